@@ -1,0 +1,64 @@
+// Package intent holds the values that cross Bridle's boundary: the call that an
+// agent wants to make, and the decision about it. It imports only the standard
+// library, and its JSON form is the one that every entrance speaks.
+package intent
+
+import "encoding/json"
+
+// An Intent is one tool call that an agent wants to make. Only Tool is required.
+//
+// What an intent says about itself can only tighten a decision: it cannot make
+// reversible a tool that the policy calls irreversible, or lower its cost.
+type Intent struct {
+	// ID is a label of the caller's choosing, echoed in the decision.
+	ID string `json:"id,omitzero"`
+	// Agent is who asks. Empty means the configured agent, else the policy's if
+	// that is a plain name, else "default".
+	Agent string `json:"agent,omitzero"`
+	// Session groups the calls of one conversation. Empty means the agent's one
+	// shared session.
+	Session string `json:"session,omitzero"`
+	// Tool is 1 to 128 letters, digits or any of "_.:/-".
+	Tool string `json:"tool"`
+	// Args is a JSON object. A repeated key at any depth is bad input.
+	Args json.RawMessage `json:"args,omitzero"`
+	// Payload is text that travels with the call. It is inspected as well as Args.
+	Payload string `json:"payload,omitzero"`
+	// Origin says what prompted the call. Empty means User.
+	Origin Origin `json:"origin,omitzero"`
+	// Destination is where the call sends data: a URL, a host or addresses.
+	Destination string `json:"destination,omitzero"`
+	// Reversible, if false, says that the call cannot be undone.
+	Reversible *bool `json:"reversible,omitzero"`
+	// Cost is charged to budgets if it is more than the policy's cost for the tool.
+	Cost json.Number `json:"cost,omitzero"`
+	// Cwd is the folder that the call runs in.
+	Cwd string `json:"cwd,omitzero"`
+	// IdempotencyKey is the same for every retry of one operation.
+	IdempotencyKey string `json:"idempotencyKey,omitzero"`
+	// Target is the resource that the call acts on.
+	Target string `json:"target,omitzero"`
+	// Signals is a JSON object of facts that the caller declares.
+	Signals json.RawMessage `json:"signals,omitzero"`
+}
+
+// An Origin says what prompted a call.
+type Origin string
+
+// The origins.
+const (
+	User             Origin = "user"
+	System           Origin = "system"
+	UntrustedContent Origin = "untrusted_content"
+)
+
+// An Outcome says how a released call ended. The log never holds a result's body.
+type Outcome string
+
+// The outcomes.
+const (
+	Succeeded Outcome = "succeeded"
+	Failed    Outcome = "failed"
+	// Unknown is for a call that may or may not have taken effect.
+	Unknown Outcome = "unknown"
+)
