@@ -53,5 +53,7 @@ func Inspect(text string) []Finding { return InspectField("", text) }
 // in a field called "password" is a secret, and ten digits in "order_id" are not a phone
 // number. The name itself is not inspected. Pass a number as its literal text.
 func InspectField(name, text string) []Finding {
-	return nil
+	found := scan(name, text, 0)
+	slices.SortFunc(found, byPlace)
+	return found
 }

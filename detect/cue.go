@@ -1,0 +1,91 @@
+package detect
+
+// A cue is a word that says what a number near it is.
+type cue uint8
+
+const (
+	noCue cue = iota
+	phoneCue
+	// A contactCue speaks of reaching someone, but is too common to vouch for bare digits.
+	contactCue
+	cardCue
+	ssnCue
+	ipCue
+	versionCue
+	// An idCue marks an identifier, an amount or a time.
+	idCue
+)
+
+var cueWords = map[cue]string{
+	phoneCue: `phone phones phonenumber telephone tel ph fax telefax mobile mob cell cellphone office desk
+		landline hotline call dial whatsapp sms msisdn telefon telefono telefone celular movil handy`,
+	contactCue: `contact contacts reach reached ring text texts message messages calls called calling
+		answer answering voicemail home work direct`,
+	cardCue:    "card cards cc ccn cardnumber creditcard credit debit pan visa mastercard amex maestro",
+	ssnCue:     "ssn ssns social itin",
+	ipCue:      "ip ips ipv addr address host server dns gateway from ping",
+	versionCue: "version versions ver v release build firmware section chapter clause rfc oid upgrade upgraded",
+	idCue: `id ids uid uuid order orders invoice tracking ticket ref reference sku isbn imei serial part
+		transaction txn confirmation booking case account ts timestamp time date created updated
+		duration amount total price size count bytes seed nonce hash zip postcode`,
+}
+
+const (
+	cueReach     = 48 // How far before a number its cue may be, in bytes,
+	cueWordsBack = 4  // and in words.
+)
+
+// cueBefore returns the nearest cue before the number at i. It reads no further back
+// than another number or finding, which the cue would belong to. At the start of the
+// text, it goes on into the field's name.
+func (s *scanner) cueBefore(i int) cue {
+	floor := max(i-cueReach, s.taken, 0)
+	start := i
+	for start > floor && (!digits[s.text[start-1]] || letters.at(s.text, start-2)) && !endsSentence(s.text, start-1) {
+		start--
+	}
+	c, passed := s.lastCue(s.text[start:i], cueWordsBack)
+	if c == noCue && start == 0 {
+		c, _ = s.lastCue(s.field, cueWordsBack-passed)
+	}
+	return c
+}
+
+// endsSentence reports whether a sentence or a JSON member ends at i. A full stop
+// before a digit is that of an abbreviation, as in "Tel. 555 0100".
+func endsSentence(text string, i int) bool {
+	if text[i] == ',' {
+		return quotes.at(text, i-1)
+	}
+	return text[i] == '.' && spaces.at(text, i+1) && uppers.at(text, i+2) && !hasPrefixFold(text[i+2:], "no")
+}
+
+// lastCue returns the last cue among the last n words of text, and how many words follow it.
+func (t *tables) lastCue(text string, n int) (c cue, passed int) {
+	for ; passed < n; passed++ {
+		var word string
+		if text, word = lastWord(text); word == "" {
+			break
+		}
+		if byteAt(text, len(text)-1) == '\\' {
+			word = word[1:] // The letter of an escape.
+		}
+		if c = t.cues.get(word); c != noCue {
+			break
+		}
+	}
+	return c, passed
+}
+
+var cueGap = setOf(" -(")
+
+// cueAfter returns the cue that directly follows the number that ends at i, unless it
+// is the label of whatever comes next.
+func (s *scanner) cueAfter(i int) cue {
+	start := cueGap.skip(upTo(s.text, i, 3), i)
+	end := letters.skip(upTo(s.text, start, 16), start)
+	if c := byteAt(s.text, end); c == ':' || c == '=' || c == '_' {
+		return noCue
+	}
+	return s.cues.get(s.text[start:end])
+}

@@ -1,0 +1,162 @@
+// Package phrase finds sequences of words in a stream of text, however they are
+// disguised by case, accents, look-alike letters, invisible characters, spacing or typos.
+//
+// A pattern is a list of steps, separated by spaces:
+//
+//	a|b|$set  any of these terms, or of the terms of a named set
+//	a_b       a term of several words
+//	~3        up to three other words before the next step
+//	^step     the step must open a sentence, a line or a quotation
+//	!step     as the first step: the rest must not follow this
+//
+// The signs : < > [ ] ( @ # are words, and so is each character of a script written
+// without spaces. Other punctuation is ignored. The end of a sentence counts as eight
+// words, so a smaller gap stays within one.
+//
+// Every step remembers only where it last matched, so a word costs time in proportion
+// to the number of steps that name it, whatever came before.
+package phrase
+
+import (
+	"strconv"
+	"strings"
+)
+
+// A Vocabulary holds lists of terms, separated by white space.
+type Vocabulary struct {
+	// Sets are the lists that patterns name.
+	Sets map[string]string
+	// LeadIns leave a sentence open for a ^step, as "please" does.
+	LeadIns string
+	// Fuzzy words match with a typo too, unless the typo makes one of the Exact words.
+	Fuzzy, Exact string
+}
+
+// A Rule gives the patterns for one kind of match.
+type Rule struct {
+	Kind     string
+	Patterns []string
+}
+
+// A Grammar is a compiled list of rules. It is safe for concurrent use.
+type Grammar struct {
+	terms termTable
+	// sets lists, for each set of terms, the steps that accept it.
+	sets  [][]int32
+	steps []step
+	fuzzy []fuzzyWord
+}
+
+type step struct {
+	// kind is set on the last step of a pattern.
+	kind string
+	// gap is how many words may come between the step before and this one.
+	gap int
+	// first marks the step that starts a match, and vetoed one that follows a !step.
+	first, vetoed bool
+	opens         bool
+}
+
+// Compile builds a grammar. The rules are part of the program, so a bad one panics.
+func Compile(v Vocabulary, rules ...[]Rule) *Grammar {
+	c := compiler{Grammar: new(Grammar), vocabulary: v, setIDs: map[string]int32{}}
+	for _, list := range rules {
+		for _, rule := range list {
+			for _, pattern := range rule.Patterns {
+				c.pattern(rule.Kind, pattern)
+			}
+		}
+	}
+	for word := range strings.FieldsSeq(v.LeadIns) {
+		c.term(word).leadIn = true
+	}
+	for word := range strings.FieldsSeq(v.Exact) {
+		c.term(word)
+	}
+	for word := range strings.FieldsSeq(v.Fuzzy) {
+		c.term(word).fuzzy = true
+		c.fuzzy = append(c.fuzzy, fuzzyWord{[]byte(word), lettersOf([]byte(word))})
+	}
+	return c.Grammar
+}
+
+type compiler struct {
+	*Grammar
+	vocabulary Vocabulary
+	setIDs     map[string]int32
+}
+
+func (c *compiler) pattern(kind, pattern string) {
+	next := step{first: true}
+	for field := range strings.FieldsSeq(pattern) {
+		if gap, ok := strings.CutPrefix(field, "~"); ok {
+			var err error
+			if next.gap, err = strconv.Atoi(gap); err != nil {
+				panic("phrase: bad gap in " + pattern)
+			}
+			continue
+		}
+		field, veto := strings.CutPrefix(field, "!")
+		field, next.opens = strings.CutPrefix(field, "^")
+		for name := range strings.SplitSeq(field, "|") {
+			id := c.set(name)
+			c.sets[id] = append(c.sets[id], int32(len(c.steps)))
+		}
+		c.steps = append(c.steps, next)
+		next = step{first: veto, vetoed: veto}
+	}
+	c.steps[len(c.steps)-1].kind = kind
+}
+
+// set returns the id of a "$set", or of the set that holds one term.
+func (c *compiler) set(name string) int32 {
+	id, ok := c.setIDs[name]
+	if ok {
+		return id
+	}
+	id = int32(len(c.sets))
+	c.setIDs[name] = id
+	c.sets = append(c.sets, nil)
+	list := name
+	if name[0] == '$' {
+		if list, ok = c.vocabulary.Sets[name[1:]]; !ok {
+			panic("phrase: no set " + name)
+		}
+	}
+	for text := range strings.FieldsSeq(list) {
+		t := c.term(text)
+		t.sets = append(t.sets, id)
+	}
+	return id
+}
+
+// term adds a term to the table, with each of its words and each of its beginnings.
+func (c *compiler) term(text string) *term {
+	var t *term
+	var sofar key
+	add := func(word key) {
+		if t == nil {
+			sofar = word
+		} else {
+			t.continues = true
+			c.terms.add(word)
+			sofar = sofar.then(word)
+		}
+		t = c.terms.add(sofar)
+	}
+	word := emptyKey
+	for _, r := range text + "_" {
+		r, class := fold(r)
+		if class != letter && class != silent && word != emptyKey {
+			add(word)
+			word = emptyKey
+		}
+		switch class {
+		case letter:
+			word = word.withRune(r)
+		case single:
+			add(emptyKey.withRune(r))
+		}
+	}
+	return t
+}

@@ -1,0 +1,93 @@
+package phrase
+
+// A matcher steps through the patterns, one word at a time.
+type matcher struct {
+	*Grammar
+	// clock counts words. It is never set back.
+	clock int64
+	// marks holds the last two places where each step matched. The one before last
+	// serves when the last lies within the term that follows it.
+	marks [][2]mark
+	// partial lists the terms of several words that have begun.
+	partial []partialTerm
+	matches []Match
+}
+
+// A mark says that a pattern matched up to some step.
+type mark struct {
+	clock int64 // Of the step's last word.
+	start int   // Of the whole match, in the text.
+}
+
+type partialTerm struct {
+	key   key
+	clock int64 // Of its first word.
+	place
+}
+
+// feed reads one word, whose term is t, or nil if the grammar doesn't know it.
+func (m *matcher) feed(k key, t *term, at place) {
+	m.clock++
+	if t == nil {
+		m.partial = m.partial[:0]
+		return
+	}
+	alive := m.partial[:0]
+	for _, p := range m.partial {
+		p.key, p.end = p.key.then(k), at.end
+		if longer := m.terms.get(p.key); longer != nil {
+			m.advance(longer, p.clock, p.place)
+			if longer.continues {
+				alive = append(alive, p)
+			}
+		}
+	}
+	m.advance(t, m.clock, at)
+	if t.continues {
+		alive = append(alive, partialTerm{k, m.clock, at})
+	}
+	m.partial = alive
+}
+
+// advance takes every step that accepts t, a term whose first word was read at begun.
+func (m *matcher) advance(t *term, begun int64, at place) {
+	for _, set := range t.sets {
+		for _, i := range m.sets[set] {
+			step := &m.steps[i]
+			if step.opens && !at.opens {
+				continue
+			}
+			start := at.start
+			if !step.first || step.vetoed {
+				before := &m.marks[i-1][0]
+				if before.clock >= begun {
+					before = &m.marks[i-1][1]
+				}
+				follows := before.clock < begun && begun-before.clock <= int64(step.gap)+1
+				if follows == step.vetoed {
+					continue
+				}
+				if follows {
+					start = before.start
+				}
+			}
+			if marks := &m.marks[i]; step.kind != "" {
+				m.report(step.kind, start, at.end)
+			} else if marks[0].clock != m.clock {
+				marks[0], marks[1] = mark{m.clock, start}, marks[0]
+			}
+		}
+	}
+}
+
+// report adds a match, or widens a recent one of the same kind that it overlaps.
+func (m *matcher) report(kind string, start, end int) {
+	const recent = 4
+	for i := len(m.matches) - 1; i >= max(len(m.matches)-recent, 0); i-- {
+		if old := &m.matches[i]; old.Kind == kind && start < old.End {
+			old.Start, old.End = min(old.Start, start), max(old.End, end)
+			return
+		}
+	}
+	m.matches = append(m.matches, Match{kind, start, end})
+}

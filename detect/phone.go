@@ -1,0 +1,138 @@
+package detect
+
+import "strings"
+
+const (
+	leastPhone = 7
+	mostPhone  = 15
+)
+
+// international matches a phone number after a plus sign, which needs no cue.
+func (s *scanner) international(n number) bool {
+	start := n.start() - 1
+	end, ok := s.fitPhone(&n)
+	if !ok || s.text[n.start()] == '0' || start > s.escapeEnd && alnum.at(s.text, start-1) || isDateOrDecimal(s.text, &n) {
+		return false
+	}
+	// With few digits it may be a signed amount; with one group, a line of a diff.
+	if c := s.cueBefore(start); c != phoneCue && (n.digits < 10 || n.n == 1 && (c == idCue || isUnixTime(s.text, &n))) {
+		return false
+	}
+	s.takePhone(start, end)
+	return true
+}
+
+// national matches a phone number without a country's prefix. It needs a cue, or the
+// North American grouping.
+func (s *scanner) national(n number) bool {
+	start := n.start()
+	american := cutAmerican(s.text, &n)
+	end, ok := s.fitPhone(&n)
+	if !ok || isDateOrDecimal(s.text, &n) || strings.IndexByte("$#", byteAt(s.text, start-1)) >= 0 {
+		return false
+	}
+	before := s.cueBefore(start)
+	switch {
+	case before == phoneCue, s.cueAfter(end) == phoneCue, s.followsPhone(start):
+		ok = !isUnixTime(s.text, &n) || before == phoneCue && n.digits == 10 && s.field != "" && start == 0
+	case before == contactCue:
+		ok = n.n > 1 && (american || !isRange(s.text, &n))
+	default:
+		ok = american && before != idCue
+	}
+	if ok {
+		s.takePhone(start, end)
+	}
+	return ok
+}
+
+func (s *scanner) takePhone(start, end int) {
+	// Take in the bracket that opens an area code.
+	number := s.text[start:end]
+	if start > s.taken && s.text[start-1] == '(' && strings.Count(number, ")") > strings.Count(number, "(") {
+		start--
+	}
+	s.take(PII, "phone", start, end)
+	s.phoneEnd = end
+}
+
+// fitPhone drops the groups at the end of n that can't be part of a phone number. It
+// returns where the number ends, with its extension.
+func (s *scanner) fitPhone(n *number) (end int, ok bool) {
+	for ; n.digits >= leastPhone; n.drop() {
+		end = skipExtension(s.text, n.end())
+		// A bracket after the area code opens a remark.
+		remark := n.n > 1 && strings.Contains(n.separator(s.text, n.n-2), "(")
+		if n.digits <= mostPhone && endsWord(s.text, end) && !remark {
+			return end, true
+		}
+	}
+	return 0, false
+}
+
+func skipExtension(text string, i int) int {
+	if c := byteAt(text, i); c != 'x' && c != ' ' {
+		return i
+	}
+	for _, mark := range []string{"x", " x", " ext. ", " ext.", " ext "} {
+		if j := i + len(mark); hasPrefixFold(text[i:], mark) && digits.at(text, j) {
+			return digits.skip(upTo(text, j, 6), j)
+		}
+	}
+	return i
+}
+
+// followsPhone reports whether the number at i goes on a list of phone numbers.
+func (s *scanner) followsPhone(i int) bool {
+	if s.phoneEnd == 0 || i-s.phoneEnd > 6 {
+		return false
+	}
+	between := strings.Trim(s.text[s.phoneEnd:i], ` "'(`)
+	return between == "or" || between == "/" || between == "," && i-s.phoneEnd > 1
+}
+
+// cutAmerican reports whether n starts like 415-555-0123, (415) 555-0123 or
+// 1-800-555-0123, and if so drops the groups after that.
+func cutAmerican(text string, n *number) bool {
+	area := 0
+	if prefix := text[n.start():n.groups[0].end]; prefix == "1" || prefix == "001" {
+		area = 1
+	}
+	if n.n < area+3 || n.size(area) != 3 || n.size(area+1) != 3 || n.size(area+2) != 4 {
+		return false
+	}
+	first, second := n.separator(text, area), n.separator(text, area+1)
+	if text[n.groups[area].start] < '2' || first[0] != ')' && (first != second || first == " ") {
+		return false
+	}
+	for n.n > area+3 {
+		n.drop()
+	}
+	return true
+}
+
+func isDateOrDecimal(text string, n *number) bool {
+	if n.n == 2 && n.separator(text, 0) == "." {
+		return true
+	}
+	if n.n < 3 || n.separator(text, 0) == " " {
+		return false
+	}
+	return isYear(text, n, 0) && n.size(1) <= 2 && n.size(2) <= 2 || n.size(0) <= 2 && n.size(1) <= 2 && isYear(text, n, 2)
+}
+
+// isRange reports whether n is like 2019-2024, or like 12 500 000.
+func isRange(text string, n *number) bool {
+	return n.n == 2 && isYear(text, n, 0) && isYear(text, n, 1) || strings.HasSuffix(text[:n.end()], " 000")
+}
+
+func isYear(text string, n *number, group int) bool {
+	g := text[n.groups[group].start:n.groups[group].end]
+	return len(g) == 4 && g >= "1900" && g < "2100"
+}
+
+// isUnixTime reports whether n could count the seconds or milliseconds from 1970 to our years.
+func isUnixTime(text string, n *number) bool {
+	g := text[n.start():n.end()]
+	return n.n == 1 && (len(g) == 10 || len(g) == 13) && g >= "13" && g < "20"
+}

@@ -1,0 +1,126 @@
+package detect
+
+import "strings"
+
+// A value is a word that may be a secret because of where it stands.
+type value struct {
+	span
+	// literal says that the word fills a pair of quotes or a field. Any other word
+	// may as well be a variable, or the start of a sentence.
+	literal bool
+}
+
+const (
+	// plainChars may be under a mask. syntaxChars may not: they mean something to a shell.
+	plainChars  = alnumChars + "-_+/=.~@#%^!*?:,"
+	syntaxChars = "$&;|<>(){}[]"
+)
+
+var (
+	plain        = setOf(plainChars)
+	literalChars = setOf(plainChars + syntaxChars)
+	bareChars    = plain.without(",:=")
+	sentenceEnds = setOf(".:?")
+)
+
+// valueAt returns the word at i, inside its quotes if it has them.
+func (s *scanner) valueAt(i int) value {
+	text := s.text
+	if q := backslashes.skip(upTo(text, i, 3), i); quotes.at(text, q) {
+		end := literalChars.skip(text, q+1)
+		if strings.HasPrefix(text[end:], text[i:q+1]) {
+			return value{span{q + 1, end}, true}
+		}
+		i = q + 1
+	}
+	// A bare value takes in few signs, as each could start another value.
+	end := bareChars.skip(text, i)
+	for range 2 {
+		if c := byteAt(text, end); end > i && (c == ':' || c == '=') {
+			end = bareChars.skip(text, end+1)
+		}
+	}
+	return value{span: span{i, sentenceEnds.back(text, end, i)}}
+}
+
+// isSecret reports whether v is a secret under a name of that sensitivity.
+func (s *scanner) isSecret(level sensitivity, v value) bool {
+	word := s.text[v.start:v.end]
+	if len(word) < 6 || !v.literal && strings.IndexByte("([{", byteAt(s.text, v.end)) >= 0 {
+		return false
+	}
+	numerals := digits.count(word)
+	var ok bool
+	switch level {
+	case passwordName:
+		ok = v.literal || numerals > 0 || !nameChars.all(word) && alnum[word[0]] || len(word) >= 10 && random(word)
+	case secretName:
+		ok = len(word) >= 10 && numerals < len(word) && (random(word) || v.literal && numerals > 1)
+	default:
+		// Hex digits and dashes under a name like "key" are mostly a hash or an id.
+		ok = len(word) >= 16 && keyChars.all(word) && !idChars.all(word) && random(word) &&
+			len(word)-alnum.count(word) <= 2+len(word)/10
+	}
+	return ok && !s.placeholder(word) && !isPath(word) && !holdsHost(beforeHost(word))
+}
+
+var (
+	keyChars = setOf(alnumChars + "+/=-_")
+	idChars  = setOf(digitChars + "abcdefABCDEF-")
+)
+
+// takeValue reports a secret value, leaving shell syntax and hosts in sight: people
+// approve calls with the secrets masked. What follows such syntax is masked only if
+// it can't pass for a command or a variable.
+func (s *scanner) takeValue(kind string, v span) {
+	text := s.text[:v.start+len(beforeHost(s.text[v.start:v.end]))]
+	for i := v.start; i < len(text); i++ {
+		end := plain.skip(text, i)
+		piece := text[i:end]
+		if i == v.start && piece != "" && !holdsHost(piece) || scrambled(piece) {
+			s.take(Secret, kind, i, end)
+		}
+		i = end
+	}
+}
+
+func scrambled(piece string) bool {
+	return uppers.count(piece) > 0 && lowers.count(piece) > 0 && digits.count(piece) > 0 &&
+		!strings.ContainsAny(piece, "./")
+}
+
+// beforeHost cuts an "@host" off word.
+func beforeHost(word string) string {
+	if before, after, ok := strings.Cut(word, "@"); ok && holdsHost(after) {
+		return before
+	}
+	return word
+}
+
+// holdsHost reports whether word has a URL, a host name or an IPv4 address in it.
+// A reference such as "config.password" has the same shape.
+func holdsHost(word string) bool {
+	for i := 1; i < len(word); i++ {
+		if word[i] == ':' && strings.HasPrefix(word[i:], "://") {
+			return true
+		}
+		if word[i] != '.' || !alnum[word[i-1]] {
+			continue
+		}
+		end := letters.skip(word, i+1)
+		if size := end - i - 1; size >= 2 && size <= 18 && !url64.at(word, end) {
+			return true
+		}
+		if _, ok := dottedQuad(word, digits.back(word, i, i-3)); ok {
+			return true
+		}
+	}
+	return false
+}
+
+func isPath(word string) bool {
+	if strings.HasPrefix(word, "./") || strings.HasPrefix(word, "../") || strings.HasPrefix(word, "~/") {
+		return true
+	}
+	return word[0] == '/' && (len(word) < 20 || !std64.all(strings.TrimRight(word, "=")) || !random(word))
+}
