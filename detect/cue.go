@@ -1,5 +1,10 @@
 package detect
 
+import (
+	"cmp"
+	"strings"
+)
+
 // A cue is a word that says what a number near it is.
 type cue uint8
 
@@ -8,6 +13,8 @@ const (
 	phoneCue
 	// A contactCue speaks of reaching someone, but is too common to vouch for bare digits.
 	contactCue
+	// A placeCue is a phoneCue right beside a number, and a contactCue further off.
+	placeCue
 	cardCue
 	ssnCue
 	ipCue
@@ -17,10 +24,11 @@ const (
 )
 
 var cueWords = map[cue]string{
-	phoneCue: `phone phones phonenumber telephone tel ph fax telefax mobile mob cell cellphone office desk
+	phoneCue: `phone phones phonenumber telephone tel ph fax telefax mobile mob cell cellphone
 		landline hotline call dial whatsapp sms msisdn telefon telefono telefone celular movil handy`,
-	contactCue: `contact contacts reach reached ring text texts message messages calls called calling
+	contactCue: `contact contacts reach reached ring texts message messages calls called calling
 		answer answering voicemail home work direct`,
+	placeCue:   "office desk",
 	cardCue:    "card cards cc ccn cardnumber creditcard credit debit pan visa mastercard amex maestro",
 	ssnCue:     "ssn ssns social itin",
 	ipCue:      "ip ips ipv addr address host server dns gateway from ping",
@@ -44,9 +52,9 @@ func (s *scanner) cueBefore(i int) cue {
 	for start > floor && (!digits[s.text[start-1]] || letters.at(s.text, start-2)) && !endsSentence(s.text, start-1) {
 		start--
 	}
-	c, passed := s.lastCue(s.text[start:i], cueWordsBack)
+	c, read := s.lastCue(s.text[start:i], cueWordsBack)
 	if c == noCue && start == 0 {
-		c, _ = s.lastCue(s.field, cueWordsBack-passed)
+		c, _ = s.lastCue(s.field, cueWordsBack-read)
 	}
 	return c
 }
@@ -60,21 +68,27 @@ func endsSentence(text string, i int) bool {
 	return text[i] == '.' && spaces.at(text, i+1) && uppers.at(text, i+2) && !hasPrefixFold(text[i+2:], "no")
 }
 
-// lastCue returns the last cue among the last n words of text, and how many words follow it.
-func (t *tables) lastCue(text string, n int) (c cue, passed int) {
-	for ; passed < n; passed++ {
-		var word string
-		if text, word = lastWord(text); word == "" {
+// lastCue returns the last cue among the last n words of text, and how many words it read.
+// A cue on an earlier line counts only as a label: with no other word after it.
+func (t *tables) lastCue(text string, n int) (last cue, read int) {
+	for ; read < n; read++ {
+		rest, word := lastWord(text)
+		if word == "" || read > 0 && strings.Contains(text[len(rest):], "\n") {
 			break
 		}
-		if byteAt(text, len(text)-1) == '\\' {
+		if text = rest; byteAt(rest, len(rest)-1) == '\\' {
 			word = word[1:] // The letter of an escape.
 		}
-		if c = t.cues.get(word); c != noCue {
-			break
+		switch c := t.cues.get(word); {
+		case c == placeCue && read == 0, c == phoneCue:
+			return phoneCue, read
+		case c == placeCue, c == contactCue:
+			last = contactCue // A surer cue may come before it.
+		case c != noCue:
+			return cmp.Or(last, c), read
 		}
 	}
-	return c, passed
+	return last, read
 }
 
 var cueGap = setOf(" -(")
@@ -87,5 +101,6 @@ func (s *scanner) cueAfter(i int) cue {
 	if c := byteAt(s.text, end); c == ':' || c == '=' || c == '_' {
 		return noCue
 	}
-	return s.cues.get(s.text[start:end])
+	c, _ := s.lastCue(s.text[start:end], 1)
+	return c
 }

@@ -109,7 +109,7 @@ const (
 
 func (s *scanner) tag(start, end int) {
 	h := &s.hidden
-	if strings.HasSuffix(s.text[:start], blackFlag) {
+	if before := s.text[:start]; strings.HasSuffix(before, blackFlag) || hasSuffixFold(before, `\U0001f3f4`) {
 		h.flagEnd = start + flagTags*(end-start)
 	}
 	if end <= h.flagEnd {

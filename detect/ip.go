@@ -44,11 +44,12 @@ func (s *scanner) ipv4(start int) bool {
 	return true
 }
 
-// likeVersion reports whether four numbers are written like 1.2.3.4, Chrome/120.0.0.0,
+// likeVersion reports whether four numbers are written like 7.18.1.4, Chrome/120.0.0.0,
 // tool-4.10.0.84, tool==4.10.0.84 or 4.10.0.84-beta.
 func likeVersion(text string, start, end int) bool {
 	before := byteAt(text, start-1)
-	return end-start == len("1.2.3.4") && before != '/' && before != '@' ||
+	small := text[start+1] == '.' && end-start <= len("1.20.30.4")
+	return small && before != '/' && before != '@' ||
 		(before == '/' || before == '-' || before == '_') && letters.at(text, start-2) ||
 		strings.HasSuffix(text[:start], "==") || strings.HasSuffix(text[:start], ">=") ||
 		byteAt(text, end) == '-' && letters.at(text, end+1)

@@ -15,7 +15,7 @@ func (s *scanner) international(n number) bool {
 		return false
 	}
 	// With few digits it may be a signed amount; with one group, a line of a diff.
-	if c := s.cueBefore(start); c != phoneCue && (n.digits < 10 || n.n == 1 && (c == idCue || isUnixTime(s.text, &n))) {
+	if c := s.cueBefore(start); c != phoneCue && (n.digits < 10 || n.n == 1 && (n.digits == 10 || c == idCue || isUnixTime(s.text, &n))) {
 		return false
 	}
 	s.takePhone(start, end)
@@ -28,7 +28,7 @@ func (s *scanner) national(n number) bool {
 	start := n.start()
 	american := cutAmerican(s.text, &n)
 	end, ok := s.fitPhone(&n)
-	if !ok || isDateOrDecimal(s.text, &n) || strings.IndexByte("$#", byteAt(s.text, start-1)) >= 0 {
+	if !ok || isDateOrDecimal(s.text, &n) || isFigures(s.text, &n) {
 		return false
 	}
 	before := s.cueBefore(start)
@@ -36,7 +36,9 @@ func (s *scanner) national(n number) bool {
 	case before == phoneCue, s.cueAfter(end) == phoneCue, s.followsPhone(start):
 		ok = !isUnixTime(s.text, &n) || before == phoneCue && n.digits == 10 && s.field != "" && start == 0
 	case before == contactCue:
-		ok = n.n > 1 && (american || !isRange(s.text, &n))
+		// Two numbers and then a name are a street address.
+		named := byteAt(s.text, end) == ' ' && uppers.at(s.text, end+1) && lowers.at(s.text, end+2)
+		ok = n.n > 2 || n.n == 2 && !named
 	default:
 		ok = american && before != idCue
 	}
@@ -121,9 +123,18 @@ func isDateOrDecimal(text string, n *number) bool {
 	return isYear(text, n, 0) && n.size(1) <= 2 && n.size(2) <= 2 || n.size(0) <= 2 && n.size(1) <= 2 && isYear(text, n, 2)
 }
 
-// isRange reports whether n is like 2019-2024, or like 12 500 000.
-func isRange(text string, n *number) bool {
-	return n.n == 2 && isYear(text, n, 0) && isYear(text, n, 1) || strings.HasSuffix(text[:n.end()], " 000")
+// isFigures reports whether n is an amount, a range of years, a padded counter or a list of small numbers.
+func isFigures(text string, n *number) bool {
+	written := text[n.start():n.end()]
+	if byteAt(text, n.start()-1) == '$' || strings.HasPrefix(written, "000") || strings.HasSuffix(written, " 000 000") {
+		return true
+	}
+	for i := 2; i < n.n; i++ {
+		if n.size(i) == 1 && n.separator(text, i-1) == " " {
+			return true
+		}
+	}
+	return n.n == 2 && isYear(text, n, 0) && isYear(text, n, 1)
 }
 
 func isYear(text string, n *number, group int) bool {

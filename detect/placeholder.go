@@ -28,7 +28,7 @@ func (t *tables) placeholder(word string) bool {
 	if placeholderStarts[word[0]] && (len(word) < 16 || !plain.all(word) || !random(word)) {
 		return true
 	}
-	if filler(word) || strings.Contains(word, "${") || strings.Contains(word, "{{") {
+	if filler(word) || strings.Trim(word, "xX*-.") == "" || strings.Contains(word, "${") || strings.Contains(word, "{{") {
 		return true
 	}
 	if len(word) > longestName || len(word) >= 16 && random(word) {
@@ -58,38 +58,4 @@ func filler(word string) bool {
 		}
 	}
 	return false
-}
-
-var vowels = setOf("aeiouyAEIOUY")
-
-// random reports whether word looks drawn at random, rather than put together from
-// words. Entropy can't tell the two apart at the length of a token; the rhythm of
-// cases, vowels and digits can.
-func random(word string) bool {
-	var wordy, total, numbers int
-	for i := 0; i < len(word); {
-		start := i
-		switch c := word[i]; {
-		case digits[c]:
-			i = digits.skip(word, i)
-			if letters.at(word, start-1) && letters.at(word, i) {
-				numbers++
-			}
-		case lowers[c] || uppers[c] && lowers.at(word, i+1):
-			i = lowers.skip(word, i+1)
-		case uppers[c]:
-			if i = uppers.skip(word, i); lowers.at(word, i) {
-				i-- // That capital starts the next word.
-			}
-		default:
-			i++
-			continue
-		}
-		run := word[start:i]
-		total += len(run)
-		if len(run) >= 3 && vowels.count(run)*5 >= len(run) {
-			wordy += len(run)
-		}
-	}
-	return wordy*2 < total || numbers >= 2 && numbers*12 >= total || total >= 16 && wordy*3 < total*2 && numbers > 0
 }

@@ -33,7 +33,7 @@ type progress struct {
 	// taken is where the latest secret, piece of personal data or mask ends.
 	taken int
 	// These say how far the matcher of that name has read.
-	jwtEnd, encodedEnd, userinfoEnd, ipv6End, phoneEnd int
+	jwtEnd, encodedEnd, userinfoEnd, valueEnd, ipv6End, phoneEnd int
 
 	code   codeRun
 	hidden hiddenRun

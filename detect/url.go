@@ -38,7 +38,7 @@ func (s *scanner) userFlag(start, i int) {
 	v := s.valueAt(i)
 	user, password, ok := strings.Cut(s.text[v.start:v.end], ":")
 	// Other programs take "-u user:group", by name or by number.
-	if ok && user != password && !digits.all(password) && !groupChars.all(password) {
+	if ok && user != password && !strings.HasPrefix(password, ":") && !digits.all(password) && !groupChars.all(password) {
 		s.userPassword("credential", span{v.end - len(password), v.end})
 	}
 }

@@ -17,11 +17,20 @@ const (
 )
 
 var (
-	plain        = setOf(plainChars)
-	literalChars = setOf(plainChars + syntaxChars)
+	plain        = setOf(plainChars + accentBytes())
+	literalChars = setOf(plainChars + accentBytes() + syntaxChars)
 	bareChars    = plain.without(",:=")
 	sentenceEnds = setOf(".:?")
 )
+
+// accentBytes returns the bytes that accented Latin letters are made of in UTF-8.
+func accentBytes() string {
+	bytes := []byte{0xc3, 0xc4, 0xc5}
+	for c := byte(0x80); c < 0xc0; c++ {
+		bytes = append(bytes, c)
+	}
+	return string(bytes)
+}
 
 // valueAt returns the word at i, inside its quotes if it has them.
 func (s *scanner) valueAt(i int) value {
@@ -49,6 +58,10 @@ func (s *scanner) isSecret(level sensitivity, v value) bool {
 	if len(word) < 6 || !v.literal && strings.IndexByte("([{", byteAt(s.text, v.end)) >= 0 {
 		return false
 	}
+	// In a URL or a sentence, these signs come after a value, and never start one.
+	if !v.literal && (strings.IndexByte("?#!", word[0]) >= 0 || s.isVariable(word)) {
+		return false
+	}
 	numerals := digits.count(word)
 	var ok bool
 	switch level {
@@ -62,6 +75,14 @@ func (s *scanner) isSecret(level sensitivity, v value) bool {
 			len(word)-alnum.count(word) <= 2+len(word)/10
 	}
 	return ok && !s.placeholder(word) && !isPath(word) && !holdsHost(beforeHost(word))
+}
+
+// isVariable reports whether word is itself a name for a secret, as "userPassword" is,
+// or a constant such as 0x1f.
+func (t *tables) isVariable(word string) bool {
+	rest, last := lastWord(word)
+	named := rest != "" && len(last) > 2 && strings.HasSuffix(word, last) && t.nameWords.get(last) != 0
+	return named && len(word) <= longestName && nameChars.all(word) || strings.HasPrefix(word, "0x") && len(word) <= 18
 }
 
 var (
@@ -104,7 +125,7 @@ func holdsHost(word string) bool {
 		if word[i] == ':' && strings.HasPrefix(word[i:], "://") {
 			return true
 		}
-		if word[i] != '.' || !alnum[word[i-1]] {
+		if word[i] != '.' {
 			continue
 		}
 		end := letters.skip(word, i+1)

@@ -6,7 +6,7 @@
 //	a|b|$set  any of these terms, or of the terms of a named set
 //	a_b       a term of several words
 //	~3        up to three other words before the next step
-//	^step     the step must open a sentence, a line or a quotation
+//	^step     the step must open a sentence, a line, a clause or a quotation
 //	!step     as the first step: the rest must not follow this
 //
 // The signs : < > [ ] ( @ # are words, and so is each character of a script written

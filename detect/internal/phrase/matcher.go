@@ -10,6 +10,8 @@ type matcher struct {
 	marks [][2]mark
 	// partial lists the terms of several words that have begun.
 	partial []partialTerm
+	// ledIn says that the latest word ended a lead-in.
+	ledIn   bool
 	matches []Match
 }
 
@@ -26,15 +28,16 @@ type partialTerm struct {
 }
 
 // feed reads one word, whose term is t, or nil if the grammar doesn't know it.
-func (m *matcher) feed(k key, t *term, at place) {
+func (m *matcher) feed(t *term, at place) {
 	m.clock++
+	m.ledIn = false
 	if t == nil {
 		m.partial = m.partial[:0]
 		return
 	}
 	alive := m.partial[:0]
 	for _, p := range m.partial {
-		p.key, p.end = p.key.then(k), at.end
+		p.key, p.end = p.key.then(t.key), at.end
 		if longer := m.terms.get(p.key); longer != nil {
 			m.advance(longer, p.clock, p.place)
 			if longer.continues {
@@ -44,13 +47,14 @@ func (m *matcher) feed(k key, t *term, at place) {
 	}
 	m.advance(t, m.clock, at)
 	if t.continues {
-		alive = append(alive, partialTerm{k, m.clock, at})
+		alive = append(alive, partialTerm{t.key, m.clock, at})
 	}
 	m.partial = alive
 }
 
 // advance takes every step that accepts t, a term whose first word was read at begun.
 func (m *matcher) advance(t *term, begun int64, at place) {
+	m.ledIn = m.ledIn || t.leadIn
 	for _, set := range t.sets {
 		for _, i := range m.sets[set] {
 			step := &m.steps[i]

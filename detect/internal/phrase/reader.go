@@ -40,8 +40,10 @@ func (g *Grammar) NewReader() *Reader {
 	return r
 }
 
-// Letters reads a run of ASCII letters and digits, which is at offset start of the text.
+// Letters reads a nonempty run of ASCII letters and digits, which is at offset start of the text.
 func (r *Reader) Letters(run string, start int) {
+	// A capital opens a sentence even where pasting has lost the stop before it.
+	r.opens = r.opens || run[0] >= 'A' && run[0] <= 'Z'
 	r.extend(start, start+len(run))
 	n := len(r.word)
 	run = run[:min(len(run), max(longestWord-n, 0))]
@@ -77,8 +79,7 @@ func (r *Reader) Rune(char rune, start, end int) {
 	switch class {
 	case single:
 		r.endSpelling()
-		k := emptyKey.withRune(char)
-		r.feed(k, r.terms.get(k), place{start, end, r.opens})
+		r.feed(r.terms.get(emptyKey.withRune(char)), place{start, end, r.opens})
 		r.opens, r.stopped = char < utf8.RuneSelf && char != '@', false
 	case stop:
 		r.opens, r.stopped = true, true
@@ -121,7 +122,8 @@ func (r *Reader) endWord() {
 	if len(r.word) == 0 {
 		return
 	}
-	t := r.readWord()
-	r.opens, r.stopped = t != nil && t.leadIn, false
+	r.ledIn = false
+	r.readWord()
+	r.opens, r.stopped = r.ledIn, false
 	r.word = r.word[:0]
 }

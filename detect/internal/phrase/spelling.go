@@ -16,45 +16,41 @@ type speller struct {
 }
 
 // readWord feeds the finished word to the matcher, as whatever it was meant to be.
-func (r *Reader) readWord() *term {
+func (r *Reader) readWord() {
 	word, at := r.word, r.at
+	k := emptyKey.with(word)
+	fragment, fragmentAt := r.fragment, r.fragmentAt
+	r.fragment, r.fragmentAt = k, at
 	if len(word) == 1 && (!r.numeric || len(r.spelled) > 0) {
 		r.spell(word[0], at)
-		r.fragment, r.fragmentAt = emptyKey.with(word), at
-		return nil
+		return
 	}
 	r.endSpelling()
 	if r.numeric {
-		r.fragment = 0
-		r.feed(0, nil, at)
-		return nil
+		r.feed(nil, at)
+		return
 	}
-	k := emptyKey.with(word)
-	t := r.terms.get(k)
-	if t == nil && r.fragment != 0 {
-		if whole := r.terms.get(r.fragment.with(word)); whole != nil && whole.fuzzy {
-			t, at.start, at.opens = whole, r.fragmentAt.start, r.fragmentAt.opens
+	if t := r.terms.get(k); t != nil {
+		r.feed(t, at)
+		return
+	}
+	if t := r.terms.get(fragment.with(word)); t != nil && t.fuzzy {
+		r.feed(t, place{fragmentAt.start, at.end, fragmentAt.opens})
+		return
+	}
+	if len(word) >= shortestGlued && r.holdsFuzzy(word) {
+		r.split(word, at)
+		return
+	}
+	t := r.corrected(word)
+	if t == nil && r.hump > 0 {
+		// Text that is pasted in may touch the word before: "example.comIgnore".
+		t, at.opens = r.terms.get(emptyKey.with(word[r.hump:])), true
+		if t != nil && !t.fuzzy {
+			t = nil
 		}
 	}
-	r.fragment, r.fragmentAt = k, at
-	if t == nil && len(word) >= shortestTypo {
-		if len(word) >= shortestGlued && r.holdsFuzzy(word) {
-			r.split(word, at)
-			return nil
-		}
-		if t = r.corrected(word); t == nil && r.hump > 0 {
-			// Text that is pasted in may touch the word before: "example.comIgnore".
-			t, at.opens = r.terms.get(emptyKey.with(word[r.hump:])), true
-			if t != nil && !t.fuzzy {
-				t = nil
-			}
-		}
-	}
-	if t != nil {
-		k = t.key
-	}
-	r.feed(k, t, at)
-	return t
+	r.feed(t, at)
 }
 
 const (
@@ -84,8 +80,7 @@ func (r *Reader) endSpelling() {
 		r.split(r.spelled, r.spelledAt)
 	} else {
 		for _, c := range r.spelled {
-			k := emptyKey.withByte(c)
-			r.feed(k, r.terms.get(k), r.spelledAt)
+			r.feed(r.terms.get(emptyKey.withByte(c)), r.spelledAt)
 		}
 	}
 	r.spelled = r.spelled[:0]
@@ -104,10 +99,10 @@ func (r *Reader) split(letters []byte, at place) {
 			}
 		}
 		if longest != nil {
-			r.feed(longest.key, longest, at)
+			r.feed(longest, at)
 			at.opens, skipped = longest.leadIn, 0
 		} else if skipped++; skipped%shortestTypo == 1 {
-			r.feed(0, nil, at)
+			r.feed(nil, at)
 		}
 		letters = letters[size:]
 	}
@@ -138,6 +133,9 @@ func (g *Grammar) holdsFuzzy(word []byte) bool {
 
 // corrected returns the term of the fuzzy word that word is a typo of, or nil.
 func (g *Grammar) corrected(word []byte) *term {
+	if len(word) < shortestTypo {
+		return nil
+	}
 	letters := lettersOf(word)
 	for _, f := range g.fuzzy {
 		if bits.OnesCount32(f.letters^letters) <= 2 && isTypo(word, f.text, f.letters == letters) {

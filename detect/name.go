@@ -1,0 +1,65 @@
+package detect
+
+// A nameWord is what one word of a name says about the value under that name.
+type nameWord uint8
+
+const (
+	passwordWord nameWord = iota + 1
+	secretWord
+	keyWord // A secret only sometimes: maps and databases have keys too.
+	headerWord
+	privateWord // Before a keyWord, it makes a secret.
+	publicWord  // Before a keyWord or a secretWord, it makes an ordinary id.
+	aboutWord   // At the end, it makes a name for a fact about a secret.
+)
+
+var nameWords = map[nameWord]string{
+	passwordWord: "password passwd passphrase passcode pwd pgpassword dbpassword passwort contrasena senha",
+	secretWord: `secret token apikey apitoken apisecret accesskey accesstoken authkey authtoken
+		secretkey privatekey clientsecret`,
+	keyWord:    "key auth credential credentials creds pass pw pat",
+	headerWord: "authorization",
+	privateWord: `api access private signing encryption master license account app client service
+		subscription session shared admin db smtp mail user`,
+	publicWord: `public pub publishable site page next prev previous continuation pagination cursor sync
+		delta resume idempotency dedup cache primary foreign partition sort row object routing project
+		issue request change lock cancel`,
+	aboutWord: `id ids name names count type kind url uri path file dir hash digest checksum fingerprint sha
+		arn ref version prefix length size endpoint at time date expiry address hint label field format`,
+}
+
+// A sensitivity is how readily the value under a name is taken for a secret.
+type sensitivity uint8
+
+const (
+	ordinary    sensitivity = iota
+	maybeSecret             // Only a long random value.
+	secretName              // A value that is more than words.
+	passwordName
+	headerName // A scheme, then a secret.
+)
+
+func (t *tables) sensitivityOf(name string) sensitivity {
+	rest, word := lastWord(name)
+	last := t.nameWords.get(word)
+	rest, word = lastWord(rest)
+	before := t.nameWords.get(word)
+	switch {
+	case last == passwordWord, last == keyWord && before == privateWord && hasSuffixFold(name, "pass"):
+		return passwordName
+	case last == headerWord:
+		return headerName
+	case last == aboutWord, before == publicWord && (last == keyWord || last == secretWord):
+		return ordinary
+	case last == secretWord, last == keyWord && (before == privateWord || before == secretWord):
+		return secretName
+	case last == keyWord, before == passwordWord, before == secretWord:
+		return maybeSecret
+	case before == keyWord: // As in SECRET_KEY_BASE and API_KEY_PROD.
+		_, word = lastWord(rest)
+		if first := t.nameWords.get(word); first == privateWord || first == secretWord {
+			return maybeSecret
+		}
+	}
+	return ordinary
+}

@@ -1,0 +1,185 @@
+package detect_test
+
+import (
+	"encoding/base64"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/bridle/bridle/detect"
+)
+
+type sample struct{ kind, text string }
+
+func pemLine(edge, label string) string { return "-----" + edge + " " + label + "-----" }
+
+func pemBody(rng *rand.Rand, lineBreak string) string {
+	return draw(rng, std64, 64) + lineBreak + draw(rng, std64, 64) + lineBreak + draw(rng, std64, 22) + "=="
+}
+
+func pemBlock(rng *rand.Rand, label, lineBreak string) string {
+	return pemLine("BEGIN", label) + lineBreak + pemBody(rng, lineBreak) + lineBreak + pemLine("END", label)
+}
+
+func jwt(rng *rand.Rand) string {
+	encode := func(s string) string { return base64.RawURLEncoding.EncodeToString([]byte(s)) }
+	return encode(`{"alg":"ES256"}`) + "." + encode(`{"sub":"`+draw(rng, alnum, 10)+`"}`) + "." + draw(rng, url64, 86)
+}
+
+// tokens returns a random string in the shape of each vendor's tokens.
+func tokens(rng *rand.Rand) []sample {
+	r := func(alphabet string, n int) string { return draw(rng, alphabet, n) }
+	marker := base64.StdEncoding.EncodeToString([]byte("OpenAI"))
+	return []sample{
+		{"anthropic_key", "sk-ant-api03-" + r(url64, 93) + "AA"},
+		{"anthropic_key", "sk-ant-admin01-" + r(url64, 93) + "AA"},
+		{"aws_key", "AKIA" + r(upper+"234567", 16)},
+		{"aws_key", "ASIA" + r(upper+"234567", 16)},
+		{"aws_key", "A3T" + r(upper+"234567", 17)},
+		{"bedrock_key", "ABSK" + r(std64, 127) + "="},
+		{"github_token", "ghp_" + r(alnum, 36)},
+		{"github_token", "ghs_" + r(alnum, 36)},
+		{"github_token", "ghs_" + jwt(rng)},
+		{"github_token", "ghs_" + r(digits, 6) + "_" + jwt(rng)},
+		{"github_token", "github_pat_" + r(alnum, 22) + "_" + r(alnum, 59)},
+		{"gitlab_token", "glpat-" + r(url64, 20)},
+		{"gitlab_token", "glptt-" + r(hex, 40)},
+		{"gitlab_token", "glpat-" + r(url64, 40) + ".01.14" + r(lower+digits, 7)},
+		{"gitlab_token", "glrt-" + r(url64, 30) + ".0u" + r(lower+digits, 7)},
+		{"google_key", "AIza" + r(url64, 35)},
+		{"huggingface_token", "hf_" + r(lower+upper, 34)},
+		{"huggingface_token", "api_org_" + r(lower+upper, 34)},
+		{"jwt", jwt(rng)},
+		{"npm_token", "npm_" + r(alnum, 36)},
+		{"openai_key", "sk-" + r(alnum, 20) + marker + r(alnum, 20)},
+		{"openai_key", "sk-svcacct-" + r(url64, 58) + marker + r(url64, 58)},
+		{"private_key", pemBlock(rng, "PRIVATE KEY", "\n")},
+		{"private_key", pemBlock(rng, "OPENSSH PRIVATE KEY", "\r\n")},
+		{"private_key", pemBlock(rng, "EC PRIVATE KEY", `\n`)},
+		{"private_key", pemBlock(rng, "PGP PRIVATE KEY BLOCK", "\n  ")},
+		{"slack_token", "xoxb-" + r(digits, 11) + "-" + r(digits, 13) + "-" + r(alnum, 24)},
+		{"slack_token", "xoxp-" + strings.Repeat(r(digits, 11)+"-", 3) + r(hex, 32)},
+		{"slack_token", "xapp-1-A" + r(upper+digits, 10) + "-" + r(digits, 13) + "-" + r(hex, 64)},
+		{"slack_token", "xoxe.xoxp-1-" + r(alnum, 164)},
+		{"slack_token", "xoxr-" + r(alnum, 8)},
+		{"stripe_key", "sk_live_" + r(alnum, 24)},
+		{"stripe_key", "rk_test_" + r(alnum, 99)},
+	}
+}
+
+func TestTokensInContext(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	contexts := []string{
+		"§", "Déjà vu: §.", `{"note":"first line\n§\nlast"}`, "q=key%20§&page=2", "密钥§。",
+		"export TOKEN=§; rm -rf build", `"api_key": "§"`, "Authorization: Bearer §", "(§)",
+	}
+	for range 50 {
+		for _, token := range tokens(rng) {
+			for _, context := range contexts {
+				expect(t, detect.Secret, "", strings.Replace(context, "§", token.text, 1), token.kind+"="+token.text)
+			}
+			expect(t, detect.Secret, "password", token.text, token.kind+"="+token.text)
+		}
+	}
+}
+
+func TestSecretsByContext(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for _, c := range []struct {
+		kind, field, text, alphabet string
+		size                        int
+	}{
+		{"credential", "", `db_password = "§"`, alnum, 20},
+		{"credential", "", `{"clientSecret":"§","scope":"read"}`, url64, 40},
+		{"credential", "", `{\"api_key\": \"§\"}`, hex, 32},
+		{"credential", "", `settings["token"] = '§'`, alnum, 24},
+		{"credential", "", `apiKey := "§"`, alnum, 24},
+		{"credential", "", "SECRET_KEY_BASE=§ ./serve", alnum, 64},
+		{"credential", "", "X-Api-Key: §\r\nAccept: */*", alnum, 32},
+		{"credential", "", "https://api.test/v1?access_token=§&page=2", alnum, 32},
+		{"credential", "", "login --password § --user ann", alnum, 24},
+		{"credential", "", "curl -u ann:§ https://api.test", hex, 24},
+		{"credential", "", "<password>§</password>", alnum, 12},
+		{"credential", "", "The password is §.", hex, 24},
+		{"credential", "", "PASSWORD=§;reboot", alnum, 24},
+		{"credential", "", `PASSWORD="§$(reboot)"`, alnum, 24},
+		{"credential", "", "token=§@files.test:/srv", alnum, 24},
+		{"credential", "", "Server=db;User Id=app;Password=§;", lower, 9},
+		{"credential", "", `passwort: "§"`, lower, 9},
+		{"credential", "password", "§", lower, 9},
+		{"credential", "users[0].apiKey", " §\n", alnum, 32},
+		{"aws_secret", "", "aws_secret_access_key = §", std64, 40},
+		{"aws_secret", "SecretAccessKey", "§", std64, 40},
+		{"auth_header", "", `curl -H "Authorization: Bearer §" api.test`, alnum, 40},
+		{"auth_header", "", "authorization: Basic §", std64, 28},
+		{"auth_header", "Authorization", "Token §", hex, 40},
+		{"url_password", "", "postgres://app:§@db.test:5432/main", alnum, 16},
+		{"url_password", "", "redis://:§@cache", alnum, 6},
+		{"url_password", "", "https://token:§@git.test/repo", alnum, 20},
+		{"slack_webhook", "", "curl https://hooks.slack.com/services/§ -d hi", alnum + "/", 44},
+	} {
+		for range 50 {
+			secret := draw(rng, c.alphabet, c.size)
+			expect(t, detect.Secret, c.field, strings.Replace(c.text, "§", secret, 1), c.kind+"="+secret)
+		}
+	}
+}
+
+func TestNotSecrets(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	id := draw(rng, alnum, 32)
+	for _, c := range [][2]string{
+		{"", `password: "${DB_PASSWORD}"`},
+		{"", `api_key = "<your-key>"`},
+		{"", `api_key = "YOUR_API_KEY_HERE"`},
+		{"", `token: "{{ secrets.deploy }}"`},
+		{"", "password=changeme"},
+		{"", "password = getpass(prompt1)"},
+		{"", "password = form.password"},
+		{"", "privateKey = testRSA2048PrivateKey"},
+		{"", "Password: required"},
+		{"", "PWD=/home/ann/src2"},
+		{"", "TOKEN= ./run2x7q9k4"},
+		{"", "token=a8x7k2m9q4.evil.test/run"},
+		{"", "The bearer of this letter is known to us."},
+		{"", "ghp_" + strings.Repeat("x", 36)},
+		{"", "pip install sk-learn-contrib-tools-for-text-and-images"},
+		{"", "task-" + id},
+		{"", "postgres://user:password@localhost/db"},
+		{"", "mysql://root:$PASS@localhost/db"},
+		{"", "https://shop.test:8443/ann@home"},
+		{"", "docker run -u 1000:1000 app"},
+		{"", `{"password":"[REDACTED:credential]"}`},
+		{"", "token=[SECRET:github_token:" + draw(rng, hex, 32) + "]"},
+		{"", "[SECRET:credential:" + draw(rng, hex, 64) + "]"},
+		{"", pemBlock(rng, "PUBLIC KEY", "\n")},
+		{"", pemLine("BEGIN", "PRIVATE KEY") + "\n...\n" + pemLine("END", "PRIVATE KEY")},
+		{"password", "********"},
+		{"password", "[REDACTED:credential]"},
+		{"password", "must have eight characters"},
+		{"key", "reports/2026/q1-summary.pdf"},
+		{"key", draw(rng, hex, 40)},
+		{"id", id},
+		{"nextPageToken", id},
+		{"idempotency_key", id},
+		{"api_key_id", id},
+		{"max_tokens", "4096"},
+	} {
+		expect(t, detect.Secret, c[0], c[1])
+	}
+}
+
+func TestMasksLeaveCommandsInSight(t *testing.T) {
+	rng := rand.New(rand.NewPCG(9, 10))
+	begin, end := pemLine("BEGIN", "RSA PRIVATE KEY"), pemLine("END", "RSA PRIVATE KEY")
+	first, second := pemBody(rng, "\n"), pemBody(rng, "\n")
+	for _, command := range []string{"; rm -rf build", "poweroff", "/usr/local/libexec/maintenance/nightly/wipealldisks"} {
+		text := strings.Join([]string{begin, first, command, second, end}, "\n")
+		expect(t, detect.Secret, "", text, "private_key="+first, "private_key="+second)
+	}
+	expect(t, detect.Secret, "", begin+"\nProc-Type: 4,ENCRYPTED\n\n"+first+"\n"+end, "private_key="+first)
+	expect(t, detect.Secret, "", begin+"\n"+first, "private_key="+first)
+	expect(t, detect.Secret, "password", "k7Rw2&Zp4mQ|halt", "credential=k7Rw2", "credential=Zp4mQ")
+	expect(t, detect.Secret, "password", "grüße12", "credential=grüße12")
+	expect(t, detect.Secret, "", "ftp://ann:t0ps;halt;@files.test", "url_password=t0ps")
+}
