@@ -1,0 +1,105 @@
+// Package glob matches names against patterns in which * is any run of characters and
+// nothing else is special. Callers that ignore case lower both sides.
+package glob
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Glob is a pattern.
+type Glob string
+
+// Literal reports whether g matches one name alone.
+func (g Glob) Literal() bool { return !strings.Contains(string(g), "*") }
+
+// Match reports whether g matches all of name.
+func (g Glob) Match(name string) bool {
+	part, pattern, starred := strings.Cut(string(g), "*")
+	if !starred {
+		return name == part
+	}
+	name, ok := strings.CutPrefix(name, part)
+	for ok {
+		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(name, part)
+		}
+		// The earliest place for a part leaves the most for the rest, so nothing is retried.
+		_, name, ok = strings.Cut(name, part)
+	}
+	return false
+}
+
+// Any reports whether one of globs matches name.
+func Any(globs []Glob, name string) bool {
+	return slices.ContainsFunc(globs, func(g Glob) bool { return g.Match(name) })
+}
+
+// An Index finds the globs that match a name without trying them all: each is filed
+// under the longer of its literal start and its literal end. The zero Index is empty.
+type Index struct {
+	whole        map[string][]entry
+	starts, ends shelf
+}
+
+type entry struct {
+	glob Glob
+	id   int
+}
+
+type shelf struct {
+	entries map[string][]entry
+	lengths []int // of the keys of entries, ascending
+}
+
+// Add files g under id. An id may have several globs.
+func (x *Index) Add(g Glob, id int) {
+	text, e := string(g), entry{g, id}
+	if g.Literal() {
+		x.whole = file(x.whole, text, e)
+		return
+	}
+	s, key := &x.starts, text[:strings.Index(text, "*")]
+	if end := text[strings.LastIndex(text, "*")+1:]; len(end) > len(key) {
+		s, key = &x.ends, end
+	}
+	s.entries = file(s.entries, key, e)
+	if at, found := slices.BinarySearch(s.lengths, len(key)); !found {
+		s.lengths = slices.Insert(s.lengths, at, len(key))
+	}
+}
+
+func file(m map[string][]entry, key string, e entry) map[string][]entry {
+	if m == nil {
+		m = map[string][]entry{}
+	}
+	m[key] = append(m[key], e)
+	return m
+}
+
+// Find returns the ids that have a glob matching name, ascending and each once.
+// It reuses the memory of buffer.
+func (x *Index) Find(name string, buffer []int) []int {
+	ids := collect(buffer[:0], x.whole[name], name)
+	for _, n := range x.starts.lengths {
+		if n <= len(name) {
+			ids = collect(ids, x.starts.entries[name[:n]], name)
+		}
+	}
+	for _, n := range x.ends.lengths {
+		if n <= len(name) {
+			ids = collect(ids, x.ends.entries[name[len(name)-n:]], name)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+func collect(ids []int, entries []entry, name string) []int {
+	for _, e := range entries {
+		if e.glob.Match(name) {
+			ids = append(ids, e.id)
+		}
+	}
+	return ids
+}

@@ -1,0 +1,121 @@
+package jsonv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A SyntaxError says why text is not acceptable JSON. Its message quotes nothing from
+// the text, which may hold a secret.
+type SyntaxError struct {
+	// Offset is the byte at which, or shortly after which, the fault lies.
+	Offset int
+	Cause  string
+	// Key is the key that is repeated, if that is the cause. Mask it before showing it.
+	Key string
+}
+
+func (e *SyntaxError) Error() string { return fmt.Sprintf("at byte %d: %s", e.Offset+1, e.Cause) }
+
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
+// Parse reads exactly one JSON value. Whatever two parsers could read differently is a
+// *SyntaxError: a repeated key, invalid UTF-8, half a surrogate pair, a number that no
+// float holds. So is nesting deeper than maxDepth.
+func Parse(text []byte, maxDepth int) (Value, error) {
+	dec := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(dec)
+	dec.Reset(bytes.NewBuffer(text))
+	v, err := parse(dec, maxDepth)
+	if err != nil {
+		return Value{}, explain(err, text)
+	}
+	if rest := bytes.TrimLeft(text[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
+		return Value{}, &SyntaxError{Offset: len(text) - len(rest), Cause: "more text follows the JSON value"}
+	}
+	return v, nil
+}
+
+func parse(dec *jsontext.Decoder, maxDepth int) (Value, error) {
+	token, err := dec.ReadToken()
+	if err != nil {
+		return Value{}, err
+	}
+	switch token.Kind() {
+	case 'n':
+		return Value{Kind: Null, Text: "null"}, nil
+	case 't', 'f':
+		return NewBool(token.Bool()), nil
+	case '"':
+		return NewString(token.String()), nil
+	case '0':
+		literal := token.String()
+		if err := checkRange(literal); err != nil {
+			return Value{}, &SyntaxError{Offset: int(dec.InputOffset()) - len(literal), Cause: err.Error()}
+		}
+		return Value{Kind: Number, Text: literal}, nil
+	}
+	if dec.StackDepth() > maxDepth {
+		cause := fmt.Sprintf("nesting is deeper than the limit of %d", maxDepth)
+		return Value{}, &SyntaxError{Offset: int(dec.InputOffset()) - 1, Cause: cause}
+	}
+	v, end := Value{Kind: Array, children: new(children)}, jsontext.Kind(']')
+	if token.Kind() == '{' {
+		v.Kind, end = Object, '}'
+	}
+	for dec.PeekKind() != end {
+		if v.Kind == Object {
+			key, err := dec.ReadToken()
+			if err != nil {
+				return Value{}, err
+			}
+			v.children.keys = append(v.children.keys, key.String())
+		}
+		item, err := parse(dec, maxDepth)
+		if err != nil {
+			return Value{}, err
+		}
+		v.children.items = append(v.children.items, item)
+	}
+	_, err = dec.ReadToken()
+	return v, err
+}
+
+// explain rewords the decoder's errors, which quote keys and characters of the input.
+func explain(err error, text []byte) error {
+	if ours, ok := errors.AsType[*SyntaxError](err); ok {
+		return ours
+	}
+	theirs, ok := errors.AsType[*jsontext.SyntacticError](err)
+	if !ok || errors.Is(err, io.ErrUnexpectedEOF) {
+		return &SyntaxError{Offset: len(text), Cause: "the JSON ends before it is complete"}
+	}
+	e := &SyntaxError{Offset: int(theirs.ByteOffset)}
+	r, size := utf8.DecodeRune(text[min(e.Offset, len(text)):])
+	switch {
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		e.Cause, e.Key = "a key is repeated; give each key once", theirs.JSONPointer.LastToken()
+	case r == utf8.RuneError && size == 1:
+		e.Cause = "the text is not valid UTF-8; save it as UTF-8"
+	case r == 0:
+		e.Cause = "the text holds a NUL byte, as UTF-16 with no byte order mark does; save it as UTF-8"
+	case r == '\\':
+		e.Cause = `a string has an invalid escape or half a surrogate pair; write a backslash as \\`
+	case r < ' ':
+		e.Cause = `a string holds a raw control character; write it as an escape such as \n`
+	case strings.ContainsRune("'‘’“”", r):
+		e.Cause = `this is not valid JSON; put keys and strings in straight double quotes (")`
+	case r == '/' || r == '#':
+		e.Cause = "this is not valid JSON, which has no comments"
+	default:
+		e.Cause = "this is not valid JSON; look for a missing or extra comma, quote or bracket"
+	}
+	return e
+}

@@ -1,0 +1,80 @@
+// Package jsonv holds a user's JSON value exactly as it was written: keys in their
+// order and case, numbers with all their digits. Input is parsed once, strictly, and
+// this tree is what is judged, stored and released.
+package jsonv
+
+import "strconv"
+
+// A Kind is a JSON type.
+type Kind uint8
+
+// The kinds. Missing is the kind of the zero Value.
+const (
+	Missing Kind = iota
+	Null
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+// String names the kind as a message would.
+func (k Kind) String() string {
+	return [...]string{"missing", "null", "a boolean", "a number", "a string", "a list", "an object"}[k]
+}
+
+// A Value is an immutable JSON value.
+type Value struct {
+	Kind Kind
+	// Text is a string's decoded text, or the literal of a number, a boolean or null.
+	Text string
+	// A pointer keeps Value at 32 bytes, which matters in a long list of scalars.
+	children *children
+}
+
+type children struct {
+	keys  []string
+	items []Value
+}
+
+// NewString returns a string.
+func NewString(s string) Value { return Value{Kind: String, Text: s} }
+
+// NewBool returns true or false.
+func NewBool(b bool) Value { return Value{Kind: Bool, Text: strconv.FormatBool(b)} }
+
+// NewArray returns a list, which takes ownership of items.
+func NewArray(items []Value) Value { return Value{Kind: Array, children: &children{items: items}} }
+
+// NewObject returns an object, which takes ownership of its distinct keys and their items.
+func NewObject(keys []string, items []Value) Value {
+	return Value{Kind: Object, children: &children{keys, items}}
+}
+
+// Keys returns an object's keys in their written order. The caller must not change them.
+func (v Value) Keys() []string {
+	if v.children == nil {
+		return nil
+	}
+	return v.children.keys
+}
+
+// Items returns a list's elements, or an object's values in the order of its keys.
+// The caller must not change them.
+func (v Value) Items() []Value {
+	if v.children == nil {
+		return nil
+	}
+	return v.children.items
+}
+
+// Get returns the member with exactly this key, or the zero Value.
+func (v Value) Get(key string) Value {
+	for i, k := range v.Keys() {
+		if k == key {
+			return v.children.items[i]
+		}
+	}
+	return Value{}
+}

@@ -1,0 +1,59 @@
+package textio
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// Invisible reports whether r could hide in, or rearrange, what a person reads.
+func Invisible(r rune) bool {
+	return !unicode.IsPrint(r) || r >= utf8.RuneSelf && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+}
+
+// Visible escapes the invisible characters of text, so that it stays text on a terminal.
+func Visible(text string) string {
+	text = strings.ToValidUTF8(text, "\ufffd")
+	if !strings.ContainsFunc(text, Invisible) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if Invisible(r) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+// Clip shortens text to at most limit bytes and an ellipsis, on a character boundary.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit], "") + "…"
+}
+
+// VisibleJSON is Visible for one line of JSON, which keeps its meaning.
+func VisibleJSON(text []byte) []byte {
+	if !bytes.ContainsFunc(text, Invisible) {
+		return text
+	}
+	var out []byte
+	for _, r := range string(text) {
+		if !Invisible(r) {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}
