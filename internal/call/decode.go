@@ -1,0 +1,74 @@
+package call
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/suggest"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+// ParseJSON is jsonv.Parse with errors that name a repeated key, and are safe to show.
+func ParseJSON(text []byte, maxDepth int) (jsonv.Value, error) {
+	v, err := jsonv.Parse(text, maxDepth)
+	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && bad.Key != "" {
+		bad.Cause = fmt.Sprintf("key %q is repeated; give each key once", shown(bad.Key))
+	}
+	return v, err
+}
+
+// Mask returns text with its secrets and personal data masked.
+func Mask(text string) string { return detect.Redact(text, detect.Inspect(text)) }
+
+// shown returns a key as an error may quote it.
+func shown(key string) string { return textio.Clip(Mask(key), 64) }
+
+// Decode checks the JSON form of an intent. A null is the same as an absent field.
+// Errors name fields, never their values.
+func Decode(v jsonv.Value) (*Call, error) {
+	c := new(Call)
+	fields := c.fields()
+	if err := decode(v, fields[:]); err != nil {
+		return nil, err
+	}
+	if err := c.check(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func decode(v jsonv.Value, fields []field) error {
+	if v.Kind != jsonv.Object {
+		return fmt.Errorf(`this is %s; write one object for each call, as in {"tool":"crm.read"}`, v.Kind)
+	}
+	for i, key := range v.Keys() {
+		at := slices.IndexFunc(fields, func(f field) bool { return f.name == key })
+		if at < 0 {
+			names := make([]string, len(fields))
+			for i, f := range fields {
+				names[i] = f.name
+			}
+			return fmt.Errorf("unknown field %q; %s", shown(key), suggest.Fix(key, names))
+		}
+		if err := fields[at].set(v.Items()[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f field) set(v jsonv.Value) error {
+	switch {
+	case v.Kind == jsonv.Null:
+	case v.Kind != f.kind:
+		return fmt.Errorf("%s must be %s, not %s", f.name, f.kind, v.Kind)
+	case f.text != nil:
+		*f.text = v.Text
+	default:
+		*f.value = v
+	}
+	return nil
+}

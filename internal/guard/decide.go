@@ -1,0 +1,115 @@
+package guard
+
+import (
+	"fmt"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+// Decide judges the call by the policy alone.
+func (k *Case) Decide() Verdict {
+	p := k.policy
+	v := Verdict{Decision: intent.Decision{Risk: k.risk(), Findings: k.findings}, Observed: p.Observe}
+	if !p.Agent.Match(k.call.Agent) {
+		v.Stop(CodeNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
+		return v
+	}
+	m := k.matchRules()
+	switch {
+	case m.block != nil:
+		v.set(intent.Block, CodeRuleBlocked, m.block...)
+	case m.hold != nil:
+		v.set(intent.Hold, CodeRuleHeld, m.hold...)
+	case m.allow != nil:
+		v.set(intent.Allow, "", m.allow...)
+	case p.Default == intent.Allow:
+		v.set(intent.Allow, "", k.byDefault())
+	default:
+		v.set(p.Default, CodeNoRuleMatched, k.byDefault())
+		v.explain(m.doubted...)
+	}
+	if v.Action == intent.Allow && v.Risk.Score >= p.HoldAbove {
+		v.set(intent.Hold, CodeHighRisk, ground{reason: fmt.Sprintf("risk score %d is at or above %d", v.Risk.Score, p.HoldAbove)})
+	}
+	// A held call is masked and priced too, so that nobody is asked about one that cannot run.
+	if v.Action != intent.Block {
+		k.mask(&v, m.redact)
+	}
+	if v.Action != intent.Block {
+		k.price(&v)
+	}
+	if v.Action == intent.Allow {
+		v.release()
+	}
+	return v
+}
+
+// matches holds the rules that match, and the allow rules that could not be evaluated.
+type matches struct{ block, hold, allow, redact, doubted []ground }
+
+// matchRules is where doubt never grants: it counts against an allow rule, and for any other.
+func (k *Case) matchRules() (m matches) {
+	for _, i := range k.policy.ruleIndex.Find(k.name, make([]int, 0, 16)) {
+		r := &k.policy.Rules[i]
+		switch result := k.match(r); {
+		case result.Truth == cond.False:
+		case r.Action == intent.Block:
+			m.block = append(m.block, k.matched(r, result))
+		case r.Action == intent.Hold:
+			m.hold = append(m.hold, k.matched(r, result))
+		case r.Action == intent.Redact:
+			m.redact = append(m.redact, k.matched(r, result))
+		case result.Truth == cond.True:
+			m.allow = append(m.allow, k.matched(r, result))
+		default:
+			m.doubted = append(m.doubted, ground{reason: fmt.Sprintf("rule %s does not apply, since %s", r.Label, result.Doubt)})
+		}
+	}
+	return m
+}
+
+func (k *Case) matched(r *Rule, result cond.Result) ground {
+	reason := "matched " + string(r.Action) + " rule for " + k.call.Tool
+	if r.ID != "" {
+		reason += " (" + r.ID + ")"
+	}
+	if result.Truth == cond.Unknown {
+		reason += ", since " + result.Doubt.String()
+	}
+	if result.Doubt.Cause == cond.Absent {
+		reason += " (if it is optional, add exists: true to the rule)"
+	}
+	if r.Reason != "" {
+		reason += ": " + r.Reason
+	}
+	return ground{r, reason}
+}
+
+func (k *Case) byDefault() ground {
+	return ground{reason: "no rule matched for " + k.call.Tool + ", and the default action is " + string(k.policy.Default)}
+}
+
+// price lists what the call would add to each budget, or blocks it if that is unclear.
+func (k *Case) price(v *Verdict) {
+	for i := range k.policy.Budgets {
+		b, amount := &k.policy.Budgets[i], k.tool.Cost
+		if b.Tools != nil && !glob.Any(b.Tools, k.name) {
+			continue
+		}
+		if b.Sum != "" {
+			var doubt cond.Doubt
+			if amount, doubt = b.Sum.Get(k.call.Args); doubt.Cause != 0 {
+				v.Block(CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
+				return
+			}
+			if amount.Kind != jsonv.Number || amount.Float() < 0 {
+				v.Block(CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
+				return
+			}
+		}
+		v.Charges = append(v.Charges, Charge{b, amount.Rat()})
+	}
+}

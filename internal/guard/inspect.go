@@ -1,0 +1,193 @@
+package guard
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/dest"
+	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+// A Case is a call with the facts that rules look at. It is not safe for concurrent use.
+type Case struct {
+	policy *Policy
+	call   *call.Call
+	name   string // the tool's, in lower case
+	tool   Tool   // the policy's declarations, tightened by the call's claims
+	origin intent.Origin
+
+	destinations []destination
+	unclear      cond.Doubt // why there may be others
+
+	hits     []call.Hit // with the findings that count, and no others
+	findings []intent.Finding
+	carries  []string // their categories and kinds
+
+	env cond.Env
+}
+
+type destination struct {
+	dest.Dest
+	argument string
+}
+
+// Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
+func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
+	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: c.Origin, findings: []intent.Finding{}}
+	if k.origin == "" {
+		k.origin = intent.User
+	}
+	k.tool = p.facts(k.name)
+	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
+	k.tool.Cost = greater(k.tool.Cost, c.Cost)
+	k.env = cond.Env{Args: c.Args, Intent: k.intent}
+	k.findDestinations()
+	k.count(hits)
+	return k
+}
+
+// impliedClass gives the class of a tool that declares none, by its name up to the first dot.
+var impliedClass = map[string]string{
+	"shell": "shell", "bash": "shell", "exec": "shell", "iam": "iam", "deploy": "deploy",
+	"payments": "payments", "payment": "payments", "refund": "payments", "transfer": "payments",
+}
+
+func family(name string) string {
+	prefix, _, _ := strings.Cut(name, ".")
+	return prefix
+}
+
+// facts merges every declaration that matches a tool, each of which can only tighten the rest.
+func (p *Policy) facts(name string) Tool {
+	var all Tool
+	for _, i := range p.toolIndex.Find(name, make([]int, 0, 8)) {
+		t := &p.Tools[i]
+		all.Classes = union(all.Classes, t.Classes)
+		all.Destinations, all.Targets = union(all.Destinations, t.Destinations), union(all.Targets, t.Targets)
+		all.Irreversible = all.Irreversible || t.Irreversible
+		all.Cost = greater(all.Cost, t.Cost)
+		all.Trusted, all.Untrusted = all.Trusted || t.Trusted, all.Untrusted || t.Untrusted
+	}
+	if class, ok := impliedClass[family(name)]; ok && all.Classes == nil {
+		all.Classes = []string{class}
+	}
+	if all.Cost.Kind == jsonv.Missing {
+		all.Cost = jsonv.Value{Kind: jsonv.Number, Text: "1"}
+	}
+	return all
+}
+
+// union changes neither list, since they belong to the policy.
+func union[T comparable](a, b []T) []T {
+	if a == nil {
+		return b
+	}
+	for _, item := range b {
+		if !slices.Contains(a, item) {
+			a = append(slices.Clip(a), item)
+		}
+	}
+	return a
+}
+
+func greater(a, b jsonv.Value) jsonv.Value {
+	if a.Kind == jsonv.Missing || b.Kind != jsonv.Missing && b.Rat().Cmp(a.Rat()) > 0 {
+		return b
+	}
+	return a
+}
+
+// intent is the call as expressions and functions see it: with what counts, not what it claims.
+func (k *Case) intent() intent.Intent {
+	in := k.call.Intent()
+	in.Origin, in.Reversible, in.Cost = k.origin, new(!k.tool.Irreversible), json.Number(k.tool.Cost.Text)
+	if in.Args == nil {
+		in.Args = json.RawMessage("{}")
+	}
+	return in
+}
+
+func (k *Case) findDestinations() {
+	add := func(argument string, v jsonv.Value) {
+		if v.Kind != jsonv.String {
+			k.unclear = cond.Doubt{Cause: cond.WrongType, Argument: argument, Got: v.Kind, Want: jsonv.String}
+			return
+		}
+		found, ok := dest.Parse(v.Text)
+		if !ok {
+			k.unclear = cond.Doubt{Cause: cond.Ambiguous, Argument: argument}
+		}
+		for _, d := range found {
+			k.destinations = append(k.destinations, destination{d, argument})
+		}
+	}
+	add("destination", jsonv.NewString(k.call.Destination))
+	for _, path := range k.tool.Destinations {
+		if doubt := path.Each(k.call.Args, func(v jsonv.Value) { add(string(path), v) }); doubt.Cause != 0 {
+			k.unclear = doubt
+		}
+	}
+}
+
+// count keeps the findings that the call carries, less the waived ones and its recipients' addresses.
+func (k *Case) count(hits []call.Hit) {
+	if len(hits) == 0 {
+		return
+	}
+	recipients := make(map[string]bool, len(k.destinations))
+	for _, d := range k.destinations {
+		recipients[d.String()] = true
+	}
+	for _, hit := range hits {
+		if !hit.Carried() {
+			continue
+		}
+		waived := k.waived(hit)
+		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
+			isAddress := f.Category == detect.PII && (f.Kind == "email" || f.Kind == "phone" || f.Kind == "ip")
+			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])]
+		})
+		for _, f := range hit.Findings {
+			k.carries = union(k.carries, []string{f.Category, f.Kind})
+		}
+		k.hits, k.findings = append(k.hits, hit), append(k.findings, hit.Findings...)
+	}
+}
+
+// named reports whether f's category or kind is among names.
+func named(names []string, f intent.Finding) bool {
+	return slices.Contains(names, f.Category) || slices.Contains(names, f.Kind)
+}
+
+func (k *Case) waived(hit call.Hit) (kinds []string) {
+	for _, w := range k.policy.Waivers {
+		if !hit.IsKey && isField(hit, w.Field) && glob.Any(w.Tools, k.name) {
+			kinds = append(kinds, w.Kinds...)
+		}
+	}
+	return kinds
+}
+
+// isField reports whether hit is in exactly this field, at whatever place in its lists.
+func isField(hit call.Hit, field string) bool {
+	if hit.Part != "args" {
+		return field == hit.Part
+	}
+	for _, step := range hit.Path {
+		if step.Index >= 0 {
+			continue
+		}
+		key, rest, _ := strings.Cut(field, ".")
+		if key != step.Key || key == "" {
+			return false
+		}
+		field = rest
+	}
+	return field == ""
+}

@@ -1,0 +1,110 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+var (
+	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "touches"}
+	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires"}, matchers...)
+)
+
+func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
+	r := Rule{Action: action, Label: fmt.Sprintf("%s[%d]", action, index)}
+	l.Part = r.Label
+	if r.ID = l.Label(n.Get("id"), "id"); r.ID != "" {
+		r.Label, l.Part = r.ID, fmt.Sprintf("%s rule %q", action, r.ID)
+		if l.ids[r.ID] {
+			l.Fail(n.Get("id"), "another rule has this id; give each its own")
+		}
+		l.ids[r.ID] = true
+	}
+	faults := l.Faults()
+	if !l.Object(n, "a rule, such as {tool: crm.read},", ruleKeys...) {
+		return
+	}
+	if l.Faults() == faults && !slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil }) {
+		l.Fail(n, `the rule has no matcher; add one such as tool or when, or tool: "*" to match every call`)
+	}
+	l.unsupported(n, "runs", "touches", "quorum")
+	r.Reason = strings.TrimSpace(l.Text(n.Get("reason"), "reason"))
+	l.matchers(&r, n)
+	l.approval(&r, n)
+
+	globs := r.Tools
+	if globs == nil {
+		globs = []glob.Glob{"*"}
+	}
+	for _, g := range globs {
+		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
+	}
+	l.policy.Rules = append(l.policy.Rules, r)
+}
+
+func (l *loader) matchers(r *Rule, n *doc.Node) {
+	r.Tools = l.toolGlobs(n.Get("tool"))
+	if when := n.Get("when"); when != nil {
+		r.When = l.when(when)
+	}
+	for _, item := range l.Texts(n.Get("origin"), "origin") {
+		r.Origins = append(r.Origins, intent.Origin(l.OneOf(item, "origin", "user", "system", "untrusted_content")))
+	}
+	if r.SendsTo = l.patterns(n.Get("sendsTo"), "sendsTo"); slices.Contains(r.SendsTo, "internal") {
+		l.Warn(n.Get("sendsTo"), `"internal" is read as a host's name; list the internal patterns themselves`)
+	}
+	r.Carrying = l.kinds(n.Get("carrying"), "carrying")
+	if r.Action == intent.Redact && slices.ContainsFunc(r.Carrying, func(name string) bool { return !maskable(name) }) {
+		l.Warn(n.Get("carrying"), "code and injections are never masked; use a hold or a block rule for them")
+	}
+	for _, item := range l.Texts(n.Get("escalatesTo"), "escalatesTo") {
+		if strings.ContainsAny(item.Text, "*, ") {
+			l.Fail(item, "escalatesTo takes a class, or a tool's name up to its first dot, with no wildcard; use a list for several")
+		}
+		r.EscalatesTo = append(r.EscalatesTo, strings.ToLower(item.Text))
+	}
+}
+
+func (l *loader) approval(r *Rule, n *doc.Node) {
+	for _, key := range n.Keys {
+		if r.Action != intent.Hold && (key.Text == "approver" || key.Text == "expires") {
+			l.Fail(key, key.Text+" has no effect here; move the rule under hold, or remove it")
+		}
+	}
+	r.Approver = l.Text(n.Get("approver"), "approver")
+	if text := l.Label(n.Get("expires"), "expires"); text != "" {
+		if r.Expires = textio.Duration(text); r.Expires <= 0 {
+			l.Fail(n.Get("expires"), "expires must be a length of time, such as 30m, 4h or 7d")
+		}
+	}
+}
+
+// kinds reads names of the detectors' categories and kinds.
+func (l *loader) kinds(n *doc.Node, name string) []string {
+	categories := []string{detect.Secret, detect.PII, detect.Code, detect.Injection}
+	var names []string
+	for _, item := range l.Texts(n, name) {
+		known := slices.Clone(categories)
+		for _, category := range categories {
+			known = append(known, detect.Kinds(category)...)
+		}
+		if !slices.Contains(known, item.Text) {
+			l.Unknown(item, "category or kind", known)
+			continue
+		}
+		names = append(names, item.Text)
+	}
+	return names
+}
+
+func maskable(name string) bool {
+	return name == detect.Secret || name == detect.PII ||
+		slices.Contains(detect.Kinds(detect.Secret), name) || slices.Contains(detect.Kinds(detect.PII), name)
+}

@@ -1,0 +1,74 @@
+package guard
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+func (l *loader) tool(key, n *doc.Node) {
+	l.Part = fmt.Sprintf("tool %q", key.Text)
+	globs := l.toolGlobs(key)
+	if !l.Object(n, "a tool", "class", "reversible", "cost", "destinations", "targets", "results",
+		"shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
+		return
+	}
+	l.unsupported(n, "shell", "paths", "ignore", "policy", "signals")
+	results := l.OneOf(n.Get("results"), "results", "trusted", "untrusted")
+	t := Tool{
+		Glob:         globs[0],
+		Irreversible: l.Is(n.Get("reversible"), "reversible", jsonv.Bool) && n.Get("reversible").Text == "false",
+		Cost:         l.Amount(n.Get("cost"), "cost"),
+		Destinations: l.paths(n.Get("destinations"), "destinations"),
+		Targets:      l.paths(n.Get("targets"), "targets"),
+		Trusted:      results == "trusted",
+		Untrusted:    results == "untrusted",
+	}
+	if class := strings.ToLower(l.Text(n.Get("class"), "class")); class != "" {
+		t.Classes = []string{class}
+		if meant, ok := impliedClass[class]; ok && meant != class {
+			l.Warn(n.Get("class"), fmt.Sprintf("class %q is not privileged; did you mean %q?", class, meant))
+		}
+	}
+	l.policy.toolIndex.Add(t.Glob, len(l.policy.Tools))
+	l.policy.Tools = append(l.policy.Tools, t)
+}
+
+var windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": LongestWindow}
+
+func (l *loader) budget(key, n *doc.Node) {
+	l.Part = fmt.Sprintf("budget %q", key.Text)
+	if !l.Object(n, "a budget", "tool", "sum", "limit", "per") {
+		return
+	}
+	l.require(n, "limit", "per")
+	per := l.OneOf(n.Get("per"), "per", "second", "minute", "hour", "day")
+	b := Budget{Name: l.Label(key, "a budget's name"), Tools: l.toolGlobs(n.Get("tool")), Window: windows[per]}
+	if l.Text(n.Get("sum"), "sum") != "" {
+		b.Sum = l.path(n.Get("sum"))
+		if b.Tools == nil {
+			l.Warn(n, fmt.Sprintf("with no tool, this blocks every call that lacks the argument %s", b.Sum))
+		}
+	}
+	if limit := l.Amount(n.Get("limit"), "limit"); limit.Kind == jsonv.Number {
+		b.Limit, b.Terms = limit.Rat(), limit.Normal()+" per "+per
+	}
+	l.policy.Budgets = append(l.policy.Budgets, b)
+}
+
+func (l *loader) waiver(index int, n *doc.Node) {
+	l.Part = fmt.Sprintf("waive[%d]", index)
+	if !l.Object(n, "a waiver", "tool", "field", "kind", "reason") {
+		return
+	}
+	l.require(n, "tool", "field", "kind")
+	l.Text(n.Get("reason"), "reason")
+	w := Waiver{Tools: l.toolGlobs(n.Get("tool")), Kinds: l.kinds(n.Get("kind"), "kind")}
+	if l.Text(n.Get("field"), "field") != "" {
+		w.Field = string(l.path(n.Get("field")))
+	}
+	l.policy.Waivers = append(l.policy.Waivers, w)
+}

@@ -1,0 +1,53 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/dest"
+)
+
+// match evaluates a rule whose tool, if it names any, is known to match.
+func (k *Case) match(r *Rule) cond.Result {
+	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
+		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||
+		r.EscalatesTo != nil && !overlap(r.EscalatesTo, k.tool.Classes) && !slices.Contains(r.EscalatesTo, family(k.name)) {
+		return cond.Known(false)
+	}
+	result := cond.Known(true)
+	if r.SendsTo != nil {
+		result = k.sendsTo(r.SendsTo, r.Action == intent.Allow)
+	}
+	if r.When != nil && result.Truth != cond.False {
+		result = result.And(r.When.Eval(&k.env))
+	}
+	return result
+}
+
+func overlap(a, b []string) bool {
+	return slices.ContainsFunc(a, func(s string) bool { return slices.Contains(b, s) })
+}
+
+// sendsTo asks whether every destination, or else any, fits one of the patterns.
+func (k *Case) sendsTo(patterns []dest.Pattern, every bool) cond.Result {
+	for _, d := range k.destinations {
+		fits := slices.ContainsFunc(patterns, func(p dest.Pattern) bool {
+			if p == External {
+				return !k.policy.isInternal(d.Dest)
+			}
+			return p.Match(d.Dest)
+		})
+		if fits != every {
+			return cond.Known(fits)
+		}
+	}
+	if k.unclear.Cause != 0 {
+		return k.unclear.Result()
+	}
+	return cond.Known(every && len(k.destinations) > 0)
+}
+
+func (p *Policy) isInternal(d dest.Dest) bool {
+	return slices.ContainsFunc(p.Internal, func(pattern dest.Pattern) bool { return pattern.Match(d) })
+}

@@ -1,0 +1,115 @@
+// Package guard loads guard policies and makes the pure decision: no I/O and no clock.
+// Freezes, budgets' balances and the log belong to the engine.
+package guard
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/dest"
+	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+// A Policy is a loaded guard policy. It never changes, so it is safe for concurrent use.
+type Policy struct {
+	Name, Version string
+	// Digest is the SHA-256, in hex, of the policy as canonical JSON.
+	Digest    string
+	Agent     glob.Glob
+	Default   intent.Action
+	HoldAbove int
+	Observe   bool
+	Internal  []dest.Pattern
+	Tools     []Tool
+	// Rules are in file order within each action.
+	Rules   []Rule
+	Budgets []Budget
+	Waivers []Waiver
+	// Limits bound the calls that it judges, as they bounded its own text.
+	Limits   intent.Limits
+	Warnings []doc.Problem
+
+	toolIndex, ruleIndex glob.Index
+}
+
+// Opaque lets a public package define a type that holds a Policy and shows none of it.
+type Opaque struct{ policy *Policy }
+
+// Hide wraps p.
+func Hide(p *Policy) *Opaque { return &Opaque{p} }
+
+// Policy returns what o wraps, or nil for a nil or zero o.
+func (o *Opaque) Policy() *Policy {
+	if o == nil {
+		return nil
+	}
+	return o.policy
+}
+
+// A Rule matches a call when all the matchers that it has do. Names are in lower case.
+type Rule struct {
+	Action intent.Action
+	// ID is the rule's own, if it has one. Label is that, or else its place.
+	ID, Label string
+	Reason    string
+
+	Tools       []glob.Glob
+	When        cond.Node
+	Origins     []intent.Origin
+	SendsTo     []dest.Pattern
+	Carrying    []string
+	EscalatesTo []string
+
+	Approver string
+	// Expires is how long a request that this rule holds stays open, if not the default.
+	Expires time.Duration
+}
+
+// External is the pattern, in Rule.SendsTo, for any destination that is not internal.
+const External dest.Pattern = "external"
+
+// A Tool is what the policy declares about the tools that a glob matches.
+type Tool struct {
+	Glob         glob.Glob
+	Classes      []string
+	Irreversible bool
+	// Cost is the zero Value if none is declared.
+	Cost                  jsonv.Value
+	Destinations, Targets []cond.Path
+	// Trusted and Untrusted are what is declared about results, if anything.
+	Trusted, Untrusted bool
+}
+
+// A Budget bounds what an agent's released calls may add up to in any window.
+type Budget struct {
+	Name string
+	// Tools is empty for a budget on every tool, and Sum for one that adds up costs.
+	Tools  []glob.Glob
+	Sum    cond.Path
+	Limit  *big.Rat
+	Window time.Duration
+	// Terms says limit and window for people, as in "200 per hour".
+	Terms string
+}
+
+// LongestWindow is the longest that a budget's window can be.
+const LongestWindow = 24 * time.Hour
+
+// A Waiver drops findings in one field.
+type Waiver struct {
+	Tools []glob.Glob
+	Field string
+	Kinds []string
+}
+
+// DefaultAgent is the agent of a call that names none, where nothing else does.
+func (p *Policy) DefaultAgent() string {
+	if p.Agent.Literal() {
+		return string(p.Agent)
+	}
+	return "default"
+}

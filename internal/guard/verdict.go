@@ -1,0 +1,125 @@
+package guard
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/bridle/bridle/intent"
+)
+
+// The codes of holds and blocks. They are part of the API: add to them, never rename.
+const (
+	CodeRuleBlocked    = "rule_blocked"
+	CodeRuleHeld       = "rule_held"
+	CodeNoRuleMatched  = "no_rule_matched"
+	CodeHighRisk       = "high_risk"
+	CodeCannotRedact   = "cannot_redact"
+	CodeBadAmount      = "bad_amount"
+	CodeBudgetExceeded = "budget_exceeded"
+	CodeNotCovered     = "agent_not_covered"
+	CodeFrozen         = "frozen"
+	CodeBadInput       = "bad_input"
+	CodeUnavailable    = "unavailable"
+)
+
+// A Verdict is a decision in the making. Action is what enforcing the policy calls for;
+// Answer gives what the caller is told.
+type Verdict struct {
+	intent.Decision
+	// Charges are due if the call is released, and must have room if it is held.
+	Charges []Charge
+	// Observed says that the policy only watches.
+	Observed bool
+	// masks says why Args and Payload were masked, if they were.
+	masks []ground
+}
+
+// A Charge is what a call adds to one budget.
+type Charge struct {
+	*Budget
+	Amount *big.Rat
+}
+
+// A ground is a reason for an action, with the rule that it comes from, if any.
+type ground struct {
+	rule   *Rule
+	reason string
+}
+
+func (v *Verdict) explain(grounds ...ground) {
+	for _, g := range grounds {
+		if !slices.Contains(v.Reasons, g.reason) {
+			v.Reasons = append(v.Reasons, g.reason)
+		}
+		if g.rule != nil {
+			v.Rules = append(v.Rules, g.rule.Label)
+		}
+	}
+}
+
+// set replaces the action, and all that explained the one before.
+func (v *Verdict) set(action intent.Action, code string, grounds ...ground) {
+	v.Action, v.Code, v.Reasons, v.Rules, v.Approver, v.Requires = action, code, nil, nil, "", nil
+	v.explain(grounds...)
+	if action != intent.Hold {
+		return
+	}
+	for _, g := range grounds {
+		need := intent.Requirement{Quorum: 1}
+		if g.rule != nil {
+			need.Role = g.rule.Approver
+		}
+		if !slices.Contains(v.Requires, need) {
+			v.Requires = append(v.Requires, need)
+		}
+		if v.Approver == "" {
+			v.Approver = need.Role
+		}
+	}
+}
+
+// Masked reports whether the call, if it is released, is released as Args and Payload.
+func (v *Verdict) Masked() bool { return v.masks != nil && v.Action != intent.Block }
+
+// Block refuses the call as the policy requires, so not in observe mode.
+func (v *Verdict) Block(code, reason string) { v.set(intent.Block, code, ground{reason: reason}) }
+
+// Stop refuses the call whatever the policy's mode.
+func (v *Verdict) Stop(code, reason string) {
+	v.Block(code, reason)
+	v.Observed = false
+}
+
+// Approve releases a held call, masked if a redact rule says so.
+func (v *Verdict) Approve(reason string) {
+	v.Code, v.Approver, v.Requires = "", "", nil
+	v.Reasons, v.Rules = append(slices.Clip(v.Reasons), reason), slices.Clip(v.Rules)
+	v.release()
+}
+
+func (v *Verdict) release() {
+	if v.Action = intent.Allow; v.masks != nil {
+		v.Action = intent.Redact
+		v.explain(v.masks...)
+	}
+}
+
+// Answer returns the decision for the caller.
+func (v *Verdict) Answer() intent.Decision {
+	d := v.Decision
+	if v.Observed {
+		d.Action, d.WouldHave = intent.Allow, d.Action
+	}
+	if d.Action != intent.Redact {
+		d.Args, d.Payload = nil, ""
+	}
+	return d
+}
+
+// Failure is the decision on a call that could not be judged or recorded.
+func Failure(code string, err error) intent.Decision {
+	return intent.Decision{
+		Action: intent.Block, Code: code, Error: err.Error(), Reasons: []string{err.Error()},
+		Risk: intent.Risk{Factors: []intent.Factor{}}, Findings: []intent.Finding{},
+	}
+}

@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/guard"
+)
+
+// A Spec is a policy in Go. Each field means what its key does in a file, and one left at
+// its zero value is a key left out.
+type Spec struct {
+	Name          string            `json:"name,omitzero"`
+	Version       string            `json:"version,omitzero"`
+	Agent         string            `json:"agent,omitzero"`
+	Mode          string            `json:"mode,omitzero"`
+	DefaultAction intent.Action     `json:"defaultAction,omitzero"`
+	HoldAbove     int               `json:"holdAbove,omitzero"`
+	Internal      []string          `json:"internal,omitzero"`
+	Tools         map[string]Tool   `json:"tools,omitzero"`
+	Allow         []Rule            `json:"allow,omitzero"`
+	Redact        []Rule            `json:"redact,omitzero"`
+	Hold          []Rule            `json:"hold,omitzero"`
+	Block         []Rule            `json:"block,omitzero"`
+	Budgets       map[string]Budget `json:"budgets,omitzero"`
+	Waive         []Waiver          `json:"waive,omitzero"`
+}
+
+// A Tool declares facts about the tools that its key matches.
+type Tool struct {
+	Class        string   `json:"class,omitzero"`
+	Reversible   *bool    `json:"reversible,omitzero"`
+	Cost         *float64 `json:"cost,omitzero"`
+	Destinations []string `json:"destinations,omitzero"`
+	Targets      []string `json:"targets,omitzero"`
+	Results      string   `json:"results,omitzero"`
+}
+
+// A Rule matches a call when all its matchers do. A list means any of its entries.
+type Rule struct {
+	ID          string          `json:"id,omitzero"`
+	Tool        []string        `json:"tool,omitzero"`
+	When        Condition       `json:"when,omitzero"`
+	Origin      []intent.Origin `json:"origin,omitzero"`
+	SendsTo     []string        `json:"sendsTo,omitzero"`
+	Carrying    []string        `json:"carrying,omitzero"`
+	EscalatesTo []string        `json:"escalatesTo,omitzero"`
+	Reason      string          `json:"reason,omitzero"`
+	Approver    string          `json:"approver,omitzero"`
+	Expires     string          `json:"expires,omitzero"`
+}
+
+// A Condition is an Args, an Expr or a Func.
+type Condition interface{ condition() }
+
+// Args is true when every argument, dotted for nested, passes its tests.
+type Args map[string]Is
+
+// An Expr is a CEL expression over args and intent.
+type Expr string
+
+// A Func is a condition in Go. An error or a panic makes it unknown, which never grants.
+// It may be called more than once for a call, from any goroutine, and while the store is
+// locked: it must be quick, and must not call the Harness.
+type Func func(intent.Intent) (bool, error)
+
+func (Args) condition() {}
+func (Expr) condition() {}
+func (Func) condition() {}
+
+// Is holds tests on one argument, all of which must pass. Operands are JSON values.
+type Is struct {
+	Eq         any    `json:"eq,omitzero"`
+	Ne         any    `json:"ne,omitzero"`
+	Gt         any    `json:"gt,omitzero"`
+	Gte        any    `json:"gte,omitzero"`
+	Lt         any    `json:"lt,omitzero"`
+	Lte        any    `json:"lte,omitzero"`
+	In         []any  `json:"in,omitzero"`
+	NotIn      []any  `json:"notIn,omitzero"`
+	StartsWith string `json:"startsWith,omitzero"`
+	Matches    string `json:"matches,omitzero"`
+	Exists     *bool  `json:"exists,omitzero"`
+}
+
+// A Budget bounds the sum of released calls in any window. Limit counts as the decimal
+// that it prints as.
+type Budget struct {
+	Tool  []string `json:"tool,omitzero"`
+	Sum   string   `json:"sum,omitzero"`
+	Limit float64  `json:"limit"`
+	Per   string   `json:"per,omitzero"`
+}
+
+// A Waiver drops findings of one kind in one field of one tool.
+type Waiver struct {
+	Tool  string `json:"tool,omitzero"`
+	Field string `json:"field,omitzero"`
+	Kind  string `json:"kind,omitzero"`
+}
+
+// Define checks a Spec as Load checks a file.
+func Define(s Spec) (*Policy, error) { return Loader{}.Define(s) }
+
+// Define is the package's Define, under l's limits.
+func (l Loader) Define(s Spec) (*Policy, error) {
+	var funcs []cond.Func
+	byIndex := json.MarshalToFunc(func(enc *jsontext.Encoder, f Func) error {
+		if f == nil {
+			return errors.New("a rule's Func is nil")
+		}
+		funcs = append(funcs, cond.Func(f))
+		return enc.WriteToken(jsontext.Int(int64(len(funcs) - 1)))
+	})
+	text, err := json.Marshal(s, json.Deterministic(true), json.WithMarshalers(byIndex))
+	if err != nil {
+		return nil, fmt.Errorf("defining a policy: %w", err)
+	}
+	return l.load(guard.Source{Text: bytes.NewReader(text), Funcs: funcs})
+}
