@@ -1,0 +1,48 @@
+package audit
+
+import (
+	"bytes"
+	"io"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/internal/textio"
+)
+
+// maxLine is far above any record that Bridle writes, and bounds a verifier's memory.
+const maxLine = 64 << 20
+
+// Verify checks an export: one record to a line, then a line with the checkpoint.
+// A broken log is no error, but a Report that is not OK.
+func Verify(export io.Reader, t Trust) (Report, error) {
+	v, err := NewVerifier(t)
+	if err != nil {
+		return Report{}, err
+	}
+	var checkpoint []byte
+	for line, err := range textio.Lines(export, maxLine) {
+		if err != nil {
+			return Report{}, err
+		}
+		if checkpoint != nil {
+			v.fail(v.tree.Size(), "line %d follows the checkpoint, which must come last", line.Number)
+			break
+		}
+		if signed, ok := parseTrailer(line.Text); ok {
+			checkpoint = signed
+		} else if _, ok, err := v.Add(line.Text); err != nil {
+			return Report{}, err
+		} else if !ok {
+			break
+		}
+	}
+	return v.Finish(checkpoint), nil
+}
+
+func parseTrailer(line []byte) ([]byte, bool) {
+	var trailer struct {
+		Checkpoint string `json:"checkpoint"`
+	}
+	ok := bytes.Contains(line, []byte(`"checkpoint"`)) && json.Unmarshal(line, &trailer, json.RejectUnknownMembers(true)) == nil
+	return []byte(trailer.Checkpoint), ok
+}

@@ -1,0 +1,96 @@
+// Package audit holds the format of Bridle's log, and a verifier that needs nothing but
+// an export and a public key. The format is described in docs/audit.md.
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+)
+
+// Version is the version of the record format that this package reads and Bridle writes.
+const Version = 1
+
+// ErrVersion reports a record in a format newer than Version.
+var ErrVersion = errors.New("the record is in a newer format; upgrade Bridle to read it")
+
+// A Type says what a record is about. Later versions may add types.
+type Type string
+
+// The types of record.
+const (
+	// Genesis is record 0, which fixes the log's id and public key.
+	Genesis  Type = "genesis"
+	Decision Type = "decision"
+	// Outcome says how the call released by record About ended.
+	Outcome Type = "outcome"
+	// Approval is an answer to the hold in record About.
+	Approval Type = "approval"
+	Freeze   Type = "freeze"
+	Unfreeze Type = "unfreeze"
+	// Prune says that the calls of all records before Before were erased.
+	Prune Type = "prune"
+)
+
+// A Record is one entry of the log. It holds no argument's value and no result.
+type Record struct {
+	V    int       `json:"v"`
+	Seq  int64     `json:"seq"`
+	Time time.Time `json:"time"`
+	// Prev is the RFC 6962 leaf hash of the record before, in base64.
+	Prev string `json:"prev,omitzero"`
+	Type Type   `json:"type"`
+
+	// Log and Key are the log's id and public key.
+	Log string `json:"log,omitzero"`
+	Key string `json:"key,omitzero"`
+
+	// These are as in the intent and its decision.
+	Agent     string               `json:"agent,omitzero"`
+	Tool      string               `json:"tool,omitzero"`
+	Action    intent.Action        `json:"action,omitzero"`
+	WouldHave intent.Action        `json:"wouldHave,omitzero"`
+	Code      string               `json:"code,omitzero"`
+	Reasons   []string             `json:"reasons,omitempty"`
+	Rules     []string             `json:"rules,omitempty"`
+	Requires  []intent.Requirement `json:"requires,omitempty"`
+	Score     int                  `json:"score,omitzero"`
+	// Findings lists each kind found, as in "pii:card".
+	Findings []string `json:"findings,omitempty"`
+	// Policy is the digest of the policy that decided.
+	Policy string `json:"policy,omitzero"`
+	// Ungoverned says that the policy came from a file or a program, with no second signature.
+	Ungoverned bool `json:"ungoverned,omitzero"`
+	// Call is the salted digest of the call, which lies beside the log.
+	Call string `json:"call,omitzero"`
+	// Approvals lists the records of the approvals that released a held call.
+	Approvals []int64 `json:"approvals,omitempty"`
+
+	// About is the decision that an outcome or an approval belongs to.
+	About   int64          `json:"about,omitzero"`
+	Outcome intent.Outcome `json:"outcome,omitzero"`
+	// Unsigned marks an approval that a program's callback gave.
+	Unsigned bool `json:"unsigned,omitzero"`
+
+	Before int64 `json:"before,omitzero"`
+
+	// Raw is the record as it is stored and hashed.
+	Raw []byte `json:"-"`
+}
+
+// Parse reads one record, and keeps raw as its Raw. It verifies nothing.
+func Parse(raw []byte) (Record, error) {
+	r := Record{Raw: raw}
+	err := json.Unmarshal(raw, &r)
+	switch {
+	case r.V > Version:
+		return Record{}, fmt.Errorf("%w (version %d)", ErrVersion, r.V)
+	case err != nil || r.V < 1 || r.Type == "":
+		return Record{}, errors.New("it is not a well-formed record")
+	}
+	return r, nil
+}

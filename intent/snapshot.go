@@ -1,0 +1,20 @@
+package intent
+
+import "time"
+
+// A Snapshot is the state of a store at one moment.
+type Snapshot struct {
+	// Store says where it is, and Log is its log's id.
+	Store string `json:"store"`
+	Log   string `json:"log"`
+	// Records is the size of the log, and LastRecord the time of its latest record.
+	Records    int64     `json:"records"`
+	LastRecord time.Time `json:"lastRecord"`
+	// Decisions counts the decisions in the log, and Actions counts them by action.
+	Decisions int64            `json:"decisions"`
+	Actions   map[Action]int64 `json:"actions"`
+	// Frozen lists the agents, or globs on agents, that are frozen, in lower case.
+	Frozen []string `json:"frozen"`
+	// Checkpoint is the log's signed checkpoint. Keep it elsewhere to detect a rollback.
+	Checkpoint string `json:"checkpoint"`
+}

@@ -1,0 +1,174 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/tree"
+)
+
+// These functions need no secret. They return what the store says; Verify says whether it is true.
+
+// page is how many records are read at a time.
+const page = 500
+
+// claimedKey returns the record that gives the log's id and key.
+func claimedKey(tx *store.Tx) (audit.Record, error) {
+	row, err := tx.Record(0)
+	if err != nil {
+		return audit.Record{}, err
+	}
+	if row != nil {
+		if r, err := audit.Parse(row.Body); err == nil && r.Type == audit.Genesis {
+			return r, nil
+		}
+	}
+	return audit.Record{}, tampered("record 0 is missing or damaged")
+}
+
+// PublicKey returns the key that the log names.
+func PublicKey(ctx context.Context, db *store.DB) (key string, err error) {
+	err = db.Read(ctx, func(tx *store.Tx) error {
+		r, err := claimedKey(tx)
+		key = r.Key
+		return err
+	})
+	return key, err
+}
+
+// Peek returns the store's state, checked against the key that the log itself names.
+func Peek(ctx context.Context, db *store.DB) (state *State, err error) {
+	err = db.Read(ctx, func(tx *store.Tx) error {
+		r, err := claimedKey(tx)
+		if err != nil {
+			return err
+		}
+		key, err := note.NewVerifier(r.Key)
+		if err != nil {
+			return tampered("its public key is damaged")
+		}
+		state, err = load(tx, key, nil)
+		return err
+	})
+	return state, err
+}
+
+// rows yields the rows that f selects, a page at a time.
+func rows(f store.Filter, size int, read func(store.Filter, int) ([]store.Record, error)) iter.Seq2[store.Record, error] {
+	return func(yield func(store.Record, error) bool) {
+		for f := f; ; {
+			rows, err := read(f, size)
+			if err != nil {
+				yield(store.Record{}, err)
+				return
+			}
+			for _, row := range rows {
+				if !yield(row, nil) {
+					return
+				}
+			}
+			if len(rows) < size {
+				return
+			}
+			if last := rows[size-1].Seq; !f.Newest {
+				f.From = last + 1
+			} else if f.To = last; last == 0 {
+				return
+			}
+		}
+	}
+}
+
+// unheld reads each page in a snapshot of its own, so that a slow reader holds nothing up.
+func unheld(ctx context.Context, db *store.DB) func(store.Filter, int) ([]store.Record, error) {
+	return func(f store.Filter, size int) (rows []store.Record, err error) {
+		err = db.Read(ctx, func(tx *store.Tx) error {
+			rows, err = tx.Records(f, size)
+			return err
+		})
+		return rows, err
+	}
+}
+
+// Records yields the records that f selects. It ends after an error.
+func Records(ctx context.Context, db *store.DB, f store.Filter) iter.Seq2[audit.Record, error] {
+	return func(yield func(audit.Record, error) bool) {
+		for row, err := range rows(f, page, unheld(ctx, db)) {
+			var r audit.Record
+			if err == nil {
+				if r, err = audit.Parse(row.Body); err != nil {
+					err = fmt.Errorf("record %d: %w", row.Seq, err)
+				}
+			}
+			if !yield(r, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Read returns a record and its call, which is nil if it has none or that was pruned.
+// The record is nil if there is none with this seq.
+func Read(tx *store.Tx, seq int64) (*audit.Record, []byte, error) {
+	row, err := tx.Record(seq)
+	if row == nil {
+		return nil, nil, err
+	}
+	r, err := audit.Parse(row.Body)
+	if err != nil {
+		return nil, nil, fmt.Errorf("record %d: %w", seq, err)
+	}
+	if row.Call != nil && callDigest(row.Salt, row.Call) != r.Call {
+		return nil, nil, tampered(fmt.Sprintf("the call of record %d is not the one that was judged", seq))
+	}
+	return &r, row.Call, nil
+}
+
+// Export writes the log as it is when it starts, one record to a line, and then its checkpoint.
+// It exports a damaged log too, as evidence.
+func Export(ctx context.Context, db *store.DB, w io.Writer) error {
+	var head *store.Head
+	var size int64
+	err := db.Read(ctx, func(tx *store.Tx) (err error) {
+		if head, err = tx.Head(); err == nil {
+			size, err = tx.Size()
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for row, err := range rows(store.Filter{To: size}, page, unheld(ctx, db)) {
+		if err == nil {
+			_, err = w.Write(append(row.Body, '\n'))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if head == nil {
+		return tampered("its checkpoint is gone")
+	}
+	return WriteCheckpoint(w, head.Checkpoint)
+}
+
+// WriteCheckpoint writes the last line of an export.
+func WriteCheckpoint(w io.Writer, checkpoint string) error {
+	if _, err := tree.Parse([]byte(checkpoint)); err != nil {
+		return tampered("its checkpoint is damaged")
+	}
+	line, err := json.Marshal(map[string]string{"checkpoint": checkpoint})
+	if err == nil {
+		// In ASCII, the signature line survives a shell that recodes what it redirects.
+		_, err = fmt.Fprintln(w, strings.ReplaceAll(string(line), "—", `\u2014`))
+	}
+	return err
+}

@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/logkey"
+	"github.com/bridle/bridle/internal/store"
+)
+
+// Config says how to write to a store.
+type Config struct {
+	// KeyFile is created with a new log, if it does not exist.
+	KeyFile string
+	// DryRun signs with a throwaway key, and drops records instead of storing them.
+	DryRun bool
+	// Now replaces the store's clock, in tests.
+	Now func() time.Time
+}
+
+// A Writer appends to a log. It is safe for concurrent use.
+type Writer struct {
+	Keys   *logkey.Keys
+	db     *store.DB
+	config Config
+	mu     sync.Mutex            // orders writes, so that state moves forward alone
+	state  atomic.Pointer[State] // the latest that this process has checked
+}
+
+// Open checks the store against the key, and starts the log if the store is new.
+func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
+	w := &Writer{db: db, config: c}
+	var state *State
+	err := db.Write(ctx, func(tx *store.Tx) error {
+		head, err := tx.Head()
+		if err != nil {
+			return err
+		}
+		size, err := tx.Size()
+		if err == nil && head == nil && size == 0 {
+			state, err = w.start(tx)
+		} else if err == nil {
+			state, err = w.resume(tx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.state.Store(state)
+	return w, nil
+}
+
+func (w *Writer) start(st *store.Tx) (_ *State, err error) {
+	secret := logkey.Random()
+	if !w.config.DryRun {
+		if secret, err = logkey.ReadOrCreate(w.config.KeyFile); err != nil {
+			return nil, err
+		}
+	}
+	id := "bridle/" + strings.ToLower(rand.Text())
+	if w.Keys, err = secret.Derive(id); err != nil {
+		return nil, err
+	}
+	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}})
+	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: w.Keys.Public}, nil); err != nil {
+		return nil, err
+	}
+	return tx.seal()
+}
+
+func (w *Writer) resume(tx *store.Tx) (*State, error) {
+	claimed, err := claimedKey(tx)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := logkey.Read(w.config.KeyFile)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil, fmt.Errorf("its key file %s is missing; restore it, or name it with --key-file", w.config.KeyFile)
+	} else if err != nil {
+		return nil, err
+	}
+	if w.Keys, err = secret.Derive(claimed.Log); err != nil {
+		return nil, err
+	}
+	if w.Keys.Public != claimed.Key {
+		return nil, fmt.Errorf("its log is signed with another key than the one in %s; name the right file with --key-file", w.config.KeyFile)
+	}
+	return load(tx, w.Keys, nil)
+}
+
+// Write runs fn in one transaction with every other writer locked out, after catching up
+// with them. What fn appended is durable if Write returns nil.
+func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var state *State
+	err := w.db.Write(ctx, func(st *store.Tx) (err error) {
+		if state, err = load(st, w.Keys, w.state.Load()); err != nil {
+			return err
+		}
+		w.state.Store(state)
+		tx := w.begin(st, state)
+		if err := fn(tx); err != nil {
+			return err
+		}
+		if tx.state.tree.Size() > state.Seal.Size {
+			state, err = tx.seal()
+		} else if tx.state.Seal.Control == "" {
+			err = errors.New("the control state was changed with no record")
+		}
+		return err
+	})
+	if err == nil {
+		w.state.Store(state)
+	}
+	return err
+}
+
+// State returns the store's present state, checked against the last that this process saw.
+func (w *Writer) State(ctx context.Context) (state *State, err error) {
+	known := w.state.Load() // before the snapshot, which is then no older
+	err = w.db.Read(ctx, func(tx *store.Tx) error {
+		state, err = load(tx, w.Keys, known)
+		return err
+	})
+	if err == nil {
+		w.state.CompareAndSwap(known, state)
+	}
+	return state, err
+}
+
+// Known returns the latest state that this process has checked, without reading the store.
+func (w *Writer) Known() *State { return w.state.Load() }

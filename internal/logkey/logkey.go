@@ -1,0 +1,122 @@
+// Package logkey reads the one secret that a log needs, and derives its keys from that.
+package logkey
+
+import (
+	"bytes"
+	"crypto/ed25519"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"golang.org/x/mod/sumdb/note"
+
+	"github.com/bridle/bridle/internal/textio"
+)
+
+// A Secret is the content of a key file.
+type Secret []byte
+
+const minLength = 32
+
+// Random returns a new secret.
+func Random() Secret {
+	raw := make([]byte, 32)
+	_, _ = rand.Read(raw) // It never fails.
+	return Secret(hex.EncodeToString(raw))
+}
+
+// Read reads a key file: one line of random text.
+func Read(path string) (Secret, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := textio.ReadAll(f, 1024)
+	if err != nil {
+		return nil, fmt.Errorf("key file %s: %w", path, err)
+	}
+	text = bytes.TrimSpace(text)
+	if len(text) < minLength || bytes.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("key file %s must hold one line of at least %d random characters, such as `openssl rand -hex 32` prints", path, minLength)
+	}
+	return text, nil
+}
+
+// ReadOrCreate makes the key file if there is none. The file is durable when it returns,
+// since a log whose key is lost cannot be continued. Callers must not race.
+func ReadOrCreate(path string) (Secret, error) {
+	if secret, err := Read(path); !errors.Is(err, os.ErrNotExist) {
+		return secret, err
+	}
+	secret := Random()
+	if err := writeWhole(path, append(secret, '\n')); err != nil {
+		return nil, fmt.Errorf("creating key file %s: %w", path, err)
+	}
+	return secret, nil
+}
+
+func writeWhole(path string, text []byte) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".key-*")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(f.Name()) }()
+	_, err = f.Write(text)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(f.Name(), path); err != nil || runtime.GOOS == "windows" { // which cannot sync a folder
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// Keys are the keys of one log. They sign and check notes under the log's id.
+type Keys struct {
+	note.Verifier
+	// Public is the verifier's key as text.
+	Public  string
+	private ed25519.PrivateKey
+	mac     []byte
+}
+
+// Derive returns the keys for the log with this id. Each purpose has a key of its own,
+// and two logs that share a secret share no key.
+func (s Secret) Derive(log string) (*Keys, error) {
+	seed, seedErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 checkpoint", ed25519.SeedSize)
+	mac, macErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 mac", sha256.Size)
+	if err := errors.Join(seedErr, macErr); err != nil {
+		return nil, err
+	}
+	k := &Keys{private: ed25519.NewKeyFromSeed(seed), mac: mac}
+	var err error
+	if k.Public, err = note.NewEd25519VerifierKey(log, k.private.Public().(ed25519.PublicKey)); err != nil {
+		return nil, err
+	}
+	if k.Verifier, err = note.NewVerifier(k.Public); err != nil {
+		return nil, err
+	}
+	return k, nil
+}
+
+// Sign implements note.Signer.
+func (k *Keys) Sign(message []byte) ([]byte, error) { return ed25519.Sign(k.private, message), nil }
+
+// MAC returns a 128-bit keyed digest of text, in hex. Digests for different purposes are unrelated.
+func (k *Keys) MAC(purpose, text string) string {
+	h := hmac.New(sha256.New, k.mac)
+	h.Write([]byte(purpose + "\x00" + text))
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}

@@ -1,0 +1,50 @@
+-- Times are microseconds since 1970. Amounts are exact fractions, as text.
+
+-- One row: the latest checkpoint, and the signed seal over all that must not be forged.
+CREATE TABLE head (
+    id         BIGINT PRIMARY KEY,
+    checkpoint TEXT NOT NULL,
+    seal       TEXT NOT NULL
+);
+
+-- body is the record. The other columns repeat parts of it for searching, and hashes
+-- holds the nodes of the tree that it completes.
+CREATE TABLE records (
+    seq    BIGINT PRIMARY KEY,
+    time   BIGINT NOT NULL,
+    type   TEXT NOT NULL,
+    action TEXT NOT NULL,
+    agent  TEXT NOT NULL,
+    tool   TEXT NOT NULL,
+    about  BIGINT NOT NULL,
+    body   TEXT NOT NULL,
+    hashes BYTEA NOT NULL
+);
+CREATE INDEX records_about ON records (about) WHERE about > 0;
+
+-- The call behind a decision, kept apart so that it can be erased.
+CREATE TABLE calls (
+    seq  BIGINT PRIMARY KEY,
+    salt BYTEA NOT NULL,
+    body TEXT NOT NULL
+);
+
+-- What authorizes or forbids. The seal holds a digest of the whole table.
+CREATE TABLE control (
+    kind  TEXT NOT NULL,
+    name  TEXT NOT NULL,
+    value TEXT NOT NULL,
+    PRIMARY KEY (kind, name)
+);
+
+-- A budget's running total before and after each commit that charged it.
+CREATE TABLE charges (
+    agent  TEXT NOT NULL,
+    budget TEXT NOT NULL,
+    n      BIGINT NOT NULL,
+    time   BIGINT NOT NULL,
+    opened TEXT NOT NULL,
+    closed TEXT NOT NULL,
+    PRIMARY KEY (agent, budget, n)
+);
+CREATE INDEX charges_time ON charges (agent, budget, time, n);

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Record is a row of the log, with its call if that is wanted and still there.
+type Record struct {
+	Seq, Time, About          int64
+	Type, Action, Agent, Tool string
+	Body, Hashes              []byte
+	Salt, Call                []byte
+}
+
+// Append adds a record. Reads in the same transaction see it.
+func (tx *Tx) Append(r Record) { tx.pending = append(tx.pending, r) }
+
+func (tx *Tx) flush() error {
+	if len(tx.pending) == 0 {
+		return nil
+	}
+	pending := tx.pending
+	tx.pending = nil
+	return tx.dialect.insertRecords(tx.session, pending)
+}
+
+// A Filter selects records. Its zero fields select all.
+type Filter struct {
+	// From is the least seq, and To is past the greatest.
+	From, To int64
+	// Since is the earliest time, and Until is past the latest.
+	Since, Until time.Time
+	Type, Action string
+	// Agent and Tool are globs that ignore case.
+	Agent, Tool string
+	About       int64
+	// Newest reverses the order.
+	Newest    bool
+	WithCalls bool
+}
+
+// Records returns up to limit records, in order of seq.
+func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
+	if err := tx.flush(); err != nil {
+		return nil, err
+	}
+	query := "SELECT r.seq, time, about, type, action, agent, tool, r.body, hashes, NULL, NULL FROM records r"
+	if f.WithCalls {
+		query = strings.Replace(query, "NULL, NULL", "c.salt, c.body", 1) + " LEFT JOIN calls c ON c.seq = r.seq"
+	}
+	query, args := query+" WHERE r.seq >= $1", []any{f.From}
+	and := func(wanted bool, test string, arg any) {
+		if wanted {
+			args = append(args, arg)
+			query += " AND " + fmt.Sprintf(test, len(args))
+		}
+	}
+	and(f.To > 0, "r.seq < $%d", f.To)
+	and(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
+	and(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
+	and(f.Type != "", "type = $%d", f.Type)
+	and(f.Action != "", "action = $%d", f.Action)
+	and(f.About > 0, "about > 0 AND about = $%d", f.About)
+	and(f.Agent != "", `lower(agent) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Agent))
+	and(f.Tool != "", `lower(tool) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Tool))
+	if query += " ORDER BY r.seq"; f.Newest {
+		query += " DESC"
+	}
+	return all(tx.session, func(r *Record) []any {
+		return []any{&r.Seq, &r.Time, &r.About, &r.Type, &r.Action, &r.Agent, &r.Tool, &r.Body, &r.Hashes, &r.Salt, &r.Call}
+	}, fmt.Sprintf("%s LIMIT %d", query, limit), args...)
+}
+
+var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
+
+// Record returns one record with its call, or nil.
+func (tx *Tx) Record(seq int64) (*Record, error) {
+	if seq < 0 {
+		return nil, nil
+	}
+	rows, err := tx.Records(Filter{From: seq, To: seq + 1, WithCalls: true}, 1)
+	if len(rows) == 0 || rows[0].Seq != seq {
+		return nil, err
+	}
+	return &rows[0], nil
+}
+
+// Hashes returns what was stored with a record, or nil if there is no such record.
+func (tx *Tx) Hashes(seq int64) ([]byte, error) {
+	if err := tx.flush(); err != nil {
+		return nil, err
+	}
+	return scalar[[]byte](tx.session, "SELECT hashes FROM records WHERE seq = $1", seq)
+}
+
+// Size returns one more than the greatest seq.
+func (tx *Tx) Size() (int64, error) {
+	return scalar[int64](tx.session, "SELECT coalesce(max(seq) + 1, 0) FROM records")
+}
+
+// EraseCalls deletes the calls of the records before seq, a few at a time so that
+// decisions are not held up, and returns how many there were.
+func (db *DB) EraseCalls(ctx context.Context, seq int64) (int64, error) {
+	var total int64
+	for done := false; !done; {
+		err := db.Write(ctx, func(tx *Tx) error {
+			erased, err := all(tx.session, func(seq *int64) []any { return []any{seq} },
+				"DELETE FROM calls WHERE seq IN (SELECT seq FROM calls WHERE seq < $1 ORDER BY seq LIMIT 5000) RETURNING seq", seq)
+			total, done = total+int64(len(erased)), len(erased) == 0
+			return err
+		})
+		if err != nil {
+			return total, err
+		}
+	}
+	s, err := db.connect(ctx)
+	if err != nil {
+		return total, db.wrap(err)
+	}
+	defer s.release()
+	return total, db.wrap(db.dialect.erased(s))
+}

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	_ "modernc.org/sqlite" // The driver.
+)
+
+// lockWait is how long a write waits for other processes before it refuses.
+const lockWait = 15 * time.Second
+
+type sqlite struct {
+	// turnstile is held while waiting for SQLite's write lock. SQLite's waiters poll, so a
+	// busy process could otherwise retake the lock for ever and starve, say, a freeze.
+	turnstile *flock.Flock
+}
+
+// OpenSQLite opens the store in dir. If there is none it creates one, or else, if create
+// is false, touches nothing and returns ErrNoStore.
+func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(dir, "bridle.db")
+	d := sqlite{flock.New(filepath.Join(dir, "bridle.lock"))}
+	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		if !create {
+			return nil, fmt.Errorf("%w in %s", ErrNoStore, dir)
+		}
+		err = d.createFile(ctx, path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("store %s: %w", dir, err)
+	}
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
+		"mode": {"rw"},
+		// fullfsync makes FULL true on macOS. secure_delete lets pruning erase.
+		"_pragma": {fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()), "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)"},
+	}.Encode()}
+	pool, err := sql.Open("sqlite", name.String())
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, &DB{Name: dir, pool: pool, dialect: d}, create)
+}
+
+// createFile makes the database private before SQLite sees it; its other files follow suit.
+// It holds the turnstile since closing a file drops the process's SQLite locks on it.
+func (d sqlite) createFile(ctx context.Context, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return d.inTurn(ctx, func() error {
+		f, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+		if errors.Is(err, os.ErrExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		return f.Close()
+	})
+}
+
+// OpenMemory returns an empty store that lasts until it is closed. It has one
+// connection, so once it has been written it can be read only within a Write.
+func OpenMemory(ctx context.Context) (*DB, error) {
+	pool, err := sql.Open("sqlite", ":memory:")
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(1)
+	return open(ctx, &DB{Name: "in memory", pool: pool, dialect: sqlite{}}, true)
+}
+
+func (d sqlite) inTurn(ctx context.Context, fn func() error) error {
+	if d.turnstile == nil {
+		return fn()
+	}
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	if _, err := d.turnstile.TryLockContext(ctx, time.Millisecond); err != nil {
+		return fmt.Errorf("waiting for the write lock: %w", err)
+	}
+	return errors.Join(fn(), d.turnstile.Unlock())
+}
+
+func (d sqlite) beginWrite(s *session) (time.Time, error) {
+	err := d.inTurn(s.ctx, func() error {
+		// The mode is kept in the file. Changing it does not wait its turn, so it is set here.
+		if len(s.prepared) == 0 {
+			if err := s.script("PRAGMA journal_mode = WAL"); err != nil {
+				return err
+			}
+		}
+		return s.exec("BEGIN IMMEDIATE")
+	})
+	return time.Now(), err
+}
+
+func (sqlite) beginRead(s *session) error { return s.script("BEGIN") }
+
+func (sqlite) insertRecords(s *session, records []Record) error {
+	for _, r := range records {
+		err := s.exec(`INSERT INTO records (seq, time, type, action, agent, tool, about, body, hashes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			r.Seq, r.Time, r.Type, r.Action, r.Agent, r.Tool, r.About, string(r.Body), r.Hashes)
+		if err == nil && r.Call != nil {
+			err = s.exec(`INSERT INTO calls (seq, salt, body) VALUES (?, ?, ?)`, r.Seq, r.Salt, string(r.Call))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// erased empties the write-ahead log, which still holds the pages as they were.
+func (sqlite) erased(s *session) error {
+	row, err := one(s, func(r *[3]int) []any { return []any{&r[0], &r[1], &r[2]} }, "PRAGMA wal_checkpoint(TRUNCATE)")
+	if err == nil && row[0] != 0 {
+		return errors.New("a long read keeps old pages in the write-ahead log; prune again when it has ended")
+	}
+	return err
+}
+
+func (sqlite) version(s *session) (int, error) { return scalar[int](s, "PRAGMA user_version") }
+
+func (sqlite) setVersion(s *session, version int) error {
+	return s.script(fmt.Sprintf("PRAGMA user_version = %d", version))
+}
+
+// translate spells the type that makes a table's key its row id.
+func (sqlite) translate(ddl string) string { return strings.ReplaceAll(ddl, "BIGINT", "INTEGER") }
