@@ -1,0 +1,119 @@
+// Package bridle stands between an AI agent and its tools. A Harness judges each call by
+// a policy, and answers only once the decision is in a signed log.
+//
+// Load a policy with package policy, Open a Harness, and Wrap each tool, so that a refused
+// call cannot run even if its caller ignores the answer. Use Harness.Guard where tools are
+// dispatched by name. An error never comes with a decision that releases.
+package bridle
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/policy"
+)
+
+// These are defined in packages intent and audit.
+type (
+	// An Intent is one tool call that an agent wants to make.
+	Intent = intent.Intent
+	// A Decision is the answer to an intent. The zero Decision releases nothing.
+	Decision = intent.Decision
+	// A Snapshot is the state of a store at one moment.
+	Snapshot = intent.Snapshot
+	// A Query selects records of the log.
+	Query = audit.Query
+)
+
+// The actions of a Decision.
+const (
+	Allow  = intent.Allow
+	Redact = intent.Redact
+	Hold   = intent.Hold
+	Block  = intent.Block
+)
+
+// Config says how to open a Harness. Policy is required.
+type Config struct {
+	Policy *policy.Policy
+	// Data is the folder of the SQLite store, made if need be. Several processes may share
+	// it. Empty means the project's folder in the user's state directory, which is also
+	// the command line's default.
+	Data string
+	// KeyFile holds the secret that signs the log. Empty means bridle.key in Data. It is
+	// generated with a new store.
+	KeyFile string
+	// Agent is the agent of intents that name none.
+	Agent string
+	// Approve, if not nil, is asked about each hold, and may wait for a person. It sees the
+	// call with each secret replaced by its kind and a MAC. If it says yes, the call is
+	// checked against freezes and budgets again and released, and the log says that the
+	// approval was unsigned. Otherwise the call stays held.
+	Approve func(context.Context, Intent, Decision) (bool, error)
+}
+
+// A Harness guards tool calls. It is safe for concurrent use, and concurrent calls share commits.
+type Harness struct {
+	engine *engine.Engine
+}
+
+// Open opens or creates the store, and fails if it does not match its key.
+func Open(ctx context.Context, c Config) (*Harness, error) {
+	rules := (*guard.Opaque)(c.Policy).Policy()
+	if rules == nil {
+		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define")
+	}
+	e, err := engine.Open(ctx, engine.Config{Policy: rules, Data: c.Data, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve})
+	if err != nil {
+		return nil, err
+	}
+	return &Harness{e}, nil
+}
+
+// Close finishes the calls in progress. Later ones are blocked.
+func (h *Harness) Close() error { return h.engine.Close() }
+
+// Guard decides a call and records the decision. A hold or a block is no error. Run the
+// call only if the decision is Released, and for Redact with the decision's Args and Payload.
+func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
+	return h.engine.Guard(ctx, in, nil)
+}
+
+// Report records how a call that Guard released has ended. Wrap does so by itself.
+func (h *Harness) Report(ctx context.Context, d Decision, outcome intent.Outcome) error {
+	return h.engine.Report(ctx, d.Record, outcome)
+}
+
+// Freeze blocks every later intent of an agent, in every process on the store. The name
+// may be a glob, and ignores case. The reason, which may be empty, goes into the log.
+func (h *Harness) Freeze(ctx context.Context, agent, reason string) error {
+	return h.engine.Freeze(ctx, agent, reason)
+}
+
+// Unfreeze lifts the freeze that was made with this name.
+func (h *Harness) Unfreeze(ctx context.Context, agent, reason string) error {
+	return h.engine.Unfreeze(ctx, agent, reason)
+}
+
+// Snapshot returns the frozen agents, the count of decisions and the head of the log.
+func (h *Harness) Snapshot(ctx context.Context) (Snapshot, error) { return h.engine.Snapshot(ctx) }
+
+// Verify checks the whole store against the log's key. A broken log is no error, but a
+// Report that is not OK.
+func (h *Harness) Verify(ctx context.Context) (audit.Report, error) {
+	key, err := h.engine.PublicKey(ctx)
+	if err != nil {
+		return audit.Report{}, err
+	}
+	return h.engine.Verify(ctx, audit.Trust{Key: key}, nil)
+}
+
+// Records replays the records that q selects, in constant memory. It ends after an error.
+func (h *Harness) Records(ctx context.Context, q Query) iter.Seq2[audit.Record, error] {
+	return h.engine.Records(ctx, q)
+}

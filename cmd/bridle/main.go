@@ -1,0 +1,11 @@
+// Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify.
+// Run `bridle --help` for its commands.
+package main
+
+import (
+	"os"
+
+	"github.com/bridle/bridle/internal/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -1,0 +1,155 @@
+// Package cli is the bridle command: flags in, text out, and no decision of its own.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+type commands struct {
+	Globals
+
+	Guard    guardCmd    `cmd:"" help:"Decide tool calls, given as JSON Lines."`
+	Scan     scanCmd     `cmd:"" help:"Look for secrets, personal data, code and injections."`
+	Freeze   freezeCmd   `cmd:"" help:"Block every later call of an agent."`
+	Unfreeze unfreezeCmd `cmd:"" help:"Lift a freeze."`
+	Status   statusCmd   `cmd:"" help:"Show the store's decisions and freezes."`
+	Policy   policyCmd   `cmd:"" help:"Work on policies."`
+	Audit    auditCmd    `cmd:"" help:"Read and verify the log."`
+}
+
+// Globals are the flags of every command.
+type Globals struct {
+	JSON    bool   `help:"Print JSON: one value, or one a line for streams and lists."`
+	Data    string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: one for this project in your state directory."`
+	KeyFile string `group:"Store" env:"BRIDLE_KEY_FILE" placeholder:"FILE" help:"The secret that signs the log. Default: bridle.key in the store's folder."`
+
+	MaxBytes      uint32 `group:"Limits" env:"BRIDLE_MAX_BYTES" placeholder:"N" help:"Size of a call or a policy (4 MiB), or of a scanned file (64 MiB)."`
+	MaxDepth      uint16 `group:"Limits" env:"BRIDLE_MAX_DEPTH" placeholder:"N" help:"Nesting of objects and lists (64)."`
+	MaxExprLength uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_LENGTH" placeholder:"N" help:"Characters in an expression (10000)."`
+	MaxExprCost   uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_COST" placeholder:"N" help:"Work of one expression, in CEL's cost units (100000)."`
+}
+
+// An app is what a command runs with.
+type app struct {
+	Globals
+	*printer
+	ctx context.Context
+}
+
+// An exit is a status that has been explained already.
+type exit int
+
+const (
+	exitFailed   exit = 1 // a check failed, or a request was refused
+	exitUnusable exit = 2 // could not run, or bad input
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func (e exit) orNil() error {
+	if e == 0 {
+		return nil
+	}
+	return e
+}
+
+// Main runs the command line and returns its exit status.
+func Main(args []string) int {
+	var root commands
+	parser := kong.Must(&root, kong.Name("bridle"),
+		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	if len(args) == 0 || args[0] == "help" {
+		args = append(args[min(1, len(args)):], "--help")
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return report(fmt.Errorf("%s; see `bridle --help`", call.Label(err.Error())))
+	}
+	a := &app{Globals: root.Globals, printer: newPrinter(), ctx: context.Background()}
+	err = command.Run(a)
+	if failed := a.flush(); failed != nil {
+		err = failed
+	}
+	return report(err)
+}
+
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exit](err); ok {
+		return int(status)
+	}
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		fmt.Fprintln(os.Stderr, problems)
+		return int(exitUnusable)
+	}
+	fmt.Fprintln(os.Stderr, "bridle:", textio.Visible(strings.ReplaceAll(err.Error(), "\n", "; ")))
+	if refusal, ok := errors.AsType[*engine.Refusal](err); ok && refusal.Code != engine.CodeBadInput {
+		return int(exitFailed)
+	}
+	return int(exitUnusable)
+}
+
+func (a *app) limits() intent.Limits {
+	return intent.Limits{
+		Bytes: int(a.MaxBytes), Depth: int(a.MaxDepth), ExprLength: int(a.MaxExprLength), ExprCost: int(a.MaxExprCost),
+	}.OrDefault()
+}
+
+// with runs fn on the store that the flags name.
+func (a *app) with(c engine.Config, fn func(*engine.Engine) error) error {
+	c.Data, c.KeyFile = a.Data, a.KeyFile
+	e, err := engine.Open(a.ctx, c)
+	if err != nil {
+		return err
+	}
+	err = fn(e)
+	if failed := e.Close(); err == nil {
+		err = failed
+	}
+	return err
+}
+
+func (a *app) reading(fn func(*engine.Engine) error) error {
+	return a.with(engine.Config{Access: engine.Read}, fn)
+}
+
+func (a *app) writing(fn func(*engine.Engine) error) error {
+	return a.with(engine.Config{Access: engine.Write}, fn)
+}
+
+func isStdin(path string) bool { return path == "" || path == "-" }
+
+// open opens a file argument.
+func open(path string) (io.ReadCloser, error) {
+	if isStdin(path) {
+		return io.NopCloser(os.Stdin), nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file", path)
+	}
+	return os.Open(path)
+}
+
+// nameOf is how messages refer to a file argument.
+func nameOf(path string) string {
+	if isStdin(path) {
+		return "stdin"
+	}
+	return call.Label(path)
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+type verifyCmd struct {
+	File  string `arg:"" optional:"" help:"An export, or - for standard input. Default: the store."`
+	Key   string `placeholder:"KEY" help:"The log's public key, or a file that holds it."`
+	Since string `placeholder:"CHECKPOINT" help:"An earlier checkpoint, or a file that holds it. The log must extend it."`
+}
+
+func (c *verifyCmd) Run(a *app) error {
+	key, err := valueOrFile("--key", c.Key, strings.Count(c.Key, "+") >= 2)
+	if err != nil {
+		return err
+	}
+	since, err := valueOrFile("--since", c.Since, strings.ContainsAny(c.Since, "\n{"))
+	if err != nil {
+		return err
+	}
+	trust := audit.Trust{Key: string(key), Since: since}
+	// A key with no file and no store named means an export on standard input.
+	if c.File == "" && (c.Key == "" || a.Data != "" || !hasInput()) {
+		return a.reading(func(e *engine.Engine) error { return verifyStore(a, e, trust) })
+	}
+	if c.Key == "" {
+		return errors.New("an export is verified with the log's public key; give --key what `bridle audit key` prints")
+	}
+	in, err := open(c.File)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	report, err := audit.Verify(in, trust)
+	if err != nil {
+		return err
+	}
+	return printReport(a, nameOf(c.File), report)
+}
+
+func hasInput() bool {
+	info, err := os.Stdin.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice == 0
+}
+
+func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {
+	if arg == "" {
+		return nil, nil
+	}
+	if isValue {
+		return []byte(arg), nil
+	}
+	f, err := os.Open(arg)
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither a value that Bridle printed nor a file that can be read: %w", flag, errors.Unwrap(err))
+	}
+	defer f.Close()
+	text, err := textio.ReadAll(f, 64<<10)
+	if err != nil {
+		return nil, fmt.Errorf("%s %s: %w", flag, arg, err)
+	}
+	// An empty file must not pass for a flag that was not given.
+	return append(text, '\n'), nil
+}
+
+func verifyStore(a *app, e *engine.Engine, trust audit.Trust) (err error) {
+	if trust.Key == "" {
+		if trust.Key, err = e.PublicKey(a.ctx); err != nil {
+			return err
+		}
+	}
+	working := newProgress("verified %d records")
+	report, err := e.Verify(a.ctx, trust, working.show)
+	if working.clear(); err != nil {
+		return err
+	}
+	if trust.Key == "" && report.OK {
+		a.notef("warning: with no key file and no --key, the log was checked against the key that it names itself")
+	}
+	return printReport(a, e.Store(), report)
+}
+
+func printReport(a *app, name string, report audit.Report) error {
+	switch {
+	case a.JSON:
+		printJSON(a.printer, report)
+	case report.OK:
+		a.line("ok: %s in %s", count(report.Records, "record"), name)
+	default:
+		a.line("BROKEN at record %d in %s: %s", *report.BrokenAt, name, report.Reason)
+	}
+	if !report.OK {
+		return exitFailed
+	}
+	return nil
+}

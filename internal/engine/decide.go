@@ -1,0 +1,178 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/guard"
+)
+
+// A Ticket stands for a decision that is on its way to the log.
+type Ticket struct {
+	id       string
+	job      *job
+	decision intent.Decision
+	cause    error
+}
+
+// Ready reports whether Wait would return at once.
+func (t *Ticket) Ready() bool {
+	select {
+	case <-t.job.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns the decision once its record is durable. With an error, which is bad input
+// or a failure to record, the decision is a block.
+func (t *Ticket) Wait() (intent.Decision, error) {
+	if err := t.job.wait(); err != nil {
+		if t.cause != nil {
+			err = fmt.Errorf("%w (and this could not be recorded: %w)", t.cause, err)
+		}
+		d := guard.Failure(guard.CodeUnavailable, err)
+		d.ID = t.id
+		return d, err
+	}
+	return t.decision, t.cause
+}
+
+// A judged call has been through the pure part of the decision, outside any transaction.
+type judged struct {
+	call, sealed *call.Call
+	// stored is the sealed call with its findings, as it lies beside the log.
+	stored  []byte
+	verdict guard.Verdict
+}
+
+func (e *Engine) judge(c *call.Call) *judged {
+	p := e.config.Policy
+	c.Agent = cmp.Or(c.Agent, e.config.Agent, p.DefaultAgent())
+	hits := c.Scan()
+	j := &judged{call: c, verdict: p.Inspect(c, hits).Decide()}
+	j.verdict.ID = call.Label(c.ID)
+	j.sealed = c.Seal(hits, func(secret string) string { return e.log.Keys.MAC("secret", secret) })
+	var found []intent.Finding
+	for _, hit := range hits {
+		if hit.Carried() {
+			found = append(found, hit.Findings...)
+		}
+	}
+	findings, _ := json.Marshal(found) // Findings are valid text and integers.
+	j.stored = slices.Concat([]byte(`{"findings":`), findings, []byte(`,"intent":`), j.sealed.Value().Canonical(), []byte("}"))
+	return j
+}
+
+// Submit judges c, which it takes over, and queues its record. Calls that one goroutine
+// submits are decided in that order. Unlike Guard, it does not ask Config.Approve.
+func (e *Engine) Submit(ctx context.Context, c *call.Call) *Ticket {
+	return e.submit(ctx, e.judge(c), nil)
+}
+
+func (e *Engine) submit(ctx context.Context, j *judged, approved *intent.Decision) *Ticket {
+	t := &Ticket{id: j.verdict.ID}
+	t.job = e.queue.submit(ctx, func(b *batch) (err error) {
+		t.decision, err = e.decide(b, j, approved)
+		return err
+	})
+	return t
+}
+
+// Reject records input that was too malformed to judge as a blocked call.
+func (e *Engine) Reject(ctx context.Context, id string, cause error) *Ticket {
+	t := &Ticket{id: call.Label(id), decision: guard.Failure(guard.CodeBadInput, cause), cause: cause}
+	t.decision.ID = t.id
+	t.job = e.queue.submit(ctx, func(b *batch) error {
+		return e.record(b, &t.decision, audit.Record{Agent: e.config.Agent}, nil)
+	})
+	return t
+}
+
+// Guard decides one intent, and puts a hold to Config.Approve. fits, if not nil, is shown
+// masked arguments before any release, and says whether the caller could run with them.
+func (e *Engine) Guard(ctx context.Context, in intent.Intent, fits func(args []byte) bool) (intent.Decision, error) {
+	c, err := call.New(in, e.config.Policy.Limits)
+	if err != nil {
+		return e.Reject(ctx, in.ID, err).Wait()
+	}
+	j := e.judge(c)
+	if v := &j.verdict; fits != nil && v.Masked() && !fits(v.Args) {
+		v.Block(guard.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
+	}
+	d, err := e.submit(ctx, j, nil).Wait()
+	if err != nil || d.Action != intent.Hold || e.config.Approve == nil {
+		return d, err
+	}
+	held := d
+	held.Requires = slices.Clone(d.Requires) // out of the callback's reach
+	if ok, err := e.config.Approve(ctx, j.sealed.Intent(), d); err != nil {
+		return held, fmt.Errorf("asking for approval: %w", err)
+	} else if !ok {
+		return held, nil
+	}
+	// Time has passed, so freezes and budgets have their say again.
+	return e.submit(ctx, j, &held).Wait()
+}
+
+// decide is the part of a decision that needs the store. approved is the hold, if any,
+// that the callback has said yes to.
+func (e *Engine) decide(b *batch, j *judged, approved *intent.Decision) (intent.Decision, error) {
+	v, agent := j.verdict, j.call.Agent
+	r := audit.Record{Agent: agent, Tool: j.call.Tool}
+	if frozen(b.Control(), agent) {
+		v.Stop(guard.CodeFrozen, "agent "+agent+" is frozen")
+	}
+	if v.Action != intent.Block {
+		if over, err := b.budgets.Check(agent, v.Charges); err != nil {
+			return intent.Decision{}, err
+		} else if over != "" {
+			v.Block(guard.CodeBudgetExceeded, over)
+		}
+	}
+	if approved != nil {
+		seq, err := b.Append(audit.Record{Type: audit.Approval, Agent: agent, Tool: r.Tool, About: approved.Record, Unsigned: true}, nil)
+		if err != nil {
+			return intent.Decision{}, err
+		}
+		if v.Action == intent.Hold && v.Code == approved.Code && slices.Equal(v.Requires, approved.Requires) {
+			v.Approve("approved by the program's callback, with no signature")
+			r.Approvals = []int64{seq}
+		}
+	}
+	if v.Released() {
+		b.budgets.Charge(agent, v.Charges)
+	}
+	d := v.Answer()
+	err := e.record(b, &d, r, j.stored)
+	return d, err
+}
+
+// record completes r from d, appends it, and tells d its place.
+func (e *Engine) record(b *batch, d *intent.Decision, r audit.Record, stored []byte) error {
+	r.Type, r.Policy, r.Ungoverned = audit.Decision, e.config.Policy.Digest, true
+	r.Action, r.WouldHave, r.Code, r.Score = d.Action, d.WouldHave, d.Code, d.Risk.Score
+	r.Reasons, r.Rules, r.Requires, r.Findings = d.Reasons, d.Rules, d.Requires, kinds(d.Findings)
+	seq, err := b.Append(r, stored)
+	if e.config.Access != DryRun {
+		d.Record = seq
+	}
+	return err
+}
+
+func kinds(findings []intent.Finding) []string {
+	var names []string
+	for _, f := range findings {
+		names = append(names, f.Category+":"+f.Kind)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,114 @@
+// Package engine is the one place that decides and records. Every entrance builds a call
+// and hands it here; no answer leaves before its record is durable.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/project"
+	"github.com/bridle/bridle/internal/store"
+)
+
+// An Access is what an engine may do to its store.
+type Access uint8
+
+// The kinds of access.
+const (
+	// Create makes the store if there is none.
+	Create Access = iota
+	// Write needs an existing store, and its key.
+	Write
+	// Read needs an existing store, and no key.
+	Read
+	// DryRun decides against an empty store in memory, and keeps no record.
+	DryRun
+)
+
+// Config says how to open an engine.
+type Config struct {
+	Access Access
+	// Data is the store's folder. Empty means the project's own.
+	Data string
+	// KeyFile holds the log's secret. Empty means a file in Data.
+	KeyFile string
+
+	// Policy may be nil for an engine that decides nothing.
+	Policy *guard.Policy
+	// Agent is the agent of calls that name none.
+	Agent string
+	// Approve, if not nil, is asked about each hold. It sees the call with its secrets sealed.
+	Approve func(context.Context, intent.Intent, intent.Decision) (bool, error)
+
+	// Now replaces the store's clock, in tests.
+	Now func() time.Time
+}
+
+// An Engine is safe for concurrent use.
+type Engine struct {
+	config Config
+	db     *store.DB
+	log    *ledger.Writer // nil, like queue, with Read access
+	queue  *queue
+}
+
+// Open opens the store, and checks it against its key unless the access is Read.
+func Open(ctx context.Context, c Config) (*Engine, error) {
+	if c.Agent != "" {
+		if err := call.CheckAgent(c.Agent); err != nil {
+			return nil, err
+		}
+	}
+	e := &Engine{config: c}
+	if err := e.openStore(ctx); err != nil {
+		return nil, err
+	}
+	if c.Access == Read {
+		return e, nil
+	}
+	var err error
+	e.log, err = ledger.Open(ctx, e.db, ledger.Config{KeyFile: e.config.KeyFile, DryRun: c.Access == DryRun, Now: c.Now})
+	if err != nil {
+		return nil, errors.Join(err, e.db.Close())
+	}
+	e.queue = startQueue(e.log)
+	return e, nil
+}
+
+func (e *Engine) openStore(ctx context.Context) (err error) {
+	c := &e.config
+	if c.Access == DryRun {
+		e.db, err = store.OpenMemory(ctx)
+		return err
+	}
+	if c.Data == "" {
+		if c.Data, err = project.DataDir(); err != nil {
+			return fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
+		}
+	}
+	c.KeyFile = cmp.Or(c.KeyFile, filepath.Join(c.Data, "bridle.key"))
+	e.db, err = store.OpenSQLite(ctx, c.Data, c.Access == Create)
+	if errors.Is(err, store.ErrNoStore) {
+		return fmt.Errorf("%w; name the one that the agent uses with --data", err)
+	}
+	return err
+}
+
+// Store says where the store is, for people.
+func (e *Engine) Store() string { return e.db.Name }
+
+// Close finishes what has been submitted, and refuses whatever comes later.
+func (e *Engine) Close() error {
+	if e.queue != nil {
+		e.queue.close()
+	}
+	return e.db.Close()
+}

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/bridle/bridle/internal/budget"
+	"github.com/bridle/bridle/internal/ledger"
+)
+
+// maxBatch bounds how long one commit keeps other processes waiting.
+const maxBatch = 1000
+
+var errClosed = errors.New("the store has been closed")
+
+// A batch is one transaction, shared by the jobs that were waiting when it began.
+type batch struct {
+	*ledger.Tx
+	budgets *budget.Book
+}
+
+// A job runs inside a batch, and sees what the jobs before it did. An error from run
+// means that the store failed, and refuses the whole batch.
+type job struct {
+	ctx  context.Context
+	run  func(*batch) error
+	done chan struct{}
+	err  error
+}
+
+// wait returns nil once what the job wrote is durable. After an error it may be or not,
+// and what run sets must not be read.
+func (j *job) wait() error {
+	select {
+	case <-j.done:
+		return j.err
+	case <-j.ctx.Done():
+		return context.Cause(j.ctx)
+	}
+}
+
+// A queue commits jobs in the order of their submission, many to one sync.
+type queue struct {
+	mu      sync.RWMutex
+	closed  bool
+	jobs    chan *job
+	drained chan struct{}
+}
+
+func startQueue(log *ledger.Writer) *queue {
+	q := &queue{jobs: make(chan *job, 2*maxBatch), drained: make(chan struct{})}
+	go func() {
+		defer close(q.drained)
+		for first := range q.jobs {
+			q.commit(log, first)
+		}
+	}()
+	return q
+}
+
+// submit blocks while the queue is full.
+func (q *queue) submit(ctx context.Context, run func(*batch) error) *job {
+	j := &job{ctx: ctx, run: run, done: make(chan struct{})}
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	if q.closed {
+		j.err = errClosed
+		close(j.done)
+		return j
+	}
+	select {
+	case q.jobs <- j:
+	case <-ctx.Done():
+	}
+	return j
+}
+
+func (q *queue) commit(log *ledger.Writer, first *job) {
+	jobs := []*job{first}
+	gather := func() {
+		for len(jobs) < maxBatch && len(q.jobs) > 0 {
+			jobs = append(jobs, <-q.jobs)
+		}
+	}
+	gather() // so that if the store is down, all who wait are refused at once
+	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
+		gather()
+		b := &batch{Tx: tx, budgets: budget.Open(tx.Store, tx.Now)}
+		for _, j := range jobs {
+			// A caller who has gone is charged nothing.
+			if j.err = context.Cause(j.ctx); j.err != nil {
+				continue
+			}
+			if err := j.run(b); err != nil {
+				return err
+			}
+		}
+		return b.budgets.Close()
+	})
+	for _, j := range jobs {
+		if err != nil {
+			j.err = err
+		}
+		close(j.done)
+	}
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	if !q.closed {
+		q.closed = true
+		close(q.jobs)
+	}
+	q.mu.Unlock()
+	<-q.drained
+}
+
+// write runs one job and waits for it. A refusal is the job's own answer: unlike a
+// failure of the store it leaves the rest of the batch alone, so fn must refuse before it writes.
+func (e *Engine) write(ctx context.Context, fn func(*batch) error) error {
+	var refusal error
+	err := e.queue.submit(ctx, func(b *batch) error {
+		err := fn(b)
+		if _, refused := errors.AsType[*Refusal](err); refused {
+			refusal, err = err, nil
+		}
+		return err
+	}).wait()
+	if err != nil {
+		return err
+	}
+	return refusal
+}
