@@ -21,6 +21,8 @@ const (
 	versionCue
 	// An idCue marks an identifier, an amount or a time.
 	idCue
+	// A linkCue may stand between a label and its number.
+	linkCue
 )
 
 var cueWords = map[cue]string{
@@ -32,9 +34,10 @@ var cueWords = map[cue]string{
 	cardCue:    "card cards cc ccn cardnumber creditcard credit debit pan visa mastercard amex maestro",
 	ssnCue:     "ssn ssns social itin",
 	ipCue:      "ip ips ipv addr address host server dns gateway from ping",
-	versionCue: "version versions ver v release build firmware section chapter clause rfc oid upgrade upgraded",
+	versionCue: "version versions ver v release build firmware section chapter clause rfc oid",
+	linkCue:    "no nr num number is was at of ms",
 	idCue: `id ids uid uuid order orders invoice tracking ticket ref reference sku isbn imei serial part
-		transaction txn confirmation booking case account ts timestamp time date created updated
+		transaction txn confirmation booking case ts timestamp time date created updated
 		duration amount total price size count bytes seed nonce hash zip postcode`,
 }
 
@@ -52,11 +55,11 @@ func (s *scanner) cueBefore(i int) cue {
 	for start > floor && (!digits[s.text[start-1]] || letters.at(s.text, start-2)) && !endsSentence(s.text, start-1) {
 		start--
 	}
-	c, read := s.lastCue(s.text[start:i], cueWordsBack)
-	if c == noCue && start == 0 {
-		c, _ = s.lastCue(s.field, cueWordsBack-read)
+	search := cueSearch{cues: s.cues}
+	if search.through(s.text[start:i]) && start == 0 {
+		search.through(s.field)
 	}
-	return c
+	return search.found
 }
 
 // endsSentence reports whether a sentence or a JSON member ends at i. A full stop
@@ -68,27 +71,47 @@ func endsSentence(text string, i int) bool {
 	return text[i] == '.' && spaces.at(text, i+1) && uppers.at(text, i+2) && !hasPrefixFold(text[i+2:], "no")
 }
 
-// lastCue returns the last cue among the last n words of text, and how many words it read.
-// A cue on an earlier line counts only as a label: with no other word after it.
-func (t *tables) lastCue(text string, n int) (last cue, read int) {
-	for ; read < n; read++ {
+// A cueSearch reads words backwards from a number.
+type cueSearch struct {
+	cues  wordTable[cue]
+	found cue
+	words int
+	// apart says that a word other than a link has been read. A cue that rules a number
+	// out must be its label: "order 42" names an order, "order paid with 42" does not.
+	apart bool
+}
+
+// through reads text from its end, and reports whether the search may go further.
+// A cue on an earlier line counts only if no other word follows it.
+func (c *cueSearch) through(text string) bool {
+	for ; c.words < cueWordsBack; c.words++ {
 		rest, word := lastWord(text)
-		if word == "" || read > 0 && strings.Contains(text[len(rest):], "\n") {
-			break
+		if word == "" {
+			return true
+		}
+		if c.words > 0 && strings.Contains(text[len(rest):], "\n") {
+			return false
 		}
 		if text = rest; byteAt(rest, len(rest)-1) == '\\' {
 			word = word[1:] // The letter of an escape.
 		}
-		switch c := t.cues.get(word); {
-		case c == placeCue && read == 0, c == phoneCue:
-			return phoneCue, read
-		case c == placeCue, c == contactCue:
-			last = contactCue // A surer cue may come before it.
-		case c != noCue:
-			return cmp.Or(last, c), read
+		switch next := c.cues.get(word); {
+		case next == linkCue, word == "":
+		case next == noCue:
+			c.apart = true
+		case next == phoneCue, next == placeCue && c.words == 0:
+			c.found = phoneCue
+			return false
+		case next == placeCue, next == contactCue:
+			c.found, c.apart = contactCue, true // A surer cue may come before it.
+		case c.apart && (next == idCue || next == versionCue):
+			return false
+		default:
+			c.found = cmp.Or(c.found, next)
+			return false
 		}
 	}
-	return last, read
+	return false
 }
 
 var cueGap = setOf(" -(")
@@ -101,6 +124,7 @@ func (s *scanner) cueAfter(i int) cue {
 	if c := byteAt(s.text, end); c == ':' || c == '=' || c == '_' {
 		return noCue
 	}
-	c, _ := s.lastCue(s.text[start:end], 1)
-	return c
+	search := cueSearch{cues: s.cues}
+	search.through(s.text[start:end])
+	return search.found
 }

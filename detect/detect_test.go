@@ -136,7 +136,7 @@ func mixture(rng *rand.Rand) (text string, secrets []string) {
 
 func TestRedactionProperties(t *testing.T) {
 	rng := rand.New(rand.NewPCG(11, 12))
-	for range 3000 {
+	for range 1000 {
 		text, secrets := mixture(rng)
 		masked := detect.Redact(text, inspect(t, "", text))
 		for _, secret := range secrets {

@@ -6,7 +6,8 @@ type nameWord uint8
 const (
 	passwordWord nameWord = iota + 1
 	secretWord
-	keyWord // A secret only sometimes: maps and databases have keys too.
+	keyWord   // A secret only sometimes: maps and databases have keys too.
+	shortWord // Short for password in some names, but tests pass too.
 	headerWord
 	privateWord // Before a keyWord, it makes a secret.
 	publicWord  // Before a keyWord or a secretWord, it makes an ordinary id.
@@ -17,7 +18,8 @@ var nameWords = map[nameWord]string{
 	passwordWord: "password passwd passphrase passcode pwd pgpassword dbpassword passwort contrasena senha",
 	secretWord: `secret token apikey apitoken apisecret accesskey accesstoken authkey authtoken
 		secretkey privatekey clientsecret`,
-	keyWord:    "key auth credential credentials creds pass pw pat",
+	keyWord:    "key auth credential credentials creds pat",
+	shortWord:  "pass pw",
 	headerWord: "authorization",
 	privateWord: `api access private signing encryption master license account app client service
 		subscription session shared admin db smtp mail user`,
@@ -45,7 +47,7 @@ func (t *tables) sensitivityOf(name string) sensitivity {
 	rest, word = lastWord(rest)
 	before := t.nameWords.get(word)
 	switch {
-	case last == passwordWord, last == keyWord && before == privateWord && hasSuffixFold(name, "pass"):
+	case last == passwordWord, name == "pass", last == shortWord && before == privateWord:
 		return passwordName
 	case last == headerWord:
 		return headerName

@@ -138,6 +138,7 @@ func TestNotSecrets(t *testing.T) {
 		{"", "password = form.password"},
 		{"", "privateKey = testRSA2048PrivateKey"},
 		{"", "Password: required"},
+		{"", "--- PASS: TestAddr/ipv4-in-ipv6 (0.00s)"},
 		{"", "PWD=/home/ann/src2"},
 		{"", "TOKEN= ./run2x7q9k4"},
 		{"", "token=a8x7k2m9q4.evil.test/run"},

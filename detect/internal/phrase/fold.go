@@ -1,7 +1,6 @@
 package phrase
 
 import (
-	"strings"
 	"unicode"
 	"unicode/utf8"
 )
@@ -43,21 +42,19 @@ func asciiTables() (letters [utf8.RuneSelf]byte, classes [utf8.RuneSelf]class) {
 }
 
 // lookAlikes lists the letters that are read as each of a to z: those with accents,
-// small capitals, and Cyrillic and Greek letters of the same shape. Terms are folded
+// and phonetic, Cyrillic and Greek letters of the same shape. Terms are folded
 // like the text, so words in those scripts still match.
 var lookAlikes = [26]string{
-	"àáâãäåāăąɑаαᴀ", "вьβʙ", "çćčсϲᴄ", "ďđԁᴅ", "èéêëēėęěеёεєᴇ", "ꜰ", "ğɡɢ", "һнΗʜ", "ìíîïīįıİіїιɩɪ",
-	"јϳᴊ", "кκᴋ", "łľӏʟ", "мΜᴍ", "ñńňηոΝɴ", "òóôõöøōőоοσօᴏ", "рρᴘ", "ԛǫ", "řʀ", "śšşșѕꜱ",
-	"ťțтτᴛ", "ùúûüūůűυսᴜ", "νѵᴠ", "ԝωᴡ", "хχ", "ýÿуγΥʏ", "źżžΖᴢ",
+	"àáâãäåāăąɑаα", "вьβʙ", "çćčсϲ", "ďđԁ", "èéêëēėęěеёεє", "", "ğɡɢ", "һнΗʜ", "ìíîïīįıİіїιɩɪ",
+	"јϳ", "кκ", "łľӏʟ", "мΜ", "ñńňηոΝɴ", "òóôõöøōőоοσօ", "рρ", "ԛǫ", "řʀ", "śšşșѕ",
+	"ťțтτ", "ùúûüūůűυս", "νѵ", "ԝω", "хχ", "ýÿуγΥʏ", "źżžΖ",
 }
 
-// nearAlikes holds the lookAlikes of the first scripts of Unicode, where most text is.
-var nearAlikes = func() (table [0x590]byte) {
+// alikeTable is lookAlikes by code point.
+var alikeTable = func() (table [0x590]byte) {
 	for i, list := range lookAlikes {
 		for _, r := range list {
-			if int(r) < len(table) {
-				table[r] = 'a' + byte(i)
-			}
+			table[r] = 'a' + byte(i)
 		}
 	}
 	return table
@@ -78,19 +75,17 @@ func plain(r rune) rune {
 	switch {
 	case r == '\u00a0':
 		return ' '
-	case int(r) < len(nearAlikes):
-		if nearAlikes[r] == 0 {
+	case int(r) < len(alikeTable):
+		if alikeTable[r] == 0 {
 			r = unicode.ToLower(r)
 		}
-		if int(r) < len(nearAlikes) && nearAlikes[r] != 0 {
-			return rune(nearAlikes[r])
+		if int(r) < len(alikeTable) && alikeTable[r] != 0 {
+			return rune(alikeTable[r])
 		}
-	case r >= 'ᴀ' && r <= 'ᴢ', r == 'ꜰ', r == 'ꜱ':
-		for i, list := range lookAlikes {
-			if strings.ContainsRune(list, r) {
-				return 'a' + rune(i)
-			}
-		}
+	case r >= 'ᴀ' && r <= 'ᴢ': // Small capitals.
+		return rune("aaabcddeeijklmnoooooooooprrtuuumvwz"[r-'ᴀ'])
+	case r == 'ꜰ', r == 'ꜱ':
+		return rune("fs"[r-'ꜰ'])
 	case r >= 'Ḁ' && r <= 'ỿ':
 		return r | 1 // Capitals and small letters alternate in this block.
 	case r == '“', r == '‘', r == '「':
