@@ -20,6 +20,7 @@ linters:
         - fmt.Fprintf
         - fmt.Fprintln
         - (io.Closer).Close
+        - (*os.File).Close
         - (*database/sql.Rows).Close
         - (*database/sql.Stmt).Close
 formatters:

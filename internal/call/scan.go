@@ -38,7 +38,8 @@ func (c *Call) Scan() []Hit {
 		var found []detect.Finding
 		if isKey {
 			found = detect.Inspect(text)
-			masked = append(slices.Grow(masked, len(path))[:len(path)-1], detect.Redact(text, found))
+			masked = slices.Grow(masked, len(path))[:len(path)]
+			masked[len(path)-1] = detect.Redact(text, found)
 		} else {
 			found = detect.InspectField(nearestKey(path), text)
 		}

@@ -44,15 +44,16 @@ func Parse(text string) ([]Dest, bool) {
 	if rest, ok := strings.CutPrefix(text, "mailto:"); ok {
 		return parseList(rest, true)
 	}
-	if scheme, rest, ok := strings.Cut(text, "//"); ok && (scheme == "" || isScheme(scheme)) {
+	if scheme, rest, ok := strings.Cut(text, "//"); ok && isScheme(scheme) {
 		return parseURL(rest)
 	}
-	if front, path := splitPath(text); path != "" && looksLikeHost(front) {
+	rest, slashes := strings.CutPrefix(text, "//")
+	if front, path := splitPath(rest); slashes || path != "" && looksLikeHost(front) {
 		// "a.test/@b.test" is a URL on one host, and an address at another.
-		if at := strings.LastIndexByte(path, '@'); at >= 0 && strings.Contains(path[at:], ".") {
+		if strings.Contains(path, "@") {
 			return nil, false
 		}
-		return parseURL(text)
+		return parseURL(rest)
 	}
 	if strings.Contains(text, "@") && text[0] != '@' || strings.Count(text, "@") > 1 ||
 		slices.ContainsFunc(strings.FieldsFunc(text, separator), startsWithHost) {

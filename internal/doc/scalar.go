@@ -40,7 +40,7 @@ func resolve(n *Node, y *yaml.Node) *Problem {
 		}
 		return nil
 	}
-	if !strings.Contains("0123456789+-.", y.Value[:1]) {
+	if y.Value[0] > '9' {
 		return nil
 	}
 	m := decimal().FindStringSubmatch(y.Value)

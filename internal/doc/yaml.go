@@ -28,7 +28,7 @@ func readYAML(text []byte, limits intent.Limits) (*Node, *Problem) {
 		var document yaml.Node
 		switch err := dec.Decode(&document); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, &Problem{Message: "the file is empty"}
+			return nil, &Problem{Line: 1, Column: 1, Message: "the file is empty"}
 		case errors.Is(err, io.EOF):
 			c := converter{limits: limits, size: len(text), anchors: map[*yaml.Node]anchor{}}
 			return c.convert(root, 1)
@@ -68,6 +68,10 @@ func syntaxProblem(err error, text []byte) *Problem {
 	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
 	case strings.Trim(indent, " ") != "" || strings.Contains(bad.Message, "tab character"):
 		p.Message += "; indent with plain spaces, not tabs or no-break spaces"
+	case strings.HasPrefix(line, "```"):
+		p.Message += "; remove the Markdown fence around it"
+	case bytes.Contains(text, []byte(":\u00a0")):
+		p.Message += "; a colon is followed by a no-break space; retype it as a plain one"
 	case strings.Contains(bad.Message, "anchor") || strings.Contains(bad.ContextMsg, "alias"):
 		p.Message += `; put a pattern that starts with * in quotes, as in "*.example.com"`
 	case bad.ContextMark.Line > 0 && bad.ContextMark.Line != p.Line:

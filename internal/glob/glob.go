@@ -59,7 +59,8 @@ func (x *Index) Add(g Glob, id int) {
 		x.whole = file(x.whole, text, e)
 		return
 	}
-	s, key := &x.starts, text[:strings.Index(text, "*")]
+	s := &x.starts
+	key, _, _ := strings.Cut(text, "*")
 	if end := text[strings.LastIndex(text, "*")+1:]; len(end) > len(key) {
 		s, key = &x.ends, end
 	}

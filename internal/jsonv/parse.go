@@ -38,7 +38,7 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 		return Value{}, explain(err, text)
 	}
 	if rest := bytes.TrimLeft(text[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return Value{}, &SyntaxError{Offset: len(text) - len(rest), Cause: "more text follows the JSON value"}
+		return Value{}, &SyntaxError{Offset: len(text) - len(rest), Cause: "more text follows the JSON value; remove it, or put each value on its own line, ended by LF or CRLF"}
 	}
 	return v, nil
 }
@@ -114,6 +114,12 @@ func explain(err error, text []byte) error {
 		e.Cause = `this is not valid JSON; put keys and strings in straight double quotes (")`
 	case r == '/' || r == '#':
 		e.Cause = "this is not valid JSON, which has no comments"
+	case r == '`':
+		e.Cause = "this is not valid JSON; remove the Markdown fence around it"
+	case r == 'N' || r == 'I' || r == 'T' || r == 'F':
+		e.Cause = "this is not valid JSON, which has no NaN or Infinity, and spells true, false and null in lower case"
+	case r == '\u00a0' || r == '\ufeff':
+		e.Cause = "this is not valid JSON; remove the no-break space or byte order mark"
 	default:
 		e.Cause = "this is not valid JSON; look for a missing or extra comma, quote or bracket"
 	}

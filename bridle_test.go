@@ -1,0 +1,150 @@
+package bridle_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bridle/bridle"
+	"github.com/bridle/bridle/internal/testkit"
+	"github.com/bridle/bridle/policy"
+)
+
+func open(t *testing.T, text string, c bridle.Config) *bridle.Harness {
+	t.Helper()
+	var err error
+	c.Policy, err = policy.Parse("p.yaml", []byte(text))
+	testkit.Must(t, err)
+	c.Data = t.TempDir()
+	h, err := bridle.Open(t.Context(), c)
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, h.Close()) })
+	return h
+}
+
+// expectLog compares the records after record 0, each as its action, outcome or type.
+func expectLog(t *testing.T, h *bridle.Harness, want ...string) {
+	t.Helper()
+	var got []string
+	for r, err := range h.Records(t.Context(), bridle.Query{From: 1}) {
+		testkit.Must(t, err)
+		if word := string(r.Action) + string(r.Outcome); word != "" {
+			got = append(got, word)
+		} else {
+			got = append(got, string(r.Type))
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the log holds %v, want %v", got, want)
+	}
+}
+
+func echo[A any](_ context.Context, arg A) (A, error) { return arg, nil }
+
+func TestWrapRunsWhatWasJudgedAndNoMore(t *testing.T) {
+	h := open(t, `{allow: [{tool: t}], redact: [{tool: t}]}`, bridle.Config{})
+	type note struct {
+		Text   []string
+		Card   int64
+		ID     any
+		hidden string
+	}
+	tool := bridle.Wrap(h, bridle.Intent{Tool: "t"}, echo[note])
+	sent := note{Text: []string{"eu@out.test"}, ID: int64(9007199254740993), hidden: "x"}
+	got, err := tool(t.Context(), sent)
+	if err != nil || fmt.Sprint(got) != "{[[REDACTED:email]] 0 9007199254740993 }" || sent.Text[0] != "eu@out.test" {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, arg := range []note{{Card: 4242424242424242}, {ID: math.NaN()}} {
+		if _, err := tool(t.Context(), arg); !errors.Is(err, bridle.ErrBlocked) || errors.Is(err, bridle.ErrHeld) {
+			t.Errorf("%v: got %v", arg, err)
+		}
+	}
+	expectLog(t, h, "redact", "succeeded", "block", "block")
+}
+
+func TestWrapRecordsEachOutcome(t *testing.T) {
+	h := open(t, `defaultAction: allow`, bridle.Config{})
+	run := func(ctx context.Context, fn func() error) error {
+		defer func() { _ = recover() }()
+		_, err := bridle.Wrap(h, bridle.Intent{Tool: "t"}, func(context.Context, struct{}) (int, error) { return 0, fn() })(ctx, struct{}{})
+		return err
+	}
+	declined := errors.New("declined")
+	if err := run(t.Context(), func() error { return declined }); !errors.Is(err, declined) {
+		t.Errorf("got %v", err)
+	}
+	_ = run(t.Context(), func() error { panic("boom") })
+	ctx, cancel := context.WithCancel(t.Context())
+	_ = run(ctx, func() error { cancel(); return ctx.Err() })
+	if err := run(ctx, func() error { t.Error("ran after its context ended"); return nil }); !errors.Is(err, bridle.ErrBlocked) {
+		t.Errorf("got %v", err)
+	}
+	expectLog(t, h, "allow", "failed", "allow", "unknown", "allow", "unknown")
+
+	if err := run(t.Context(), h.Close); !errors.Is(err, bridle.ErrUnrecorded) || errors.Is(err, bridle.ErrBlocked) {
+		t.Errorf("closed during the call: %v", err)
+	}
+	if d, err := h.Guard(t.Context(), bridle.Intent{Tool: "t"}); d.Released() || err == nil {
+		t.Errorf("closed: %v, %v", d, err)
+	}
+}
+
+func TestAnOutcomeNeedsARelease(t *testing.T) {
+	h := open(t, `allow: [{tool: ok}]`, bridle.Config{})
+	allowed, _ := h.Guard(t.Context(), bridle.Intent{Tool: "ok"})
+	blocked, _ := h.Guard(t.Context(), bridle.Intent{Tool: "no"})
+	testkit.Must(t, h.Report(t.Context(), allowed, "succeeded"))
+	for _, d := range []bridle.Decision{allowed, blocked, {}, {Record: 99}} {
+		if h.Report(t.Context(), d, "failed") == nil {
+			t.Errorf("an outcome was taken for record %d", d.Record)
+		}
+	}
+}
+
+func TestApproveAnswersHoldsAlone(t *testing.T) {
+	var answer func() (bool, error)
+	h := open(t, `{agent: a, hold: [{tool: pay}], redact: [{tool: pay}], budgets: {b: {limit: 2, per: day}}}`, bridle.Config{
+		Approve: func(_ context.Context, in bridle.Intent, _ bridle.Decision) (bool, error) {
+			if strings.Contains(in.Payload, testkit.Token()) {
+				t.Error("the approver was shown a secret")
+			}
+			clear(in.Args)
+			return answer()
+		},
+	})
+	pay := bridle.Intent{Tool: "pay", Args: json.RawMessage(`{"n":1}`)}
+	expect := func(in bridle.Intent, action string, failed bool) {
+		t.Helper()
+		if d, err := h.Guard(t.Context(), in); string(d.Action) != action || (err != nil) != failed || string(pay.Args) != `{"n":1}` {
+			t.Errorf("got %+v, %v; want %s", d, err, action)
+		}
+	}
+	answer = func() (bool, error) { return false, nil }
+	expect(pay, "hold", false)
+	answer = func() (bool, error) { return true, errors.New("no pager") }
+	expect(pay, "hold", true)
+	answer = func() (bool, error) { return true, h.Freeze(t.Context(), "A", "") }
+	expect(pay, "block", false)
+	testkit.Must(t, h.Unfreeze(t.Context(), "a", ""))
+	answer = func() (bool, error) { return true, nil }
+	expect(bridle.Intent{Tool: "wipe"}, "block", false)
+	expect(pay, "allow", false)
+	expect(bridle.Intent{Tool: "pay", Payload: testkit.Token()}, "redact", false)
+	expect(pay, "block", false)
+	expectLog(t, h, "hold", "hold", "hold", "freeze", "approval", "block", "unfreeze", "block",
+		"hold", "approval", "allow", "hold", "approval", "redact", "block")
+}
+
+func TestOpenNeedsAPolicy(t *testing.T) {
+	for _, p := range []*policy.Policy{nil, {}} {
+		if _, err := bridle.Open(t.Context(), bridle.Config{Policy: p, Data: t.TempDir()}); err == nil {
+			t.Error("opened")
+		}
+	}
+}

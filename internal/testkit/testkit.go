@@ -1,0 +1,33 @@
+// Package testkit holds what the tests of several packages share.
+package testkit
+
+import (
+	"flag"
+	"os"
+	"strings"
+	"testing"
+)
+
+// T is the part of a test that testing and rapid have in common.
+type T interface {
+	Helper()
+	Fatal(args ...any)
+}
+
+// Must ends the test on an error.
+func Must(t T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Main runs a package's tests with its property tests seeded. -rapid.seed chooses another seed.
+func Main(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // A package with no property test has no such flag.
+	_ = flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+// Token returns a string in the shape of a GitHub token. It is no credential.
+func Token() string { return "gh" + "p_" + strings.Repeat("x7Kq2LmZ9", 3) + "Rb4Tn8Wc1" }
