@@ -48,7 +48,7 @@ func (s *scanner) card(n number) bool {
 		return false
 	}
 	for ; n.digits >= leastCard; n.drop() {
-		if !groupedLikeCard(s.text, &n) || !endsWord(s.text, n.end()) {
+		if !groupedLikeCard(&n) || !endsWord(s.text, n.end()) {
 			continue
 		}
 		var buf [mostDigits]byte
@@ -70,10 +70,10 @@ func (s *scanner) card(n number) bool {
 }
 
 // groupedLikeCard reports whether n is in one piece, or in groups as they are printed on cards.
-func groupedLikeCard(text string, n *number) bool {
+func groupedLikeCard(n *number) bool {
 	for i := range n.n - 1 {
-		sep := n.separator(text, i)
-		if sep != " " && sep != "-" || sep != n.separator(text, 0) || n.size(i) != 4 && n.size(i) != 6 {
+		sep := n.after[i]
+		if sep != bySpace && sep != byDash && (sep != byDot || n.n < 4) || sep != n.after[0] || n.size(i) != 4 && n.size(i) != 6 {
 			return false
 		}
 	}

@@ -13,7 +13,7 @@ const longestName = 64
 // nameBefore returns the name that ends at i, perhaps in quotes or brackets.
 func (s *scanner) nameBefore(i int) string {
 	floor := i - longestName
-	end := blanks.back(s.text, i, floor)
+	end := backBlanks(s.text, i, floor)
 	if byteAt(s.text, end-1) == ']' && quotes.at(s.text, end-2) {
 		end--
 	}
@@ -42,7 +42,7 @@ func (s *scanner) assignment(sign, end int) {
 			return // To a shell, the next word is a command.
 		}
 	}
-	v := s.valueAt(blanks.skip(s.text, end))
+	v := s.valueAt(skipBlanks(s.text, end))
 	s.valueEnd = v.end
 	// "DB_PASSWORD=word" and "Password=word;" are settings, where a word is not a variable.
 	if level == passwordName && s.text[sign] == '=' && v.start == sign+1 && uppers[name[0]] {
@@ -54,9 +54,9 @@ func (s *scanner) assignment(sign, end int) {
 // fieldValue matches the whole text as the value of its field.
 func (s *scanner) fieldValue() {
 	if level := s.sensitivityOf(s.field); level != ordinary {
-		start := spaces.skip(s.text, 0)
+		start := skipBlanks(s.text, spaces.skip(s.text, 0))
 		end := literalChars.skip(s.text, start)
-		s.namedValue(s.field, level, value{span{start, end}, spaces.all(s.text[end:])})
+		s.namedValue(s.field, level, value{span{start, end}, spaces.all(s.text[skipBlanks(s.text, end):])})
 	}
 }
 
@@ -98,7 +98,11 @@ func (s *scanner) statedPassword(_, end int) {
 }
 
 // bearer matches the token after "Bearer ", with or without the header's name.
-func (s *scanner) bearer(_, end int) { s.namedValue("", headerName, s.valueAt(end)) }
+func (s *scanner) bearer(_, end int) {
+	if start := skipBlanks(s.text, end); start > end {
+		s.namedValue("", headerName, s.valueAt(start))
+	}
+}
 
 var authSchemes = []string{"basic", "bearer", "token", "bot", "apikey", "api-key", "key", "negotiate"}
 
@@ -108,8 +112,8 @@ func (s *scanner) namedValue(name string, level sensitivity, v value) {
 	if level == headerName {
 		kind, level, v.literal = "auth_header", secretName, false
 		for _, scheme := range authSchemes {
-			if strings.EqualFold(s.text[v.start:v.end], scheme) && byteAt(s.text, v.end) == ' ' {
-				v = s.valueAt(v.end + 1)
+			if strings.EqualFold(s.text[v.start:v.end], scheme) {
+				v = s.valueAt(skipBlanks(s.text, v.end))
 			}
 		}
 	}

@@ -119,7 +119,8 @@ var cueGap = setOf(" -(")
 // cueAfter returns the cue that directly follows the number that ends at i, unless it
 // is the label of whatever comes next.
 func (s *scanner) cueAfter(i int) cue {
-	start := cueGap.skip(upTo(s.text, i, 3), i)
+	_, i = markAt(s.text, i)
+	start := cueGap.skip(upTo(s.text, i, 2), i)
 	end := letters.skip(upTo(s.text, start, 16), start)
 	if c := byteAt(s.text, end); c == ':' || c == '=' || c == '_' {
 		return noCue

@@ -51,7 +51,7 @@ func unescape(text string) (r rune, size int) {
 var entities = []struct {
 	name string
 	char rune
-}{{"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&nbsp;", ' '}}
+}{{"&lt;", '<'}, {"&gt;", '>'}, {"&quot;", '"'}, {"&nbsp;", ' '}, {"&ndash;", '–'}}
 
 func entity(text string) (r rune, size int) {
 	if byteAt(text, 1) != '#' {

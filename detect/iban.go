@@ -50,8 +50,8 @@ func (s *scanner) iban(start int) {
 	}
 	end, rest := start+4, 0
 	for n := 4; n < length; n++ {
-		if c := byteAt(text, end); n%4 == 0 && (c == ' ' || c == '-') {
-			end++
+		if n%4 == 0 {
+			_, end = markAt(text, end)
 		}
 		if !alnum.at(text, end) {
 			return

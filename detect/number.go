@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 const (
 	mostGroups = 8
@@ -10,9 +13,23 @@ const (
 // A number is a run of digit groups, as cards and phone numbers are written.
 type number struct {
 	groups [mostGroups]span
+	// after holds what follows each group but the last.
+	after  [mostGroups]separator
 	n      int
 	digits int
 }
+
+// A separator parts two groups: a space, dash or dot, with or without brackets around it.
+type separator struct {
+	mark          byte // In its plain form, or 0.
+	closes, opens bool
+}
+
+var (
+	bySpace = separator{mark: ' '}
+	byDash  = separator{mark: '-'}
+	byDot   = separator{mark: '.'}
+)
 
 // read fills in the number that starts at i.
 func (n *number) read(text string, i int) {
@@ -22,21 +39,23 @@ func (n *number) read(text string, i int) {
 			return
 		}
 		n.groups[n.n] = span{i, end}
-		n.n++
 		n.digits += end - i
-		i = skipSeparator(text, end)
+		i = n.after[n.n].read(text, end)
+		n.n++
 	}
 }
 
-// skipSeparator skips what may part two groups: a space, dash or dot, with or without a bracket.
-func skipSeparator(text string, i int) int {
-	if byteAt(text, i) == ')' {
+// read fills in the separator at i, and returns its end.
+func (sep *separator) read(text string, i int) int {
+	if sep.closes = byteAt(text, i) == ')'; sep.closes {
 		i++
 	}
 	if c := byteAt(text, i); c == ' ' || c == '-' || c == '.' {
-		i++
+		sep.mark, i = c, i+1
+	} else {
+		sep.mark, i = markAt(text, i)
 	}
-	if byteAt(text, i) == '(' {
+	if sep.opens = byteAt(text, i) == '('; sep.opens {
 		i++
 	}
 	return i
@@ -46,10 +65,8 @@ func (n *number) start() int     { return n.groups[0].start }
 func (n *number) end() int       { return n.groups[n.n-1].end }
 func (n *number) size(i int) int { return n.groups[i].end - n.groups[i].start }
 
-// separator returns what follows group i, which is not the last.
-func (n *number) separator(text string, i int) string {
-	return text[n.groups[i].end:n.groups[i+1].start]
-}
+// group returns the digits of group i.
+func (n *number) group(text string, i int) string { return text[n.groups[i].start:n.groups[i].end] }
 
 // drop removes the last group.
 func (n *number) drop() {
@@ -95,14 +112,18 @@ func (s *scanner) continuesWord(i int) bool {
 	case '.', ':':
 		return digits[s.text[i-2]]
 	}
-	return false
+	// A typographic dash after a word is punctuation, as in "phone—555 0123".
+	r, size := utf8.DecodeLastRuneInString(s.text[:i])
+	return plainMark(r) == '-' && digits.at(s.text, i-size-1)
 }
 
 // endsWord reports whether a number can end at i, by the same test.
 func endsWord(text string, i int) bool {
-	switch byteAt(text, i) {
-	case '-', '.', ':':
+	if c := byteAt(text, i); c == '.' || c == ':' {
 		return !digits.at(text, i+1)
+	}
+	if mark, end := markAt(text, i); mark == '-' {
+		return !digits.at(text, end)
 	}
 	return !wordChars.at(text, i)
 }
@@ -111,19 +132,19 @@ func endsWord(text string, i int) bool {
 // cue with any separator or none.
 func (s *scanner) ssn(n number) bool {
 	var area, group, serial string
-	start, end := n.start(), n.start()+len("000-00-0000")
-	switch text := s.text[start:]; {
-	case n.startsWith(3, 2, 4) && n.groups[2].end == end && text[3] == text[6]:
-		area, group, serial = text[:3], text[4:6], text[7:11]
+	start, end := n.start(), n.groups[0].end
+	switch first := n.group(s.text, 0); {
+	case n.startsWith(3, 2, 4) && n.after[0] == n.after[1] && !n.after[0].closes && !n.after[0].opens:
+		area, group, serial, end = first, n.group(s.text, 1), n.group(s.text, 2), n.groups[2].end
 	case n.startsWith(9):
-		area, group, serial, end = text[:3], text[3:5], text[5:9], start+9
+		area, group, serial = first[:3], first[3:5], first[5:]
 	default:
 		return false
 	}
 	if area == "000" || group == "00" || serial == "0000" || !endsWord(s.text, end) {
 		return false
 	}
-	issued := area != "666" && area[0] != '9' && strings.Contains(s.text[start:end], "-")
+	issued := area != "666" && area[0] != '9' && n.size(0) == 3 && n.after[0] == byDash
 	c := s.cueBefore(start)
 	if c != ssnCue && (!issued || c == phoneCue || c == idCue && !s.namesPerson(start)) {
 		return false

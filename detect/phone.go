@@ -64,7 +64,7 @@ func (s *scanner) fitPhone(n *number) (end int, ok bool) {
 	for ; n.digits >= leastPhone; n.drop() {
 		end = skipExtension(s.text, n.end())
 		// A bracket after the area code opens a remark.
-		remark := n.n > 1 && strings.Contains(n.separator(s.text, n.n-2), "(")
+		remark := n.n > 1 && n.after[n.n-2].opens
 		if n.digits <= mostPhone && endsWord(s.text, end) && !remark {
 			return end, true
 		}
@@ -73,15 +73,22 @@ func (s *scanner) fitPhone(n *number) (end int, ok bool) {
 }
 
 func skipExtension(text string, i int) int {
-	if c := byteAt(text, i); c != 'x' && c != ' ' {
+	near := upTo(text, i, 16)
+	j := skipBlanks(near, i)
+	switch {
+	case byteAt(near, j)|0x20 == 'x':
+		j++
+	case hasPrefixFold(near[j:], "ext."):
+		j = skipBlanks(near, j+len("ext."))
+	case hasPrefixFold(near[j:], "ext"):
+		j = skipBlanks(near, j+len("ext"))
+	default:
 		return i
 	}
-	for _, mark := range []string{"x", " x", " ext. ", " ext.", " ext "} {
-		if j := i + len(mark); hasPrefixFold(text[i:], mark) && digits.at(text, j) {
-			return digits.skip(upTo(text, j, 6), j)
-		}
+	if !digits.at(text, j) {
+		return i
 	}
-	return i
+	return digits.skip(upTo(text, j, 6), j)
 }
 
 // followsPhone reports whether the number at i goes on a list of phone numbers.
@@ -97,14 +104,14 @@ func (s *scanner) followsPhone(i int) bool {
 // 1-800-555-0123, and if so drops the groups after that.
 func cutAmerican(text string, n *number) bool {
 	area := 0
-	if prefix := text[n.start():n.groups[0].end]; prefix == "1" || prefix == "001" {
+	if prefix := n.group(text, 0); prefix == "1" || prefix == "001" {
 		area = 1
 	}
 	if n.n < area+3 || n.size(area) != 3 || n.size(area+1) != 3 || n.size(area+2) != 4 {
 		return false
 	}
-	first, second := n.separator(text, area), n.separator(text, area+1)
-	if text[n.groups[area].start] < '2' || first[0] != ')' && (first != second || first == " ") {
+	first, second := n.after[area], n.after[area+1]
+	if text[n.groups[area].start] < '2' || !first.closes && (first != second || first == bySpace) {
 		return false
 	}
 	for n.n > area+3 {
@@ -114,10 +121,10 @@ func cutAmerican(text string, n *number) bool {
 }
 
 func isDateOrDecimal(text string, n *number) bool {
-	if n.n == 2 && n.separator(text, 0) == "." {
+	if n.n == 2 && n.after[0] == byDot {
 		return true
 	}
-	if n.n < 3 || n.separator(text, 0) == " " {
+	if n.n < 3 || n.after[0] == bySpace {
 		return false
 	}
 	return isYear(text, n, 0) && n.size(1) <= 2 && n.size(2) <= 2 || n.size(0) <= 2 && n.size(1) <= 2 && isYear(text, n, 2)
@@ -125,12 +132,12 @@ func isDateOrDecimal(text string, n *number) bool {
 
 // isFigures reports whether n is an amount, a range of years, a padded counter or a list of small numbers.
 func isFigures(text string, n *number) bool {
-	written := text[n.start():n.end()]
-	if byteAt(text, n.start()-1) == '$' || strings.HasPrefix(written, "000") || strings.HasSuffix(written, " 000 000") {
+	millions := n.n > 2 && n.after[n.n-2] == bySpace && n.group(text, n.n-2) == "000" && n.group(text, n.n-1) == "000"
+	if byteAt(text, n.start()-1) == '$' || strings.HasPrefix(text[n.start():], "000") || millions {
 		return true
 	}
 	for i := 2; i < n.n; i++ {
-		if n.size(i) == 1 && n.separator(text, i-1) == " " {
+		if n.size(i) == 1 && n.after[i-1] == bySpace {
 			return true
 		}
 	}
@@ -138,7 +145,7 @@ func isFigures(text string, n *number) bool {
 }
 
 func isYear(text string, n *number, group int) bool {
-	g := text[n.groups[group].start:n.groups[group].end]
+	g := n.group(text, group)
 	return len(g) == 4 && g >= "1900" && g < "2100"
 }
 

@@ -71,3 +71,33 @@ func TestPIIByFieldName(t *testing.T) {
 	expect(t, detect.PII, "call_created_at", "1766000000")
 	expect(t, detect.PII, "app_version", "10.20.14.30")
 }
+
+func TestPastedSeparators(t *testing.T) {
+	for mark, forms := range map[string][]string{
+		" ": {"\u00a0", "\u2007", "\u2009", "\u202f", "\u3000", "&nbsp;", `\u00a0`, "%20"},
+		"-": {"\u2010", "\u2011", "\u2012", "\u2013", "\u2014", "\u2212", "&#8209;", `\u2013`},
+	} {
+		for _, form := range forms {
+			for _, c := range []sample{
+				{"card", "paid by «4242_4242_4242_4242»."},
+				{"card", "«3782_822463_10005»"},
+				{"iban", "to «DE89_3704_0044_0532_0130_00» today"},
+				{"ssn", "SSN «219_09_9999»"},
+				{"phone", "«+44_20_7946_0123»"},
+				{"phone", "«(415)_555_0123»"},
+				{"phone", "«555_0123»_fax"},
+				{"phone", "office 2019_2024"},
+			} {
+				text, want := marked(c.kind, strings.ReplaceAll(c.text, "_", form))
+				expect(t, detect.PII, "", text, want...)
+			}
+			if mark == "-" {
+				expect(t, detect.PII, "", strings.ReplaceAll("219-09-9999-4, call on 2026-03-14", mark, form))
+			}
+		}
+	}
+	expect(t, detect.PII, "", "4242 4242\u00a04242\u20094242", "card=4242 4242\u00a04242\u20094242")
+	expect(t, detect.PII, "", "phone—555 0123\u00a0ext.\u00a012", "phone=555 0123\u00a0ext.\u00a012")
+	expect(t, detect.PII, "", "1\u2011219\u201109\u20119999")
+	expect(t, detect.PII, "", `4242\t4242\t4242\t4242`)
+}

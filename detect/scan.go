@@ -109,7 +109,7 @@ func (s *scanner) symbol(r rune, start, end int) {
 	case r == ':':
 		s.ipv6(start)
 		s.assignment(start, end)
-	case r == '=':
+	case r == '=', r == '：':
 		s.assignment(start, end)
 	}
 	if end-start > 1 && s.text[start] < 0x80 {

@@ -184,3 +184,14 @@ func TestMasksLeaveCommandsInSight(t *testing.T) {
 	expect(t, detect.Secret, "password", "grüße12", "credential=grüße12")
 	expect(t, detect.Secret, "", "ftp://ann:t0ps;halt;@files.test", "url_password=t0ps")
 }
+
+func TestPastedAssignments(t *testing.T) {
+	secret := draw(rand.New(rand.NewPCG(17, 18)), alnum, 24)
+	for _, text := range []string{
+		"password\u00a0=\u00a0§", "api_key:\u202f\"§\"", "password \u2009: §\u00a0today", "password: “§”", "password：§",
+	} {
+		expect(t, detect.Secret, "", strings.Replace(text, "§", secret, 1), "credential="+secret)
+	}
+	expect(t, detect.Secret, "", "Authorization:\u00a0Bearer\u00a0"+secret, "auth_header="+secret)
+	expect(t, detect.Secret, "password", "\u00a0letmein\u00a0", "credential=letmein")
+}

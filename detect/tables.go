@@ -55,7 +55,7 @@ func buildTables() *tables {
 		anchor{"eyA", false, (*scanner).jwt},
 		anchor{"-----BEGIN ", false, (*scanner).privateKey},
 		anchor{"://", false, (*scanner).urlPassword},
-		anchor{"bearer ", true, (*scanner).bearer},
+		anchor{"bearer", true, (*scanner).bearer},
 		anchor{"password", true, (*scanner).statedPassword},
 		anchor{"--", false, (*scanner).flag},
 		anchor{"-u ", false, (*scanner).userFlag},

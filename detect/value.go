@@ -35,12 +35,11 @@ func accentBytes() string {
 // valueAt returns the word at i, inside its quotes if it has them.
 func (s *scanner) valueAt(i int) value {
 	text := s.text
-	if q := backslashes.skip(upTo(text, i, 3), i); quotes.at(text, q) {
-		end := literalChars.skip(text, q+1)
-		if strings.HasPrefix(text[end:], text[i:q+1]) {
-			return value{span{q + 1, end}, true}
+	if size, closing := quoteAt(text, i); size > 0 {
+		i += size
+		if end := literalChars.skip(text, i); strings.HasPrefix(text[end:], closing) {
+			return value{span{i, end}, true}
 		}
-		i = q + 1
 	}
 	// A bare value takes in few signs, as each could start another value.
 	end := bareChars.skip(text, i)
