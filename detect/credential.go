@@ -55,8 +55,13 @@ func (s *scanner) assignment(sign, end int) {
 func (s *scanner) fieldValue() {
 	if level := s.sensitivityOf(s.field); level != ordinary {
 		start := skipBlanks(s.text, spaces.skip(s.text, 0))
-		end := literalChars.skip(s.text, start)
-		s.namedValue(s.field, level, value{span{start, end}, spaces.all(s.text[skipBlanks(s.text, end):])})
+		if end := fieldChars.skip(s.text, start); !quotes.at(s.text, start) && spaces.all(s.text[skipBlanks(s.text, end):]) &&
+			(level == passwordName || literalChars.all(s.text[start:end])) {
+			s.fieldWord = span{start, end}
+			s.namedValue(s.field, level, value{s.fieldWord, true})
+		} else {
+			s.namedValue(s.field, level, value{span: span{start, literalChars.skip(s.text, start)}})
+		}
 	}
 }
 
@@ -116,6 +121,9 @@ func (s *scanner) namedValue(name string, level sensitivity, v value) {
 				v = s.valueAt(skipBlanks(s.text, v.end))
 			}
 		}
+	}
+	if level == passwordName && v.start >= s.taken && v.end > v.start {
+		v.end = withTail(s.text, v.end)
 	}
 	if v.start < s.taken || !s.isSecret(level, v) {
 		return

@@ -24,8 +24,9 @@ var placeholderStarts = setOf("$<{[(%*&-;|>")
 
 // placeholder reports whether word only marks the place of a secret.
 func (t *tables) placeholder(word string) bool {
-	// A random secret can start with a dash or a percent escape.
-	if placeholderStarts[word[0]] && (len(word) < 16 || !plain.all(word) || !random(word)) {
+	// A random secret can start with a dash or a percent escape, and a password with any sign.
+	punctuated := strings.IndexByte("<{[(", word[0]) < 0 && mixed(word) && strings.ContainsAny(word[1:], "!@#^*&")
+	if placeholderStarts[word[0]] && !punctuated && (len(word) < 16 || !plain.all(word) || !random(word)) {
 		return true
 	}
 	if filler(word) || strings.Trim(word, "xX*-.") == "" || strings.Contains(word, "${") || strings.Contains(word, "{{") {

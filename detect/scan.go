@@ -35,8 +35,12 @@ type progress struct {
 	// These say how far the matcher of that name has read.
 	jwtEnd, encodedEnd, userinfoEnd, valueEnd, ipv6End, phoneEnd int
 
-	code   codeRun
-	hidden hiddenRun
+	// fieldWord is the value of a field with a secret's name, if that is one word.
+	fieldWord span
+
+	quoting quoting
+	code    codeRun
+	hidden  hiddenRun
 }
 
 // scanners keeps idle scanners, so that clean text costs no allocation.

@@ -180,7 +180,6 @@ func TestMasksLeaveCommandsInSight(t *testing.T) {
 	}
 	expect(t, detect.Secret, "", begin+"\nProc-Type: 4,ENCRYPTED\n\n"+first+"\n"+end, "private_key="+first)
 	expect(t, detect.Secret, "", begin+"\n"+first, "private_key="+first)
-	expect(t, detect.Secret, "password", "k7Rw2&Zp4mQ|halt", "credential=k7Rw2", "credential=Zp4mQ")
 	expect(t, detect.Secret, "password", "grüße12", "credential=grüße12")
 	expect(t, detect.Secret, "", "ftp://ann:t0ps;halt;@files.test", "url_password=t0ps")
 }
@@ -194,4 +193,49 @@ func TestPastedAssignments(t *testing.T) {
 	}
 	expect(t, detect.Secret, "", "Authorization:\u00a0Bearer\u00a0"+secret, "auth_header="+secret)
 	expect(t, detect.Secret, "password", "\u00a0letmein\u00a0", "credential=letmein")
+}
+
+func TestPasswordsWithPunctuation(t *testing.T) {
+	for _, c := range [][2]string{
+		// A field is not a command line, and in quotes most signs are not syntax.
+		{"password", "«k7Rw2x&halt»"},
+		{"password", "«S3cr3t!P@ss$word»"},
+		{"password", "«&7hG!x(2)»"},
+		{"", `{"user":"ann","password":"«k7Rw2x&halt»"}`},
+		{"", "# settings\nDB_PASSWORD='«a;b|c<d>9»'"},
+		{"", `curl -d '{"password":"«S3cr3t!P@ss$word»"}' api.test`},
+		{"", `psql "postgres://app:«k7&w;x»@db.test/main"`},
+		{"", "password=«k7Rw2x%26halt»&page=2"},
+		// Some are syntax even there.
+		{"password", "«k7&Rw2x»$(reboot)"},
+		{"password", "«k7Rw2x»';reboot;'"},
+		{"password", "«k7Rw2x»`reboot`"},
+		{"", `password="«k7&Rw2x»$HOME"`},
+		{"", `password="«k7&Rw2x»@files.test"`},
+		// Outside quotes, the signs and whatever could run stay in sight.
+		{"", "password=«k7Rw2x»&halt"},
+		{"", "password=«k7Rw2x»; rm -rf /"},
+		{"", "password=«S3cr3t!P@ss»$«word» next"},
+		{"", "password=«k7»&«Zp4mQ»|«w#9»;halt"},
+		{"", "password=«k7Rw2x»;PATH=a1"},
+		{"", "password=«k7Rw2x»;Re*1t"},
+		{"", "password=«k7Rw2x»>12"},
+		{"", "password=«k7Rw2x»$API_KEY"},
+		// These only look quoted, or lose their quotes before they run.
+		{"", `echo " password="«k7Rw2x»;halt;""`},
+		{"", `echo password=\"«k7Rw2x»;halt;\"`},
+		{"", "# \"\necho \" password=\"«k7Rw2x»;halt;\"\""},
+		{"", `echo "$(echo " password="«k7Rw2x»;halt;"")"`},
+		{"", `eval password="«k7Rw2x»;halt"`},
+		{"", `echo password='«k7Rw2x»;halt' | sh`},
+		{"", "password=`«k7Rw2x»;halt`"},
+		{"", "password=“«k7Rw2x»;halt;”"},
+	} {
+		kind := "credential"
+		if strings.Contains(c[1], "://") {
+			kind = "url_password"
+		}
+		text, want := marked(kind, c[1])
+		expect(t, detect.Secret, c[0], text, want...)
+	}
 }

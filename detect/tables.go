@@ -26,6 +26,7 @@ type tables struct {
 	cues         wordTable[cue]
 	nameWords    wordTable[nameWord]
 	placeholders wordTable[placeholderWord]
+	shells       wordTable[uint8]
 }
 
 // The tables are built on first use, so that a process that inspects nothing pays nothing.
@@ -46,6 +47,7 @@ func buildTables() *tables {
 		cues:         tableOf(cueWords),
 		nameWords:    tableOf(nameWords),
 		placeholders: tableOf(placeholderWords),
+		shells:       tableOf(shellNames),
 	}
 	t.ibans.fill()
 	t.add(tokenAnchors()...)

@@ -11,7 +11,7 @@ type value struct {
 }
 
 const (
-	// plainChars may be under a mask. syntaxChars may not: they mean something to a shell.
+	// plainChars may be under a mask. syntaxChars mean something to a shell, outside quotes.
 	plainChars  = alnumChars + "-_+/=.~@#%^!*?:,"
 	syntaxChars = "$&;|<>(){}[]"
 )
@@ -19,6 +19,7 @@ const (
 var (
 	plain        = setOf(plainChars + accentBytes())
 	literalChars = setOf(plainChars + accentBytes() + syntaxChars)
+	fieldChars   = setOf(plainChars + accentBytes() + syntaxChars + "\"'`\\")
 	bareChars    = plain.without(",:=")
 	sentenceEnds = setOf(".:?")
 )
@@ -88,26 +89,6 @@ var (
 	keyChars = setOf(alnumChars + "+/=-_")
 	idChars  = setOf(digitChars + "abcdefABCDEF-")
 )
-
-// takeValue reports a secret value, leaving shell syntax and hosts in sight: people
-// approve calls with the secrets masked. What follows such syntax is masked only if
-// it can't pass for a command or a variable.
-func (s *scanner) takeValue(kind string, v span) {
-	text := s.text[:v.start+len(beforeHost(s.text[v.start:v.end]))]
-	for i := v.start; i < len(text); i++ {
-		end := plain.skip(text, i)
-		piece := text[i:end]
-		if i == v.start && piece != "" && !holdsHost(piece) || scrambled(piece) {
-			s.take(Secret, kind, i, end)
-		}
-		i = end
-	}
-}
-
-func scrambled(piece string) bool {
-	return uppers.count(piece) > 0 && lowers.count(piece) > 0 && digits.count(piece) > 0 &&
-		!strings.ContainsAny(piece, "./")
-}
 
 // beforeHost cuts an "@host" off word.
 func beforeHost(word string) string {
