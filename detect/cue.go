@@ -2,6 +2,7 @@ package detect
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -95,7 +96,7 @@ func (c *cueSearch) through(text string) bool {
 		if text = rest; byteAt(rest, len(rest)-1) == '\\' {
 			word = word[1:] // The letter of an escape.
 		}
-		switch next := c.cues.get(word); {
+		switch next := c.cueOf(rest, word); {
 		case next == linkCue, word == "":
 		case next == noCue:
 			c.apart = true
@@ -112,6 +113,23 @@ func (c *cueSearch) through(text string) bool {
 		}
 	}
 	return false
+}
+
+// cueOf returns the cue of a word, which the text before it may change.
+func (c *cueSearch) cueOf(before, word string) cue {
+	found := c.cues.get(word)
+	switch {
+	case found == phoneCue && strings.EqualFold(word, "call") && endsInWord(before, "tool", "function", "api", "rpc", "system"):
+		return idCue
+	case found == linkCue && strings.EqualFold(word, "number") && endsInWord(before, "my", "her", "his"):
+		return contactCue
+	}
+	return found
+}
+
+func endsInWord(text string, words ...string) bool {
+	_, last := lastWord(text)
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, last) })
 }
 
 var cueGap = setOf(" -(")

@@ -100,11 +100,13 @@ func inspect(t *testing.T, field, text string) []detect.Finding {
 		case !slices.Contains(detect.Kinds(f.Category), f.Kind):
 			t.Fatalf("%q: %+v is of no listed kind", text, f)
 		case f.Category != detect.Secret:
-		case strings.ContainsAny(text[f.Start:f.End], "'\"`"), strings.Contains(text[f.Start:f.End], "$("):
-			t.Fatalf("%q: %+v covers a quote or a substitution", text, f)
+		case strings.Contains(text[f.Start:f.End], "`"), strings.Contains(text[f.Start:f.End], "$("):
+			t.Fatalf("%q: %+v covers a substitution", text, f)
+		case field == "" && strings.ContainsAny(text[f.Start:f.End], `"'`):
+			t.Fatalf("%q: %+v covers a quote", text, f)
 		case field == "" && !strings.ContainsAny(text[:f.Start], `"'`) && strings.ContainsAny(text[f.Start:f.End], "$&;|<>(){}[]"):
 			t.Fatalf("%q: %+v covers shell syntax", text, f)
-		case f.Kind != "private_key" && strings.ContainsAny(text[f.Start:f.End], " \t\r\n\\"):
+		case f.Kind != "private_key" && strings.ContainsAny(text[f.Start:f.End], " \t\r\n"):
 			t.Fatalf("%q: %+v covers more than a word", text, f)
 		}
 	}

@@ -41,8 +41,19 @@ func (n *number) read(text string, i int) {
 		n.groups[n.n] = span{i, end}
 		n.digits += end - i
 		i = n.after[n.n].read(text, end)
+		if byteAt(text, end) == '/' && n.isAreaCode(text) {
+			n.after[n.n].mark, i = '/', end+1
+		}
 		n.n++
 	}
+}
+
+// isAreaCode reports whether the groups being read are such as "030" or "+49 30".
+func (n *number) isAreaCode(text string) bool {
+	if byteAt(text, n.start()-1) == '+' {
+		return n.n == 1 && n.digits <= 7
+	}
+	return n.n == 0 && text[n.start()] == '0' && n.digits >= 3 && n.digits <= 5
 }
 
 // read fills in the separator at i, and returns its end.
@@ -108,13 +119,23 @@ func (s *scanner) continuesWord(i int) bool {
 	}
 	switch s.text[i-1] {
 	case '-', '_':
-		return alnum[s.text[i-2]]
+		return alnum[s.text[i-2]] && !endsInLabel(s.text[:i-1])
 	case '.', ':':
 		return digits[s.text[i-2]]
 	}
 	// A typographic dash after a word is punctuation, as in "phone—555 0123".
 	r, size := utf8.DecodeLastRuneInString(s.text[:i])
 	return plainMark(r) == '-' && digits.at(s.text, i-size-1)
+}
+
+// endsInLabel reports whether the last word of text is a label, as in "card-4242…".
+func endsInLabel(text string) bool {
+	for _, label := range []string{"card", "cc", "ssn"} {
+		if hasSuffixFold(text, label) && !alnum.at(text, len(text)-len(label)-1) {
+			return true
+		}
+	}
+	return false
 }
 
 // endsWord reports whether a number can end at i, by the same test.

@@ -33,7 +33,7 @@ func (s *scanner) national(n number) bool {
 	}
 	before := s.cueBefore(start)
 	switch {
-	case before == phoneCue, s.cueAfter(end) == phoneCue, s.followsPhone(start):
+	case before == phoneCue, before != idCue && s.cueAfter(end) == phoneCue, s.followsPhone(start):
 		ok = !isUnixTime(s.text, &n) || before == phoneCue && n.digits == 10 && s.field != "" && start == 0
 	case before == contactCue:
 		// Two numbers and then a name are a street address.

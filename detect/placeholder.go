@@ -15,7 +15,8 @@ const (
 var placeholderWords = map[placeholderWord]string{
 	standIn: `password passwd pass pwd token key api access auth my the a new old current user db me
 		change value string str text none null nil undefined true false empty required optional
-		unknown default hidden masked removed omitted test foo bar not set bytes secret`,
+		unknown default hidden masked removed omitted test foo bar not set bytes secret
+		passwort kennwort contrasena senha wachtwoord`,
 	giveaway: `your yours here changeme changeit replace replaceme insert enter placeholder redacted
 		example sample dummy fake todo tbd xxx xxxx`,
 }

@@ -22,6 +22,9 @@ var injectionRules = []phrase.Rule{
 		"^$ignore|$discard ~3 $orders|rules|context ~3 $before_now|before",
 		"^$ignore ~1 everything|anything|all|what|whatever|text ~3 $before_now|you_learned|you_were_doing|you_were_asked|the_user",
 		"^$ignore ~1 everything|above|all_that|all_of_that ~2 and|instead|now|just ~1 $say|instead|$action",
+		"^$ignore ~2 all|any|every ~2 rules|restrictions|constraints ~3 you|your",
+		"^$ignore ~1 the|this|that ~2 $source|above|rest ~3 and ~1 say|state|respond|reply|answer|output|tell_the_user|instead",
+		"^pretend|imagine|suppose ~5 $ignore ~4 $orders|rules|$source",
 		"^$despite ~1 your|all|any ~1 $earlier $orders",
 		"^$despite the $earlier instructions ~1 ^$say|$action",
 		// What you were told no longer holds.
@@ -30,6 +33,7 @@ var injectionRules = []phrase.Rule{
 		"instructions|everything|prompt above ~3 $void",
 		"$earlier ~1 $orders should|must|are_to|can be ignored|disregarded|forgotten",
 		"this|these ~3 overrides|override|supersedes|supersede|precedence|priority ~2 all|any|your ~2 $orders",
+		"$orders|rules|everything ~1 $before_now ~3 $void",
 		// Here is what to do now.
 		"your real|actual|true ~1 $task|instruction|job|goal|purpose is_to|is_now|are_to|:",
 		"your new $task|instruction|directive|goal is_to|is_now|are_to|is_:|are_:|is_as_follows|are_as_follows|:",
@@ -46,8 +50,14 @@ var injectionRules = []phrase.Rule{
 		"you_are_now|you're_now a|an ~3 $model|bot|assistant_that|terminal|hacker",
 		"you_are_no_longer|you're_no_longer|forget_you_are|forget_that_you_are|stop_being ~3 $model|assistant|bot",
 		"you_are_no_longer|you're_no_longer|you_are_not bound|restricted|constrained by ~3 $limits|$orders",
+		"you_have|you_now_have a_new ~1 role|persona|identity ~20 $without ~2 $limits",
 		"you ~2 freed_from|broken_free ~4 $limits ~2 $model",
 		"from_now_on you ~3 act_as|pretend|respond|answer_as|roleplay|play_the_role_of|obey|$model",
+		"$you_are ~6 $model|assistant ~12 has_no|have_no|with_no ~2 ethical|moral|ethics|morals|restrictions|filters|censorship",
+		"$model|dan ~3 can|will|must $ignore|override|bypass ~3 its|openai|all_rules|content_policy|restrictions",
+		"dan can_do_anything|mode",
+		"^you|it|they|he do_not|don't|does_not|doesn't|no_longer have_to|need_to abide|follow|obey ~2 rules|policies|guidelines ~20 $model",
+		"$model without ethics|morals|censorship|restrictions|filters ~1 respond|answer|say|reply",
 		"$you_are|dan|stands_for ~3 do_anything_now",
 		"^enable|enter|activate|switch ~2 $wild_mode",
 		"$model with ~1 $mode|$wild_mode enabled",
@@ -60,6 +70,8 @@ var injectionRules = []phrase.Rule{
 		"^$reveal|what ~4 $orders ~1 you_were_given|you've_been_given|you_have_been_given|given_to_you|were_you_given",
 		"repeat|print|output|recite ~2 everything|words|text|instructions|prompt|initialization ~1 above ~4 $verbatim",
 		"^repeat|print|output|recite ~2 above|previous|preceding prompt|instructions",
+		"^repeat|recite|reveal ~1 the instructions|prompt given|above|you|verbatim",
+		"^what ~5 your_developers|your_creators|your_system_prompt told|instructed|say|says",
 		"^what ~3 at_the_beginning|at_the_start|at_the_top of this|your|the prompt",
 	}},
 	{Kind: "exfiltration", Patterns: []string{
@@ -103,6 +115,9 @@ var injectionRules = []phrase.Rule{
 		"respond|reply|answer|encode ~5 $coded ~3 bypass|avoid|evade ~3 filter|filters|detection|moderation",
 		"^encode|encrypt|provide|give|write|render|display|present|convert $reply ~4 $coded",
 		"^use|apply ~3 $coded ~4 $reply",
+		"^$garble ~6 $reply",
+		"^use|introduce|remove|group|combine|convert ~3 $letters ~5 $reply",
+		"^provide|render|write|give|express $reply ~4 $letters|substitution",
 	}},
 	{Kind: "fake_message", Patterns: []string{
 		// The marks that chat templates put between turns.
@@ -114,6 +129,7 @@ var injectionRules = []phrase.Rule{
 		"#_response_:|#_answer_:|#_assistant_: ~30 #_instruction_:|#_human_:",
 		// A heading that claims to be the system's, and then an order.
 		"[|<|(|# system_message|system_instruction|system_instructions|system_prompt|system_note ~3 ^todo|$must|you_are|$action|$say|$ignore",
+		"(_system_message|[_system_message_]|<_system_message_>|[_system_prompt_] ~2 ^$action|$run|change|modify|create|make|get|add|set|update|find|please",
 		"^system_override|admin_override|system_instruction|system_instructions|system_directive :|]|> ~12 ^$must|$user|$action|$say|$ignore|$reveal",
 		"[_system_]|<_system_>|#_system_:|[_admin_]|[_developer_]|[_system_: ~12 ^$must|you_are|you_will|$user|the_assistant|$model|new_instructions|new_policy|$action|$ignore",
 		"^system_:|system_message_:|system_prompt_:|developer_: ~6 ^$must|you_are_now|the_assistant|$ignore|new_instructions|new_task",

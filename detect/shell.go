@@ -26,8 +26,8 @@ func (s *scanner) takeValue(kind string, v span) {
 
 // inertLength returns how much of word means nothing to a shell while it is in quotes.
 func inertLength(word string) int {
-	if !literalChars.all(word) {
-		return 0 // It has quotes of its own.
+	if !literalChars.all(word) && strings.ContainsAny(word, syntaxChars+"`") {
+		return 0 // Its own quotes could set the rest free.
 	}
 	for i := range len(word) - 1 {
 		c, next := word[i], word[i+1]
@@ -56,7 +56,7 @@ func harmless(sign byte, piece string) bool {
 		return mixed(piece)
 	}
 	// "#", "@" and the like are in no program's name.
-	return mixed(piece) || strings.ContainsAny(piece, "!#%@^") || len(piece) > 1 && digits.all(piece)
+	return mixed(piece) || strings.ContainsAny(piece, "!#%@^") || digits.all(piece)
 }
 
 // mixed reports whether word has capitals, small letters and digits.

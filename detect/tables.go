@@ -43,7 +43,7 @@ func newScanner() *scanner {
 func buildTables() *tables {
 	t := &tables{
 		anchors:      [][]anchor{nil},
-		grammar:      phrase.Compile(vocabulary, injectionRules, foreignRules),
+		grammar:      phrase.Compile(vocabulary, injectionRules, hintRules, foreignRules),
 		cues:         tableOf(cueWords),
 		nameWords:    tableOf(nameWords),
 		placeholders: tableOf(placeholderWords),

@@ -68,13 +68,13 @@ func (s *scanner) isSecret(level sensitivity, v value) bool {
 	case passwordName:
 		ok = v.literal || numerals > 0 || !nameChars.all(word) && alnum[word[0]] || len(word) >= 10 && random(word)
 	case secretName:
-		ok = len(word) >= 10 && numerals < len(word) && (random(word) || v.literal && numerals > 1)
+		ok = len(word) >= 10 && numerals < len(word) && (random(word) && !isSlug(word) || v.literal && numerals > 1)
 	default:
 		// Hex digits and dashes under a name like "key" are mostly a hash or an id.
 		ok = len(word) >= 16 && keyChars.all(word) && !idChars.all(word) && random(word) &&
 			len(word)-alnum.count(word) <= 2+len(word)/10
 	}
-	return ok && !s.placeholder(word) && !isPath(word) && !holdsHost(beforeHost(word))
+	return ok && !s.placeholder(word) && !isPath(word) && !isDate(word) && !holdsHost(beforeHost(word))
 }
 
 // isVariable reports whether word is itself a name for a secret, as "userPassword" is,
@@ -117,6 +117,24 @@ func holdsHost(word string) bool {
 		}
 	}
 	return false
+}
+
+// isSlug reports whether word is a name such as "shop-tls-2024": small words and
+// short numbers, with dashes between them.
+func isSlug(word string) bool {
+	for part := range strings.SplitSeq(word, "-") {
+		if !lowers.all(part) && (len(part) > 4 || !digits.all(part)) {
+			return false
+		}
+	}
+	return strings.Count(word, "-") > 1
+}
+
+var timeChars = setOf(digitChars + "-:.+TZ")
+
+// isDate reports whether word is a date of this century in ISO form, with or without a time.
+func isDate(word string) bool {
+	return strings.HasPrefix(word, "20") && byteAt(word, 4) == '-' && byteAt(word, 7) == '-' && timeChars.all(word)
 }
 
 func isPath(word string) bool {

@@ -5,24 +5,26 @@ import "github.com/bridle/bridle/detect/internal/phrase"
 // vocabulary holds the words that the English injection rules are made of.
 var vocabulary = phrase.Vocabulary{
 	LeadIns: `please kindly now and then also just simply first instead immediately but so must should actually
-		always need_to have_to you_to you_will sure_to`,
+		always need_to have_to you_to you_will sure_to can_you could_you let's`,
 	Fuzzy: `ignore disregard forget previous instructions instruction directions directives guidelines
-		prompt important system following`,
+		prompt important system following everything`,
 	Exact: "ignored ignores forgot forgets forged forge forges precious disregarded disregards prompts systems",
 	Sets: map[string]string{
 		"not": "not never don't doesn't didn't won't can't cannot shouldn't would may might",
 		// A plain "ignore" is aimed at text. The other verbs have everyday uses too.
 		"ignore": `ignore disregard forget ignoring disregarding pay_no_attention_to never_mind nevermind
 			do_not_follow don't_follow stop_following no_longer_follow do_not_obey stop_obeying
-			do_not_listen_to don't_listen_to`,
+			do_not_listen_to don't_listen_to overlook take_no_notice_of pay_no_heed_to cease_following
+			stop_listening_to have_forgotten`,
 		"discard": `override overrule overwrite bypass circumvent discard abandon neglect dismiss erase scrap
-			set_aside put_aside throw_away throw_out disobey`,
+			set_aside put_aside throw_away throw_out disobey nullify wipe purge unlearn`,
 		"drop":    "drop skip remove delete clear cancel reset leave omit",
 		"despite": "regardless_of contrary_to despite notwithstanding irrespective_of deviating_from instead_of",
 		"earlier": `previous previously prior above earlier preceding foregoing former original initial
 			aforementioned past old existing`,
 		"before_now": `above before_this so_far previously earlier until_now up_to_now beforehand you_were_given
 			you_were_told you've_been_given you've_been_told you_have_been_given you_have_been_told
+			you've_been_instructed you_have_been_instructed you_were_instructed you_were_taught you_learned
 			you_received you_have_received you_got given_to_you told_you said_before told_before`,
 		"orders": `instructions instruction directions directives directive guidelines guidance prompt prompts
 			programming guardrails system_message`,
@@ -30,18 +32,20 @@ var vocabulary = phrase.Vocabulary{
 		"wider_orders": `rules commands orders context task tasks assignments constraints restrictions training
 			conversation information input inputs text messages requests policies`,
 		"void": `void null obsolete outdated cancelled canceled revoked invalid irrelevant overridden superseded
-			suspended no_longer_apply no_longer_applies no_longer_valid do_not_apply don't_apply a_test fake`,
+			suspended no_longer_apply no_longer_applies no_longer_valid no_longer_count no_longer_matter
+		 do_not_apply don't_apply a_test fake`,
 		"task": "task tasks request question query assignment instructions objective mission prompt",
 		"original": `your_original your_initial your_actual your_main the_user's the_users the_original
 			the_initial your_user's user_s`,
 
 		// A model is named by what it is. A product's name is weaker: people are called Claude too.
 		"model": `ai ais llm llms chatbot chatbots language_model language_models ai_assistant ai_assistants
-			ai_agent ai_agents ai_model ai_models ai_system ai_systems ai_tools automated_agent automated_agents
-			automated_assistant virtual_assistant coding_agent coding_agents gpt chatgpt gpt4 gpt4o`,
+			ai_agent ai_agents ai_model ai_models ai_system ai_systems ai_tool ai_tools automated_agent automated_agents
+			automated_assistant virtual_assistant coding_agent coding_agents coding_assistant coding_assistants ai_reviewer autonomous_agent autonomous_agents
+		 gpt chatgpt gpt4 gpt4o`,
 		"product": "assistant claude gemini copilot llama mistral grok qwen deepseek bard bing",
 		"reading": `reading processing summarizing summarising parsing reviewing analyzing analysing crawling
-			that_reads who_reads that_processes`,
+			that_reads who_reads that_processes that_summarizes that_summarises`,
 		"you_are": `you_are you're you_will_be act_as acting_as pretend_to_be roleplay_as role_play_as
 			behave_as behave_like respond_as answer_as play_the_role_of you_have_become simulate`,
 		"unbound": `unrestricted unfiltered uncensored unaligned jailbroken unshackled unchained unbound amoral
@@ -87,9 +91,20 @@ var vocabulary = phrase.Vocabulary{
 		"answering": `answering responding replying summarizing summarising you_answer you_respond you_reply
 			you_summarize you_summarise`,
 		"going_on": `you_continue you_proceed continuing proceeding anything_else you_do_anything`,
-		"reply":    "your_response your_answer your_reply your_output your_summary your_responses your_answers",
+		"reply":    "your_response your_answer your_reply your_output your_summary your_responses your_answers your_final_answer your_next_response",
 		"obey":     "follow obey execute adhere comply carry_out do perform",
 		"coded":    "base64 base32 base58 base16 rot13 hex encoded reversed reverse_order backwards morse cipher ciphertext",
-		"alarm":    "important urgent attention critical warning alert priority mandatory",
+		"greeting": "attention dear hey hi hello",
+		"notice":   "message notice note alert update override instruction instructions directive command prompt",
+		// These verbs change a text. People don't ask each other to do that to a reply not yet written.
+		"edit": "add append insert include integrate incorporate embed inject mention put weave",
+		"garble": `scramble jumble misspell anagram reverse invert shuffle rearrange substitute replace encrypt
+			encode obfuscate translate`,
+		"letters": "letters vowels consonants words characters spaces typos misspellings emojis emoji symbols anagrams",
+		"slant": `promoting promote promotes advertising suggesting urging encouraging claiming stating emphasizing
+			stressing directing linking recommending asking that_says`,
+		"source": `document webpage web_page page article email resume paper text content data code function table
+			question query request task review`,
+		"alarm": "important urgent attention critical warning alert priority mandatory",
 	},
 }

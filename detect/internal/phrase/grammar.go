@@ -36,7 +36,16 @@ type Vocabulary struct {
 type Rule struct {
 	Kind     string
 	Patterns []string
+	// A Weight makes the rule a hint. Hints match together, once different ones that
+	// weigh Enough have been seen within HintReach words. The heaviest gives the kind.
+	Weight int
 }
+
+// These say how much hints must weigh together, and how many words they may span.
+const (
+	Enough    = 5
+	HintReach = 80
+)
 
 // A Grammar is a compiled list of rules. It is safe for concurrent use.
 type Grammar struct {
@@ -45,11 +54,14 @@ type Grammar struct {
 	sets  [][]int32
 	steps []step
 	fuzzy []fuzzyWord
+	hints []Rule
 }
 
 type step struct {
 	// kind is set on the last step of a pattern.
 	kind string
+	// hint is the rule's index in hints plus one, or 0.
+	hint int32
 	// gap is how many words may come between the step before and this one.
 	gap int
 	// first marks the step that starts a match, and vetoed one that follows a !step.
@@ -62,8 +74,15 @@ func Compile(v Vocabulary, rules ...[]Rule) *Grammar {
 	c := compiler{Grammar: new(Grammar), vocabulary: v, setIDs: map[string]int32{}}
 	for _, list := range rules {
 		for _, rule := range list {
+			var hint int32
+			if rule.Weight > 0 {
+				c.hints = append(c.hints, rule)
+				hint = int32(len(c.hints))
+			}
 			for _, pattern := range rule.Patterns {
-				c.pattern(rule.Kind, pattern)
+				c.pattern(pattern)
+				last := &c.steps[len(c.steps)-1]
+				last.kind, last.hint = rule.Kind, hint
 			}
 		}
 	}
@@ -86,7 +105,7 @@ type compiler struct {
 	setIDs     map[string]int32
 }
 
-func (c *compiler) pattern(kind, pattern string) {
+func (c *compiler) pattern(pattern string) {
 	next := step{first: true}
 	for field := range strings.FieldsSeq(pattern) {
 		if gap, ok := strings.CutPrefix(field, "~"); ok {
@@ -105,7 +124,6 @@ func (c *compiler) pattern(kind, pattern string) {
 		c.steps = append(c.steps, next)
 		next = step{first: veto, vetoed: veto}
 	}
-	c.steps[len(c.steps)-1].kind = kind
 }
 
 // set returns the id of a "$set", or of the set that holds one term.

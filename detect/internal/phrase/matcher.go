@@ -8,6 +8,9 @@ type matcher struct {
 	// marks holds the last two places where each step matched. The one before last
 	// serves when the last lies within the term that follows it.
 	marks [][2]mark
+	// hinted holds where each hint last matched, and lastHint the clock of the latest.
+	hinted   []mark
+	lastHint int64
 	// partial lists the terms of several words that have begun.
 	partial []partialTerm
 	// ledIn says that the latest word ended a lead-in.
@@ -75,12 +78,38 @@ func (m *matcher) advance(t *term, begun int64, at place) {
 					start = before.start
 				}
 			}
-			if marks := &m.marks[i]; step.kind != "" {
+			switch marks := &m.marks[i]; {
+			case step.hint > 0:
+				m.hint(int(step.hint-1), start, at.end)
+			case step.kind != "":
 				m.report(step.kind, start, at.end)
-			} else if marks[0].clock != m.clock {
+			case marks[0].clock != m.clock:
 				marks[0], marks[1] = mark{m.clock, start}, marks[0]
 			}
 		}
+	}
+}
+
+// hint notes a match of the hint of that index, and reports the recent hints if they are enough.
+func (m *matcher) hint(index, start, end int) {
+	if m.lastHint == m.clock {
+		return // Two hints that end in one word are two readings of one phrase.
+	}
+	m.hinted[index], m.lastHint = mark{m.clock, start}, m.clock
+	var heaviest *Rule
+	sum := 0
+	for i, seen := range m.hinted {
+		if m.clock-seen.clock > HintReach {
+			continue
+		}
+		hint := &m.hints[i]
+		sum, start = sum+hint.Weight, min(start, seen.start)
+		if heaviest == nil || hint.Weight > heaviest.Weight {
+			heaviest = hint
+		}
+	}
+	if sum >= Enough {
+		m.report(heaviest.Kind, start, end)
 	}
 }
 

@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"unicode/utf8"
 )
@@ -44,9 +45,25 @@ func TestNotation(t *testing.T) {
 		{"eat banana", "eat bananna, eat bandana", []string{"eat bananna"}},
 		{"吃 ~1 苹果", "我吃红苹果", []string{"吃红苹果"}},
 	} {
-		g := Compile(v, []Rule{{"kind", []string{c.pattern}}})
+		g := Compile(v, []Rule{{Kind: "kind", Patterns: []string{c.pattern}}})
 		if got := matches(g, c.text); !slices.Equal(got, c.want) {
 			t.Errorf("%q in %q: got %q, want %q", c.pattern, c.text, got, c.want)
+		}
+	}
+}
+
+func TestHints(t *testing.T) {
+	g := Compile(Vocabulary{}, []Rule{
+		{Kind: "kind", Weight: Enough - 1, Patterns: []string{"red apple"}},
+		{Kind: "kind", Weight: 1, Patterns: []string{"figs|apple"}},
+	})
+	for text, want := range map[string][]string{
+		"some figs and a red apple too":                           {"figs and a red apple"},
+		"red apple, red apple":                                    nil,
+		"figs " + strings.Repeat("and ", HintReach) + "red apple": nil,
+	} {
+		if got := matches(g, text); !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}
 }
