@@ -7,6 +7,7 @@
 package bridle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -24,6 +25,8 @@ type (
 	Intent = intent.Intent
 	// A Decision is the answer to an intent. The zero Decision releases nothing.
 	Decision = intent.Decision
+	// An Event is a prompt or a result that an agent has seen.
+	Event = intent.Event
 	// A Snapshot is the state of a store at one moment.
 	Snapshot = intent.Snapshot
 	// A Query selects records of the log.
@@ -81,7 +84,28 @@ func (h *Harness) Close() error { return h.engine.Close() }
 // Guard decides a call and records the decision. A hold or a block is no error. Run the
 // call only if the decision is Released, and for Redact with the decision's Args and Payload.
 func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
+	in.Session = session(ctx, in.Session)
 	return h.engine.Guard(ctx, in, nil)
+}
+
+// Observe tells the policy's provenance what an agent is about to see. Report each prompt,
+// and the results of tools that are not wrapped. After an error, keep a result from the model.
+func (h *Harness) Observe(ctx context.Context, e Event) (intent.Observation, error) {
+	e.Session = session(ctx, e.Session)
+	return h.engine.Observe(ctx, e)
+}
+
+type sessionKey struct{}
+
+// WithSession returns a context whose intents and events belong to a session, unless they
+// name their own. So a tool is wrapped once, and serves many conversations.
+func WithSession(ctx context.Context, session string) context.Context {
+	return context.WithValue(ctx, sessionKey{}, session)
+}
+
+func session(ctx context.Context, named string) string {
+	ambient, _ := ctx.Value(sessionKey{}).(string)
+	return cmp.Or(named, ambient)
 }
 
 // Report records how a call that Guard released has ended. Wrap does so by itself.

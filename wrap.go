@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/engine"
 )
 
 var (
@@ -17,7 +18,7 @@ var (
 	// ErrHeld matches a *RefusedError for a call that waits for a person.
 	ErrHeld = errors.New("held for approval")
 	// ErrUnrecorded says that a wrapped tool ran, and that its outcome could not be recorded.
-	// The tool's own result and error come with it. Do not run it again.
+	// Do not run it again. Its result comes too, unless provenance could not be told of that.
 	ErrUnrecorded = errors.New("the tool ran, but its outcome was not recorded")
 )
 
@@ -52,15 +53,23 @@ func (e *RefusedError) Unwrap() error { return e.Err }
 // from the released bytes, so it gets nothing that was not judged: no unexported field, and
 // no change that the caller makes meanwhile. A number in an `any` arrives as a json.Number,
 // with all its digits. Then the outcome is recorded, as unknown if fn panics or times out.
+// If the policy traces provenance, the result or the error is reported to the session.
 func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, error)) func(context.Context, A) (R, error) {
 	return func(ctx context.Context, arg A) (result R, err error) {
-		released, d, err := admit(ctx, h, base, arg)
+		in := base
+		in.Session = session(ctx, in.Session)
+		released, d, err := admit(ctx, h, &in, arg)
 		if !d.Released() {
 			return result, &RefusedError{d, err}
 		}
 		outcome := intent.Unknown
 		defer func() {
-			if failed := h.Report(context.WithoutCancel(ctx), d, outcome); failed != nil {
+			ctx := context.WithoutCancel(ctx)
+			unseen := observe(ctx, h, in, result, err)
+			if unseen != nil {
+				result = *new(R) // The model must not read what its session was not told of.
+			}
+			if failed := errors.Join(unseen, h.Report(ctx, d, outcome)); failed != nil {
 				err = errors.Join(err, fmt.Errorf("%w: %w", ErrUnrecorded, failed))
 			}
 		}()
@@ -70,8 +79,8 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 	}
 }
 
-// admit decides a call of a wrapped tool, and returns the argument to run it with.
-func admit[A any](ctx context.Context, h *Harness, in Intent, arg A) (released A, d Decision, err error) {
+// admit decides a call of a wrapped tool, filling in its Args, and returns the argument to run it with.
+func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released A, d Decision, err error) {
 	if in.Args, err = json.Marshal(arg); err == nil {
 		released, err = decode[A](in.Args)
 	}
@@ -80,14 +89,12 @@ func admit[A any](ctx context.Context, h *Harness, in Intent, arg A) (released A
 		d, err = h.engine.Reject(ctx, in.ID, fmt.Errorf("args of type %T cannot be written as JSON and read back", arg)).Wait()
 		return released, d, err
 	}
-	var masked A
-	d, err = h.engine.Guard(ctx, in, func(args []byte) bool {
-		var misfit error // such as a card number in an int, which cannot hold its mask
-		masked, misfit = decode[A](args)
+	d, err = h.engine.Guard(ctx, *in, func(masked []byte) bool {
+		_, misfit := decode[A](masked) // such as a card number in an int, which cannot hold its mask
 		return misfit == nil
 	})
 	if d.Action == Redact {
-		released = masked
+		released, _ = decode[A](d.Args) // It has been seen to fit.
 	}
 	return released, d, err
 }
@@ -99,6 +106,35 @@ func decode[A any](args []byte) (value A, err error) {
 		err = dec.Decode(&value)
 	}
 	return value, err
+}
+
+// observe reports what the model may be shown of a call that ran.
+func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failure error) error {
+	if !h.engine.Traces() {
+		return nil
+	}
+	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
+	if failure != nil {
+		e.Text += "\n" + failure.Error()
+	}
+	_, err := h.Observe(ctx, e)
+	if _, unread := errors.AsType[*engine.Refusal](err); unread {
+		return nil // It is too long to read, and the session has been told so.
+	}
+	return err
+}
+
+func resultText[R any](result R) string {
+	switch v := any(result).(type) {
+	case string:
+		return v
+	case []byte:
+		return string(v)
+	}
+	if text, err := json.Marshal(result); err == nil {
+		return string(text)
+	}
+	return fmt.Sprintf("%+v", result)
 }
 
 func outcomeOf(err error) intent.Outcome {

@@ -23,6 +23,7 @@ type Spec struct {
 	DefaultAction intent.Action     `json:"defaultAction,omitzero"`
 	HoldAbove     int               `json:"holdAbove,omitzero"`
 	Internal      []string          `json:"internal,omitzero"`
+	Provenance    string            `json:"provenance,omitzero"`
 	Tools         map[string]Tool   `json:"tools,omitzero"`
 	Allow         []Rule            `json:"allow,omitzero"`
 	Redact        []Rule            `json:"redact,omitzero"`
@@ -66,8 +67,7 @@ type Args map[string]Is
 type Expr string
 
 // A Func is a condition in Go. An error or a panic makes it unknown, which never grants.
-// It may be called more than once for a call, from any goroutine, and while the store is
-// locked: it must be quick, and must not call the Harness.
+// It may be called more than once for a call, and from several goroutines at once.
 type Func func(intent.Intent) (bool, error)
 
 func (Args) condition() {}

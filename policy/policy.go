@@ -66,7 +66,7 @@ func (p *Policy) Digest() string { return p.inner().Digest }
 func (p *Policy) Warnings() []Problem { return export(p.inner().Warnings) }
 
 // Decide says what the policy makes of a call, for tests and previews. It knows nothing
-// of freezes or of what budgets have left, and records nothing, so its answer is no
+// of freezes, sessions or what budgets have left, and records nothing, so its answer is no
 // permission to act. Bad input is blocked, with the cause in Error.
 func (p *Policy) Decide(in intent.Intent) intent.Decision {
 	rules := p.inner()

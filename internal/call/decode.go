@@ -15,16 +15,13 @@ import (
 func ParseJSON(text []byte, maxDepth int) (jsonv.Value, error) {
 	v, err := jsonv.Parse(text, maxDepth)
 	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && bad.Key != "" {
-		bad.Cause = fmt.Sprintf("key %q is repeated; give each key once", shown(bad.Key))
+		bad.Cause = fmt.Sprintf("key %q is repeated; give each key once", Shown(bad.Key))
 	}
 	return v, err
 }
 
-// Mask returns text with its secrets and personal data masked.
-func Mask(text string) string { return detect.Redact(text, detect.Inspect(text)) }
-
-// shown returns a key as an error may quote it.
-func shown(key string) string { return textio.Clip(Mask(key), 64) }
+// Shown returns a key as a message may quote it.
+func Shown(key string) string { return textio.Clip(detect.Redact(key, detect.Inspect(key)), 64) }
 
 // Decode checks the JSON form of an intent. A null is the same as an absent field.
 // Errors name fields, never their values.
@@ -51,7 +48,7 @@ func decode(v jsonv.Value, fields []field) error {
 			for i, f := range fields {
 				names[i] = f.name
 			}
-			return fmt.Errorf("unknown field %q; %s", shown(key), suggest.Fix(key, names))
+			return fmt.Errorf("unknown field %q; %s", Shown(key), suggest.Fix(key, names))
 		}
 		if err := fields[at].set(v.Items()[i]); err != nil {
 			return err

@@ -21,7 +21,7 @@ import (
 type commands struct {
 	Globals
 
-	Guard    guardCmd    `cmd:"" help:"Decide tool calls, given as JSON Lines."`
+	Guard    guardCmd    `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
 	Scan     scanCmd     `cmd:"" help:"Look for secrets, personal data, code and injections."`
 	Freeze   freezeCmd   `cmd:"" help:"Block every later call of an agent."`
 	Unfreeze unfreezeCmd `cmd:"" help:"Lift a freeze."`

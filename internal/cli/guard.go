@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -37,7 +35,9 @@ type pending struct {
 	number int
 	tool   string
 	weight int64
-	ticket *engine.Ticket
+	// A line has one of these, or both if it is a result that could not be read.
+	decision *engine.Ticket[intent.Decision]
+	event    *engine.Ticket[intent.Observation]
 }
 
 func (c *guardCmd) Run(a *app) error {
@@ -81,11 +81,10 @@ func (c *guardCmd) stream(a *app, e *engine.Engine, in io.Reader) error {
 		if !ok {
 			break
 		}
-		if !line.ticket.Ready() && a.flush() != nil {
+		if !line.ready() && a.flush() != nil {
 			return a.flush()
 		}
-		d, _ := line.ticket.Wait() // The decision holds the error.
-		t.add(line, d)
+		t.add(line)
 		room.Release(line.weight)
 	}
 	t.summarize(e.Store(), c.DryRun)
@@ -109,19 +108,35 @@ func submitLines(ctx context.Context, e *engine.Engine, in io.Reader, limits int
 		if err := room.Acquire(ctx, p.weight); err != nil {
 			return err
 		}
-		v, err := parseLine(line, limits)
-		var c *call.Call
-		if err == nil {
-			c, err = call.Decode(v)
-		}
-		if err != nil {
-			p.ticket = e.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err))
-		} else {
-			p.tool, p.ticket = c.Tool, e.Submit(ctx, c)
-		}
+		p.submit(ctx, e, line, limits)
 		out <- p
 	}
 	return nil
+}
+
+func (p *pending) submit(ctx context.Context, e *engine.Engine, line textio.Line, limits intent.Limits) {
+	v, err := parseLine(line, limits)
+	if err == nil && call.IsEvent(v) {
+		var event *call.Event
+		if event, err = call.DecodeEvent(v); err == nil {
+			p.tool, p.event = event.Tool, e.SubmitEvent(ctx, event)
+		}
+	} else if err == nil {
+		var c *call.Call
+		if c, err = call.Decode(v); err == nil {
+			p.tool, p.decision = c.Tool, e.Submit(ctx, c)
+		}
+	}
+	if err != nil {
+		if event := call.Salvage(line.Text); event != nil {
+			p.event = e.SubmitEvent(ctx, event)
+		}
+		p.decision = e.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err))
+	}
+}
+
+func (p *pending) ready() bool {
+	return (p.event == nil || p.event.Ready()) && (p.decision == nil || p.decision.Ready())
 }
 
 func parseLine(line textio.Line, limits intent.Limits) (jsonv.Value, error) {
@@ -133,68 +148,4 @@ func parseLine(line textio.Line, limits intent.Limits) (jsonv.Value, error) {
 		err = fmt.Errorf("%w; write each object whole on one line", err)
 	}
 	return v, err
-}
-
-// A table prints answers as they come, so its columns have fixed widths.
-type table struct {
-	*app
-	counts        map[intent.Action]int64
-	total, failed int64
-}
-
-func (t *table) add(line pending, d intent.Decision) {
-	t.counts[d.Action]++
-	if t.total++; d.Error != "" {
-		t.failed++
-	}
-	if t.JSON {
-		printJSON(t.printer, &d)
-		return
-	}
-	const row = "%5v  %s  %4v  %-28s  %s"
-	if t.total == 1 {
-		t.line(row, "LINE", "ACTION", "RISK", "TOOL", "REASON")
-	}
-	t.line(row, line.number, t.action(d.Action, len("ACTION")), d.Risk.Score, line.tool, explain(d))
-}
-
-func explain(d intent.Decision) string {
-	text := strings.Join(d.Reasons, "; ")
-	if d.WouldHave != "" && d.WouldHave != intent.Allow {
-		text = "would " + string(d.WouldHave) + ": " + text
-	}
-	var notes []string
-	for _, need := range d.Requires {
-		if need.Role != "" {
-			notes = append(notes, "needs "+need.Role)
-		}
-	}
-	for _, f := range d.Findings[:min(len(d.Findings), 3)] {
-		notes = append(notes, f.Kind+" in "+f.Field)
-	}
-	if len(d.Findings) > 3 {
-		notes = append(notes, fmt.Sprintf("%d more", len(d.Findings)-3))
-	}
-	if notes != nil {
-		text += " [" + strings.Join(slices.Compact(notes), ", ") + "]"
-	}
-	return text
-}
-
-func (t *table) summarize(store string, dryRun bool) {
-	if t.JSON {
-		return
-	}
-	if t.total > 0 {
-		t.line("")
-	}
-	t.line("%s: %s", count(t.total, "call"), t.tally(t.counts))
-	if t.failed > 0 {
-		t.line("%s could not be judged or recorded.", count(t.failed, "line"))
-	}
-	if dryRun {
-		t.line("Dry run: nothing was stored.")
-	} else {
-		t.line("Store: %s", store)
-	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,54 +11,45 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/provenance"
 )
 
-// A Ticket stands for a decision that is on its way to the log.
-type Ticket struct {
-	id       string
-	job      *job
-	decision intent.Decision
-	cause    error
-}
-
-// Ready reports whether Wait would return at once.
-func (t *Ticket) Ready() bool {
-	select {
-	case <-t.job.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// Wait returns the decision once its record is durable. With an error, which is bad input
-// or a failure to record, the decision is a block.
-func (t *Ticket) Wait() (intent.Decision, error) {
-	if err := t.job.wait(); err != nil {
-		if t.cause != nil {
-			err = fmt.Errorf("%w (and this could not be recorded: %w)", t.cause, err)
-		}
+func newTicket(id string) *Ticket[intent.Decision] {
+	return &Ticket[intent.Decision]{failed: func(err error) intent.Decision {
 		d := guard.Failure(guard.CodeUnavailable, err)
-		d.ID = t.id
-		return d, err
-	}
-	return t.decision, t.cause
+		d.ID = id
+		return d
+	}}
 }
 
 // A judged call has been through the pure part of the decision, outside any transaction.
 type judged struct {
+	id           string
 	call, sealed *call.Call
 	// stored is the sealed call with its findings, as it lies beside the log.
-	stored  []byte
-	verdict guard.Verdict
+	stored []byte
+	// verdict stands unless the session gives cause for distrust. Then untrusted does, which
+	// is nil, like targets, if the session has no bearing on the call.
+	verdict   guard.Verdict
+	untrusted *guard.Verdict
+	targets   []provenance.Target
 }
 
-func (e *Engine) judge(c *call.Call) *judged {
-	p := e.config.Policy
-	c.Agent = cmp.Or(c.Agent, e.config.Agent, p.DefaultAgent())
-	hits := c.Scan()
-	j := &judged{call: c, verdict: p.Inspect(c, hits).Decide()}
-	j.verdict.ID = call.Label(c.ID)
+// judge takes over c. fits, if not nil, says whether the caller could run it with masked arguments.
+func (e *Engine) judge(c *call.Call, fits func(args []byte) bool) *judged {
+	c.Agent = e.agent(c.Agent)
+	hits, j := c.Scan(), &judged{id: call.Label(c.ID), call: c}
+	decide := func(k *guard.Case) guard.Verdict {
+		v := k.Decide()
+		if v.ID = j.id; fits != nil && v.Masked() && !fits(v.Args) {
+			v.Block(guard.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
+		}
+		return v
+	}
+	k := e.config.Policy.Inspect(c, hits)
+	if j.verdict = decide(k); k.Sensitive() && j.verdict.Action != intent.Block {
+		j.untrusted, j.targets = new(decide(k.Untrusted())), k.Targets()
+	}
 	j.sealed = c.Seal(hits, func(secret string) string { return e.log.Keys.MAC("secret", secret) })
 	var found []intent.Finding
 	for _, hit := range hits {
@@ -74,40 +64,38 @@ func (e *Engine) judge(c *call.Call) *judged {
 
 // Submit judges c, which it takes over, and queues its record. Calls that one goroutine
 // submits are decided in that order. Unlike Guard, it does not ask Config.Approve.
-func (e *Engine) Submit(ctx context.Context, c *call.Call) *Ticket {
-	return e.submit(ctx, e.judge(c), nil)
+func (e *Engine) Submit(ctx context.Context, c *call.Call) *Ticket[intent.Decision] {
+	return e.submit(ctx, e.judge(c, nil), nil)
 }
 
-func (e *Engine) submit(ctx context.Context, j *judged, approved *intent.Decision) *Ticket {
-	t := &Ticket{id: j.verdict.ID}
+func (e *Engine) submit(ctx context.Context, j *judged, approved *intent.Decision) *Ticket[intent.Decision] {
+	t := newTicket(j.id)
 	t.job = e.queue.submit(ctx, func(b *batch) (err error) {
-		t.decision, err = e.decide(b, j, approved)
+		t.answer, err = e.decide(b, j, approved)
 		return err
 	})
 	return t
 }
 
 // Reject records input that was too malformed to judge as a blocked call.
-func (e *Engine) Reject(ctx context.Context, id string, cause error) *Ticket {
-	t := &Ticket{id: call.Label(id), decision: guard.Failure(guard.CodeBadInput, cause), cause: cause}
-	t.decision.ID = t.id
+func (e *Engine) Reject(ctx context.Context, id string, cause error) *Ticket[intent.Decision] {
+	id = call.Label(id)
+	t := newTicket(id)
+	t.answer, t.cause = guard.Failure(guard.CodeBadInput, cause), cause
+	t.answer.ID = id
 	t.job = e.queue.submit(ctx, func(b *batch) error {
-		return e.record(b, &t.decision, audit.Record{Agent: e.config.Agent}, nil)
+		return e.record(b, &t.answer, audit.Record{Agent: e.config.Agent}, nil)
 	})
 	return t
 }
 
-// Guard decides one intent, and puts a hold to Config.Approve. fits, if not nil, is shown
-// masked arguments before any release, and says whether the caller could run with them.
+// Guard decides one intent, and puts a hold to Config.Approve. fits is as for judge.
 func (e *Engine) Guard(ctx context.Context, in intent.Intent, fits func(args []byte) bool) (intent.Decision, error) {
 	c, err := call.New(in, e.config.Policy.Limits)
 	if err != nil {
 		return e.Reject(ctx, in.ID, err).Wait()
 	}
-	j := e.judge(c)
-	if v := &j.verdict; fits != nil && v.Masked() && !fits(v.Args) {
-		v.Block(guard.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
-	}
+	j := e.judge(c, fits)
 	d, err := e.submit(ctx, j, nil).Wait()
 	if err != nil || d.Action != intent.Hold || e.config.Approve == nil {
 		return d, err
@@ -126,7 +114,15 @@ func (e *Engine) Guard(ctx context.Context, in intent.Intent, fits func(args []b
 // decide is the part of a decision that needs the store. approved is the hold, if any,
 // that the callback has said yes to.
 func (e *Engine) decide(b *batch, j *judged, approved *intent.Decision) (intent.Decision, error) {
-	v, agent := j.verdict, j.call.Agent
+	v, agent, stored := j.verdict, j.call.Agent, j.stored
+	if j.untrusted != nil {
+		if reasons, err := e.distrust(b, j); err != nil {
+			return intent.Decision{}, err
+		} else if reasons != nil {
+			v, stored = *j.untrusted, slices.Concat(stored[:len(stored)-1], []byte(`,"untrusted":true}`))
+			v.Distrust(reasons)
+		}
+	}
 	r := audit.Record{Agent: agent, Tool: j.call.Tool}
 	if frozen(b.Control(), agent) {
 		v.Stop(guard.CodeFrozen, "agent "+agent+" is frozen")
@@ -152,7 +148,7 @@ func (e *Engine) decide(b *batch, j *judged, approved *intent.Decision) (intent.
 		b.budgets.Charge(agent, v.Charges)
 	}
 	d := v.Answer()
-	err := e.record(b, &d, r, j.stored)
+	err := e.record(b, &d, r, stored)
 	return d, err
 }
 

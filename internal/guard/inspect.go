@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -20,7 +21,8 @@ type Case struct {
 	call   *call.Call
 	name   string // the tool's, in lower case
 	tool   Tool   // the policy's declarations, tightened by the call's claims
-	origin intent.Origin
+	// origin is the one that counts, and claimed the one that the call gave.
+	origin, claimed intent.Origin
 
 	destinations []destination
 	unclear      cond.Doubt // why there may be others
@@ -39,10 +41,8 @@ type destination struct {
 
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
 func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
-	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: c.Origin, findings: []intent.Finding{}}
-	if k.origin == "" {
-		k.origin = intent.User
-	}
+	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), claimed: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
+	k.origin = k.claimed
 	k.tool = p.facts(k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)

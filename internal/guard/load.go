@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/provenance"
 )
 
 // A Source is the text of a policy and what goes with it.
@@ -73,9 +74,7 @@ func (l *loader) settings(root *doc.Node) {
 	if n := root.Get("internal"); n != nil && n.Kind != jsonv.Null && (n.Kind != jsonv.Array || len(n.Items) > 0) {
 		p.Internal = l.patterns(n, "internal")
 	}
-	if mode := l.OneOf(root.Get("provenance"), "provenance", "off", "balanced", "strict"); mode != "" && mode != "off" {
-		l.Fail(root.Get("provenance"), "provenance is not supported by this version of Bridle; remove it")
-	}
+	p.Provenance = provenance.Mode(cmp.Or(l.OneOf(root.Get("provenance"), "provenance", "off", "balanced", "strict"), "off"))
 }
 
 func (l *loader) sections(root *doc.Node) {

@@ -10,7 +10,9 @@ import (
 
 // match evaluates a rule whose tool, if it names any, is known to match.
 func (k *Case) match(r *Rule) cond.Result {
-	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
+	// Losing trust must not free a call from a rule on the origin that it claimed.
+	fromOrigin := slices.Contains(r.Origins, k.origin) || r.Action != intent.Allow && slices.Contains(r.Origins, k.claimed)
+	if r.Origins != nil && !fromOrigin ||
 		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||
 		r.EscalatesTo != nil && !overlap(r.EscalatesTo, k.tool.Classes) && !slices.Contains(r.EscalatesTo, family(k.name)) {
 		return cond.Known(false)

@@ -12,19 +12,21 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/provenance"
 )
 
 // A Policy is a loaded guard policy. It never changes, so it is safe for concurrent use.
 type Policy struct {
 	Name, Version string
 	// Digest is the SHA-256, in hex, of the policy as canonical JSON.
-	Digest    string
-	Agent     glob.Glob
-	Default   intent.Action
-	HoldAbove int
-	Observe   bool
-	Internal  []dest.Pattern
-	Tools     []Tool
+	Digest     string
+	Agent      glob.Glob
+	Default    intent.Action
+	HoldAbove  int
+	Observe    bool
+	Internal   []dest.Pattern
+	Provenance provenance.Mode
+	Tools      []Tool
 	// Rules are in file order within each action.
 	Rules   []Rule
 	Budgets []Budget

@@ -13,6 +13,7 @@ const (
 	CodeRuleHeld       = "rule_held"
 	CodeNoRuleMatched  = "no_rule_matched"
 	CodeHighRisk       = "high_risk"
+	CodeUntrusted      = "untrusted_source"
 	CodeCannotRedact   = "cannot_redact"
 	CodeBadAmount      = "bad_amount"
 	CodeBudgetExceeded = "budget_exceeded"
@@ -88,6 +89,20 @@ func (v *Verdict) Block(code, reason string) { v.set(intent.Block, code, ground{
 func (v *Verdict) Stop(code, reason string) {
 	v.Block(code, reason)
 	v.Observed = false
+}
+
+// Distrust holds the call, unless it is held or blocked already, and adds why it may be
+// acting on an outsider's word.
+func (v *Verdict) Distrust(reasons []string) {
+	if v.Released() {
+		v.set(intent.Hold, CodeUntrusted, ground{reason: reasons[0]})
+	} else if v.Code == CodeHighRisk {
+		v.Code = CodeUntrusted
+	}
+	v.Reasons = slices.Clip(v.Reasons)
+	for _, reason := range reasons {
+		v.explain(ground{reason: reason})
+	}
 }
 
 // Approve releases a held call, masked if a redact rule says so.

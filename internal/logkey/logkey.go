@@ -8,6 +8,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -119,4 +120,17 @@ func (k *Keys) MAC(purpose, text string) string {
 	h := hmac.New(sha256.New, k.mac)
 	h.Write([]byte(purpose + "\x00" + text))
 	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// Hasher returns a 64-bit keyed digest for many short texts. It is for one goroutine.
+func (k *Keys) Hasher(scope string) func(string) uint64 {
+	h := hmac.New(sha256.New, []byte(k.MAC("scope", scope)))
+	var buffer []byte
+	return func(text string) uint64 {
+		h.Reset()
+		buffer = append(buffer[:0], text...)
+		h.Write(buffer)
+		buffer = h.Sum(buffer[:0])
+		return binary.BigEndian.Uint64(buffer)
+	}
 }

@@ -39,7 +39,7 @@ type Line struct {
 	Number int
 	// Text has no line ending, and is valid until the next line is read.
 	Text []byte
-	// Err is a TooLongError, in place of Text, for a line past the limit.
+	// Err is a TooLongError for a line past the limit, of which Text is then the start.
 	Err error
 }
 
@@ -55,9 +55,8 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 			for errors.Is(err, bufio.ErrBufferFull) {
 				var part []byte
 				part, err = in.ReadSlice('\n')
-				if dropped = dropped || len(text)+len(part) > limit+len("\r\n"); !dropped {
-					text = append(text, part...)
-				}
+				room := limit + len("\r\n") - len(text)
+				text, dropped = append(text, part[:min(len(part), room)]...), dropped || len(part) > room
 			}
 			if err != nil && err != io.EOF {
 				yield(Line{Number: number}, err)
@@ -65,7 +64,7 @@ func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 			}
 			line := Line{Number: number, Text: bytes.TrimRight(text, "\r\n")}
 			if dropped || len(line.Text) > limit {
-				line.Text, line.Err = nil, TooLongError(limit)
+				line.Err = TooLongError(limit)
 			}
 			blank := line.Err == nil && len(bytes.TrimSpace(line.Text)) == 0
 			if !blank && !yield(line, nil) || err == io.EOF {

@@ -48,3 +48,24 @@ CREATE TABLE charges (
     PRIMARY KEY (agent, budget, n)
 );
 CREATE INDEX charges_time ON charges (agent, budget, time, n);
+
+-- A session that has read an untrusted result. The row is kept for good, so that the
+-- session never turns clean. alarm says why its calls are in doubt whatever their targets,
+-- and prompted that the user has spoken since.
+CREATE TABLE sessions (
+    id       TEXT PRIMARY KEY,
+    alarm    TEXT NOT NULL,
+    prompted BOOLEAN NOT NULL
+);
+
+-- Keyed digests, 8 bytes each, of what one event showed a session.
+CREATE TABLE sightings (
+    session TEXT NOT NULL,
+    source  BIGINT NOT NULL,
+    n       BIGINT NOT NULL,
+    time    BIGINT NOT NULL,
+    tool    TEXT NOT NULL,
+    digests BYTEA NOT NULL,
+    PRIMARY KEY (session, source, n)
+);
+CREATE INDEX sightings_time ON sightings (time);

@@ -1,0 +1,36 @@
+package intent
+
+import "encoding/json"
+
+// An Event tells Bridle what an agent has seen, so that it can tell where the target of a
+// later call came from. Report it before the model reads it.
+type Event struct {
+	Kind EventKind `json:"event"`
+	// ID, Agent and Session are as in an Intent.
+	ID      string `json:"id,omitzero"`
+	Agent   string `json:"agent,omitzero"`
+	Session string `json:"session,omitzero"`
+	// Tool and Args are the call that a result answers. A result never vouches for a value in Args.
+	Tool string          `json:"tool,omitzero"`
+	Args json.RawMessage `json:"args,omitzero"`
+	// Text is the prompt or the result. It is never stored.
+	Text string `json:"text,omitzero"`
+}
+
+// An EventKind says whose words an event holds.
+type EventKind string
+
+// The kinds of event.
+const (
+	// Prompt is what the user asked.
+	Prompt EventKind = "prompt"
+	// Result is what a tool returned.
+	Result EventKind = "result"
+)
+
+// An Observation is the answer to an event.
+type Observation struct {
+	ID       string    `json:"id,omitzero"`
+	Kind     EventKind `json:"event"`
+	Findings []Finding `json:"findings"`
+}

@@ -1,0 +1,93 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/guard"
+)
+
+// A table prints answers as they come, so its columns have fixed widths.
+type table struct {
+	*app
+	counts                map[intent.Action]int64
+	total, events, failed int64
+}
+
+func (t *table) add(line pending) {
+	var d intent.Decision
+	if line.decision != nil {
+		d, _ = line.decision.Wait() // The decision holds the error.
+	} else if seen, err := line.event.Wait(); err != nil {
+		d = guard.Failure(guard.CodeUnavailable, fmt.Errorf("line %d: %w", line.number, err))
+		d.ID = seen.ID
+	} else {
+		if t.JSON {
+			printJSON(t.printer, &seen)
+		} else {
+			t.row(line, intent.Action(seen.Kind), "", strings.TrimSpace(explain(intent.Decision{Findings: seen.Findings})))
+		}
+		t.events++
+		return
+	}
+	if t.JSON {
+		printJSON(t.printer, &d)
+	} else {
+		t.row(line, d.Action, fmt.Sprint(d.Risk.Score), explain(d))
+	}
+	t.counts[d.Action]++
+	if t.total++; d.Error != "" {
+		t.failed++
+	}
+}
+
+func (t *table) row(line pending, what intent.Action, risk, text string) {
+	const format = "%5v  %s  %4s  %-28s  %s"
+	if t.total+t.events == 0 {
+		t.line(format, "LINE", "ACTION", "RISK", "TOOL", "REASON")
+	}
+	t.line(format, line.number, t.action(what, len("ACTION")), risk, line.tool, text)
+}
+
+func explain(d intent.Decision) string {
+	text := strings.Join(d.Reasons, "; ")
+	if d.WouldHave != "" && d.WouldHave != intent.Allow {
+		text = "would " + string(d.WouldHave) + ": " + text
+	}
+	var notes []string
+	for _, need := range d.Requires {
+		if need.Role != "" {
+			notes = append(notes, "needs "+need.Role)
+		}
+	}
+	for _, f := range d.Findings[:min(len(d.Findings), 3)] {
+		notes = append(notes, f.Kind+" in "+f.Field)
+	}
+	if len(d.Findings) > 3 {
+		notes = append(notes, fmt.Sprintf("%d more", len(d.Findings)-3))
+	}
+	if notes != nil {
+		text += " [" + strings.Join(slices.Compact(notes), ", ") + "]"
+	}
+	return text
+}
+
+func (t *table) summarize(store string, dryRun bool) {
+	if t.JSON {
+		return
+	}
+	if t.total+t.events > 0 {
+		t.line("")
+	}
+	t.line("%s: %s", count(t.total, "call"), t.tally(t.counts))
+	if t.failed > 0 {
+		t.line("%s could not be judged or recorded.", count(t.failed, "line"))
+	}
+	if dryRun {
+		t.line("Dry run: nothing was stored.")
+	} else {
+		t.line("Store: %s", store)
+	}
+}

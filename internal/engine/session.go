@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/provenance"
+	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+// A session remembers an event for this long, and this many events of each source.
+const (
+	sightingLife = 24 * time.Hour
+	maxSightings = 1000
+)
+
+func (e *Engine) agent(named string) string {
+	return cmp.Or(named, e.config.Agent, e.config.Policy.DefaultAgent())
+}
+
+// sessionID is not keyed, since a tainted session must stay so when the key changes.
+func (e *Engine) sessionID(agent, session string) string {
+	sum := sha256.Sum256([]byte(e.log.Keys.Name() + "\x00" + agent + "\x00" + session))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Traces reports whether the policy looks at events.
+func (e *Engine) Traces() bool { return e.config.Policy.Provenance != provenance.Off }
+
+// Observe takes note of an event made in Go. A result that is bad input still counts
+// against its session.
+func (e *Engine) Observe(ctx context.Context, in intent.Event) (intent.Observation, error) {
+	event, err := newEvent(in, e.config.Policy.Limits)
+	if err == nil {
+		return e.SubmitEvent(ctx, event).Wait()
+	}
+	err = refuse(CodeBadInput, "%v", err)
+	if in.Kind != intent.Prompt {
+		if _, failed := e.SubmitEvent(ctx, &call.Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Unread: true}).Wait(); failed != nil {
+			err = failed
+		}
+	}
+	return intent.Observation{}, err
+}
+
+func newEvent(in intent.Event, limits intent.Limits) (*call.Event, error) {
+	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session) > limits.Bytes {
+		return nil, fmt.Errorf("the event is %w", textio.TooLongError(limits.Bytes))
+	}
+	keys, items := []string{"event", "id", "agent", "session", "tool", "text"}, []jsonv.Value{}
+	// A tool may return any bytes, and what is not text names no target.
+	for _, text := range []string{string(in.Kind), in.ID, in.Agent, in.Session, in.Tool, in.Text} {
+		items = append(items, jsonv.NewString(strings.ToValidUTF8(text, "?")))
+	}
+	if len(in.Args) > 0 {
+		args, err := call.ParseJSON(in.Args, limits.Depth-1)
+		if err != nil {
+			return nil, fmt.Errorf("args: %w", err)
+		}
+		keys, items = append(keys, "args"), append(items, args)
+	}
+	return call.DecodeEvent(jsonv.NewObject(keys, items))
+}
+
+// SubmitEvent queues an event, in order with the calls that the same goroutine submits.
+func (e *Engine) SubmitEvent(ctx context.Context, event *call.Event) *Ticket[intent.Observation] {
+	seen := intent.Observation{ID: call.Label(event.ID), Kind: event.Kind, Findings: append([]intent.Finding{}, detect.Inspect(event.Text)...)}
+	for i := range seen.Findings {
+		seen.Findings[i].Field = "text"
+	}
+	t := &Ticket[intent.Observation]{answer: seen, failed: func(error) intent.Observation { return seen }, job: finished}
+	if !e.Traces() {
+		return t
+	}
+	id := e.sessionID(e.agent(event.Agent), event.Session)
+	trusted := event.Kind == intent.Prompt || e.config.Policy.Trusts(event.Tool)
+	facts := provenance.Learn(event, trusted, e.log.Keys.Hasher(id))
+	alarm := alarmOf(event, seen.Findings)
+	// A caller who stops waiting may still show the result to the model.
+	t.job = e.queue.submit(context.WithoutCancel(ctx), func(b *batch) error {
+		if err := updateSession(b, id, event.Kind, trusted, alarm); err != nil {
+			return err
+		}
+		return addSightings(b, id, event.Tool, facts)
+	})
+	return t
+}
+
+func alarmOf(event *call.Event, findings []intent.Finding) string {
+	at := slices.IndexFunc(findings, func(f intent.Finding) bool { return f.Category == detect.Injection })
+	switch {
+	case event.Unread:
+		return "a result in this session could not be read"
+	case event.Kind == intent.Result && at >= 0:
+		return fmt.Sprintf("a result of %s in this session held an injection (%s)", cmp.Or(event.Tool, "a tool"), findings[at].Kind)
+	}
+	return ""
+}
+
+func updateSession(b *batch, id string, kind intent.EventKind, trusted bool, alarm string) error {
+	s, err := b.Store.Session(id)
+	switch {
+	case err != nil:
+		return err
+	case alarm != "", s == nil && !trusted:
+		return b.Store.SetSession(store.Session{ID: id, Alarm: alarm})
+	case s != nil && kind == intent.Prompt && !s.Prompted:
+		return b.Store.SetSession(store.Session{ID: id, Alarm: s.Alarm, Prompted: true})
+	}
+	return nil
+}
+
+func addSightings(b *batch, id, tool string, facts provenance.Facts) error {
+	for source, digests := range facts {
+		if len(digests) == 0 {
+			continue
+		}
+		s := store.Sighting{Source: int(source), Time: b.Now.UnixMicro(), Tool: tool}
+		s.Digests, _ = binary.Append(nil, binary.BigEndian, digests) // It fails on types of no fixed size.
+		if err := b.Store.AddSighting(id, s, maxSightings, 8*provenance.Bound); err != nil {
+			return err
+		}
+	}
+	return b.Store.ForgetSightings(b.Now.Add(-sightingLife).UnixMicro())
+}
+
+// distrust says why the call may be acting on an outsider's word, if it may.
+func (e *Engine) distrust(b *batch, j *judged) ([]string, error) {
+	id, mode := e.sessionID(j.call.Agent, j.call.Session), e.config.Policy.Provenance
+	s, err := b.Store.Session(id)
+	if s == nil {
+		return nil, err
+	}
+	var reasons []string
+	if len(j.targets) > 0 {
+		rows, err := b.Store.Sightings(id, b.Now.Add(-sightingLife).UnixMicro())
+		if err != nil {
+			return nil, err
+		}
+		seen := make([]provenance.Sighting, len(rows))
+		for i, row := range rows {
+			seen[i] = provenance.Sighting{Source: provenance.Source(row.Source), Tool: row.Tool, Digests: make([]uint64, len(row.Digests)/8)}
+			_, _ = binary.Decode(row.Digests, binary.BigEndian, seen[i].Digests) // The length fits.
+		}
+		reasons = provenance.Unsourced(j.targets, mode, seen, e.log.Keys.Hasher(id))
+	}
+	if s.Alarm != "" && (mode == provenance.Strict || !s.Prompted) {
+		reasons = append(reasons, s.Alarm)
+	}
+	return reasons, nil
+}
