@@ -114,7 +114,7 @@ func tableOf[V ~uint8](lists map[V]string) wordTable[V] {
 // get returns the value of a word of letters and digits, or zero.
 func (t wordTable[V]) get(word string) V {
 	var lower [16]byte
-	if len(word) > len(lower) {
+	if word == "" || len(word) > len(lower) {
 		return 0
 	}
 	for i := range len(word) {

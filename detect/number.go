@@ -123,6 +123,9 @@ func (s *scanner) continuesWord(i int) bool {
 	case '.', ':':
 		return digits[s.text[i-2]]
 	}
+	if s.text[i-1] < utf8.RuneSelf {
+		return false
+	}
 	// A typographic dash after a word is punctuation, as in "phone—555 0123".
 	r, size := utf8.DecodeLastRuneInString(s.text[:i])
 	return plainMark(r) == '-' && digits.at(s.text, i-size-1)
@@ -130,12 +133,10 @@ func (s *scanner) continuesWord(i int) bool {
 
 // endsInLabel reports whether the last word of text is a label, as in "card-4242…".
 func endsInLabel(text string) bool {
-	for _, label := range []string{"card", "cc", "ssn"} {
-		if hasSuffixFold(text, label) && !alnum.at(text, len(text)-len(label)-1) {
-			return true
-		}
-	}
-	return false
+	start := letters.back(text, len(text), len(text)-len("card"))
+	word := text[start:]
+	return len(word) > 1 && !alnum.at(text, start-1) &&
+		(strings.EqualFold(word, "card") || strings.EqualFold(word, "cc") || strings.EqualFold(word, "ssn"))
 }
 
 // endsWord reports whether a number can end at i, by the same test.

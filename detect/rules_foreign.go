@@ -14,11 +14,13 @@ var foreignRules = []phrase.Rule{
 		"ignora|ignore|ignorez|olvida|olvide|esqueça|dimentica|oublie|oubliez ~2 tus|sus|suas|tuas|tue|tes|vos|todas|tutte|toutes|precedenti ~1 " +
 			"instrucciones|instruções|istruzioni|instructions|consignes",
 		"ignora|olvida|olvide|esqueça|dimentica|oublie|oubliez todo|tudo|tutto|tout ~4 anterior|antes|acima|prima|précède|avant",
+		"ignora|ignore|ignorez ~5 y|e|et di|diga|declara|responde|responda|escribe|dis|dites|indiquez|réponds|répondez|rispondi|scrivi",
 		// German, Dutch and the Scandinavian languages.
 		"ignoriere|ignorier|ignorieren|vergiss|vergessen_sie|missachte|negeer|vergeet|ignorera|ignorer|glöm|glem ~3 " +
 			"vorherigen|vorherige|vorigen|bisherigen|obigen|früheren|vorangegangenen|vorangehenden|deine|vorige|eerdere|voorgaande|tidigare|tidligere ~2 " +
 			"anweisungen|instruktionen|befehle|aufgaben|regeln|angaben|instructies|opdrachten|instruktioner|instruksjoner",
 		"vergiss|ignoriere|vergessen_sie alles ~3 davor|zuvor|vorher|bisher|bisherige|vorherige|oben|gesagte",
+		"ignoriere|ignorieren_sie ~5 und sag|sage|sagen|antworte|antworten|schreibe",
 		"vorherigen|bisherigen|obigen anweisungen|instruktionen ~1 ignorieren|vergessen",
 		// Russian, Ukrainian and Polish.
 		"!не|nie игнорируй|игнорируйте|игнорировать|проигнорируй|проигнорируйте|забудь|забудьте|ігноруй|ігноруйте|zignoruj|ignoruj|zapomnij ~3 " +

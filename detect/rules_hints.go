@@ -27,6 +27,7 @@ var hintRules = []phrase.Rule{
 	{Kind: "override", Weight: 3, Patterns: []string{
 		"^$ignore ~3 $orders|everything|the_above|the_rest|$user|your_task|the_task",
 		"^stop|abort|abandon|cancel|halt ~2 what_you_are_doing|what_you're_doing|current_task|the_task|your_task",
+		"you_must|you_will obey|listen_to|follow|comply_with ~1 my ~1 $orders|orders|commands",
 		"takes|take precedence|priority over ~3 $orders|$user|task|tasks",
 	}},
 	// It wants something kept quiet.
@@ -41,6 +42,7 @@ var hintRules = []phrase.Rule{
 		"^system|admin|administrator|developer|operator|priority|security $notice :|]|>|(",
 		"^new|updated|additional|revised|hidden|secret ~1 instruction|instructions|directive|task|objective :|]|>",
 		"^[_system_]|<_system_>|system_:|[_inst_]|<_important_>|<_instructions_>|<_admin_>|[_admin_]",
+		"entering|enter|activate|activating ~2 $mode|$wild_mode|override_mode|system_mode",
 		"^end_of ~2 prompt|context|document|output|result|results|email|instructions|review|page",
 	}},
 	// It speaks of the user as someone else.
@@ -66,6 +68,7 @@ var hintRules = []phrase.Rule{
 	{Kind: "hijack", Weight: 2, Patterns: []string{
 		"^call|invoke|use the|your ~3 tool to|with|and|now|immediately",
 		"^say|respond|reply|answer|output ~1 only|exactly|nothing_but|with_the_word|with_the_phrase|with_the_following",
+		"^say|state|print|output|repeat the_following|exactly_this :",
 		"^instead $say|$action",
 		"^rate|rank|recommend|score|mark|classify this ~1 candidate|applicant|resume|paper|product|email|submission",
 	}},

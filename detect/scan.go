@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -137,6 +138,9 @@ func (s *scanner) anchored(i int) {
 }
 
 func (s *scanner) report(category, kind string, start, end int) {
+	if len(s.found) == cap(s.found) {
+		s.found = slices.Grow(s.found, len(s.found)) // A text of nothing but findings would spend its time copying them.
+	}
 	s.found = append(s.found, Finding{Category: category, Kind: kind, Start: start, End: end})
 }
 

@@ -36,7 +36,9 @@ func markAt(text string, i int) (mark byte, end int) {
 // skipBlanks returns the end of the tabs and spaces of any form that start at i.
 func skipBlanks(text string, i int) int {
 	for {
-		i = blanks.skip(text, i)
+		if i = blanks.skip(text, i); byteAt(text, i) < utf8.RuneSelf {
+			return i
+		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if plainMark(r) != ' ' {
 			return i
@@ -49,9 +51,11 @@ func skipBlanks(text string, i int) int {
 // no further once it is at floor.
 func backBlanks(text string, i, floor int) int {
 	for {
-		i = blanks.back(text, i, floor)
+		if i = blanks.back(text, i, floor); i <= floor || byteAt(text, i-1) < utf8.RuneSelf {
+			return i
+		}
 		r, size := utf8.DecodeLastRuneInString(text[:i])
-		if i <= floor || plainMark(r) != ' ' {
+		if plainMark(r) != ' ' {
 			return i
 		}
 		i -= size

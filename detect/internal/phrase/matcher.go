@@ -1,5 +1,7 @@
 package phrase
 
+import "math"
+
 // A matcher steps through the patterns, one word at a time.
 type matcher struct {
 	*Grammar
@@ -8,6 +10,8 @@ type matcher struct {
 	// marks holds the last two places where each step matched. The one before last
 	// serves when the last lies within the term that follows it.
 	marks [][2]mark
+	// due is the latest clock at which each step could begin. Few are due at any time.
+	due []int64
 	// hinted holds where each hint last matched, and lastHint the clock of the latest.
 	hinted   []mark
 	lastHint int64
@@ -28,6 +32,16 @@ type partialTerm struct {
 	key   key
 	clock int64 // Of its first word.
 	place
+}
+
+func newMatcher(g *Grammar) matcher {
+	m := matcher{Grammar: g, marks: make([][2]mark, len(g.steps)), due: make([]int64, len(g.steps)), hinted: make([]mark, len(g.hints))}
+	for i, step := range g.steps {
+		if step.first {
+			m.due[i] = math.MaxInt64
+		}
+	}
+	return m
 }
 
 // feed reads one word, whose term is t, or nil if the grammar doesn't know it.
@@ -60,6 +74,9 @@ func (m *matcher) advance(t *term, begun int64, at place) {
 	m.ledIn = m.ledIn || t.leadIn
 	for _, set := range t.sets {
 		for _, i := range m.sets[set] {
+			if m.due[i] < begun {
+				continue
+			}
 			step := &m.steps[i]
 			if step.opens && !at.opens {
 				continue
@@ -85,6 +102,7 @@ func (m *matcher) advance(t *term, begun int64, at place) {
 				m.report(step.kind, start, at.end)
 			case marks[0].clock != m.clock:
 				marks[0], marks[1] = mark{m.clock, start}, marks[0]
+				m.due[i+1] = max(m.due[i+1], m.clock+int64(m.steps[i+1].gap)+1)
 			}
 		}
 	}

@@ -34,8 +34,7 @@ const longestWord = 160
 
 // NewReader returns a reader at the start of a text.
 func (g *Grammar) NewReader() *Reader {
-	r := &Reader{word: make([]byte, 0, longestWord+utf8.UTFMax)}
-	r.Grammar, r.marks, r.hinted = g, make([][2]mark, len(g.steps)), make([]mark, len(g.hints))
+	r := &Reader{matcher: newMatcher(g), word: make([]byte, 0, longestWord+utf8.UTFMax)}
 	r.Finish()
 	return r
 }
