@@ -47,7 +47,8 @@ func (e *RefusedError) Is(target error) bool { return target == e.kind() }
 func (e *RefusedError) Unwrap() error { return e.Err }
 
 // Wrap returns fn behind the guard. Each call is the intent base, with the argument as its
-// Args, so A must be a struct or a map that encoding/json makes an object of.
+// Args, so A must be a struct or a map that encoding/json makes an object of. Give text
+// as a string: a []byte becomes base64, in which the detectors see no secret.
 //
 // A refused call returns a *RefusedError. A released one runs fn on a fresh value decoded
 // from the released bytes, so it gets nothing that was not judged: no unexported field, and
@@ -81,7 +82,8 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 
 // admit decides a call of a wrapped tool, filling in its Args, and returns the argument to run it with.
 func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released A, d Decision, err error) {
-	if in.Args, err = json.Marshal(arg); err == nil {
+	// Guard refuses what is too long, so that is not decoded.
+	if in.Args, err = encode(arg); err == nil && len(in.Args) <= h.engine.Limits().Bytes {
 		released, err = decode[A](in.Args)
 	}
 	if err != nil {
@@ -97,6 +99,14 @@ func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released 
 		released, _ = decode[A](d.Args) // It has been seen to fit.
 	}
 	return released, d, err
+}
+
+func encode[A any](value A) ([]byte, error) {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(value)
+	return text.Bytes(), err
 }
 
 func decode[A any](args []byte) (value A, err error) {
@@ -131,7 +141,7 @@ func resultText[R any](result R) string {
 	case []byte:
 		return string(v)
 	}
-	if text, err := json.Marshal(result); err == nil {
+	if text, err := encode(result); err == nil {
 		return string(text)
 	}
 	return fmt.Sprintf("%+v", result)

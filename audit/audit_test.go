@@ -2,7 +2,6 @@ package audit_test
 
 import (
 	"bytes"
-	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -51,9 +50,7 @@ func (s sample) verify(t *testing.T, lines []string, since string) audit.Report 
 		trust.Since = []byte(since)
 	}
 	report, err := audit.Verify(strings.NewReader(strings.Join(lines, "")), trust)
-	if err != nil && !errors.Is(err, audit.ErrVersion) {
-		t.Fatal(err)
-	}
+	testkit.Must(t, err)
 	return report
 }
 
@@ -82,6 +79,7 @@ func TestEveryChangeToTheRecordsFails(t *testing.T) {
 		}
 		if i < 6 {
 			changes = append(changes, slices.Concat(s.lines[:i], s.lines[6:]))
+			changes = append(changes, slices.Replace(slices.Clone(s.lines), i, i+1, strings.Replace(line, `"v":1`, `"v":2`, 1)))
 			for at := range len(line) - 1 {
 				changes = append(changes, slices.Replace(slices.Clone(s.lines), i, i+1, line[:at]+string(line[at]^1)+line[at+1:]))
 			}

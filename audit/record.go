@@ -10,13 +10,11 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/chain"
 )
 
-// Version is the version of the record format that this package reads and Bridle writes.
-const Version = 1
-
-// ErrVersion reports a record in a format newer than Version.
-var ErrVersion = errors.New("the record is in a newer format; upgrade Bridle to read it")
+// ErrVersion reports a record in a format newer than this package reads.
+var ErrVersion = chain.ErrVersion
 
 // A Type says what a record is about. Later versions may add types.
 type Type string
@@ -87,7 +85,7 @@ func Parse(raw []byte) (Record, error) {
 	r := Record{Raw: raw}
 	err := json.Unmarshal(raw, &r)
 	switch {
-	case r.V > Version:
+	case r.V > chain.Version:
 		return Record{}, fmt.Errorf("%w (version %d)", ErrVersion, r.V)
 	case err != nil || r.V < 1 || r.Type == "":
 		return Record{}, errors.New("it is not a well-formed record")

@@ -1,16 +1,9 @@
 package audit
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"strings"
-	"time"
+	"io"
 
-	"golang.org/x/mod/sumdb/note"
-	"golang.org/x/mod/sumdb/tlog"
-
-	"github.com/bridle/bridle/internal/tree"
+	"github.com/bridle/bridle/internal/chain"
 )
 
 // Trust is what a verifier knows from elsewhere than the log.
@@ -31,106 +24,9 @@ type Report struct {
 	Reason  string `json:"reason,omitzero"`
 }
 
-// A Verifier checks a log that is fed to it in order, in constant memory.
-type Verifier struct {
-	key    note.Verifier
-	trust  Trust
-	since  tree.Checkpoint
-	tree   tree.Tree
-	prev   string
-	time   time.Time
-	report Report
-}
-
-// NewVerifier fails if the key or the checkpoint in t is malformed.
-func NewVerifier(t Trust) (*Verifier, error) {
-	t.Key = strings.TrimSpace(t.Key)
-	key, err := note.NewVerifier(t.Key)
-	if err != nil {
-		return nil, errors.New("the key is not a log's public key; use what `bridle audit key` prints")
-	}
-	v := &Verifier{key: key, trust: t}
-	if t.Since != nil {
-		v.trust.Since = readCheckpoint(t.Since)
-		if v.since, err = tree.Parse(v.trust.Since); err != nil {
-			return nil, fmt.Errorf("the earlier checkpoint: %w; use what `bridle audit checkpoint` prints", err)
-		}
-	}
-	return v, nil
-}
-
-// Add checks the next record. It returns false once the log is known to be broken, and
-// an error, ErrVersion, if this version of Bridle cannot tell.
-func (v *Verifier) Add(raw []byte) (Record, bool, error) {
-	seq := v.tree.Size()
-	r, err := Parse(raw)
-	switch {
-	case v.report.BrokenAt != nil:
-	case errors.Is(err, ErrVersion):
-		return r, false, fmt.Errorf("record %d: %w", seq, err)
-	case err != nil:
-		v.fail(seq, "record %d is not a well-formed record", seq)
-	case r.Seq != seq:
-		v.fail(seq, "record %d stands where record %d should: records were dropped, added or reordered", r.Seq, seq)
-	case seq == 0 && (r.Type != Genesis || r.Prev != "" || r.Log != v.key.Name() || r.Key != v.trust.Key):
-		v.fail(0, "record 0 does not name this key: the log is another, or was rewritten")
-	case r.Prev != v.prev:
-		v.fail(seq-1, "record %d does not have the hash that record %d holds of it: one of them was edited", seq-1, seq)
-	case r.Time.Before(v.time):
-		v.fail(seq, "record %d is dated before the record that it follows", seq)
-	default:
-		leaf := tlog.RecordHash(raw)
-		v.tree.Append(leaf)
-		v.prev, v.time = leaf.String(), r.Time
-		if v.tree.Size() == v.since.Size {
-			v.checkSince()
-		}
-	}
-	return r, v.report.BrokenAt == nil, nil
-}
-
-func (v *Verifier) checkSince() {
-	if _, err := tree.Open(v.trust.Since, v.key); err != nil {
-		v.fail(0, "the earlier checkpoint is not signed by this log's key")
-	} else if v.tree.Root() != v.since.Root {
-		v.fail(v.since.Size-1, "the first %d records are not those of the earlier checkpoint: the log was rolled back or rewritten", v.since.Size)
-	}
-}
-
-// Finish checks that checkpoint signs exactly the records added, and reports on the whole.
-func (v *Verifier) Finish(checkpoint []byte) Report {
-	size := v.tree.Size()
-	c, err := tree.Open(checkpoint, v.key)
-	switch {
-	case v.report.BrokenAt != nil:
-	case checkpoint == nil:
-		v.fail(size, "the log ends with no checkpoint, so its tail may have been cut")
-	case err != nil:
-		v.fail(size, "the checkpoint is not valid: %v", err)
-	case c.Size > size:
-		v.fail(size, "the checkpoint signs %d records and the log has %d: its tail was cut", c.Size, size)
-	case c.Size < size:
-		v.fail(c.Size, "the checkpoint signs %d records and the log has %d: records were added", c.Size, size)
-	case c.Root != v.tree.Root():
-		v.fail(size-1, "the records are not those that the checkpoint signs: the last was edited, or the chain was rewritten")
-	case v.since.Size > size:
-		v.fail(size, "the earlier checkpoint signs %d records and the log has %d: it was rolled back", v.since.Size, size)
-	}
-	v.report.OK, v.report.Records = v.report.BrokenAt == nil, size
-	return v.report
-}
-
-func (v *Verifier) fail(seq int64, format string, args ...any) {
-	if v.report.BrokenAt == nil {
-		v.report.BrokenAt, v.report.Reason = &seq, fmt.Sprintf(format, args...)
-	}
-}
-
-// readCheckpoint takes a checkpoint as a person may have kept it: as a note or as an
-// export's last line, with either line ending.
-func readCheckpoint(text []byte) []byte {
-	if signed, ok := parseTrailer(bytes.TrimSpace(text)); ok {
-		return signed
-	}
-	return append(bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\r\n"), []byte("\n")), '\n')
+// Verify checks an export, in constant memory: one record to a line, then a line with the
+// checkpoint. A broken log is no error, but a Report that is not OK.
+func Verify(export io.Reader, t Trust) (Report, error) {
+	report, err := chain.Verify(export, chain.Trust(t))
+	return Report(report), err
 }

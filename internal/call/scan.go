@@ -1,25 +1,24 @@
 package call
 
 import (
+	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/textio"
 )
 
 // A Hit is one text of a call in which the detectors found something.
 type Hit struct {
-	// Part is the intent's field that holds the text, and Path its place inside that.
+	// Part is the intent's field that holds the text.
 	Part  string
-	Path  []jsonv.Step
 	IsKey bool
 	Text  string
-	// Findings are in order of their start, with Field set.
+	// Findings are in order of their start. They have no Field: see Findings.
 	Findings []detect.Finding
 	ordinal  int // among all the texts of the call
+	place    *place
 }
 
 // Carried reports whether the text reaches the tool, as a label such as the session does not.
@@ -27,32 +26,75 @@ func (h Hit) Carried() bool {
 	return h.Part == "args" || h.Part == "payload" || h.Part == "destination" || h.Part == "target"
 }
 
-// maxField keeps a decision linear in its call, however long and deep the keys are.
-const maxField = 200
-
-// Scan runs the detectors on every key, string and number of c.
+// Scan runs the detectors on every key, string and number of c. A secret that was found by
+// its context, such as a field's name, is then found wherever else it stands.
 func (c *Call) Scan() []Hit {
+	hits := c.scan(nil)
+	secrets := map[string]string{}
+	for _, hit := range hits {
+		for _, f := range hit.Findings {
+			if f.Category == detect.Secret && f.End-f.Start >= minEcho && len(secrets) < maxEchoes {
+				secrets[hit.Text[f.Start:f.End]] = f.Kind
+			}
+		}
+	}
+	if len(secrets) == 0 {
+		return hits
+	}
+	return c.scan(secrets)
+}
+
+// Shorter secrets occur by chance, and looking for more of them would not be linear.
+const (
+	minEcho   = 8
+	maxEchoes = 32
+)
+
+func (c *Call) scan(secrets map[string]string) []Hit {
 	var hits []Hit
-	var masked []string // the keys on the way to the current text, as they may be shown
+	var places trail
 	c.rewrite(func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string {
 		var found []detect.Finding
 		if isKey {
 			found = detect.Inspect(text)
-			masked = slices.Grow(masked, len(path))[:len(path)]
-			masked[len(path)-1] = detect.Redact(text, found)
 		} else {
 			found = detect.InspectField(nearestKey(path), text)
 		}
-		if len(found) > 0 {
-			name := fieldName(part, path, masked)
-			for i := range found {
-				found[i].Field = name
+		if found = withEchoes(found, text, secrets); len(found) > 0 {
+			hit := Hit{part, isKey, text, found, ordinal, places.to(part, path)}
+			if hits = append(hits, hit); isKey {
+				hit.place.shown = detect.Redact(text, found)
 			}
-			hits = append(hits, Hit{part, slices.Clone(path), isKey, text, found, ordinal})
 		}
 		return text
 	})
 	return hits
+}
+
+func withEchoes(found []detect.Finding, text string, secrets map[string]string) []detect.Finding {
+	own := len(found)
+	for secret, kind := range secrets {
+		for start := 0; ; start += len(secret) {
+			at := strings.Index(text[start:], secret)
+			if at < 0 {
+				break
+			}
+			start += at
+			found = append(found, detect.Finding{Category: detect.Secret, Kind: kind, Start: start, End: start + len(secret)})
+		}
+	}
+	if len(found) == own {
+		return found
+	}
+	slices.SortStableFunc(found, func(a, b detect.Finding) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	covered := 0
+	return slices.DeleteFunc(found, func(f detect.Finding) bool {
+		repeats := f.Category == detect.Secret && f.End <= covered
+		if f.Category == detect.Secret {
+			covered = max(covered, f.End)
+		}
+		return repeats
+	})
 }
 
 func nearestKey(path []jsonv.Step) string {
@@ -63,24 +105,6 @@ func nearestKey(path []jsonv.Step) string {
 		}
 	}
 	return ""
-}
-
-func fieldName(part string, path []jsonv.Step, masked []string) string {
-	var name strings.Builder
-	if part != "args" {
-		name.WriteString(part)
-	}
-	for i := 0; i < len(path) && name.Len() <= maxField; i++ {
-		if path[i].Index >= 0 {
-			name.WriteString("[" + strconv.Itoa(path[i].Index) + "]")
-			continue
-		}
-		if name.Len() > 0 {
-			name.WriteByte('.')
-		}
-		name.WriteString(textio.Clip(masked[i], maxField))
-	}
-	return textio.Clip(name.String(), maxField)
 }
 
 // Replace returns a copy of c in which the text of each hit is what replace makes of it.

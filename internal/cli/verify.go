@@ -27,8 +27,7 @@ func (c *verifyCmd) Run(a *app) error {
 		return err
 	}
 	trust := audit.Trust{Key: string(key), Since: since}
-	// A key with no file and no store named means an export on standard input.
-	if c.File == "" && (c.Key == "" || a.Data != "" || !hasInput()) {
+	if c.File == "" && !c.exportIsPiped(a) {
 		return a.reading(func(e *engine.Engine) error { return verifyStore(a, e, trust) })
 	}
 	if c.Key == "" {
@@ -43,12 +42,20 @@ func (c *verifyCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	if c.File == "" && report.Records == 0 && !report.OK {
+		a.notef("standard input was read as an export; to verify a store against --key, name it with --data")
+	}
 	return printReport(a, nameOf(c.File), report)
 }
 
-func hasInput() bool {
+// exportIsPiped keeps the store's verdict from passing for that of an export on standard
+// input. A pipe alone says nothing, since scripts hand theirs down.
+func (c *verifyCmd) exportIsPiped(a *app) bool {
 	info, err := os.Stdin.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice == 0
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 || a.Data != os.Getenv("BRIDLE_DATA") {
+		return false
+	}
+	return c.Key != "" || info.Mode().IsRegular() && info.Size() > 0
 }
 
 func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {

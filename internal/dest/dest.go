@@ -10,6 +10,8 @@ import (
 	"sync"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // A Dest is one destination, in lower case.
@@ -54,6 +56,9 @@ func Parse(text string) ([]Dest, bool) {
 			return nil, false
 		}
 		return parseURL(rest)
+	}
+	if disguised(text) {
+		return nil, false
 	}
 	if strings.Contains(text, "@") && text[0] != '@' || strings.Count(text, "@") > 1 ||
 		slices.ContainsFunc(strings.FieldsFunc(text, separator), startsWithHost) {
@@ -111,11 +116,21 @@ func startsWithHost(word string) bool {
 	return looksLikeHost(front) || strings.Contains(word, "://")
 }
 
+// disguised reports whether text, which has no scheme, starts with what some tool would
+// decode to a host: "@a.test", "2130706433/x", "localhos%74", letters of full width.
+func disguised(text string) bool {
+	front, path := splitPath(text)
+	word, _, _ := strings.Cut(front, " ")
+	return strings.HasPrefix(word, "@") && looksLikeHost(word[1:]) ||
+		path != "" && front != "" && (isDigits(front) || strings.HasPrefix(front, "0x")) ||
+		word == front && strings.Contains(strings.TrimRight(word, "%"), "%") || !norm.NFKC.IsNormalString(norm.NFC.String(word))
+}
+
 func parseWhole(text string) ([]Dest, bool) {
 	// Browsers read "https:a.test" and "https:/a.test" as URLs, and other parsers do not.
 	scheme, _, hasColon := strings.Cut(text, ":")
 	if hasColon && slices.Contains([]string{"http", "https", "ws", "wss", "ftp"}, scheme) ||
-		strings.Contains(text, "://") || strings.ContainsAny(text, "\t\r\n") {
+		strings.Contains(text, ":/") || strings.ContainsAny(text, "\t\r\n") {
 		return nil, false
 	}
 	if ip, err := netip.ParseAddr(text); err == nil {
@@ -124,15 +139,16 @@ func parseWhole(text string) ([]Dest, bool) {
 	return []Dest{{Name: strings.ToLower(text)}}, true
 }
 
-// secondURL finds what a tool that splits at spaces or commas would take for another URL.
+// secondURL finds what a tool that splits at spaces or commas would take for another URL, or
+// a mailer for an address.
 var secondURL = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[\t\r\n]| .*[.:]|[,;|][a-z][a-z0-9+-]*://`)
+	return regexp.MustCompile(`[\t\r\n]| .*[.:]|[,;|][a-z][a-z0-9+-]*://|[,;<("].*@|@.*[,;>("]`)
 })
 
 // parseURL reads what follows a URL's scheme.
 func parseURL(rest string) ([]Dest, bool) {
 	authority, path := splitPath(rest)
-	if strings.ContainsAny(path, " \t\r\n,;|") && secondURL().MatchString(path) {
+	if strings.ContainsAny(path, " \t\r\n,;|@") && secondURL().MatchString(path) {
 		return nil, false
 	}
 	if user, after, ok := strings.Cut(authority, "@"); ok {

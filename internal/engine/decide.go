@@ -51,13 +51,8 @@ func (e *Engine) judge(c *call.Call, fits func(args []byte) bool) *judged {
 		j.untrusted, j.targets = new(decide(k.Untrusted())), k.Targets()
 	}
 	j.sealed = c.Seal(hits, func(secret string) string { return e.log.Keys.MAC("secret", secret) })
-	var found []intent.Finding
-	for _, hit := range hits {
-		if hit.Carried() {
-			found = append(found, hit.Findings...)
-		}
-	}
-	findings, _ := json.Marshal(found) // Findings are valid text and integers.
+	carried := slices.DeleteFunc(slices.Clone(hits), func(hit call.Hit) bool { return !hit.Carried() })
+	findings, _ := json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
 	j.stored = slices.Concat([]byte(`{"findings":`), findings, []byte(`,"intent":`), j.sealed.Value().Canonical(), []byte("}"))
 	return j
 }
@@ -101,7 +96,8 @@ func (e *Engine) Guard(ctx context.Context, in intent.Intent, fits func(args []b
 		return d, err
 	}
 	held := d
-	held.Requires = slices.Clone(d.Requires) // out of the callback's reach
+	// What the callback does to its copy must not reach the log.
+	d.Reasons, d.Rules, d.Requires, d.Findings = slices.Clone(d.Reasons), slices.Clone(d.Rules), slices.Clone(d.Requires), slices.Clone(d.Findings)
 	if ok, err := e.config.Approve(ctx, j.sealed.Intent(), d); err != nil {
 		return held, fmt.Errorf("asking for approval: %w", err)
 	} else if !ok {

@@ -105,6 +105,9 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 // Store says where the store is, for people.
 func (e *Engine) Store() string { return e.db.Name }
 
+// Limits are the policy's.
+func (e *Engine) Limits() intent.Limits { return e.config.Policy.Limits }
+
 // Close finishes what has been submitted, and refuses whatever comes later.
 func (e *Engine) Close() error {
 	if e.queue != nil {

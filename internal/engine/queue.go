@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/bridle/bridle/internal/budget"
 	"github.com/bridle/bridle/internal/ledger"
@@ -27,17 +28,22 @@ type job struct {
 	run  func(*batch) error
 	done chan struct{}
 	err  error
+	// taken is set by whichever comes sooner: the batch, or the caller giving up.
+	taken atomic.Bool
 }
 
-// wait returns nil once what the job wrote is durable. After an error it may be or not,
-// and what run sets must not be read.
+// wait returns nil once what the job wrote is durable. A caller can give up on a job until
+// it runs, and no later, so that the log holds no release which nobody was told of.
 func (j *job) wait() error {
 	select {
 	case <-j.done:
-		return j.err
 	case <-j.ctx.Done():
-		return context.Cause(j.ctx)
+		if j.taken.CompareAndSwap(false, true) {
+			return context.Cause(j.ctx)
+		}
+		<-j.done
 	}
+	return j.err
 }
 
 // A queue commits jobs in the order of their submission, many to one sync.
@@ -88,8 +94,8 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 		gather()
 		b := &batch{Tx: tx, budgets: budget.Open(tx.Store, tx.Now)}
 		for _, j := range jobs {
-			// A caller who has gone is charged nothing.
-			if j.err = context.Cause(j.ctx); j.err != nil {
+			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {
+				j.err = context.Cause(j.ctx)
 				continue
 			}
 			if err := j.run(b); err != nil {

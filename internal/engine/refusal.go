@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/bridle/bridle/internal/guard"
+)
 
 // A Refusal is a request that was understood and turned down, with the store in good order.
 type Refusal struct {
@@ -10,7 +14,7 @@ type Refusal struct {
 
 // The codes of refusals. They are part of the API: add to them, never rename.
 const (
-	CodeBadInput = "bad_input"
+	CodeBadInput = guard.CodeBadInput
 	CodeNotFound = "not_found"
 	CodeConflict = "conflict"
 )

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -40,9 +41,10 @@ func TestAChangedStoreFailsAndAuthorizesNothing(t *testing.T) {
 		`DELETE FROM calls WHERE seq = 3`:                                             "call of record 3 is gone",
 		`DELETE FROM control`:                                                         "control state",
 		`UPDATE control SET name = 'another'`:                                         "control state",
-		`DELETE FROM head`:                                                            "no checkpoint",
-		`DELETE FROM control; UPDATE head SET seal = (SELECT seal FROM old_head)`:     "seal covers 4 records",
-		`UPDATE head SET seal = checkpoint`:                                           "not a seal",
+		`DELETE FROM head; DELETE FROM records; DELETE FROM calls`:                    "ends with no checkpoint",
+		`DELETE FROM head`: "no checkpoint",
+		`DELETE FROM control; UPDATE head SET seal = (SELECT seal FROM old_head)`: "seal covers 4 records",
+		`UPDATE head SET seal = checkpoint`:                                       "not a seal",
 	} {
 		t.Run(want, func(t *testing.T) {
 			s, running := frozenSite(t)
@@ -82,6 +84,19 @@ func TestAFailedCommitRefusesAndChargesNothing(t *testing.T) {
 	s.expect(e, pay("1"), intent.Allow)
 	if report := s.verify(e); !report.OK || report.Records != 2 {
 		t.Errorf("got %+v", report)
+	}
+}
+
+func TestADeletedStoreRefuses(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted")
+	}
+	for _, file := range []string{"bridle.db", "bridle.db-wal"} {
+		s := newSite(t)
+		e := s.open(allowAll)
+		testkit.Must(t, os.Remove(filepath.Join(s.config.Data, file)))
+		s.expect(e, pay("1"), intent.Block, "deleted or replaced")
+		s.expect(e, pay("1"), intent.Block)
 	}
 }
 

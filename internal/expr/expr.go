@@ -23,7 +23,6 @@ import (
 
 // A Program is a compiled condition, safe for concurrent use.
 type Program struct {
-	Source string
 	// Reads lists the arguments that it names, dotted.
 	Reads   []string
 	program cel.Program
@@ -58,11 +57,11 @@ func Compile(source string, limits intent.Limits) (*Program, error) {
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("it gives a %s, not true or false; compare it with something", checked.OutputType())
 	}
-	p := &Program{Source: source}
+	p := new(Program)
 	if err := p.survey(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	p.program, err = env.Program(checked, cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(replaceOperators))
+	p.program, err = env.Program(checked, cel.CostTracking(costs{}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(replaceOperators))
 	return p, err
 }
 
@@ -84,12 +83,21 @@ func (p *Program) survey(tree *ast.AST) error {
 			return fmt.Errorf("intent has no field %q; %s", field, suggest.Fix(field, intentFields))
 		case root == "intent" && name == field && e.AsSelect().IsTestOnly():
 			return errors.New(`every field of intent is always set; compare it with "" in place of has()`)
+		case root == "intent" && name == "tool" && nested && hasCapitals(parent):
+			return errors.New("intent.tool is in lower case, so that a capital cannot slip past a rule; compare it with lower case")
 		case root != "args" || e.AsSelect().IsTestOnly() || nested && parent.Kind() == ast.SelectKind:
 		case !slices.Contains(p.Reads, name):
 			p.Reads = append(p.Reads, name)
 		}
 	}
 	return nil
+}
+
+func hasCapitals(e ast.NavigableExpr) bool {
+	return slices.ContainsFunc(ast.MatchDescendants(e, ast.ConstantValueMatcher()), func(c ast.NavigableExpr) bool {
+		text, ok := c.AsLiteral().(types.String)
+		return ok && string(text) != strings.ToLower(string(text)) && !strings.Contains(string(text), `\`)
+	})
 }
 
 // dotted splits a chain such as args.a.b into its variable and "a.b".

@@ -13,7 +13,7 @@ import (
 
 // replaceOperators changes two things in CEL. Equality between different types fails,
 // where CEL says false and so would let "9000" past a rule against 9000. And arithmetic
-// mixes integers with doubles, since JSON does not tell them apart.
+// mixes integers with doubles, and divides without rounding, since JSON does not tell them apart.
 func replaceOperators(node interpreter.InterpretableV2) (interpreter.InterpretableV2, error) {
 	call, ok := node.(interpreter.InterpretableCall)
 	if !ok || len(call.Args()) != 2 {
@@ -38,7 +38,7 @@ func replaceOperators(node interpreter.InterpretableV2) (interpreter.Interpretab
 	case operators.Multiply:
 		op = arithmetic(traits.Multiplier.Multiply)
 	case operators.Divide:
-		op = arithmetic(traits.Divider.Divide)
+		op = arithmetic(divide)
 	default:
 		return node, nil
 	}
@@ -62,10 +62,26 @@ func sameType(a, b ref.Val) bool {
 }
 
 func equal(a, b ref.Val) ref.Val {
-	if !sameType(a, b) {
+	if !sameType(a, b) || types.IsError(a) {
 		return mismatch()
 	}
-	return types.Equal(a, b)
+	left, isContainer := a.(traits.Iterable)
+	if !isContainer || a.(traits.Sizer).Size() != b.(traits.Sizer).Size() {
+		return types.Equal(a, b)
+	}
+	result := ref.Val(types.True)
+	for it, i := left.Iterator(), 0; it.HasNext() == types.True && result != types.False; i++ {
+		key := it.Next()
+		if a.Type() == types.ListType {
+			key = types.Int(i)
+		} else if b.(traits.Container).Contains(key) == types.False {
+			return types.False
+		}
+		if same := equal(a.(traits.Indexer).Get(key), b.(traits.Indexer).Get(key)); same != types.True {
+			result = same
+		}
+	}
+	return result
 }
 
 func notEqual(a, b ref.Val) ref.Val {
@@ -75,23 +91,71 @@ func notEqual(a, b ref.Val) ref.Val {
 	return mismatch()
 }
 
-// member fails if a list has elements, and none of the item's type.
+// member fails if a list has elements, or a map keys, and none of the item's type.
 func member(item, set ref.Val) ref.Val {
-	container, ok := set.(traits.Container)
+	if o, ok := set.(*object); ok && item.Type() == types.StringType {
+		return o.Contains(item)
+	}
+	elements, ok := set.(traits.Iterable)
 	if !ok {
 		return mismatch()
 	}
-	found := container.Contains(item)
-	list, isList := set.(traits.Lister)
-	if !isList || found != types.False || list.Size() == types.IntZero {
-		return found
-	}
-	for it := list.Iterator(); it.HasNext() == types.True; {
-		if sameType(item, it.Next()) {
-			return found
+	result, typed := ref.Val(types.False), set.(traits.Sizer).Size() == types.IntZero
+	for it := elements.Iterator(); it.HasNext() == types.True && result != types.True; {
+		if element := it.Next(); sameType(item, element) || types.IsError(element) {
+			if same := equal(item, element); same != types.False {
+				result = same
+			}
+			typed = true
 		}
 	}
-	return mismatch()
+	if !typed {
+		return mismatch()
+	}
+	return result
+}
+
+func divide(a traits.Divider, b ref.Val) ref.Val {
+	if whole, ok := a.(traits.Modder); ok {
+		if rest := whole.Modulo(b); !types.IsError(rest) && rest.Equal(types.IntZero) != types.True {
+			return a.(ref.Val).ConvertToType(types.DoubleType).(traits.Divider).Divide(b.ConvertToType(types.DoubleType))
+		}
+	}
+	return a.Divide(b)
+}
+
+// costs charges the replaced operators by the size of their operands. CEL would charge 1
+// where it does not know their types, and a loop around one would then have no bound.
+type costs struct{}
+
+// CallCost implements interpreter.ActualCostEstimator.
+func (costs) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+	switch function {
+	case operators.In:
+		if _, indexed := args[1].(*object); !indexed {
+			return new(1 + weight(args[1])/10)
+		}
+	case operators.Equals, operators.NotEquals:
+		return new(1 + (weight(args[0])+weight(args[1]))/10)
+	}
+	return nil
+}
+
+func weight(v ref.Val) uint64 {
+	total := uint64(1)
+	if text, ok := v.(types.String); ok {
+		total += uint64(len(text) / 16)
+	}
+	if container, ok := v.(traits.Iterable); ok {
+		for it := container.Iterator(); it.HasNext() == types.True; {
+			next := it.Next()
+			if m, ok := v.(traits.Mapper); ok {
+				next, _ = m.Find(next)
+			}
+			total += weight(next)
+		}
+	}
+	return total
 }
 
 func arithmetic[Trait comparable](apply func(Trait, ref.Val) ref.Val) functions.BinaryOp {

@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"math"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
@@ -40,7 +42,7 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		}
 		for key, text := range map[string]string{
 			"agent": in.Agent, "cwd": in.Cwd, "destination": in.Destination, "origin": string(in.Origin),
-			"payload": in.Payload, "session": in.Session, "target": in.Target, "tool": in.Tool,
+			"payload": in.Payload, "session": in.Session, "target": in.Target, "tool": strings.ToLower(in.Tool),
 		} {
 			fields[types.String(key)] = types.String(text)
 		}
@@ -69,7 +71,10 @@ func convert(v jsonv.Value) ref.Val {
 		if u, err := strconv.ParseUint(text, 10, 64); err == nil {
 			return types.Uint(u)
 		}
-		return types.Double(v.Float())
+		if f := v.Float(); f != math.Trunc(f) || v.Rat().IsInt() {
+			return types.Double(f)
+		}
+		return types.NewErr("a double would drop the number's fraction")
 	case jsonv.Array:
 		items := make([]ref.Val, len(v.Items()))
 		for i, item := range v.Items() {
@@ -81,11 +86,14 @@ func convert(v jsonv.Value) ref.Val {
 	for i, key := range v.Keys() {
 		members[types.String(key)] = convert(v.Items()[i])
 		spellings[jsonv.Fold(key)]++
+		if parent, _, flattened := strings.Cut(key, "."); flattened {
+			spellings[jsonv.Fold(parent)]++
+		}
 	}
 	return &object{types.NewRefValMap(types.DefaultTypeAdapter, members), spellings}
 }
 
-// An object is a map in which looking a key up fails if one differing only in case is there.
+// An object is a map in which looking a key up fails if one differing only in case or nesting is there.
 type object struct {
 	traits.Mapper
 	spellings map[string]int

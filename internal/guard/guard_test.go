@@ -94,6 +94,14 @@ func TestRefuse(t *testing.T) {
 	})
 }
 
+func TestWorkInsideALoopCounts(t *testing.T) {
+	p := load(t, `{defaultAction: allow, block: [{when: "args.a.exists(x, x in args.b)"}]}`)
+	line := fmt.Sprintf(`{"tool":"t","args":{"a":[%s1],"b":[%s2]}}`, strings.Repeat("1,", 1000), strings.Repeat("2,", 5000))
+	if d := decide(t, p, line); d.Action != intent.Block {
+		t.Errorf("five million comparisons stayed within the cost limit: %v", d.Reasons)
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	p := load(t, `{holdAbove: 101, tools: {a: {class: payment}}, redact: [{carrying: injection}], budgets: {b: {sum: n, limit: 1, per: day}}}`)
 	if len(p.Warnings) != 4 {

@@ -151,13 +151,15 @@ func (k *Case) count(hits []call.Hit) {
 		waived := k.waived(hit)
 		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
 			isAddress := f.Category == detect.PII && (f.Kind == "email" || f.Kind == "phone" || f.Kind == "ip")
-			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])]
+			// With several recipients, each one's address elsewhere in the call is news to the others.
+			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] && (len(recipients) == 1 || k.addresses(hit))
 		})
 		for _, f := range hit.Findings {
 			k.carries = union(k.carries, []string{f.Category, f.Kind})
 		}
-		k.hits, k.findings = append(k.hits, hit), append(k.findings, hit.Findings...)
+		k.hits = append(k.hits, hit)
 	}
+	k.findings = call.Findings(k.hits)
 }
 
 // named reports whether f's category or kind is among names.
@@ -167,7 +169,7 @@ func named(names []string, f intent.Finding) bool {
 
 func (k *Case) waived(hit call.Hit) (kinds []string) {
 	for _, w := range k.policy.Waivers {
-		if !hit.IsKey && isField(hit, w.Field) && glob.Any(w.Tools, k.name) {
+		if !hit.IsKey && glob.Any(w.Tools, k.name) && isField(hit, w.Field) {
 			kinds = append(kinds, w.Kinds...)
 		}
 	}
@@ -179,7 +181,7 @@ func isField(hit call.Hit, field string) bool {
 	if hit.Part != "args" {
 		return field == hit.Part
 	}
-	for _, step := range hit.Path {
+	for _, step := range hit.Path() {
 		if step.Index >= 0 {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/dest"
 	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/provenance"
@@ -33,7 +35,11 @@ type loader struct {
 	doc.Checker
 	policy *Policy
 	funcs  []cond.Func
-	ids    map[string]bool
+	// ids holds the rules' ids, and known the declared classes and tools' names up to the first dot.
+	ids, known map[string]bool
+	// An alias may repeat a pattern or an expression, each far larger compiled than written.
+	patternCache map[string]*regexp.Regexp
+	exprCache    map[string]*expr.Program
 }
 
 // Load reads a policy. If it has faults, the error is a doc.Problems that lists them.
@@ -43,7 +49,10 @@ func Load(src Source) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &loader{Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}}
+	l := &loader{
+		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
+		patternCache: map[string]*regexp.Regexp{}, exprCache: map[string]*expr.Program{},
+	}
 	if l.Object(root, "a policy", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
 		"internal", "provenance", "tools", "allow", "redact", "hold", "block", "budgets", "waive") {
 		l.settings(root)

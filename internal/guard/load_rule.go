@@ -9,6 +9,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/suggest"
 	"github.com/bridle/bridle/internal/textio"
 )
 
@@ -57,19 +58,32 @@ func (l *loader) matchers(r *Rule, n *doc.Node) {
 	for _, item := range l.Texts(n.Get("origin"), "origin") {
 		r.Origins = append(r.Origins, intent.Origin(l.OneOf(item, "origin", "user", "system", "untrusted_content")))
 	}
-	if r.SendsTo = l.patterns(n.Get("sendsTo"), "sendsTo"); slices.Contains(r.SendsTo, "internal") {
-		l.Warn(n.Get("sendsTo"), `"internal" is read as a host's name; list the internal patterns themselves`)
+	r.SendsTo = l.patterns(n.Get("sendsTo"), "sendsTo")
+	for _, p := range r.SendsTo {
+		if p != External && !strings.ContainsAny(string(p), ".#@*") && suggest.Slip(string(p), []string{string(External)}) != "" {
+			l.Fail(n.Get("sendsTo"), fmt.Sprintf(`%q would be read as a host's name; write "external", or list the patterns themselves`, p))
+		}
 	}
 	r.Carrying = l.kinds(n.Get("carrying"), "carrying")
 	if r.Action == intent.Redact && slices.ContainsFunc(r.Carrying, func(name string) bool { return !maskable(name) }) {
 		l.Warn(n.Get("carrying"), "code and injections are never masked; use a hold or a block rule for them")
 	}
 	for _, item := range l.Texts(n.Get("escalatesTo"), "escalatesTo") {
-		if strings.ContainsAny(item.Text, "*, ") {
-			l.Fail(item, "escalatesTo takes a class, or a tool's name up to its first dot, with no wildcard; use a list for several")
-		}
-		r.EscalatesTo = append(r.EscalatesTo, strings.ToLower(item.Text))
+		r.EscalatesTo = append(r.EscalatesTo, l.class(item))
 	}
+}
+
+func (l *loader) class(n *doc.Node) string {
+	name := strings.ToLower(n.Text)
+	meant := suggest.Slip(name, privilegedClasses)
+	switch {
+	case l.known[name] || impliedClass[name] != "":
+	case strings.ContainsAny(name, "*,. "):
+		l.Fail(n, "escalatesTo takes a class, or a tool's name up to its first dot, with no wildcard; use a list for several")
+	case meant != "":
+		l.Fail(n, fmt.Sprintf("no tool is declared with the class or name %q; did you mean %q? If not, declare it under tools", name, meant))
+	}
+	return name
 }
 
 func (l *loader) approval(r *Rule, n *doc.Node) {

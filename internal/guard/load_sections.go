@@ -33,6 +33,9 @@ func (l *loader) tool(key, n *doc.Node) {
 			l.Warn(n.Get("class"), fmt.Sprintf("class %q is not privileged; did you mean %q?", class, meant))
 		}
 	}
+	for _, name := range append([]string{family(string(t.Glob))}, t.Classes...) {
+		l.known[name] = true
+	}
 	l.policy.toolIndex.Add(t.Glob, len(l.policy.Tools))
 	l.policy.Tools = append(l.policy.Tools, t)
 }

@@ -23,11 +23,13 @@ var longhand = map[string]string{
 func (l *loader) when(n *doc.Node) cond.Node {
 	switch {
 	case n.Kind == jsonv.String:
-		program, err := expr.Compile(n.Text, l.policy.Limits)
-		if err != nil {
-			l.Fail(n, "bad expression: "+err.Error())
+		if _, done := l.exprCache[n.Text]; !done {
+			var err error
+			if l.exprCache[n.Text], err = expr.Compile(n.Text, l.policy.Limits); err != nil {
+				l.Fail(n, "bad expression: "+err.Error())
+			}
 		}
-		return cond.Expr{Program: program}
+		return cond.Expr{Program: l.exprCache[n.Text]}
 	case n.Kind == jsonv.Number && len(l.funcs) > 0:
 		return l.funcs[l.Int(n, "when", 0, len(l.funcs)-1, 0)]
 	case len(n.Items) == 0:
@@ -100,7 +102,7 @@ func (l *loader) operand(c *cond.Compare, op, n *doc.Node) {
 }
 
 func (l *loader) pattern(c *cond.Compare, n *doc.Node, name string) {
-	if !l.Is(n, name, jsonv.String) {
+	if c.Pattern = l.patternCache[n.Text]; !l.Is(n, name, jsonv.String) || c.Pattern != nil {
 		return
 	}
 	var err error
@@ -109,6 +111,7 @@ func (l *loader) pattern(c *cond.Compare, n *doc.Node, name string) {
 	} else if c.Pattern, err = regexp.Compile(n.Text); err != nil {
 		l.Fail(n, fmt.Sprintf("%v; patterns are RE2, which has no lookaround or backreferences", err))
 	}
+	l.patternCache[n.Text] = c.Pattern
 }
 
 // scalars checks that n is a scalar or a flat list.

@@ -31,7 +31,7 @@ func (k *Case) mask(v *Verdict, rules []ground) {
 			continue
 		}
 		if f := hit.Findings[0]; k.steers(hit) {
-			v.Block(CodeCannotRedact, "a redact rule would mask "+f.Kind+" in "+f.Field+", which says where the call goes or what it acts on")
+			v.Block(CodeCannotRedact, "a redact rule would mask "+f.Kind+" in "+hit.Field()+", which says where the call goes or what it acts on")
 			return
 		}
 		hits = append(hits, hit)
@@ -42,10 +42,15 @@ func (k *Case) mask(v *Verdict, rules []ground) {
 	}
 }
 
+// steers reports whether a text says where the call goes or what it acts on.
 func (k *Case) steers(hit call.Hit) bool {
-	if hit.Part != "args" {
-		return hit.Part != "payload"
-	}
-	covers := func(p cond.Path) bool { return p.Covers(hit.Path) }
-	return slices.ContainsFunc(k.tool.Destinations, covers) || slices.ContainsFunc(k.tool.Targets, covers)
+	return hit.Part == "target" || k.addresses(hit) || under(k.tool.Targets, hit)
+}
+
+func (k *Case) addresses(hit call.Hit) bool {
+	return hit.Part == "destination" || under(k.tool.Destinations, hit)
+}
+
+func under(arguments []cond.Path, hit call.Hit) bool {
+	return hit.Part == "args" && slices.ContainsFunc(arguments, func(p cond.Path) bool { return p.Covers(hit.Path()) })
 }

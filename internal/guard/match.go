@@ -38,7 +38,7 @@ func (k *Case) sendsTo(patterns []dest.Pattern, every bool) cond.Result {
 			if p == External {
 				return !k.policy.isInternal(d.Dest)
 			}
-			return p.Match(d.Dest)
+			return p.Match(d.Dest) || !every && p.Might(d.Dest)
 		})
 		if fits != every {
 			return cond.Known(fits)

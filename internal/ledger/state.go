@@ -136,11 +136,8 @@ func load(tx *store.Tx, key note.Verifier, known *State) (*State, error) {
 	return s, s.loadControl(tx)
 }
 
-func (s *State) loadTree(tx *store.Tx, known *State) error {
-	size, err := tx.Size()
-	if err != nil {
-		return err
-	}
+func (s *State) loadTree(tx *store.Tx, known *State) (err error) {
+	size := s.head.Size
 	if size != s.Seal.Size {
 		return tampered(fmt.Sprintf("its seal covers %d records and it has %d", s.Seal.Size, size))
 	}

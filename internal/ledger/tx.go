@@ -13,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/chain"
 	"github.com/bridle/bridle/internal/store"
 )
 
@@ -53,7 +54,7 @@ func (tx *Tx) Set(kind, name, value string) error {
 // stored beside the log, and r holds its salted digest.
 func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
 	seal := &tx.state.Seal
-	r.V, r.Seq, r.Time = audit.Version, tx.state.tree.Size(), tx.Now
+	r.V, r.Seq, r.Time = chain.Version, tx.state.tree.Size(), tx.Now
 	if r.Seq > 0 {
 		r.Prev = seal.Last.String()
 	}
@@ -107,7 +108,9 @@ func (tx *Tx) seal() (_ *State, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s.head.Checkpoint = string(checkpoint)
+	if s.head.Checkpoint = string(checkpoint); !tx.writer.config.DryRun {
+		s.head.Size = s.Seal.Size
+	}
 	if s.head.Seal, err = s.Seal.sign(keys); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/chain"
 	"github.com/bridle/bridle/internal/logkey"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/tree"
@@ -68,7 +69,7 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 		}
 		t.Key = claimed.Key
 	}
-	v, err := audit.NewVerifier(t)
+	v, err := chain.NewVerifier(chain.Trust(t))
 	if err != nil {
 		return audit.Report{}, err
 	}
@@ -78,26 +79,27 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 		if err != nil {
 			return audit.Report{}, err
 		}
-		r, ok, err := v.Add(row.Body)
-		if err != nil {
-			return audit.Report{}, err
-		} else if !ok {
+		if !v.Add(row.Body) {
 			break
 		}
-		if beside.check(row, r); progress != nil {
-			progress(r.Seq + 1)
+		if beside.check(row); progress != nil {
+			progress(row.Seq + 1)
 		}
 	}
 	head, err := tx.Head()
-	if err != nil || head == nil {
-		return v.Finish(nil), err
+	if err != nil {
+		return audit.Report{}, err
+	}
+	var checkpoint []byte
+	if head != nil {
+		checkpoint = []byte(head.Checkpoint)
 	}
 	// A fault in the log itself explains any beside it, so it is the one to report.
-	report := v.Finish([]byte(head.Checkpoint))
+	report, err := v.Finish(checkpoint)
 	if !report.OK {
-		return report, nil
+		return audit.Report(report), err
 	}
-	return beside.finish(tx, t.Key, report)
+	return beside.finish(tx, t.Key, audit.Report(report))
 }
 
 // A besideCheck notes the earliest fault in what is stored with the records.
@@ -108,13 +110,14 @@ type besideCheck struct {
 	fault       string
 }
 
-func (b *besideCheck) check(row store.Record, r audit.Record) {
+func (b *besideCheck) check(row store.Record) {
+	r, _ := audit.Parse(row.Body) // If that fails, nothing below matches.
 	want, hashes := columns(r), b.tree.Append(tlog.RecordHash(row.Body))
 	switch {
 	case b.fault != "":
 	case row.Seq != want.Seq || row.Time != want.Time || row.About != want.About || row.Type != want.Type ||
 		row.Action != want.Action || row.Agent != want.Agent || row.Tool != want.Tool || !bytes.Equal(row.Hashes, hashes):
-		b.at, b.fault = r.Seq, fmt.Sprintf("the columns stored with record %d do not match it", r.Seq)
+		b.at, b.fault = row.Seq, fmt.Sprintf("the columns stored with record %d do not match it", row.Seq)
 	case row.Call != nil && callDigest(row.Salt, row.Call) != r.Call:
 		b.at, b.fault = r.Seq, fmt.Sprintf("the call stored with record %d is not the one that was judged", r.Seq)
 	case row.Call == nil && r.Call != "":

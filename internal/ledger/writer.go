@@ -61,6 +61,11 @@ func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
 }
 
 func (w *Writer) start(st *store.Tx) (_ *State, err error) {
+	if left, err := st.Control(); err != nil {
+		return nil, err
+	} else if left != nil {
+		return nil, tampered("its log is gone")
+	}
 	secret := logkey.Random()
 	if !w.config.DryRun {
 		if secret, err = logkey.ReadOrCreate(w.config.KeyFile); err != nil {

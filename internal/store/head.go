@@ -1,11 +1,16 @@
 package store
 
 // A Head is the signed top of the log.
-type Head struct{ Checkpoint, Seal string }
+type Head struct {
+	Checkpoint, Seal string
+	// Size is as Tx.Size gives it.
+	Size int64
+}
 
 // Head returns nil if the log has not been started.
 func (tx *Tx) Head() (*Head, error) {
-	return one(tx.session, func(h *Head) []any { return []any{&h.Checkpoint, &h.Seal} }, "SELECT checkpoint, seal FROM head WHERE id = 1")
+	return one(tx.session, func(h *Head) []any { return []any{&h.Checkpoint, &h.Seal, &h.Size} },
+		"SELECT checkpoint, seal, (SELECT coalesce(max(seq) + 1, 0) FROM records) FROM head WHERE id = 1")
 }
 
 // SetHead replaces the head.

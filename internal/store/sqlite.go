@@ -15,13 +15,39 @@ import (
 	_ "modernc.org/sqlite" // The driver.
 )
 
-// lockWait is how long a write waits for other processes before it refuses.
-const lockWait = 15 * time.Second
+// lockWait is how long a write waits for the turnstile, and then for the lock, before it refuses.
+const lockWait = 10 * time.Second
 
 type sqlite struct {
 	// turnstile is held while waiting for SQLite's write lock. SQLite's waiters poll, so a
 	// busy process could otherwise retake the lock for ever and starve, say, a freeze.
 	turnstile *flock.Flock
+	// files is nil, like turnstile, for a store in memory.
+	files *sameFiles
+}
+
+// sameFiles notices that the database was deleted or replaced. SQLite would go on writing
+// to the old file, where no freeze arrives and no record lasts.
+type sameFiles struct {
+	path    string
+	db, wal os.FileInfo
+	gone    bool
+}
+
+// check is called with the write lock held. A new connection may have a new write-ahead log.
+func (f *sameFiles) check(newConnection bool) error {
+	db, dbErr := os.Stat(f.path)
+	wal, walErr := os.Stat(f.path + "-wal")
+	if f.db == nil {
+		f.db = db
+	}
+	if newConnection {
+		f.wal = wal
+	}
+	if f.gone = f.gone || dbErr != nil || walErr != nil || !os.SameFile(f.db, db) || !os.SameFile(f.wal, wal); f.gone {
+		return errors.New("its files were deleted or replaced while this process had them open; restart it")
+	}
+	return nil
 }
 
 // OpenSQLite opens the store in dir. If there is none it creates one, or else, if create
@@ -32,7 +58,7 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 		return nil, err
 	}
 	path := filepath.Join(dir, "bridle.db")
-	d := sqlite{flock.New(filepath.Join(dir, "bridle.lock"))}
+	d := sqlite{flock.New(filepath.Join(dir, "bridle.lock")), &sameFiles{path: path}}
 	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		if !create {
 			return nil, fmt.Errorf("%w in %s", ErrNoStore, dir)
@@ -95,15 +121,19 @@ func (d sqlite) inTurn(ctx context.Context, fn func() error) error {
 }
 
 func (d sqlite) beginWrite(s *session) (time.Time, error) {
+	fresh := len(s.prepared) == 0
 	err := d.inTurn(s.ctx, func() error {
 		// The mode is kept in the file. Changing it does not wait its turn, so it is set here.
-		if len(s.prepared) == 0 {
+		if fresh {
 			if err := s.script("PRAGMA journal_mode = WAL"); err != nil {
 				return err
 			}
 		}
 		return s.exec("BEGIN IMMEDIATE")
 	})
+	if err == nil && d.files != nil {
+		err = d.files.check(fresh)
+	}
 	return time.Now(), err
 }
 

@@ -8,8 +8,18 @@ import (
 
 // Fix returns `did you mean "x"?` if one of known is close to word, and else lists them.
 func Fix(word string, known []string) string {
+	if best := closest(word, known, min(len(word)/3+1, 3)); best != "" {
+		return fmt.Sprintf("did you mean %q?", best)
+	}
+	return "use one of " + strings.Join(known, ", ")
+}
+
+// Slip returns the known name that word is surely a slip for, or "".
+func Slip(word string, known []string) string { return closest(word, known, 1+len(word)/7) }
+
+func closest(word string, known []string, within int) string {
 	word = simplify(word)
-	best, least := "", min(len(word)/3+1, 3)+1
+	best, least := "", within+1
 	for _, name := range known {
 		simple := simplify(name)
 		if len(word) > 2*len(simple)+4 {
@@ -19,10 +29,7 @@ func Fix(word string, known []string) string {
 			best, least = name, d
 		}
 	}
-	if best == "" {
-		return "use one of " + strings.Join(known, ", ")
-	}
-	return fmt.Sprintf("did you mean %q?", best)
+	return best
 }
 
 var separators = strings.NewReplacer("_", "", "-", "", " ", "")

@@ -1,4 +1,4 @@
-package audit
+package chain
 
 import (
 	"bytes"
@@ -12,8 +12,7 @@ import (
 // maxLine is far above any record that Bridle writes, and bounds a verifier's memory.
 const maxLine = 64 << 20
 
-// Verify checks an export: one record to a line, then a line with the checkpoint.
-// A broken log is no error, but a Report that is not OK.
+// Verify is audit.Verify.
 func Verify(export io.Reader, t Trust) (Report, error) {
 	v, err := NewVerifier(t)
 	if err != nil {
@@ -30,13 +29,11 @@ func Verify(export io.Reader, t Trust) (Report, error) {
 		}
 		if signed, ok := parseTrailer(line.Text); ok {
 			checkpoint = signed
-		} else if _, ok, err := v.Add(line.Text); err != nil {
-			return Report{}, err
-		} else if !ok {
+		} else if !v.Add(line.Text) {
 			break
 		}
 	}
-	return v.Finish(checkpoint), nil
+	return v.Finish(checkpoint)
 }
 
 func parseTrailer(line []byte) ([]byte, bool) {
