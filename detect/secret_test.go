@@ -159,6 +159,8 @@ func TestNotSecrets(t *testing.T) {
 		{"", "reset_password: 2026-12-25"},
 		{"", "secret: my-app-tls-2024"},
 		{"", `{"password":"Passwort"}`},
+		{"password", "to:[REDACTED:email]"},
+		{"", "ftp://[REDACTED:phone]@files.test"},
 		{"password", "********"},
 		{"password", "[REDACTED:credential]"},
 		{"password", "must have eight characters"},

@@ -8,6 +8,9 @@ import "strings"
 // takeValue reports a secret value, leaving shell syntax and hosts in sight.
 func (s *scanner) takeValue(kind string, v span) {
 	text := s.text[:v.start+len(beforeHost(s.text[v.start:v.end]))]
+	if hasMask(text[v.start:]) {
+		return
+	}
 	end := plain.skip(text, v.start)
 	if end < len(text) && (v == s.fieldWord || s.quoted(v.start)) {
 		end = max(end, v.start+inertLength(text[v.start:]))
@@ -22,6 +25,11 @@ func (s *scanner) takeValue(kind string, v span) {
 			s.take(Secret, kind, start, end)
 		}
 	}
+}
+
+// hasMask reports whether text holds the start of a mask, which is not to be masked again.
+func hasMask(text string) bool {
+	return strings.IndexByte(text, '[') >= 0 && (strings.Contains(text, "[REDACTED:") || strings.Contains(text, "[SECRET:"))
 }
 
 // inertLength returns how much of word means nothing to a shell while it is in quotes.
