@@ -21,6 +21,7 @@ linters:
         - fmt.Fprintln
         - (io.Closer).Close
         - (*os.File).Close
+        - (net.Listener).Close
         - (*database/sql.Rows).Close
         - (*database/sql.Stmt).Close
 formatters:

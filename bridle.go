@@ -11,9 +11,11 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/policy"
@@ -41,9 +43,14 @@ const (
 	Block  = intent.Block
 )
 
-// Config says how to open a Harness. Policy is required.
+// Config says how to open a Harness. It needs a Policy, or else a Server.
 type Config struct {
 	Policy *policy.Policy
+	// Server is the URL of a server that decides by its own policy, and APIKey the key to
+	// use it with. What a Harness may do then depends on whose key that is.
+	Server, APIKey string
+	// Database is the URL of a PostgreSQL store, in place of Data. It needs a KeyFile.
+	Database string
 	// Data is the folder of the SQLite store, made if need be. Several processes may share
 	// it. Empty means the project's folder in the user's state directory, which is also
 	// the command line's default.
@@ -56,43 +63,52 @@ type Config struct {
 	// Approve, if not nil, is asked about each hold, and may wait for a person. It sees the
 	// call with each secret replaced by its kind and a MAC. If it says yes, the call is
 	// checked against freezes and budgets again and released, and the log says that the
-	// approval was unsigned. Otherwise the call stays held.
+	// approval was unsigned. Otherwise the call stays held. It is not asked about a quorum
+	// of more than one, and a server takes signed approvals alone.
 	Approve func(context.Context, Intent, Decision) (bool, error)
+	// Wait is how long a held call waits for people to sign their answer. With none, repeat
+	// the call once it is approved.
+	Wait time.Duration
 }
 
 // A Harness guards tool calls. It is safe for concurrent use, and concurrent calls share commits.
 type Harness struct {
-	engine *engine.Engine
+	backend backend.Backend
 }
 
 // Open opens or creates the store, and fails if it does not match its key.
 func Open(ctx context.Context, c Config) (*Harness, error) {
 	rules := (*guard.Opaque)(c.Policy).Policy()
-	if rules == nil {
-		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define")
+	if rules == nil && c.Server == "" {
+		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define, or set Config.Server")
 	}
-	e, err := engine.Open(ctx, engine.Config{Policy: rules, Data: c.Data, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve})
+	if c.Server != "" && (rules != nil || c.Approve != nil) {
+		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Config.Policy and Config.Approve out")
+	}
+	b, err := backend.Open(ctx, engine.Config{
+		Policy: rules, Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve, Wait: c.Wait,
+	}, c.Server, c.APIKey)
 	if err != nil {
 		return nil, err
 	}
-	return &Harness{e}, nil
+	return &Harness{b}, nil
 }
 
 // Close finishes the calls in progress. Later ones are blocked.
-func (h *Harness) Close() error { return h.engine.Close() }
+func (h *Harness) Close() error { return h.backend.Close() }
 
 // Guard decides a call and records the decision. A hold or a block is no error. Run the
 // call only if the decision is Released, and for Redact with the decision's Args and Payload.
 func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
 	in.Session = session(ctx, in.Session)
-	return h.engine.Guard(ctx, in, nil)
+	return h.backend.Guard(ctx, in)
 }
 
 // Observe tells the policy's provenance what an agent is about to see. Report each prompt,
 // and the results of tools that are not wrapped. After an error, keep a result from the model.
 func (h *Harness) Observe(ctx context.Context, e Event) (intent.Observation, error) {
 	e.Session = session(ctx, e.Session)
-	return h.engine.Observe(ctx, e)
+	return h.backend.Observe(ctx, e)
 }
 
 type sessionKey struct{}
@@ -110,34 +126,30 @@ func session(ctx context.Context, named string) string {
 
 // Report records how a call that Guard released has ended. Wrap does so by itself.
 func (h *Harness) Report(ctx context.Context, d Decision, outcome intent.Outcome) error {
-	return h.engine.Report(ctx, d.Record, outcome)
+	return h.backend.Report(ctx, d.Record, outcome)
 }
 
 // Freeze blocks every later intent of an agent, in every process on the store. The name
 // may be a glob, and ignores case. The reason, which may be empty, goes into the log.
 func (h *Harness) Freeze(ctx context.Context, agent, reason string) error {
-	return h.engine.Freeze(ctx, agent, reason)
+	return h.backend.Freeze(ctx, agent, reason)
 }
 
 // Unfreeze lifts the freeze that was made with this name.
 func (h *Harness) Unfreeze(ctx context.Context, agent, reason string) error {
-	return h.engine.Unfreeze(ctx, agent, reason)
+	return h.backend.Unfreeze(ctx, agent, reason)
 }
 
 // Snapshot returns the frozen agents, the count of decisions and the head of the log.
-func (h *Harness) Snapshot(ctx context.Context) (Snapshot, error) { return h.engine.Snapshot(ctx) }
+func (h *Harness) Snapshot(ctx context.Context) (Snapshot, error) { return h.backend.Snapshot(ctx) }
 
-// Verify checks the whole store against the log's key. A broken log is no error, but a
+// Verify checks the whole store, or a server's export, against the log's key. A broken log is no error, but a
 // Report that is not OK.
 func (h *Harness) Verify(ctx context.Context) (audit.Report, error) {
-	key, err := h.engine.PublicKey(ctx)
-	if err != nil {
-		return audit.Report{}, err
-	}
-	return h.engine.Verify(ctx, audit.Trust{Key: key}, nil)
+	return h.backend.Verify(ctx, audit.Trust{}, nil)
 }
 
 // Records replays the records that q selects, in constant memory. It ends after an error.
 func (h *Harness) Records(ctx context.Context, q Query) iter.Seq2[audit.Record, error] {
-	return h.engine.Records(ctx, q)
+	return h.backend.Records(ctx, q)
 }

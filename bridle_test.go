@@ -137,7 +137,7 @@ func TestApproveAnswersHoldsAlone(t *testing.T) {
 	expect(pay, "allow", false)
 	expect(bridle.Intent{Tool: "pay", Payload: testkit.Token()}, "redact", false)
 	expect(pay, "block", false)
-	expectLog(t, h, "hold", "hold", "hold", "freeze", "approval", "block", "unfreeze", "block",
+	expectLog(t, h, "hold", "hold", "hold", "freeze", "block", "unfreeze", "block",
 		"hold", "approval", "allow", "hold", "approval", "redact", "block")
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/guard"
 )
 
 var (
@@ -82,21 +83,28 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 
 // admit decides a call of a wrapped tool, filling in its Args, and returns the argument to run it with.
 func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released A, d Decision, err error) {
-	// Guard refuses what is too long, so that is not decoded.
-	if in.Args, err = encode(arg); err == nil && len(in.Args) <= h.engine.Limits().Bytes {
-		released, err = decode[A](in.Args)
+	if in.Args, err = encode(arg); err != nil {
+		// The cause may quote a value. What is put in its place is recorded as bad input.
+		in.Args = []byte(`"not JSON"`)
 	}
-	if err != nil {
-		// The cause is left out, since it may quote a value.
-		d, err = h.engine.Reject(ctx, in.ID, fmt.Errorf("args of type %T cannot be written as JSON and read back", arg)).Wait()
-		return released, d, err
+	if local, ok := h.backend.(*engine.Engine); ok {
+		d, err = local.GuardTyped(ctx, *in, func(masked []byte) bool {
+			_, misfit := decode[A](masked) // such as a card number in an int, which cannot hold its mask
+			return misfit == nil
+		})
+	} else {
+		d, err = h.backend.Guard(ctx, *in)
 	}
-	d, err = h.engine.Guard(ctx, *in, func(masked []byte) bool {
-		_, misfit := decode[A](masked) // such as a card number in an int, which cannot hold its mask
-		return misfit == nil
-	})
+	args := in.Args
 	if d.Action == Redact {
-		released, _ = decode[A](d.Args) // It has been seen to fit.
+		args = d.Args
+	}
+	if d.Released() {
+		if released, err = decode[A](args); err != nil {
+			d.Action, d.Code, d.Args, d.Payload = Block, guard.CodeCannotRedact, nil, ""
+			d.Reasons = append(d.Reasons, fmt.Sprintf("the released arguments cannot be read as a %T", arg))
+			err = h.Report(context.WithoutCancel(ctx), d, intent.Failed)
+		}
 	}
 	return released, d, err
 }
@@ -120,7 +128,7 @@ func decode[A any](args []byte) (value A, err error) {
 
 // observe reports what the model may be shown of a call that ran.
 func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failure error) error {
-	if !h.engine.Traces() {
+	if !h.backend.Traces() {
 		return nil
 	}
 	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
@@ -128,7 +136,7 @@ func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failur
 		e.Text += "\n" + failure.Error()
 	}
 	_, err := h.Observe(ctx, e)
-	if _, unread := errors.AsType[*engine.Refusal](err); unread {
+	if refusal, ok := errors.AsType[*intent.Error](err); ok && (refusal.Code == intent.CodeBadInput || refusal.Code == intent.CodeTooLarge) {
 		return nil // It is too long to read, and the session has been told so.
 	}
 	return err

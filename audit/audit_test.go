@@ -29,7 +29,7 @@ func newSample(t testing.TB) (s sample) {
 	testkit.Must(t, err)
 	defer func() { testkit.Must(t, e.Close()) }()
 	for _, tool := range "ababa" {
-		_, err := e.Guard(t.Context(), intent.Intent{Tool: string(tool)}, nil)
+		_, err := e.Guard(t.Context(), intent.Intent{Tool: string(tool)})
 		testkit.Must(t, err)
 		snapshot, err := e.Snapshot(t.Context())
 		testkit.Must(t, err)

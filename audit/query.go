@@ -19,3 +19,16 @@ type Query struct {
 	// Newest reverses the order.
 	Newest bool
 }
+
+// After returns the query for what follows, in q's order, the record with this seq.
+func (q Query) After(seq int64) Query {
+	switch {
+	case !q.Newest:
+		q.From = max(q.From, seq+1)
+	case seq <= 0:
+		q.From, q.To = 1, 1 // Nothing is older than record 0.
+	case q.To == 0 || seq < q.To:
+		q.To = seq
+	}
+	return q
+}

@@ -32,6 +32,13 @@ const (
 	Unfreeze Type = "unfreeze"
 	// Prune says that the calls of all records before Before were erased.
 	Prune Type = "prune"
+	// KeyAdded and KeyRevoked are about an Identity's API keys. With no KeyID, all of it is revoked.
+	KeyAdded   Type = "key_added"
+	KeyRevoked Type = "key_revoked"
+	// Rotation hands the log to a new Key. Its Signature is by the old key and the new.
+	Rotation Type = "rotation"
+	// Restored says that the store came from a backup, and voids every open approval.
+	Restored Type = "restored"
 )
 
 // A Record is one entry of the log. It holds no argument's value and no result.
@@ -65,6 +72,8 @@ type Record struct {
 	Ungoverned bool `json:"ungoverned,omitzero"`
 	// Call is the salted digest of the call, which lies beside the log.
 	Call string `json:"call,omitzero"`
+	// ApprovalID is the request that a hold queued or joined, or that was answered or spent.
+	ApprovalID string `json:"approvalId,omitzero"`
 	// Approvals lists the records of the approvals that released a held call.
 	Approvals []int64 `json:"approvals,omitempty"`
 
@@ -73,6 +82,16 @@ type Record struct {
 	Outcome intent.Outcome `json:"outcome,omitzero"`
 	// Unsigned marks an approval that a program's callback gave.
 	Unsigned bool `json:"unsigned,omitzero"`
+
+	// By is the person who did it. It is empty for whoever holds the log's key.
+	By      string         `json:"by,omitzero"`
+	Verdict intent.Verdict `json:"verdict,omitzero"`
+	// Statement and Signature are as in intent.Signed.
+	Statement string `json:"statement,omitzero"`
+	Signature string `json:"signature,omitzero"`
+
+	Identity *intent.Identity `json:"identity,omitzero"`
+	KeyID    string           `json:"keyId,omitzero"`
 
 	Before int64 `json:"before,omitzero"`
 

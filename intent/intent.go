@@ -34,7 +34,8 @@ type Intent struct {
 	Cost json.Number `json:"cost,omitzero"`
 	// Cwd is the folder that the call runs in.
 	Cwd string `json:"cwd,omitzero"`
-	// IdempotencyKey is the same for every retry of one operation.
+	// IdempotencyKey is the same for every retry of one operation. For 7 days after a
+	// release, the agent's calls with that key are blocked as replayed.
 	IdempotencyKey string `json:"idempotencyKey,omitzero"`
 	// Target is the resource that the call acts on.
 	Target string `json:"target,omitzero"`

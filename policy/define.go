@@ -54,6 +54,7 @@ type Rule struct {
 	EscalatesTo []string        `json:"escalatesTo,omitzero"`
 	Reason      string          `json:"reason,omitzero"`
 	Approver    string          `json:"approver,omitzero"`
+	Quorum      int             `json:"quorum,omitzero"`
 	Expires     string          `json:"expires,omitzero"`
 }
 

@@ -2,11 +2,13 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,6 +38,16 @@ func TestScripts(t *testing.T) {
 				if err := ts.Exec("bridle", args[1:]...); fmt.Sprint(err) != "exit status "+args[0] {
 					ts.Fatalf("got %v, want exit status %s", err, args[0])
 				}
+			},
+			"serve": startServer,
+			// capture VARIABLE PATTERN keeps the pattern's group in the last output.
+			"capture": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Setenv(args[0], regexp.MustCompile(args[1]).FindStringSubmatch(ts.ReadFile("stdout"))[1])
+			},
+			// sshkey NAME makes NAME and NAME.pub.
+			"sshkey": func(ts *testscript.TestScript, _ bool, args []string) {
+				path, _ := testkit.SSHKey(t)
+				ts.Check(errors.Join(os.Rename(path, ts.MkAbs(args[0])), os.Rename(path+".pub", ts.MkAbs(args[0]+".pub"))))
 			},
 			// expand FILE puts the environment's values in a file.
 			"expand": rewrite(func(ts *testscript.TestScript, text string) string { return os.Expand(text, ts.Getenv) }),

@@ -44,18 +44,22 @@ type link struct {
 	Type string    `json:"type"`
 	Log  string    `json:"log"`
 	Key  string    `json:"key"`
+	// Signature is read for a rotation.
+	Signature string `json:"signature"`
 }
 
 // A Verifier checks a log that is fed to it in order, in constant memory.
 type Verifier struct {
-	key    note.Verifier
-	trust  Trust
-	since  tree.Checkpoint
-	tree   tree.Tree
-	prev   string
-	time   time.Time
-	newer  bool
-	report Report
+	// key is the log's at the latest record, and trusted says that trust's has been one of its keys.
+	key     note.Verifier
+	trusted bool
+	trust   Trust
+	since   tree.Checkpoint
+	tree    tree.Tree
+	prev    string
+	time    time.Time
+	newer   bool
+	report  Report
 }
 
 // NewVerifier fails if the key or the checkpoint in t is malformed.
@@ -87,10 +91,12 @@ func (v *Verifier) Add(raw []byte) bool {
 		v.fail(seq, "record %d is not a well-formed record", seq)
 	case r.Seq != seq:
 		v.fail(seq, "record %d stands where record %d should: records were dropped, added or reordered", r.Seq, seq)
-	case seq == 0 && (r.Type != "genesis" || r.Prev != "" || r.Log != v.key.Name() || r.Key != v.trust.Key):
+	case seq == 0 && (r.Type != "genesis" || r.Prev != "" || !v.adopt(r)):
 		v.fail(0, "record 0 does not name this key: the log is another, or was rewritten")
 	case r.Prev != v.prev:
 		v.fail(seq-1, "record %d does not have the hash that record %d holds of it: one of them was edited", seq-1, seq)
+	case r.Type == "rotation" && !v.adopt(r):
+		v.fail(seq, "record %d changes the key, and is not signed by both the old key and the new", seq)
 	case r.Time.Before(v.time):
 		v.fail(seq, "record %d is dated before the record that it follows", seq)
 	default:
@@ -121,6 +127,8 @@ func (v *Verifier) Finish(checkpoint []byte) (Report, error) {
 	case v.report.BrokenAt != nil:
 	case checkpoint == nil:
 		v.fail(size, "the log ends with no checkpoint, so its tail may have been cut")
+	case !v.trusted:
+		v.fail(0, "the log was never signed with this key: it is another, or was rewritten")
 	case err != nil:
 		v.fail(size, "the checkpoint is not valid: %v", err)
 	case c.Size > size:
@@ -138,6 +146,9 @@ func (v *Verifier) Finish(checkpoint []byte) (Report, error) {
 	}
 	return v.report, nil
 }
+
+// Key is the log's at the latest record.
+func (v *Verifier) Key() note.Verifier { return v.key }
 
 func (v *Verifier) fail(seq int64, format string, args ...any) {
 	if v.report.BrokenAt == nil {

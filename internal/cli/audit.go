@@ -2,12 +2,13 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
+	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 type auditCmd struct {
@@ -18,6 +19,8 @@ type auditCmd struct {
 	Key        keyCmd        `cmd:"" help:"Print the log's public key."`
 	Checkpoint checkpointCmd `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`
 	Prune      pruneCmd      `cmd:"" help:"Erase old calls. Their records stay, and the log still verifies."`
+	Restored   restoredCmd   `cmd:"" help:"Void every open approval. Run it after restoring a backup."`
+	Rotate     rotateCmd     `cmd:"" help:"Have the log signed by a new key."`
 }
 
 // A moment is a time given as a flag.
@@ -40,22 +43,17 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 type exportCmd struct{}
 
 func (*exportCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error { return e.Export(a.ctx, a.out) })
+	return a.reading(func(b backend.Backend) error { return b.Export(a.ctx, a.out) })
 }
 
 type keyCmd struct{}
 
 func (*keyCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error {
-		named, err := e.NamedKey(a.ctx)
-		if err != nil {
-			return err
-		}
-		switch trusted, err := e.PublicKey(a.ctx); {
+	return a.reading(func(b backend.Backend) error {
+		named, err := b.PublicKey(a.ctx)
+		switch {
 		case err != nil:
 			return err
-		case trusted != "" && trusted != named:
-			return fmt.Errorf("store %s: its log names another key than its key file gives; run `bridle audit verify`", e.Store())
 		case a.JSON:
 			printJSON(a.printer, map[string]string{"key": named})
 		default:
@@ -68,8 +66,8 @@ func (*keyCmd) Run(a *app) error {
 type checkpointCmd struct{}
 
 func (*checkpointCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error {
-		s, err := e.Snapshot(a.ctx)
+	return a.reading(func(b backend.Backend) error {
+		s, err := b.Snapshot(a.ctx)
 		if err != nil {
 			return err
 		}
@@ -86,16 +84,53 @@ type pruneCmd struct {
 }
 
 func (c *pruneCmd) Run(a *app) error {
-	return a.writing(func(e *engine.Engine) error {
-		erased, err := e.Prune(a.ctx, c.Before.Time)
+	return a.writing(func(b backend.Backend) error {
+		erased, err := b.Prune(a.ctx, c.Before.Time)
 		if err != nil {
 			return err
 		}
 		if a.JSON {
 			printJSON(a.printer, map[string]int64{"erased": erased})
 		} else {
-			a.line("Erased %s from %s", count(erased, "call"), e.Store())
+			a.line("Erased %s from %s", count(erased, "call"), b.Store())
 		}
+		return nil
+	})
+}
+
+type restoredCmd struct {
+	Reason string `help:"What was restored and why, for the log."`
+}
+
+func (c *restoredCmd) Run(a *app) error {
+	return a.writing(func(b backend.Backend) error {
+		voided, err := b.Restored(a.ctx, c.Reason)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, map[string]int64{"voided": voided})
+		} else {
+			a.line("Voided %s in %s", count(voided, "open request"), b.Store())
+		}
+		return nil
+	})
+}
+
+type rotateCmd struct{}
+
+func (*rotateCmd) Run(a *app) error {
+	return a.onStore(engine.Config{Access: engine.Write}, func(e *engine.Engine) error {
+		key, err := e.Rotate(a.ctx)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, wire.Key{Key: key})
+			return nil
+		}
+		a.notef("The log in %s is now signed with the key file's last line. Every process needs that line, and no other. Its public key is:", e.Store())
+		a.line("%s", key)
 		return nil
 	})
 }

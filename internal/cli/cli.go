@@ -2,16 +2,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/engine"
@@ -21,20 +24,25 @@ import (
 type commands struct {
 	Globals
 
-	Guard    guardCmd    `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
-	Scan     scanCmd     `cmd:"" help:"Look for secrets, personal data, code and injections."`
-	Freeze   freezeCmd   `cmd:"" help:"Block every later call of an agent."`
-	Unfreeze unfreezeCmd `cmd:"" help:"Lift a freeze."`
-	Status   statusCmd   `cmd:"" help:"Show the store's decisions and freezes."`
-	Policy   policyCmd   `cmd:"" help:"Work on policies."`
-	Audit    auditCmd    `cmd:"" help:"Read and verify the log."`
+	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
+	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
+	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
+	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
+	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
+	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
+	Status    statusCmd    `cmd:"" help:"Show the store's decisions and freezes."`
+	Policy    policyCmd    `cmd:"" help:"Work on policies."`
+	Audit     auditCmd     `cmd:"" help:"Read and verify the log."`
 }
 
 // Globals are the flags of every command.
 type Globals struct {
-	JSON    bool   `help:"Print JSON: one value, or one a line for streams and lists."`
-	Data    string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: one for this project in your state directory."`
-	KeyFile string `group:"Store" env:"BRIDLE_KEY_FILE" placeholder:"FILE" help:"The secret that signs the log. Default: bridle.key in the store's folder."`
+	JSON     bool   `help:"Print JSON: one value, or one a line for streams and lists."`
+	Data     string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: one for this project in your state directory."`
+	Database string `group:"Store" env:"BRIDLE_DATABASE" placeholder:"URL" help:"A PostgreSQL database, in place of a folder."`
+	Server   string `group:"Store" env:"BRIDLE_SERVER" placeholder:"URL" help:"A server, in place of a store. The API key is read from BRIDLE_API_KEY."`
+	KeyFile  string `group:"Store" env:"BRIDLE_KEY_FILE" placeholder:"FILE" help:"The secret that signs the log. Default: bridle.key in the store's folder."`
 
 	MaxBytes      uint32 `group:"Limits" env:"BRIDLE_MAX_BYTES" placeholder:"N" help:"Size of a call or a policy (4 MiB), or of a scanned file (64 MiB)."`
 	MaxDepth      uint16 `group:"Limits" env:"BRIDLE_MAX_DEPTH" placeholder:"N" help:"Nesting of objects and lists (64)."`
@@ -87,6 +95,8 @@ func Main(args []string) int {
 	return report(err)
 }
 
+var refusals = []string{intent.CodeUnauthorized, intent.CodeForbidden, intent.CodeNotFound, intent.CodeConflict}
+
 func report(err error) int {
 	if err == nil {
 		return 0
@@ -99,7 +109,7 @@ func report(err error) int {
 		return int(exitUnusable)
 	}
 	fmt.Fprintln(os.Stderr, "bridle:", textio.Visible(strings.ReplaceAll(err.Error(), "\n", "; ")))
-	if refusal, ok := errors.AsType[*engine.Refusal](err); ok && refusal.Code != engine.CodeBadInput {
+	if refusal, ok := errors.AsType[*intent.Error](err); ok && slices.Contains(refusals, refusal.Code) {
 		return int(exitFailed)
 	}
 	return int(exitUnusable)
@@ -111,25 +121,30 @@ func (a *app) limits() intent.Limits {
 	}.OrDefault()
 }
 
-// with runs fn on the store that the flags name.
-func (a *app) with(c engine.Config, fn func(*engine.Engine) error) error {
-	c.Data, c.KeyFile = a.Data, a.KeyFile
-	e, err := engine.Open(a.ctx, c)
+// with runs fn on the store or the server that the flags name.
+func (a *app) with(c engine.Config, fn func(backend.Backend) error) error {
+	c.Data, c.Database, c.KeyFile = a.Data, a.Database, a.KeyFile
+	b, err := backend.Open(a.ctx, c, a.Server, os.Getenv("BRIDLE_API_KEY"))
 	if err != nil {
 		return err
 	}
-	err = fn(e)
-	if failed := e.Close(); err == nil {
-		err = failed
-	}
-	return err
+	return cmp.Or(fn(b), b.Close())
 }
 
-func (a *app) reading(fn func(*engine.Engine) error) error {
+// onStore is with for what cannot be done through a server.
+func (a *app) onStore(c engine.Config, fn func(*engine.Engine) error) error {
+	if a.Server != "" && a.Data == "" && a.Database == "" {
+		return errors.New("this command works on a store, not through a server; give --data or --database")
+	}
+	a.Server = ""
+	return a.with(c, func(b backend.Backend) error { return fn(b.(*engine.Engine)) })
+}
+
+func (a *app) reading(fn func(backend.Backend) error) error {
 	return a.with(engine.Config{Access: engine.Read}, fn)
 }
 
-func (a *app) writing(fn func(*engine.Engine) error) error {
+func (a *app) writing(fn func(backend.Backend) error) error {
 	return a.with(engine.Config{Access: engine.Write}, fn)
 }
 

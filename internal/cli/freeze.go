@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/backend"
 )
 
 type freezeCmd struct {
@@ -21,18 +21,18 @@ type freezeResult struct {
 }
 
 func (c *freezeCmd) Run(a *app) error {
-	return a.writing(func(e *engine.Engine) error {
-		if err := e.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
+	return a.writing(func(b backend.Backend) error {
+		if err := b.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
 			return err
 		}
 		if a.JSON {
-			printJSON(a.printer, freezeResult{c.Agent, true, e.Store()})
+			printJSON(a.printer, freezeResult{c.Agent, true, b.Store()})
 		} else {
-			a.line("%s is frozen in %s", c.Agent, e.Store())
+			a.line("%s is frozen in %s", c.Agent, b.Store())
 		}
 		// A misspelt name, or the wrong store, would otherwise look like success.
 		_ = a.flush()
-		for range e.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
+		for range b.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
 			return nil
 		}
 		a.notef("warning: this store has no call from %s; check the name and the store", c.Agent)
@@ -46,10 +46,10 @@ type unfreezeCmd struct {
 }
 
 func (c *unfreezeCmd) Run(a *app) error {
-	return a.writing(func(e *engine.Engine) error {
-		before, err := e.Snapshot(a.ctx)
+	return a.writing(func(b backend.Backend) error {
+		before, err := b.Snapshot(a.ctx)
 		if err == nil {
-			err = e.Unfreeze(a.ctx, c.Agent, c.Reason)
+			err = b.Unfreeze(a.ctx, c.Agent, c.Reason)
 		}
 		if err != nil {
 			return err
@@ -57,11 +57,11 @@ func (c *unfreezeCmd) Run(a *app) error {
 		others := slices.DeleteFunc(slices.Clone(before.Frozen), func(name string) bool { return strings.EqualFold(name, c.Agent) })
 		switch {
 		case a.JSON:
-			printJSON(a.printer, freezeResult{c.Agent, false, e.Store()})
+			printJSON(a.printer, freezeResult{c.Agent, false, b.Store()})
 		case len(others) == len(before.Frozen):
-			a.line("%s was not frozen in %s", c.Agent, e.Store())
+			a.line("%s was not frozen in %s", c.Agent, b.Store())
 		default:
-			a.line("%s is unfrozen in %s", c.Agent, e.Store())
+			a.line("%s is unfrozen in %s", c.Agent, b.Store())
 		}
 		if len(others) > 0 {
 			a.notef("still frozen: %s", strings.Join(others, ", "))
@@ -73,8 +73,8 @@ func (c *unfreezeCmd) Run(a *app) error {
 type statusCmd struct{}
 
 func (*statusCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error {
-		s, err := e.Snapshot(a.ctx)
+	return a.reading(func(b backend.Backend) error {
+		s, err := b.Snapshot(a.ctx)
 		if err != nil {
 			return err
 		}

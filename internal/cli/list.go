@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -10,13 +11,14 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 type listCmd struct {
 	Action *string `enum:"allow,redact,hold,block" placeholder:"ACTION" help:"Decisions with this action: ${enum}."`
-	Type   *string `enum:"genesis,decision,outcome,approval,freeze,unfreeze,prune" placeholder:"TYPE" help:"Records of this type: ${enum}."`
+	Type   *string `enum:"genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored" placeholder:"TYPE" help:"Records of this type: ${enum}."`
 	Agent  string  `placeholder:"GLOB" help:"Records of these agents."`
 	Tool   string  `placeholder:"GLOB" help:"Records of these tools."`
 	Since  moment  `placeholder:"TIME" help:"From this date, time or age, such as 2026-03-31 or 2h."`
@@ -34,24 +36,18 @@ func (c *listCmd) query() audit.Query {
 	if c.Type != nil {
 		q.Type = audit.Type(*c.Type)
 	}
-	switch {
-	case c.After == nil:
-	case !c.Newest:
-		q.From = *c.After + 1
-	case *c.After > 0:
-		q.To = *c.After
-	default:
-		q.From, q.To = 1, 1 // Nothing is older than record 0.
+	if c.After != nil {
+		q = q.After(*c.After)
 	}
 	return q
 }
 
 func (c *listCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error {
+	return a.reading(func(b backend.Backend) error {
 		const row = "%6v  %-20s  %s  %-18s  %-24s  %s"
 		var shown uint
 		var last int64
-		for r, err := range e.Records(a.ctx, c.query()) {
+		for r, err := range b.Records(a.ctx, c.query()) {
 			if err != nil {
 				return err
 			}
@@ -64,28 +60,40 @@ func (c *listCmd) Run(a *app) error {
 				continue
 			}
 			if shown == 1 {
-				a.line(row, "SEQ", "TIME", "WHAT    ", "AGENT", "TOOL", "DETAIL")
+				a.line(row, "SEQ", "TIME", "WHAT       ", "AGENT", "TOOL", "DETAIL")
 			}
-			a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(cmp.Or(r.Action, intent.Action(r.Type)), 8), r.Agent, r.Tool, detail(r))
+			a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(cmp.Or(r.Action, intent.Action(r.Type)), 11), r.Agent, r.Tool, detail(r))
 		}
 		if !a.JSON {
-			a.notef("%s from %s", count(int(shown), "record"), e.Store())
+			a.notef("%s from %s", count(int(shown), "record"), b.Store())
 		}
 		return nil
 	})
 }
 
 func detail(r audit.Record) string {
-	text := explain(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires})
+	text := explain(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires, ApprovalID: r.ApprovalID})
 	switch r.Type {
 	case audit.Genesis:
 		return "log " + r.Log
 	case audit.Outcome:
 		return fmt.Sprintf("record %d: %s", r.About, r.Outcome)
 	case audit.Approval:
-		return fmt.Sprintf("record %d: approved, unsigned", r.About)
+		text = fmt.Sprintf("%s %s", r.Verdict, r.ApprovalID)
+		if r.Unsigned {
+			text += ", unsigned"
+		}
+	case audit.KeyAdded, audit.KeyRevoked:
+		if r.Identity != nil {
+			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, r.Identity.Roles...), " ")
+		}
+	case audit.Rotation:
+		text = r.Key
 	case audit.Prune:
-		return fmt.Sprintf("calls before record %d erased", r.Before)
+		text = fmt.Sprintf("calls before record %d erased", r.Before)
+	}
+	if r.By != "" {
+		text += " (by " + r.By + ")"
 	}
 	return text
 }
@@ -95,15 +103,15 @@ type showCmd struct {
 }
 
 func (c *showCmd) Run(a *app) error {
-	return a.reading(func(e *engine.Engine) error {
-		r, stored, err := e.Record(a.ctx, c.Seq)
+	return a.reading(func(b backend.Backend) error {
+		r, err := b.Record(a.ctx, c.Seq)
 		if err != nil {
 			return err
 		}
-		if stored == nil {
-			stored = []byte("null")
+		text, err := wire.Marshal(r)
+		if err != nil {
+			return err
 		}
-		text := fmt.Appendf(nil, `{"record":%s,"call":%s}`, r.Raw, stored)
 		if a.JSON {
 			a.rawJSON(text)
 			return nil
@@ -114,8 +122,12 @@ func (c *showCmd) Run(a *app) error {
 
 // indented prints JSON for a person, with every invisible character escaped.
 func (p *printer) indented(text []byte) error {
-	v := jsontext.Value(textio.VisibleJSON(text))
-	if err := v.Indent(jsontext.WithIndent("  ")); err != nil {
+	v := jsontext.Value(bytes.Clone(text))
+	if err := v.Compact(); err != nil {
+		return err
+	}
+	v = textio.VisibleJSON(v)
+	if err := v.Indent(jsontext.WithIndent("  "), jsontext.PreserveRawStrings(true)); err != nil {
 		return err
 	}
 	fmt.Fprintln(p.out, strings.TrimSpace(string(v)))

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/approval"
 )
 
 // A table prints answers as they come, so its columns have fixed widths.
@@ -17,15 +17,11 @@ type table struct {
 }
 
 func (t *table) add(line pending) {
-	var d intent.Decision
-	if line.decision != nil {
-		d, _ = line.decision.Wait() // The decision holds the error.
-	} else if seen, err := line.event.Wait(); err != nil {
-		d = guard.Failure(guard.CodeUnavailable, fmt.Errorf("line %d: %w", line.number, err))
-		d.ID = seen.ID
-	} else {
+	got := line.wait()
+	d := got.decision
+	if seen := got.seen; seen != nil {
 		if t.JSON {
-			printJSON(t.printer, &seen)
+			printJSON(t.printer, seen)
 		} else {
 			t.row(line, intent.Action(seen.Kind), "", strings.TrimSpace(explain(intent.Decision{Findings: seen.Findings})))
 		}
@@ -57,10 +53,11 @@ func explain(d intent.Decision) string {
 		text = "would " + string(d.WouldHave) + ": " + text
 	}
 	var notes []string
-	for _, need := range d.Requires {
-		if need.Role != "" {
-			notes = append(notes, "needs "+need.Role)
-		}
+	if len(d.Requires) > 0 {
+		notes = append(notes, "needs "+approval.Describe(d.Requires))
+	}
+	if d.ApprovalID != "" {
+		notes = append(notes, d.ApprovalID)
 	}
 	for _, f := range d.Findings[:min(len(d.Findings), 3)] {
 		notes = append(notes, f.Kind+" in "+f.Field)

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/textio"
 )
 
@@ -28,7 +28,7 @@ func (c *verifyCmd) Run(a *app) error {
 	}
 	trust := audit.Trust{Key: string(key), Since: since}
 	if c.File == "" && !c.exportIsPiped(a) {
-		return a.reading(func(e *engine.Engine) error { return verifyStore(a, e, trust) })
+		return a.reading(func(b backend.Backend) error { return verifyStore(a, b, trust) })
 	}
 	if c.Key == "" {
 		return errors.New("an export is verified with the log's public key; give --key what `bridle audit key` prints")
@@ -51,8 +51,9 @@ func (c *verifyCmd) Run(a *app) error {
 // exportIsPiped keeps the store's verdict from passing for that of an export on standard
 // input. A pipe alone says nothing, since scripts hand theirs down.
 func (c *verifyCmd) exportIsPiped(a *app) bool {
+	storeFlagged := a.Data+a.Database+a.Server != os.Getenv("BRIDLE_DATA")+os.Getenv("BRIDLE_DATABASE")+os.Getenv("BRIDLE_SERVER")
 	info, err := os.Stdin.Stat()
-	if err != nil || info.Mode()&os.ModeCharDevice != 0 || a.Data != os.Getenv("BRIDLE_DATA") {
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 || storeFlagged {
 		return false
 	}
 	return c.Key != "" || info.Mode().IsRegular() && info.Size() > 0
@@ -65,34 +66,29 @@ func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {
 	if isValue {
 		return []byte(arg), nil
 	}
-	f, err := os.Open(arg)
+	text, err := textio.ReadFile(arg, 64<<10)
 	if err != nil {
 		return nil, fmt.Errorf("%s is neither a value that Bridle printed nor a file that can be read: %w", flag, errors.Unwrap(err))
-	}
-	defer f.Close()
-	text, err := textio.ReadAll(f, 64<<10)
-	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", flag, arg, err)
 	}
 	// An empty file must not pass for a flag that was not given.
 	return append(text, '\n'), nil
 }
 
-func verifyStore(a *app, e *engine.Engine, trust audit.Trust) (err error) {
+func verifyStore(a *app, b backend.Backend, trust audit.Trust) (err error) {
 	if trust.Key == "" {
-		if trust.Key, err = e.PublicKey(a.ctx); err != nil {
+		if trust.Key, err = b.TrustedKey(a.ctx); err != nil {
 			return err
 		}
 	}
 	working := newProgress("verified %d records")
-	report, err := e.Verify(a.ctx, trust, working.show)
+	report, err := b.Verify(a.ctx, trust, working.show)
 	if working.clear(); err != nil {
 		return err
 	}
 	if trust.Key == "" && report.OK {
 		a.notef("warning: with no key file and no --key, the log was checked against the key that it names itself")
 	}
-	return printReport(a, e.Store(), report)
+	return printReport(a, b.Store(), report)
 }
 
 func printReport(a *app, name string, report audit.Report) error {

@@ -38,6 +38,8 @@ type Config struct {
 	Access Access
 	// Data is the store's folder. Empty means the project's own.
 	Data string
+	// Database, if set, is the URL of a PostgreSQL store, in place of Data.
+	Database string
 	// KeyFile holds the log's secret. Empty means a file in Data.
 	KeyFile string
 
@@ -47,6 +49,9 @@ type Config struct {
 	Agent string
 	// Approve, if not nil, is asked about each hold. It sees the call with its secrets sealed.
 	Approve func(context.Context, intent.Intent, intent.Decision) (bool, error)
+
+	// Wait is how long Guard waits for people to answer a hold.
+	Wait time.Duration
 
 	// Now replaces the store's clock, in tests.
 	Now func() time.Time
@@ -58,6 +63,10 @@ type Engine struct {
 	db     *store.DB
 	log    *ledger.Writer // nil, like queue, with Read access
 	queue  *queue
+
+	// caller holds the API key with keyHash. It is nil for whoever opened the store.
+	caller  *intent.Identity
+	keyHash string
 }
 
 // Open opens the store, and checks it against its key unless the access is Read.
@@ -89,6 +98,16 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 		e.db, err = store.OpenMemory(ctx)
 		return err
 	}
+	if c.Database != "" {
+		if c.Data != "" {
+			return errors.New("both a folder and a database are named as the store; give --data or --database")
+		}
+		if c.KeyFile == "" && c.Access != Read {
+			return errors.New("a PostgreSQL store needs --key-file, the same for every process; one is made there with a new store")
+		}
+		e.db, err = store.OpenPostgres(ctx, c.Database, c.Access == Create)
+		return err
+	}
 	if c.Data == "" {
 		if c.Data, err = project.DataDir(); err != nil {
 			return fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
@@ -104,6 +123,9 @@ func (e *Engine) openStore(ctx context.Context) (err error) {
 
 // Store says where the store is, for people.
 func (e *Engine) Store() string { return e.db.Name }
+
+// DB is the store, for the outbox, which is no part of the log.
+func (e *Engine) DB() *store.DB { return e.db }
 
 // Limits are the policy's.
 func (e *Engine) Limits() intent.Limits { return e.config.Policy.Limits }

@@ -31,7 +31,10 @@ type site struct {
 }
 
 func newSite(t testing.TB) *site {
-	s := &site{TB: t, config: engine.Config{Data: t.TempDir()}}
+	s := &site{TB: t, config: engine.Config{Data: t.TempDir(), KeyFile: filepath.Join(t.TempDir(), "key")}}
+	if strings.Contains(t.Name(), "Postgres") {
+		s.config.Data, s.config.Database = "", testkit.Postgres(t)
+	}
 	s.micros.Store(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC).UnixMicro())
 	s.config.Now = func() time.Time { return time.UnixMicro(s.micros.Load()) }
 	return s
@@ -58,20 +61,27 @@ func (s *site) open(policy string) *engine.Engine {
 	return e
 }
 
+func (s *site) connect() *sql.DB {
+	driver, name := "pgx", s.config.Database
+	if name == "" {
+		driver, name = "sqlite", filepath.Join(s.config.Data, "bridle.db")
+	}
+	db, err := sql.Open(driver, name)
+	testkit.Must(s, err)
+	return db
+}
+
 // sql changes the store behind Bridle's back.
 func (s *site) sql(statements string) {
 	s.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(s.config.Data, "bridle.db"))
-	testkit.Must(s, err)
-	_, err = db.ExecContext(s.Context(), statements)
+	db := s.connect()
+	_, err := db.ExecContext(s.Context(), statements)
 	testkit.Must(s, cmp.Or(err, db.Close()))
 }
 
 func (s *site) verify(e *engine.Engine) audit.Report {
 	s.Helper()
-	key, err := e.PublicKey(s.Context())
-	testkit.Must(s, err)
-	report, err := e.Verify(s.Context(), audit.Trust{Key: key}, nil)
+	report, err := e.Verify(s.Context(), audit.Trust{}, nil)
 	testkit.Must(s, err)
 	return report
 }
@@ -82,7 +92,7 @@ func pay(amount string) intent.Intent {
 
 func (s *site) expect(e *engine.Engine, in intent.Intent, action intent.Action, texts ...string) intent.Decision {
 	s.Helper()
-	d, _ := e.Guard(s.Context(), in, nil)
+	d, _ := e.Guard(s.Context(), in)
 	ok := d.Action == action
 	for _, text := range texts {
 		ok = ok && strings.Contains(d.Code+" "+strings.Join(d.Reasons, "; "), text)
@@ -149,7 +159,7 @@ func TestABudgetAgreesWithAListOfItsCharges(t *testing.T) {
 			}
 			in := pay(fmt.Sprint(amount))
 			in.Agent = fmt.Sprint(agents)
-			if d, _ := e.Guard(s.Context(), in, nil); d.Released() != (held+amount <= 10) {
+			if d, _ := e.Guard(s.Context(), in); d.Released() != (held+amount <= 10) {
 				t.Fatalf("with %d in the window, %d gave %v", held, amount, d.Reasons)
 			} else if d.Released() {
 				charged[hour] += amount
@@ -178,7 +188,7 @@ func TestEnginesShareOneStore(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 60 {
 		group.Go(func() {
-			if d, err := engines[i%3].Guard(t.Context(), pay("1"), nil); err != nil {
+			if d, err := engines[i%3].Guard(t.Context(), pay("1")); err != nil {
 				t.Error(err)
 			} else if d.Released() {
 				released.Add(1)
@@ -193,6 +203,8 @@ func TestEnginesShareOneStore(t *testing.T) {
 	}
 }
 
+func BenchmarkGuardOnPostgres(b *testing.B) { BenchmarkGuard(b) }
+
 func BenchmarkGuard(b *testing.B) {
 	s := newSite(b)
 	s.config.Now = nil
@@ -201,7 +213,7 @@ func BenchmarkGuard(b *testing.B) {
 	b.ResetTimer()
 	b.RunParallel(func(pb *testing.PB) {
 		for pb.Next() {
-			if d, err := e.Guard(b.Context(), pay("10"), nil); !d.Released() {
+			if d, err := e.Guard(b.Context(), pay("10")); !d.Released() {
 				b.Error(err)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/ledger"
@@ -37,20 +38,20 @@ func (e *Engine) Unfreeze(ctx context.Context, agent, reason string) error {
 
 func (e *Engine) setFreeze(ctx context.Context, change audit.Type, agent, reason, value string) error {
 	if err := call.CheckAgent(agent); err != nil {
-		return refuse(CodeBadInput, "%v", err)
+		return refuse(intent.CodeBadInput, "%v", err)
 	}
 	name := strings.ToLower(agent)
 	return e.write(ctx, func(b *batch) error {
 		if value == "" && b.Control()[kindFreeze][name] == "" {
 			if frozen(b.Control(), agent) {
-				return refuse(CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
+				return refuse(intent.CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
 			}
 			return nil
 		}
 		if err := b.Set(kindFreeze, name, value); err != nil {
 			return err
 		}
-		_, err := b.Append(audit.Record{Type: change, Agent: agent, Reasons: note(reason)}, nil)
+		_, err := b.Append(audit.Record{Type: change, Agent: agent, Reasons: note(reason), By: e.by()}, nil)
 		return err
 	})
 }

@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"iter"
 	"maps"
@@ -12,13 +14,38 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/wire"
 )
 
-func (e *Engine) state(ctx context.Context) (*ledger.State, error) {
-	if e.log == nil {
-		return ledger.Peek(ctx, e.db)
+// view runs fn on the store as it is now.
+func (e *Engine) view(ctx context.Context, fn func(tx *store.Tx, state *ledger.State, now time.Time) error) error {
+	var refusal error
+	look := func(tx *store.Tx, state *ledger.State) error {
+		now := time.Now()
+		if e.config.Now != nil {
+			now = e.config.Now()
+		}
+		err := fn(tx, state, now)
+		if isRefusal(err) {
+			refusal, err = err, nil // It is not the store's failure, so it does not get its name.
+		}
+		return err
 	}
-	return e.log.State(ctx)
+	var err error
+	if e.log == nil {
+		err = ledger.View(ctx, e.db, look)
+	} else {
+		err = e.log.View(ctx, look)
+	}
+	return cmp.Or(err, refusal)
+}
+
+func (e *Engine) state(ctx context.Context) (state *ledger.State, err error) {
+	err = e.view(ctx, func(_ *store.Tx, s *ledger.State, _ time.Time) error {
+		state = s
+		return nil
+	})
+	return state, err
 }
 
 // Snapshot returns the store's present state.
@@ -48,35 +75,57 @@ func (e *Engine) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Rec
 	})
 }
 
-// Record returns a record and its stored call, which is nil if it has none or that was pruned.
-func (e *Engine) Record(ctx context.Context, seq int64) (r *audit.Record, stored []byte, err error) {
+// Record returns a record with its call.
+func (e *Engine) Record(ctx context.Context, seq int64) (_ wire.Record, err error) {
+	var entry *ledger.Entry
 	err = e.db.Read(ctx, func(tx *store.Tx) error {
-		r, stored, err = ledger.Read(tx, seq)
+		entry, err = ledger.Read(tx, seq)
 		return err
 	})
-	if err == nil && r == nil {
-		err = refuse(CodeNotFound, "the log has no record %d", seq)
+	if entry == nil {
+		return wire.Record{}, cmp.Or(err, refuse(intent.CodeNotFound, "the log has no record %d", seq))
 	}
-	return r, stored, err
+	return wire.Record{Record: entry.Raw, Call: entry.Stored}, err
 }
 
 // Export writes the whole log, then its checkpoint.
 func (e *Engine) Export(ctx context.Context, w io.Writer) error { return ledger.Export(ctx, e.db, w) }
 
-// PublicKey returns the key that verifies the log, or "" if no key file vouches for it.
-func (e *Engine) PublicKey(ctx context.Context) (string, error) {
+// TrustedKey returns the key that verifies the log, or "" if no key file vouches for it.
+func (e *Engine) TrustedKey(ctx context.Context) (string, error) {
 	if e.log != nil {
-		return e.log.Keys.Public, nil
+		return e.log.Keys().Public, nil
 	}
 	return ledger.TrustedKey(ctx, e.db, e.config.KeyFile)
 }
 
-// NamedKey returns the key that the log itself names.
-func (e *Engine) NamedKey(ctx context.Context) (string, error) { return ledger.PublicKey(ctx, e.db) }
+// PublicKey returns the key that the log names, unless the key file gives another.
+func (e *Engine) PublicKey(ctx context.Context) (string, error) {
+	if _, err := e.state(ctx); err != nil {
+		return "", err
+	}
+	named, err := ledger.PublicKey(ctx, e.db)
+	if err != nil {
+		return "", err
+	}
+	trusted, err := e.TrustedKey(ctx)
+	if err == nil && trusted != "" && trusted != named {
+		err = fmt.Errorf("store %s: its log names another key than its key file gives; run `bridle audit verify`", e.Store())
+	}
+	return named, err
+}
 
-// Verify checks the whole store, as ledger.Verify does. With no checkpoint in t, the log
-// must extend the latest that this engine has seen.
-func (e *Engine) Verify(ctx context.Context, t audit.Trust, progress func(done int64)) (audit.Report, error) {
+// Rotate is as ledger.Writer's.
+func (e *Engine) Rotate(ctx context.Context) (string, error) { return e.log.Rotate(ctx) }
+
+// Verify checks the whole store, as ledger.Verify does. With no key in t it takes the trusted
+// one, and with no checkpoint the latest that this engine has seen.
+func (e *Engine) Verify(ctx context.Context, t audit.Trust, progress func(done int64)) (_ audit.Report, err error) {
+	if t.Key == "" {
+		if t.Key, err = e.TrustedKey(ctx); err != nil {
+			return audit.Report{}, err
+		}
+	}
 	if t.Since == nil && e.log != nil {
 		t.Since = []byte(e.log.Known().Checkpoint())
 	}
@@ -101,8 +150,11 @@ func (e *Engine) Prune(ctx context.Context, before time.Time) (int64, error) {
 	// The record comes first, so that no call is ever missing without one.
 	if seq > state.Seal.Pruned {
 		err := e.write(ctx, func(b *batch) error {
-			_, err := b.Append(audit.Record{Type: audit.Prune, Before: seq}, nil)
-			return err
+			if _, err := b.Append(audit.Record{Type: audit.Prune, Before: seq, By: e.by()}, nil); err != nil {
+				return err
+			}
+			// A request holds an unsalted digest, and cannot be shown without its call.
+			return b.Store.EraseRequests(seq)
 		})
 		if err != nil {
 			return 0, err

@@ -3,10 +3,13 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/budget"
+	"github.com/bridle/bridle/internal/identity"
 	"github.com/bridle/bridle/internal/ledger"
 )
 
@@ -21,8 +24,9 @@ type batch struct {
 	budgets *budget.Book
 }
 
-// A job runs inside a batch, and sees what the jobs before it did. An error from run
-// means that the store failed, and refuses the whole batch.
+// A job runs inside a batch, and sees what the jobs before it did. An *intent.Error from run is
+// the job's own answer, and must come before it writes. Any other means that the store
+// failed, and refuses the whole batch.
 type job struct {
 	ctx  context.Context
 	run  func(*batch) error
@@ -98,8 +102,8 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 				j.err = context.Cause(j.ctx)
 				continue
 			}
-			if err := j.run(b); err != nil {
-				return err
+			if j.err = j.run(b); j.err != nil && !isRefusal(j.err) {
+				return j.err
 			}
 		}
 		return b.budgets.Close()
@@ -122,19 +126,26 @@ func (q *queue) close() {
 	<-q.drained
 }
 
-// write runs one job and waits for it. A refusal is the job's own answer: unlike a
-// failure of the store it leaves the rest of the batch alone, so fn must refuse before it writes.
-func (e *Engine) write(ctx context.Context, fn func(*batch) error) error {
-	var refusal error
-	err := e.queue.submit(ctx, func(b *batch) error {
-		err := fn(b)
-		if _, refused := errors.AsType[*Refusal](err); refused {
-			refusal, err = err, nil
+// enqueue submits a job for the engine's caller, whose key is checked again under the lock.
+func (e *Engine) enqueue(ctx context.Context, fn func(*batch) error) *job {
+	return e.queue.submit(ctx, func(b *batch) error {
+		if e.caller != nil && !identity.Holds(b.Control(), e.caller.Name, e.keyHash) {
+			return errUnauthorized
 		}
-		return err
-	}).wait()
-	if err != nil {
-		return err
-	}
-	return refusal
+		return fn(b)
+	})
+}
+
+// write runs one job and waits for it.
+func (e *Engine) write(ctx context.Context, fn func(*batch) error) error {
+	return e.enqueue(ctx, fn).wait()
+}
+
+func refuse(code, format string, args ...any) error {
+	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*intent.Error](err)
+	return ok
 }

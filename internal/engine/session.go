@@ -26,13 +26,17 @@ const (
 	maxSightings = 1000
 )
 
+// agent returns whose a call or an event is. A key settles that, whatever is named.
 func (e *Engine) agent(named string) string {
+	if e.caller != nil {
+		return e.caller.Name
+	}
 	return cmp.Or(named, e.config.Agent, e.config.Policy.DefaultAgent())
 }
 
 // sessionID is not keyed, since a tainted session must stay so when the key changes.
 func (e *Engine) sessionID(agent, session string) string {
-	sum := sha256.Sum256([]byte(e.log.Keys.Name() + "\x00" + agent + "\x00" + session))
+	sum := sha256.Sum256([]byte(e.log.Keys().Name() + "\x00" + agent + "\x00" + session))
 	return hex.EncodeToString(sum[:16])
 }
 
@@ -46,7 +50,7 @@ func (e *Engine) Observe(ctx context.Context, in intent.Event) (intent.Observati
 	if err == nil {
 		return e.SubmitEvent(ctx, event).Wait()
 	}
-	err = refuse(CodeBadInput, "%v", err)
+	err = refuse(intent.CodeBadInput, "%v", err)
 	if in.Kind != intent.Prompt {
 		if _, failed := e.SubmitEvent(ctx, &call.Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Unread: true}).Wait(); failed != nil {
 			err = failed
@@ -86,10 +90,10 @@ func (e *Engine) SubmitEvent(ctx context.Context, event *call.Event) *Ticket[int
 	}
 	id := e.sessionID(e.agent(event.Agent), event.Session)
 	trusted := event.Kind == intent.Prompt || e.config.Policy.Trusts(event.Tool)
-	facts := provenance.Learn(event, trusted, e.log.Keys.Hasher(id))
+	facts := provenance.Learn(event, trusted, e.log.Keys().Hasher(id))
 	alarm := alarmOf(event, seen.Findings)
 	// A caller who stops waiting may still show the result to the model.
-	t.job = e.queue.submit(context.WithoutCancel(ctx), func(b *batch) error {
+	t.job = e.enqueue(context.WithoutCancel(ctx), func(b *batch) error {
 		if err := updateSession(b, id, event.Kind, trusted, alarm); err != nil {
 			return err
 		}
@@ -154,7 +158,7 @@ func (e *Engine) distrust(b *batch, j *judged) ([]string, error) {
 			seen[i] = provenance.Sighting{Source: provenance.Source(row.Source), Tool: row.Tool, Digests: make([]uint64, len(row.Digests)/8)}
 			_, _ = binary.Decode(row.Digests, binary.BigEndian, seen[i].Digests) // The length fits.
 		}
-		reasons = provenance.Unsourced(j.targets, mode, seen, e.log.Keys.Hasher(id))
+		reasons = provenance.Unsourced(j.targets, mode, seen, e.log.Keys().Hasher(id))
 	}
 	if s.Alarm != "" && (mode == provenance.Strict || !s.Prompted) {
 		reasons = append(reasons, s.Alarm)

@@ -102,13 +102,24 @@ func TestADeletedStoreRefuses(t *testing.T) {
 
 func TestANewerStoreIsRefused(t *testing.T) {
 	s, _ := frozenSite(t)
-	s.sql(`PRAGMA user_version = 999`)
+	if s.config.Database == "" {
+		s.sql(`PRAGMA user_version = 999`)
+	} else {
+		s.sql(`UPDATE bridle_format SET version = 999`)
+	}
 	if _, err := s.tryOpen(allowAll); err == nil || !strings.Contains(err.Error(), "upgrade Bridle") {
 		t.Errorf("got %v", err)
 	}
 }
 
+// holds looks for text in SQLite's files, or in PostgreSQL's rows.
 func (s *site) holds(text string) (found bool) {
+	if s.config.Database != "" {
+		db := s.connect()
+		defer func() { testkit.Must(s, db.Close()) }()
+		testkit.Must(s, db.QueryRowContext(s.Context(), `SELECT strpos(schema_to_xml(current_schema(), true, false, '')::text, $1) > 0`, text).Scan(&found))
+		return found
+	}
 	paths, _ := filepath.Glob(filepath.Join(s.config.Data, "*"))
 	for _, path := range paths {
 		content, err := os.ReadFile(path)

@@ -39,8 +39,8 @@ func (t *Ticket[Answer]) Wait() (Answer, error) {
 	if err == nil {
 		return t.answer, t.cause
 	}
-	if t.cause != nil {
-		err = fmt.Errorf("%w (and this could not be recorded: %w)", t.cause, err)
+	if t.cause != nil && !isRefusal(err) {
+		err = fmt.Errorf("%s (and this could not be recorded: %w)", t.cause.Error(), err)
 	}
 	return t.failed(err), err
 }

@@ -13,6 +13,10 @@ import (
 func (k *Case) Decide() Verdict {
 	p := k.policy
 	v := Verdict{Decision: intent.Decision{Risk: k.risk(), Findings: k.findings}, Observed: p.Observe}
+	if p.Digest == "" {
+		v.Stop(CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
+		return v
+	}
 	if !p.Agent.Match(k.call.Agent) {
 		v.Stop(CodeNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
 		return v

@@ -35,7 +35,7 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	if l.Faults() == faults && !slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil }) {
 		l.Fail(n, `the rule has no matcher; add one such as tool or when, or tool: "*" to match every call`)
 	}
-	l.unsupported(n, "runs", "touches", "quorum")
+	l.unsupported(n, "runs", "touches")
 	r.Reason = strings.TrimSpace(l.Text(n.Get("reason"), "reason"))
 	l.matchers(&r, n)
 	l.approval(&r, n)
@@ -88,11 +88,11 @@ func (l *loader) class(n *doc.Node) string {
 
 func (l *loader) approval(r *Rule, n *doc.Node) {
 	for _, key := range n.Keys {
-		if r.Action != intent.Hold && (key.Text == "approver" || key.Text == "expires") {
+		if r.Action != intent.Hold && (key.Text == "approver" || key.Text == "quorum" || key.Text == "expires") {
 			l.Fail(key, key.Text+" has no effect here; move the rule under hold, or remove it")
 		}
 	}
-	r.Approver = l.Text(n.Get("approver"), "approver")
+	r.Approver, r.Quorum = l.Text(n.Get("approver"), "approver"), l.Int(n.Get("quorum"), "quorum", 1, 100, 1)
 	if text := l.Label(n.Get("expires"), "expires"); text != "" {
 		if r.Expires = textio.Duration(text); r.Expires <= 0 {
 			l.Fail(n.Get("expires"), "expires must be a length of time, such as 30m, 4h or 7d")

@@ -67,6 +67,7 @@ type Rule struct {
 	EscalatesTo []string
 
 	Approver string
+	Quorum   int
 	// Expires is how long a request that this rule holds stays open, if not the default.
 	Expires time.Duration
 }
@@ -114,4 +115,9 @@ func (p *Policy) DefaultAgent() string {
 		return string(p.Agent)
 	}
 	return "default"
+}
+
+// None returns the policy of a server that has no other. It blocks every call.
+func None(limits intent.Limits) *Policy {
+	return &Policy{Agent: "*", Default: intent.Block, Provenance: provenance.Off, Limits: limits.OrDefault()}
 }

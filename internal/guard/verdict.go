@@ -1,8 +1,10 @@
 package guard
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 )
@@ -19,8 +21,13 @@ const (
 	CodeBudgetExceeded = "budget_exceeded"
 	CodeNotCovered     = "agent_not_covered"
 	CodeFrozen         = "frozen"
-	CodeBadInput       = "bad_input"
-	CodeUnavailable    = "unavailable"
+	CodeWrongAgent     = "agent_mismatch"
+	CodeNoPolicy       = "no_policy"
+	CodeRejected       = "rejected"
+	CodeQueueFull      = "queue_full"
+	CodeReplayed       = "replayed"
+	CodeBadInput       = intent.CodeBadInput
+	CodeUnavailable    = intent.CodeUnavailable
 )
 
 // A Verdict is a decision in the making. Action is what enforcing the policy calls for;
@@ -29,6 +36,8 @@ type Verdict struct {
 	intent.Decision
 	// Charges are due if the call is released, and must have room if it is held.
 	Charges []Charge
+	// Expires is how long a request for a held call stays open.
+	Expires time.Duration
 	// Observed says that the policy only watches.
 	Observed bool
 	// masks says why Args and Payload were masked, if they were.
@@ -65,18 +74,26 @@ func (v *Verdict) set(action intent.Action, code string, grounds ...ground) {
 	if action != intent.Hold {
 		return
 	}
+	v.Expires = 0
 	for _, g := range grounds {
-		need := intent.Requirement{Quorum: 1}
+		need, expires := intent.Requirement{Quorum: 1}, defaultExpiry
 		if g.rule != nil {
-			need.Role = g.rule.Approver
+			need, expires = intent.Requirement{Role: g.rule.Approver, Quorum: g.rule.Quorum}, cmp.Or(g.rule.Expires, expires)
 		}
-		if !slices.Contains(v.Requires, need) {
-			v.Requires = append(v.Requires, need)
-		}
-		if v.Approver == "" {
-			v.Approver = need.Role
-		}
+		v.require(need, expires)
 	}
+}
+
+const defaultExpiry = 24 * time.Hour
+
+// require keeps the greatest quorum of each role, and the soonest expiry.
+func (v *Verdict) require(need intent.Requirement, expires time.Duration) {
+	if i := slices.IndexFunc(v.Requires, func(r intent.Requirement) bool { return r.Role == need.Role }); i >= 0 {
+		v.Requires[i].Quorum = max(v.Requires[i].Quorum, need.Quorum)
+	} else {
+		v.Requires = append(v.Requires, need)
+	}
+	v.Approver, v.Expires = cmp.Or(v.Approver, need.Role), min(cmp.Or(v.Expires, expires), expires)
 }
 
 // Masked reports whether the call, if it is released, is released as Args and Payload.

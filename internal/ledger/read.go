@@ -20,20 +20,6 @@ import (
 // page is how many records are read at a time.
 const page = 500
 
-// claimedKey returns the record that gives the log's id and key.
-func claimedKey(tx *store.Tx) (audit.Record, error) {
-	row, err := tx.Record(0)
-	if err != nil {
-		return audit.Record{}, err
-	}
-	if row != nil {
-		if r, err := audit.Parse(row.Body); err == nil && r.Type == audit.Genesis {
-			return r, nil
-		}
-	}
-	return audit.Record{}, tampered("record 0 is missing or damaged")
-}
-
 // PublicKey returns the key that the log names.
 func PublicKey(ctx context.Context, db *store.DB) (key string, err error) {
 	err = db.Read(ctx, func(tx *store.Tx) error {
@@ -44,9 +30,9 @@ func PublicKey(ctx context.Context, db *store.DB) (key string, err error) {
 	return key, err
 }
 
-// Peek returns the store's state, checked against the key that the log itself names.
-func Peek(ctx context.Context, db *store.DB) (state *State, err error) {
-	err = db.Read(ctx, func(tx *store.Tx) error {
+// View is Writer.View with no secret: the state is checked against the key that the log names.
+func View(ctx context.Context, db *store.DB, fn func(*store.Tx, *State) error) error {
+	return db.Read(ctx, func(tx *store.Tx) error {
 		r, err := claimedKey(tx)
 		if err != nil {
 			return err
@@ -55,10 +41,12 @@ func Peek(ctx context.Context, db *store.DB) (state *State, err error) {
 		if err != nil {
 			return tampered("its public key is damaged")
 		}
-		state, err = load(tx, key, nil)
-		return err
+		state, err := load(tx, key, nil)
+		if err != nil {
+			return err
+		}
+		return fn(tx, state)
 	})
-	return state, err
 }
 
 // rows yields the rows that f selects, a page at a time.
@@ -115,21 +103,27 @@ func Records(ctx context.Context, db *store.DB, f store.Filter) iter.Seq2[audit.
 	}
 }
 
-// Read returns a record and its call, which is nil if it has none or that was pruned.
-// The record is nil if there is none with this seq.
-func Read(tx *store.Tx, seq int64) (*audit.Record, []byte, error) {
+// An Entry is a record with what lies beside it. Stored and Salt are nil if it has no call,
+// or that was pruned.
+type Entry struct {
+	audit.Record
+	Stored, Salt []byte
+}
+
+// Read returns nil if there is no record with this seq.
+func Read(tx *store.Tx, seq int64) (*Entry, error) {
 	row, err := tx.Record(seq)
 	if row == nil {
-		return nil, nil, err
+		return nil, err
 	}
 	r, err := audit.Parse(row.Body)
 	if err != nil {
-		return nil, nil, fmt.Errorf("record %d: %w", seq, err)
+		return nil, fmt.Errorf("record %d: %w", seq, err)
 	}
 	if row.Call != nil && callDigest(row.Salt, row.Call) != r.Call {
-		return nil, nil, tampered(fmt.Sprintf("the call of record %d is not the one that was judged", seq))
+		return nil, tampered(fmt.Sprintf("the call of record %d is not the one that was judged", seq))
 	}
-	return &r, row.Call, nil
+	return &Entry{r, row.Call, row.Salt}, nil
 }
 
 // Export writes the log as it is when it starts, one record to a line, and then its checkpoint.

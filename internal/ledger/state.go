@@ -16,6 +16,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/logkey"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/tree"
 )
@@ -31,6 +32,8 @@ func (t tampered) Error() string {
 }
 
 func (tampered) Unwrap() error { return ErrTampered }
+
+const errUnsigned = tampered("its seal is not signed by the log's key")
 
 // A Seal is what the log's key signs beside each checkpoint.
 type Seal struct {
@@ -64,7 +67,7 @@ func (s Seal) sign(key note.Signer) (string, error) {
 func openSeal(signed string, key note.Verifier) (s Seal, err error) {
 	n, err := note.Open([]byte(signed), note.VerifierList(key))
 	if err != nil {
-		return s, tampered("its seal is not signed by the log's key")
+		return s, errUnsigned
 	}
 	text, ok := strings.CutPrefix(n.Text, sealTitle)
 	if !ok || json.Unmarshal([]byte(text), &s) != nil || s.Log != key.Name() {
@@ -106,6 +109,7 @@ type State struct {
 	Control Control
 	head    store.Head
 	tree    tree.Tree
+	keys    *logkey.Keys // nil for a reader
 }
 
 // Checkpoint returns the signed checkpoint.

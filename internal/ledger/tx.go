@@ -43,6 +43,9 @@ func (w *Writer) begin(st *store.Tx, from *State) *Tx {
 // Control returns the control state, with this write's changes so far.
 func (tx *Tx) Control() Control { return tx.state.Control }
 
+// Next is the seq that the next record will have.
+func (tx *Tx) Next() int64 { return tx.state.tree.Size() }
+
 // Set changes the control state; an empty value deletes. The write must also append a record.
 func (tx *Tx) Set(kind, name, value string) error {
 	e := store.Entry{Kind: kind, Name: name, Value: value}
@@ -97,7 +100,7 @@ func callDigest(salt, call []byte) string {
 
 // seal signs the state as it now is.
 func (tx *Tx) seal() (_ *State, err error) {
-	s, keys := tx.state, tx.writer.Keys
+	s, keys := tx.state, tx.state.keys
 	s.Seal.Size, s.Seal.Root = s.tree.Size(), s.tree.Root()
 	if s.Seal.Control == "" {
 		if s.Seal.Control, err = s.Control.digest(); err != nil {

@@ -20,7 +20,7 @@ import (
 // TrustedKey returns the public key that keyFile gives for the store's log, or "" if the
 // file does not exist or the log names no id.
 func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, error) {
-	secret, err := logkey.Read(keyFile)
+	secrets, err := logkey.Read(keyFile)
 	if errors.Is(err, os.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
@@ -36,7 +36,7 @@ func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, erro
 	} else if err != nil {
 		return "", err
 	}
-	keys, err := secret.Derive(claimed.Log)
+	keys, err := keysFor(secrets, claimed)
 	if err != nil {
 		return "", err
 	}
@@ -48,7 +48,7 @@ func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, erro
 // takes the one that the log names, which shows no more than that the store agrees with
 // itself. progress, if not nil, is told of each record.
 func Verify(ctx context.Context, db *store.DB, t audit.Trust, progress func(done int64)) (report audit.Report, err error) {
-	err = db.Read(ctx, func(tx *store.Tx) error {
+	err = db.ReadLong(ctx, func(tx *store.Tx) error {
 		report, err = verify(tx, t, progress)
 		return err
 	})
@@ -99,7 +99,7 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 	if !report.OK {
 		return audit.Report(report), err
 	}
-	return beside.finish(tx, t.Key, audit.Report(report))
+	return beside.finish(tx, v.Key(), audit.Report(report))
 }
 
 // A besideCheck notes the earliest fault in what is stored with the records.
@@ -125,13 +125,9 @@ func (b *besideCheck) check(row store.Record) {
 	}
 }
 
-func (b *besideCheck) finish(tx *store.Tx, publicKey string, report audit.Report) (audit.Report, error) {
+func (b *besideCheck) finish(tx *store.Tx, key note.Verifier, report audit.Report) (audit.Report, error) {
 	if b.fault != "" {
 		return broken(b.at, report.Records, b.fault), nil
-	}
-	key, err := note.NewVerifier(publicKey)
-	if err != nil {
-		return audit.Report{}, err
 	}
 	state, err := load(tx, key, nil)
 	if fault, ok := errors.AsType[tampered](err); ok {

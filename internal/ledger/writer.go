@@ -4,8 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,7 +27,6 @@ type Config struct {
 
 // A Writer appends to a log. It is safe for concurrent use.
 type Writer struct {
-	Keys   *logkey.Keys
 	db     *store.DB
 	config Config
 	mu     sync.Mutex            // orders writes, so that state moves forward alone
@@ -49,7 +46,7 @@ func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
 		if err == nil && head == nil && size == 0 {
 			state, err = w.start(tx)
 		} else if err == nil {
-			state, err = w.resume(tx)
+			state, err = w.catchUp(tx, nil)
 		}
 		return err
 	})
@@ -73,34 +70,15 @@ func (w *Writer) start(st *store.Tx) (_ *State, err error) {
 		}
 	}
 	id := "bridle/" + strings.ToLower(rand.Text())
-	if w.Keys, err = secret.Derive(id); err != nil {
-		return nil, err
-	}
-	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}})
-	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: w.Keys.Public}, nil); err != nil {
-		return nil, err
-	}
-	return tx.seal()
-}
-
-func (w *Writer) resume(tx *store.Tx) (*State, error) {
-	claimed, err := claimedKey(tx)
+	keys, err := secret.Derive(id)
 	if err != nil {
 		return nil, err
 	}
-	secret, err := logkey.Read(w.config.KeyFile)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil, fmt.Errorf("its key file %s is missing; restore it, or name it with --key-file", w.config.KeyFile)
-	} else if err != nil {
+	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}, keys: keys})
+	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: keys.Public}, nil); err != nil {
 		return nil, err
 	}
-	if w.Keys, err = secret.Derive(claimed.Log); err != nil {
-		return nil, err
-	}
-	if w.Keys.Public != claimed.Key {
-		return nil, fmt.Errorf("its log is signed with another key than the one in %s; name the right file with --key-file", w.config.KeyFile)
-	}
-	return load(tx, w.Keys, nil)
+	return tx.seal()
 }
 
 // Write runs fn in one transaction with every other writer locked out, after catching up
@@ -110,7 +88,7 @@ func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
 	defer w.mu.Unlock()
 	var state *State
 	err := w.db.Write(ctx, func(st *store.Tx) (err error) {
-		if state, err = load(st, w.Keys, w.state.Load()); err != nil {
+		if state, err = w.catchUp(st, w.state.Load()); err != nil {
 			return err
 		}
 		w.state.Store(state)
@@ -131,18 +109,21 @@ func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
 	return err
 }
 
-// State returns the store's present state, checked against the last that this process saw.
-func (w *Writer) State(ctx context.Context) (state *State, err error) {
+// View runs fn on a snapshot and its state, checked against the last that this process saw.
+func (w *Writer) View(ctx context.Context, fn func(*store.Tx, *State) error) error {
 	known := w.state.Load() // before the snapshot, which is then no older
-	err = w.db.Read(ctx, func(tx *store.Tx) error {
-		state, err = load(tx, w.Keys, known)
-		return err
-	})
-	if err == nil {
+	return w.db.Read(ctx, func(tx *store.Tx) error {
+		state, err := w.catchUp(tx, known)
+		if err != nil {
+			return err
+		}
 		w.state.CompareAndSwap(known, state)
-	}
-	return state, err
+		return fn(tx, state)
+	})
 }
 
 // Known returns the latest state that this process has checked, without reading the store.
 func (w *Writer) Known() *State { return w.state.Load() }
+
+// Keys returns the log's keys, as of the latest state that this process has checked.
+func (w *Writer) Keys() *logkey.Keys { return w.Known().keys }

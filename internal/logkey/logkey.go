@@ -15,13 +15,14 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/bridle/bridle/internal/textio"
 )
 
-// A Secret is the content of a key file.
+// A Secret is one line of a key file. A file holds several while the key is being rotated.
 type Secret []byte
 
 const minLength = 32
@@ -33,35 +34,48 @@ func Random() Secret {
 	return Secret(hex.EncodeToString(raw))
 }
 
-// Read reads a key file: one line of random text.
-func Read(path string) (Secret, error) {
-	f, err := os.Open(path)
+// Read reads a key file, which holds at least one line of random text.
+func Read(path string) ([]Secret, error) {
+	text, err := textio.ReadFile(path, 4096)
 	if err != nil {
 		return nil, err
 	}
-	defer f.Close()
-	text, err := textio.ReadAll(f, 1024)
-	if err != nil {
-		return nil, fmt.Errorf("key file %s: %w", path, err)
+	var secrets []Secret
+	for line := range bytes.FieldsSeq(text) {
+		secrets = append(secrets, line)
 	}
-	text = bytes.TrimSpace(text)
-	if len(text) < minLength || bytes.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("key file %s must hold one line of at least %d random characters, such as `openssl rand -hex 32` prints", path, minLength)
+	if secrets == nil || slices.ContainsFunc(secrets, func(s Secret) bool {
+		return len(s) < minLength || bytes.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
+	}) {
+		return nil, fmt.Errorf("key file %s must hold a line of at least %d random characters, such as `openssl rand -hex 32` prints", path, minLength)
 	}
-	return text, nil
+	return secrets, nil
 }
 
-// ReadOrCreate makes the key file if there is none. The file is durable when it returns,
-// since a log whose key is lost cannot be continued. Callers must not race.
+// ReadOrCreate returns a key file's last secret, making the file if there is none.
+// Callers must not race.
 func ReadOrCreate(path string) (Secret, error) {
-	if secret, err := Read(path); !errors.Is(err, os.ErrNotExist) {
-		return secret, err
+	secrets, err := Read(path)
+	if errors.Is(err, os.ErrNotExist) {
+		secrets = []Secret{Random()}
+		err = Write(path, secrets...)
 	}
-	secret := Random()
-	if err := writeWhole(path, append(secret, '\n')); err != nil {
-		return nil, fmt.Errorf("creating key file %s: %w", path, err)
+	if err != nil {
+		return nil, err
 	}
-	return secret, nil
+	return secrets[len(secrets)-1], nil
+}
+
+// Write replaces a key file, whole and durably: a log whose key is lost cannot be continued.
+func Write(path string, secrets ...Secret) error {
+	var text []byte
+	for _, secret := range secrets {
+		text = append(append(text, secret...), '\n')
+	}
+	if err := writeWhole(path, text); err != nil {
+		return fmt.Errorf("writing key file %s: %w", path, err)
+	}
+	return nil
 }
 
 func writeWhole(path string, text []byte) error {

@@ -96,6 +96,11 @@ func (tx *Tx) Hashes(seq int64) ([]byte, error) {
 	return scalar[[]byte](tx.session, "SELECT hashes FROM records WHERE seq = $1", seq)
 }
 
+// LastRotation returns the seq of the latest change of key, or 0.
+func (tx *Tx) LastRotation() (int64, error) {
+	return scalar[int64](tx.session, "SELECT coalesce(max(seq), 0) FROM records WHERE type = 'rotation'")
+}
+
 // Size returns one more than the greatest seq.
 func (tx *Tx) Size() (int64, error) {
 	return scalar[int64](tx.session, "SELECT coalesce(max(seq) + 1, 0) FROM records")

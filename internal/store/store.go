@@ -21,6 +21,8 @@ type DB struct {
 	Name    string
 	pool    *sql.DB
 	dialect dialect
+	// timeout bounds a write or a short read, where the database is across a network.
+	timeout time.Duration
 
 	mu     sync.Mutex
 	writer *session // kept between writes for its prepared statements
@@ -54,19 +56,17 @@ type Tx struct {
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	db.mu.Lock()
 	defer db.mu.Unlock()
-	if db.writer == nil {
-		s, err := db.connect(ctx)
-		if err != nil {
-			return db.wrap(err)
-		}
-		s.prepared, db.writer = map[string]*sql.Stmt{}, s
+	ctx, cancel := db.bound(ctx)
+	defer cancel()
+	kept := db.writer != nil
+	tx, err := db.begin(ctx)
+	if err != nil && kept && db.timeout > 0 { // The connection may have been lost while idle.
+		tx, err = db.begin(ctx)
 	}
-	db.writer.ctx = ctx
-	tx := &Tx{session: db.writer, dialect: db.dialect}
-	var err error
-	if tx.Now, err = db.dialect.beginWrite(tx.session); err == nil {
-		err = fn(tx)
+	if err != nil {
+		return db.wrap(err)
 	}
+	err = fn(tx)
 	if err == nil {
 		err = tx.flush()
 	}
@@ -80,8 +80,39 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	return db.wrap(err)
 }
 
+func (db *DB) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	if db.timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, db.timeout)
+}
+
+func (db *DB) begin(ctx context.Context) (_ *Tx, err error) {
+	if db.writer == nil {
+		s, err := db.connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		s.prepared, db.writer = map[string]*sql.Stmt{}, s
+	}
+	db.writer.ctx = ctx
+	tx := &Tx{session: db.writer, dialect: db.dialect}
+	if tx.Now, err = db.dialect.beginWrite(tx.session); err != nil {
+		db.writer.abandon()
+		db.writer = nil
+	}
+	return tx, err
+}
+
 // Read runs fn on a snapshot, without holding up writers.
 func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
+	ctx, cancel := db.bound(ctx)
+	defer cancel()
+	return db.ReadLong(ctx, fn)
+}
+
+// ReadLong is Read with no time limit of its own.
+func (db *DB) ReadLong(ctx context.Context, fn func(*Tx) error) error {
 	s, err := db.connect(ctx)
 	if err != nil {
 		return db.wrap(err)

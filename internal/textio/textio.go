@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,6 +30,20 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(Decode(r), int64(limit)+1))
 	if err == nil && len(text) > limit {
 		return nil, TooLongError(limit)
+	}
+	return text, err
+}
+
+// ReadFile is ReadAll on a file.
+func ReadFile(path string, limit int) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := ReadAll(f, limit)
+	if _, tooLong := errors.AsType[TooLongError](err); tooLong {
+		err = fmt.Errorf("%s is %w", path, err)
 	}
 	return text, err
 }

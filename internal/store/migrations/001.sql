@@ -69,3 +69,44 @@ CREATE TABLE sightings (
     PRIMARY KEY (session, source, n)
 );
 CREATE INDEX sightings_time ON sightings (time);
+
+CREATE INDEX records_rotation ON records (seq) WHERE type = 'rotation';
+
+-- A held call that waits for people. No row here authorizes anything: the signatures that
+-- do are in control. fingerprint finds a repeat of the call, and detail is JSON.
+CREATE TABLE requests (
+    record      BIGINT PRIMARY KEY,
+    id          TEXT NOT NULL UNIQUE,
+    agent       TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    status      TEXT NOT NULL,
+    expires     BIGINT NOT NULL,
+    detail      TEXT NOT NULL
+);
+CREATE INDEX requests_call ON requests (fingerprint, record);
+CREATE INDEX requests_pending ON requests (agent, expires) WHERE status = 'pending';
+CREATE INDEX requests_expires ON requests (expires);
+
+-- The release that used up an idempotency key, by a hash of agent and key.
+CREATE TABLE releases (
+    id     TEXT PRIMARY KEY,
+    record BIGINT NOT NULL,
+    time   BIGINT NOT NULL
+);
+CREATE INDEX releases_time ON releases (time);
+
+-- Each webhook that a server delivers to, by a hash of its URL, and when one last said so.
+CREATE TABLE webhooks (
+    id   TEXT PRIMARY KEY,
+    seen BIGINT NOT NULL
+);
+
+-- Notices that are yet to be delivered, each about a record.
+CREATE TABLE outbox (
+    webhook  TEXT NOT NULL,
+    record   BIGINT NOT NULL,
+    due      BIGINT NOT NULL,
+    attempts BIGINT NOT NULL,
+    body     TEXT NOT NULL,
+    PRIMARY KEY (webhook, record)
+);

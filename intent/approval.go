@@ -1,0 +1,67 @@
+package intent
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// An Approval is a request that a held call be released.
+type Approval struct {
+	ID     string `json:"id"`
+	Status Status `json:"status"`
+	Agent  string `json:"agent"`
+	Tool   string `json:"tool"`
+	// Record is the decision that held the call.
+	Record  int64     `json:"record"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires"`
+	// Reasons and Requires are from the call's latest hold.
+	Reasons  []string      `json:"reasons"`
+	Requires []Requirement `json:"requires"`
+	Answers  []Answer      `json:"answers"`
+
+	// The rest is left out of lists.
+
+	// Call is the intent, with each secret as its kind and a MAC.
+	Call json.RawMessage `json:"call,omitzero"`
+	// Log is the id of the log, and Salt, in hex, goes into the digest that is signed.
+	Log  string `json:"log,omitzero"`
+	Salt string `json:"salt,omitzero"`
+}
+
+// A Status is how far a request has come.
+type Status string
+
+// The statuses.
+const (
+	Pending Status = "pending"
+	// Approved means that repeating the call will release it, if nothing else has changed.
+	Approved Status = "approved"
+	Rejected Status = "rejected"
+	Spent    Status = "spent"
+	Expired  Status = "expired"
+)
+
+// An Answer is one person's verdict on a request.
+type Answer struct {
+	By      string  `json:"by"`
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason,omitzero"`
+	// Record holds the signature.
+	Record int64 `json:"record"`
+}
+
+// A Verdict is what a person signs.
+type Verdict string
+
+// The verdicts.
+const (
+	Approve Verdict = "approve"
+	Reject  Verdict = "reject"
+)
+
+// Signed is a statement and a person's signature of its bytes, in OpenSSH's armored format.
+type Signed struct {
+	Statement string `json:"statement"`
+	Signature string `json:"signature"`
+}

@@ -1,0 +1,22 @@
+package intent
+
+// An Error is a request that was understood and turned down, or that a server could not serve.
+type Error struct {
+	// Code is one of the constants below, and is also a problem document's `code`.
+	Code    string
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// The codes of an Error.
+const (
+	CodeBadInput     = "bad_input"
+	CodeTooLarge     = "too_large"
+	CodeUnauthorized = "unauthorized"
+	CodeForbidden    = "forbidden"
+	CodeNotFound     = "not_found"
+	CodeConflict     = "conflict"
+	CodeBusy         = "busy"
+	CodeUnavailable  = "unavailable"
+)

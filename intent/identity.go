@@ -1,0 +1,28 @@
+package intent
+
+// An Identity is an agent or a person that holds API keys.
+type Identity struct {
+	Name   string `json:"name"`
+	Holder Holder `json:"credentialHolderType"`
+	// Roles and SSHKeys are a person's. A key is a line of an authorized_keys file.
+	Roles   []string `json:"roles,omitempty"`
+	SSHKeys []string `json:"sshKeys,omitempty"`
+	// KeyIDs name its API keys, and are no secret.
+	KeyIDs []string `json:"keyIds,omitempty"`
+}
+
+// A Holder is a sort of identity.
+type Holder string
+
+// The holders.
+const (
+	Agent Holder = "AGENT"
+	Human Holder = "USER"
+)
+
+// A Credential is a new API key. Only its hash is kept, so it cannot be shown again.
+type Credential struct {
+	Identity Identity `json:"identity"`
+	KeyID    string   `json:"keyId"`
+	APIKey   string   `json:"apiKey"`
+}

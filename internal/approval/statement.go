@@ -1,0 +1,117 @@
+// Package approval defines what a person signs about a held call, and when signatures suffice.
+package approval
+
+import (
+	"cmp"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/sshsig"
+)
+
+// Namespace keeps these signatures from being taken for any other sort.
+const Namespace = "bridle-approval"
+
+// A Statement is a verdict on one call, for one request in one log. Its fields are in
+// the order of their names, so that it encodes as canonical JSON.
+type Statement struct {
+	Approval string         `json:"approval"`
+	Digest   string         `json:"digest"`
+	Expires  time.Time      `json:"expires"`
+	Log      string         `json:"log"`
+	Reason   string         `json:"reason,omitzero"`
+	V        int            `json:"v"`
+	Verdict  intent.Verdict `json:"verdict"`
+}
+
+// Subject returns what is approved of a sealed intent: all of it but its labels, in canonical form.
+func Subject(sealed jsonv.Value) []byte {
+	var keys []string
+	var items []jsonv.Value
+	for i, key := range sealed.Keys() {
+		if key != "id" && key != "session" && key != "idempotencyKey" {
+			keys, items = append(keys, key), append(items, sealed.Items()[i])
+		}
+	}
+	return jsonv.NewObject(keys, items).Canonical()
+}
+
+// Digest is salted so that, once the call and its salt are pruned, the signed statement in
+// the log is no way to guess the call.
+func Digest(salt, subject []byte) string {
+	h := hmac.New(sha256.New, salt)
+	h.Write(subject)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// Draft returns the statement to sign for a request. Its digest is computed from the
+// request's Call, so that a person signs what they were shown and not a server's word for it.
+func Draft(a intent.Approval, verdict intent.Verdict, reason string) ([]byte, error) {
+	call, err := jsonv.Parse(a.Call, math.MaxUint16)
+	salt, badSalt := hex.DecodeString(a.Salt)
+	if err != nil || badSalt != nil || call.Get("agent").Text != a.Agent || call.Get("tool").Text != a.Tool {
+		return nil, errors.New("the request does not hold the call that it is about; fetch it by its id")
+	}
+	return json.Marshal(Statement{a.ID, Digest(salt, Subject(call)), a.Expires, a.Log, reason, 1, verdict})
+}
+
+// Open checks a signature, and returns the statement and the public key that signed it.
+func Open(signed intent.Signed) (s Statement, key string, err error) {
+	if signed.Statement == "" || signed.Signature == "" {
+		return s, "", errors.New("statement and signature are both required; `bridle approvals approve` makes them")
+	}
+	if key, err = sshsig.Verify(signed.Signature, Namespace, []byte(signed.Statement)); err != nil {
+		return s, "", err
+	}
+	if json.Unmarshal([]byte(signed.Statement), &s, json.RejectUnknownMembers(true)) != nil || s.V != 1 {
+		return s, "", errors.New("statement is not an approval statement of version 1")
+	}
+	return s, key, nil
+}
+
+// Eligible reports whether a person may answer a request.
+func Eligible(person intent.Identity, requires []intent.Requirement) bool {
+	return slices.ContainsFunc(requires, func(need intent.Requirement) bool { return holds(person, need.Role) })
+}
+
+func holds(person intent.Identity, role string) bool {
+	return person.Holder == intent.Human && (role == "" || slices.Contains(person.Roles, role))
+}
+
+// Satisfied reports whether signers, who are different people, meet every requirement.
+func Satisfied(signers []intent.Identity, requires []intent.Requirement) bool {
+	for _, need := range requires {
+		found := 0
+		for _, person := range signers {
+			if holds(person, need.Role) {
+				found++
+			}
+		}
+		if found < max(need.Quorum, 1) {
+			return false
+		}
+	}
+	return len(requires) > 0
+}
+
+// Describe words requirements for people, as in "2 of finance and legal".
+func Describe(requires []intent.Requirement) string {
+	parts := make([]string, len(requires))
+	for i, need := range requires {
+		if parts[i] = cmp.Or(need.Role, "anyone"); need.Quorum > 1 {
+			parts[i] = fmt.Sprintf("%d of %s", need.Quorum, parts[i])
+		}
+	}
+	return strings.Join(parts, " and ")
+}

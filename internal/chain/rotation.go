@@ -1,0 +1,31 @@
+package chain
+
+import (
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+)
+
+// rotationText ties a new key to one place in one log, by the hash of the record before.
+func rotationText(prev, key string) string { return "bridle key rotation\n" + prev + "\n" + key + "\n" }
+
+// SignRotation returns the note by which old hands the log over to next, whose public key is given.
+func SignRotation(prev tlog.Hash, public string, old, next note.Signer) (string, error) {
+	signed, err := note.Sign(&note.Note{Text: rotationText(prev.String(), public)}, old, next)
+	return string(signed), err
+}
+
+// adopt makes the key that r names the log's, if r is record 0 or a rotation that both keys signed.
+func (v *Verifier) adopt(r link) bool {
+	next, err := note.NewVerifier(r.Key)
+	if err != nil || next.Name() != v.key.Name() || r.Log != next.Name() {
+		return false
+	}
+	if r.Seq > 0 {
+		n, err := note.Open([]byte(r.Signature), note.VerifierList(v.key, next))
+		if err != nil || len(n.Sigs) != 2 || n.Text != rotationText(r.Prev, r.Key) {
+			return false
+		}
+	}
+	v.key, v.trusted = next, v.trusted || r.Key == v.trust.Key
+	return true
+}

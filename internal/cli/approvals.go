@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/backend"
+)
+
+type approvalsCmd struct {
+	List    approvalsListCmd `cmd:"" help:"List requests, oldest first."`
+	Show    approvalsShowCmd `cmd:"" help:"Show a request with its whole call."`
+	Approve approveCmd       `cmd:"" help:"Sign an approval. The agent's repeat of the call is then released, once."`
+	Reject  rejectCmd        `cmd:"" help:"Sign a rejection. The agent's repeat of the call is then blocked."`
+}
+
+type approvalsListCmd struct {
+	Status string `enum:"pending,approved,rejected,spent,expired,all" default:"pending" help:"One of ${enum}."`
+}
+
+func (c *approvalsListCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		rows := [][]string{{"ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES"}}
+		for r, err := range b.Approvals(a.ctx, intent.Status(strings.TrimPrefix(c.Status, "all")), 0) {
+			if err != nil {
+				return err
+			}
+			if a.JSON {
+				printJSON(a.printer, r)
+			} else {
+				rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, approval.Describe(r.Requires), r.Expires.Format(time.RFC3339)})
+			}
+		}
+		if a.JSON {
+			return nil
+		}
+		return a.columns(rows, "request", b.Store())
+	})
+}
+
+type approvalsShowCmd struct {
+	ID string `arg:"" help:"The request's id."`
+}
+
+func (c *approvalsShowCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		r, err := b.Approval(a.ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, r)
+			return nil
+		}
+		return a.request(r)
+	})
+}
+
+func (p *printer) request(r intent.Approval) error {
+	p.line("Request  %s, %s, expires %s", r.ID, r.Status, r.Expires.Format(time.RFC3339))
+	p.line("Needs    %s", approval.Describe(r.Requires))
+	for _, reason := range r.Reasons {
+		p.line("Held     %s", reason)
+	}
+	for _, answer := range r.Answers {
+		p.line("Answer   %s by %s  %s", answer.Verdict, answer.By, answer.Reason)
+	}
+	p.line("Call")
+	return p.indented(r.Call)
+}
+
+// An answerCmd holds the flags that approve and reject share.
+type answerCmd struct {
+	ID     string `arg:"" help:"The request's id."`
+	Reason string `help:"Why. It is signed and logged, and the agent is told the reason for a rejection."`
+	Signing
+}
+
+type (
+	approveCmd struct {
+		Flags answerCmd `embed:""`
+	}
+	rejectCmd struct {
+		Flags answerCmd `embed:""`
+	}
+)
+
+func (c *approveCmd) Run(a *app) error { return c.Flags.answer(a, intent.Approve) }
+func (c *rejectCmd) Run(a *app) error  { return c.Flags.answer(a, intent.Reject) }
+
+func (c *answerCmd) answer(a *app, verdict intent.Verdict) error {
+	return a.writing(func(b backend.Backend) error {
+		r, err := b.Approval(a.ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if r.Status != intent.Pending && r.Status != intent.Approved {
+			return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
+		}
+		// The digest is made from the very bytes that are shown.
+		statement, err := approval.Draft(r, verdict, c.Reason)
+		if err != nil {
+			return err
+		}
+		signed, err := c.sign(a, approval.Namespace, statement, func(p *printer) error { return p.request(r) })
+		if err != nil {
+			return err
+		}
+		if r, err = b.Answer(a.ctx, c.ID, verdict, signed); err != nil {
+			return err
+		}
+		switch {
+		case a.JSON:
+			printJSON(a.printer, r)
+		case r.Status == intent.Pending:
+			a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, approval.Describe(r.Requires))
+		default:
+			a.line("Signed. Request %s is %s.", r.ID, r.Status)
+		}
+		return nil
+	})
+}

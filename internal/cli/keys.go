@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/identity"
+	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+type keysCmd struct {
+	Add    keysAddCmd    `cmd:"" help:"Issue an API key. A name that exists keeps its keys, and gains the roles and SSH keys given."`
+	List   keysListCmd   `cmd:"" help:"List agents and people."`
+	Revoke keysRevokeCmd `cmd:"" help:"Revoke an identity, or one of its API keys."`
+}
+
+type keysAddCmd struct {
+	Name   string   `arg:"" help:"The agent's or the person's name."`
+	Agent  bool     `xor:"holder" required:"" help:"An agent, which can ask and report."`
+	Human  bool     `xor:"holder" required:"" help:"A person, who can approve, freeze and read the log."`
+	Role   []string `placeholder:"ROLE" help:"A role that hold rules name, or admin."`
+	SSHKey []string `name:"ssh-key" sep:"none" placeholder:"FILE.pub" help:"A public key that the person signs with."`
+}
+
+func (c *keysAddCmd) Run(a *app) error {
+	who := intent.Identity{Name: c.Name, Holder: intent.Agent, Roles: c.Role}
+	if c.Human {
+		who.Holder = intent.Human
+	}
+	for _, path := range c.SSHKey {
+		text, err := textio.ReadFile(path, 64<<10)
+		if err != nil {
+			return err
+		}
+		key, err := sshsig.PublicKey(string(text))
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		who.SSHKeys = append(who.SSHKeys, key)
+	}
+	if _, err := identity.Check(who); err != nil { // before a store is made for it
+		return err
+	}
+	return a.with(engine.Config{Access: engine.Create}, func(b backend.Backend) error {
+		issued, err := b.AddKey(a.ctx, who)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, issued)
+			return nil
+		}
+		a.notef("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, b.Store())
+		if a.line("%s", issued.APIKey); c.Human && len(issued.Identity.SSHKeys) == 0 {
+			a.notef("warning: with no --ssh-key, %s cannot approve anything", who.Name)
+		}
+		return nil
+	})
+}
+
+type keysListCmd struct{}
+
+func (*keysListCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		all, err := b.Identities(a.ctx)
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS"}}
+		for _, who := range all {
+			if a.JSON {
+				printJSON(a.printer, who)
+			}
+			rows = append(rows, []string{who.Name, string(who.Holder), strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)), strings.Join(who.KeyIDs, ",")})
+		}
+		if a.JSON {
+			return nil
+		}
+		return a.columns(rows, "name", b.Store())
+	})
+}
+
+// columns prints a heading and rows, aligned, and notes how many there are and from where.
+func (p *printer) columns(rows [][]string, noun, store string) error {
+	w := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
+	for i := 0; i < len(rows) && len(rows) > 1; i++ {
+		for j, cell := range rows[i] {
+			rows[i][j] = textio.Visible(cell)
+		}
+		fmt.Fprintln(w, strings.Join(rows[i], "\t"))
+	}
+	err := w.Flush()
+	p.notef("%s in %s", count(len(rows)-1, noun), store)
+	return err
+}
+
+type keysRevokeCmd struct {
+	Name  string  `arg:"" help:"The agent or the person."`
+	KeyID *string `name:"key-id" placeholder:"ID" help:"Revoke this one API key, and keep the identity."`
+}
+
+func (c *keysRevokeCmd) Run(a *app) error {
+	what, id := c.Name, ""
+	if c.KeyID != nil {
+		if what, id = "key "+*c.KeyID+" of "+c.Name, *c.KeyID; id == "" {
+			return errors.New("--key-id is empty; leave it out to revoke the whole identity")
+		}
+	}
+	return a.writing(func(b backend.Backend) error {
+		if err := b.Revoke(a.ctx, c.Name, id); err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, map[string]string{"revoked": c.Name, "keyId": id, "store": b.Store()})
+		} else {
+			a.line("Revoked %s in %s", what, b.Store())
+		}
+		return nil
+	})
+}

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/server"
+	"github.com/bridle/bridle/internal/webhook"
+)
+
+type serveCmd struct {
+	Listen       string     `env:"BRIDLE_LISTEN" default:"127.0.0.1:8470" placeholder:"ADDR" help:"Where to listen (${default})."`
+	Dev          bool       `help:"Load --policy with no second signature, and listen on loopback alone."`
+	Policy       string     `placeholder:"FILE" help:"The guard policy, with --dev."`
+	TLSCert      string     `name:"tls-cert" env:"BRIDLE_TLS_CERT" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
+	TLSKey       string     `name:"tls-key" env:"BRIDLE_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its private key."`
+	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
+	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"URL" help:"The same, as a Slack message."`
+	MaxQueue     uint16     `env:"BRIDLE_MAX_QUEUE" default:"1024" placeholder:"N" help:"Agents' requests in progress, past which the answer is 503 (${default})."`
+	LogLevel     slog.Level `env:"BRIDLE_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"debug logs every request, info (the default) those that are refused."`
+}
+
+func (c *serveCmd) Run(a *app) error {
+	if c.MaxQueue == 0 {
+		return errors.New("--max-queue must be at least 1")
+	}
+	policy, err := c.policy(a)
+	if err != nil {
+		return err
+	}
+	hooks, err := c.hooks()
+	if err != nil {
+		return err
+	}
+	listener, address, err := c.listen()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ctx, stop := signal.NotifyContext(a.ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	return a.onStore(engine.Config{Policy: policy}, func(e *engine.Engine) error {
+		log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+		if err != nil {
+			return err
+		}
+		if c.TLSCert == "" && !isLoopback(listener.Addr()) {
+			log.Warn("API keys cross the network in the clear; use --tls-cert, or a proxy that ends TLS")
+		}
+		log.Info("serving", "url", address, "store", e.Store(), "dev", c.Dev)
+		if err := c.greet(a, e, address); err != nil {
+			return err
+		}
+		return s.Serve(ctx, listener)
+	})
+}
+
+func (c *serveCmd) policy(a *app) (*guard.Policy, error) {
+	if c.Policy == "" {
+		return guard.None(a.limits()), nil
+	}
+	if !c.Dev {
+		return nil, errors.New("--policy has no second signature, so it needs --dev")
+	}
+	policy, err := a.loadPolicy(c.Policy)
+	if err == nil {
+		a.warn(policy.Warnings)
+	}
+	return policy, err
+}
+
+func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
+	for i, url := range append(c.Webhook, c.SlackWebhook...) {
+		hook, err := webhook.New(webhook.Config{URL: url, Secret: os.Getenv("BRIDLE_WEBHOOK_SECRET"), Slack: i >= len(c.Webhook)})
+		if err != nil {
+			return nil, err
+		}
+		hooks = append(hooks, hook)
+	}
+	return hooks, nil
+}
+
+func isLoopback(address net.Addr) bool {
+	tcp, ok := address.(*net.TCPAddr)
+	return ok && tcp.IP.IsLoopback()
+}
+
+func (c *serveCmd) listen() (_ net.Listener, url string, _ error) {
+	address, err := net.ResolveTCPAddr("tcp", c.Listen)
+	if err != nil {
+		return nil, "", fmt.Errorf("--listen: %w; write it as 127.0.0.1:8470", err)
+	}
+	if c.Dev && !isLoopback(address) {
+		return nil, "", errors.New("--dev listens on loopback alone; give --listen 127.0.0.1:PORT")
+	}
+	var config *tls.Config
+	if c.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, "", err
+	}
+	if config == nil {
+		return listener, "http://" + listener.Addr().String(), nil
+	}
+	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
+}
+
+// greet says where the server is and, while something is missing, what to do next.
+func (c *serveCmd) greet(a *app, e *engine.Engine, address string) error {
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"url": address, "store": e.Store()})
+		return a.flush()
+	}
+	a.line("Bridle is serving %s from %s", address, e.Store())
+	if c.Dev {
+		a.line("Development mode: no second person has signed the policy, and its records say ungoverned.")
+	}
+	if c.Policy == "" {
+		a.line("No policy is in effect, so every call is blocked. To try one, restart with --dev --policy FILE.")
+	}
+	if known, err := e.Identities(a.ctx); err != nil {
+		return err
+	} else if len(known) == 0 {
+		a.line("")
+		a.line("Nobody has a key yet. In another terminal, with the same store flags:")
+		a.line("  bridle keys add my-agent --agent")
+		a.line("  bridle keys add my-name --human --role admin --ssh-key ~/.ssh/id_ed25519.pub")
+		a.line("Then set BRIDLE_API_KEY to the agent's key, and:")
+		a.line("  bridle guard --server %s calls.jsonl", address)
+	}
+	return a.flush()
+}

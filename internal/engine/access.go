@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/identity"
+)
+
+var errUnauthorized = refuse(intent.CodeUnauthorized, "the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
+
+// As returns the engine acting for the holder of an API key. Every write checks the key
+// again; for a read, ask for fresh, or a revocation in another process may be missed.
+// What a holder may ask for at all is the entrance's to check, by Caller.
+func (e *Engine) As(ctx context.Context, apiKey string, fresh bool) (*Engine, error) {
+	if apiKey == "" {
+		return nil, errUnauthorized
+	}
+	hash := identity.Hash(apiKey)
+	who, ok := identity.Holding(e.log.Known().Control, hash)
+	if fresh || !ok {
+		state, err := e.state(ctx)
+		if err != nil {
+			return nil, err
+		}
+		who, ok = identity.Holding(state.Control, hash)
+	}
+	if !ok {
+		return nil, errUnauthorized
+	}
+	acting := *e
+	acting.caller, acting.keyHash = &who, hash
+	return &acting, nil
+}
+
+// Caller is who an engine from As acts for.
+func (e *Engine) Caller() intent.Identity { return *e.caller }
+
+func (e *Engine) by() string {
+	if e.caller == nil {
+		return ""
+	}
+	return e.caller.Name
+}
+
+// scope is the one agent whose affairs the caller may see, or "" for all.
+func (e *Engine) scope() string {
+	if e.caller == nil || e.caller.Holder == intent.Human {
+		return ""
+	}
+	return e.caller.Name
+}
+
+func (e *Engine) sees(agent string) bool { return e.scope() == "" || e.scope() == agent }
+
+// Identities lists who holds keys.
+func (e *Engine) Identities(ctx context.Context) ([]intent.Identity, error) {
+	state, err := e.state(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return identity.All(state.Control), nil
+}
+
+// AddKey issues an API key. If the identity exists, it keeps its keys and gains who's roles
+// and SSH keys.
+func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c intent.Credential, err error) {
+	if who, err = identity.Check(who); err != nil {
+		return c, refuse(intent.CodeBadInput, "%v", err)
+	}
+	if e.caller != nil && who.Holder == intent.Human {
+		return c, refuse(intent.CodeForbidden, "nobody may make their own second person; add people with `bridle keys add` on the store, which takes the log's key")
+	}
+	err = e.write(ctx, func(b *batch) error {
+		merged, err := identity.Merge(b.Control(), who)
+		if err != nil {
+			return refuse(intent.CodeConflict, "%v", err)
+		}
+		if c, err = identity.Issue(b.Tx, merged); err == nil {
+			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &c.Identity, KeyID: c.KeyID, By: e.by()}, nil)
+		}
+		return err
+	})
+	if err != nil {
+		return intent.Credential{}, err
+	}
+	return c, nil
+}
+
+// Revoke ends one API key or, with no id, the identity: its keys, its roles, and the force
+// of every approval that it has signed and that is not yet spent.
+func (e *Engine) Revoke(ctx context.Context, name, keyID string) error {
+	return e.write(ctx, func(b *batch) error {
+		who, ok := identity.Named(b.Control(), name)
+		if !ok || keyID != "" && !slices.Contains(who.KeyIDs, keyID) {
+			return refuse(intent.CodeNotFound, "there is no such identity or key; `bridle keys list` shows them")
+		}
+		revoked := audit.Record{Type: audit.KeyRevoked, Identity: &intent.Identity{Name: name, Holder: who.Holder}, KeyID: keyID, By: e.by()}
+		if _, err := b.Append(revoked, nil); err != nil {
+			return err
+		}
+		if keyID == "" {
+			if err := dropGrants(b, func(g grant) bool { return g.By == name }); err != nil {
+				return err
+			}
+		}
+		return identity.Revoke(b.Tx, who, keyID)
+	})
+}

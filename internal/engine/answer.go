@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/identity"
+	"github.com/bridle/bridle/internal/webhook"
+)
+
+const maxReason = 2000
+
+// Answer takes a person's signed verdict on a request, and returns the request as it then is.
+func (e *Engine) Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (a intent.Approval, err error) {
+	s, key, err := approval.Open(signed)
+	switch {
+	case err != nil:
+		return a, refuse(intent.CodeBadInput, "%v", err)
+	case s.Approval != id || s.Verdict != verdict || s.Log != e.log.Keys().Name():
+		return a, refuse(intent.CodeBadInput, "statement is about another request, verdict or log")
+	case len(s.Reason) > maxReason || call.Label(s.Reason) != s.Reason:
+		return a, refuse(intent.CodeBadInput, "statement's reason is longer than %d bytes or holds a secret, and the log would keep it for good", maxReason)
+	}
+	err = e.write(ctx, func(b *batch) error {
+		req, signer, err := e.admitAnswer(b, s, key)
+		if err != nil {
+			return err
+		}
+		seq, err := b.Append(audit.Record{
+			Type: audit.Approval, Agent: req.Agent, Tool: req.Tool, About: req.Record, ApprovalID: id,
+			By: signer, Verdict: verdict, Statement: signed.Statement, Signature: signed.Signature,
+		}, nil)
+		if err == nil {
+			err = applyAnswer(b, req, s, grant{signer, key, s.Digest, s.Expires, seq})
+		}
+		a = req.Approval
+		return err
+	})
+	return a, err
+}
+
+// admitAnswer checks that the holder of key may give this statement now.
+func (e *Engine) admitAnswer(b *batch, s approval.Statement, key string) (_ *request, signer string, _ error) {
+	req, err := e.find(b.Store, b.Control(), b.Now, s.Approval)
+	if err != nil {
+		return nil, "", err
+	}
+	sealed, salt, err := heldCall(b.Store, req)
+	if err != nil {
+		return nil, "", err
+	}
+	who, known := identity.Signing(b.Control(), key)
+	_, signers := inForce(b.Control(), req.ID, b.Now)
+	switch {
+	case !known || e.caller != nil && who.Name != e.caller.Name:
+		err = refuse(intent.CodeForbidden, "the SSH key that signed is not registered as yours; it is added with `bridle keys add NAME --human --ssh-key FILE.pub`")
+	case !req.open():
+		err = refuse(intent.CodeConflict, "request %s is already %s", req.ID, req.Status)
+	case !approval.Eligible(who, req.Requires):
+		err = refuse(intent.CodeForbidden, "request %s needs %s, and %s holds no such role", req.ID, approval.Describe(req.Requires), who.Name)
+	case s.Digest != approval.Digest(salt, approval.Subject(sealed)):
+		err = refuse(intent.CodeBadInput, "statement's digest is not that of the held call")
+	case !b.Now.Before(s.Expires):
+		err = refuse(intent.CodeBadInput, "statement has expired")
+	case s.Verdict == intent.Approve && slices.ContainsFunc(signers, func(other intent.Identity) bool { return other.Name == who.Name }):
+		err = refuse(intent.CodeConflict, "%s has already approved request %s", who.Name, req.ID)
+	}
+	return req, who.Name, err
+}
+
+func applyAnswer(b *batch, req *request, s approval.Statement, g grant) error {
+	if req.Expires.Before(g.Expires) {
+		g.Expires = req.Expires
+	}
+	if err := dropGrants(b, func(g grant) bool { return !b.Now.Before(g.Expires) }); err != nil {
+		return err
+	}
+	grants, _ := inForce(b.Control(), req.ID, b.Now)
+	event, grants := webhook.Approved, append(grants, g)
+	if s.Verdict == intent.Reject {
+		event, grants, req.Status = webhook.Rejected, nil, intent.Rejected
+	}
+	if err := setGrants(b, req.ID, grants); err != nil {
+		return err
+	}
+	if req.open() {
+		req.refresh(b.Control(), b.Now)
+	}
+	req.Answers = append(req.Answers, intent.Answer{By: g.By, Verdict: s.Verdict, Reason: s.Reason, Record: g.Record})
+	if err := req.save(b); err != nil {
+		return err
+	}
+	return notify(b, event, req, g.Record)
+}
+
+// Restored voids every open request and its approvals, and counts them. After a backup has
+// been restored, any of them may already have been spent.
+func (e *Engine) Restored(ctx context.Context, reason string) (voided int64, err error) {
+	err = e.write(ctx, func(b *batch) (err error) {
+		if _, err = b.Append(audit.Record{Type: audit.Restored, Reasons: note(reason), By: e.by()}, nil); err != nil {
+			return err
+		}
+		if voided, err = b.Store.ExpireRequests(b.Now.UnixMicro()); err != nil {
+			return err
+		}
+		return dropGrants(b, func(grant) bool { return true })
+	})
+	return voided, err
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/webhook"
+)
+
+const (
+	// maxPending bounds what one agent can put before people.
+	maxPending = 1000
+	// requestLife is how long a request can still be looked at after it expires.
+	requestLife = 7 * 24 * time.Hour
+)
+
+// settleHold releases a held call that people have approved, blocks one that they have
+// rejected, and queues any other. Nothing runs later by itself: the agent repeats the call.
+func (e *Engine) settleHold(b *batch, r *ruling) error {
+	if r.Action != intent.Hold || r.Observed || e.config.Access == DryRun {
+		return nil
+	}
+	subject := approval.Subject(r.sealed.Value())
+	sum := sha256.Sum256(subject)
+	fingerprint := hex.EncodeToString(sum[:])
+	row, err := b.Store.LatestRequest(fingerprint)
+	if err != nil {
+		return err
+	}
+	req, err := decodeRequest(row, b.Control(), b.Now)
+	if err != nil {
+		return err
+	}
+	if req != nil && req.Status == intent.Rejected && b.Now.Before(req.Expires) {
+		r.Block(guard.CodeRejected, rejection(req))
+		r.ApprovalID = req.ID
+		return nil
+	}
+	if r.callback != nil && r.Code == r.callback.Code && slices.Equal(r.Requires, r.callback.Requires) {
+		return releaseUnsigned(b, r, req)
+	}
+	if req != nil && req.open() {
+		if joined, err := join(b, r, req, subject); joined || err != nil {
+			return err
+		}
+	}
+	return queueRequest(b, r, fingerprint)
+}
+
+func rejection(req *request) string {
+	reason := "the request was rejected"
+	for _, a := range req.Answers {
+		if a.Verdict == intent.Reject {
+			reason = strings.TrimSuffix("rejected by "+a.By+": "+a.Reason, ": ")
+		}
+	}
+	return reason
+}
+
+// join puts a repeat with its open request, under the terms of the policy as it is now,
+// and spends the approvals if they meet those. It does not if those terms end the request.
+func join(b *batch, r *ruling, req *request, subject []byte) (bool, error) {
+	_, salt, err := heldCall(b.Store, req)
+	if isRefusal(err) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	// The row said which request to look at. Whether this call was approved is for the seal to say.
+	grants, signers := inForce(b.Control(), req.ID, b.Now)
+	if digest := approval.Digest(salt, subject); slices.ContainsFunc(grants, func(g grant) bool { return g.Digest != digest }) {
+		return false, nil
+	}
+	before := req.Approval
+	if end := req.Created.Add(r.Expires); end.Before(req.Expires) {
+		req.Expires = end
+	}
+	req.Requires, req.Reasons = r.Requires, r.Reasons
+	if req.refresh(b.Control(), b.Now); req.Status == intent.Expired {
+		return false, req.save(b)
+	}
+	if r.ApprovalID = req.ID; req.Status == intent.Approved {
+		var names []string
+		for i, g := range grants {
+			names, r.record.Approvals = append(names, signers[i].Name), append(r.record.Approvals, g.Record)
+		}
+		r.Approve("approved by " + strings.Join(names, ", "))
+		return true, spend(b, req)
+	}
+	if slices.Equal(before.Requires, req.Requires) && slices.Equal(before.Reasons, req.Reasons) && before.Expires.Equal(req.Expires) {
+		return true, nil
+	}
+	if err := req.save(b); err != nil || slices.Equal(before.Requires, req.Requires) {
+		return true, err
+	}
+	return true, notify(b, webhook.Requested, req, b.Next()) // Other people are needed now.
+}
+
+func spend(b *batch, req *request) error {
+	req.Status = intent.Spent
+	if err := req.save(b); err != nil {
+		return err
+	}
+	return setGrants(b, req.ID, nil)
+}
+
+func releaseUnsigned(b *batch, r *ruling, req *request) error {
+	seq, err := b.Append(audit.Record{
+		Type: audit.Approval, Agent: r.call.Agent, Tool: r.call.Tool, About: r.callback.Record,
+		ApprovalID: r.callback.ApprovalID, Verdict: intent.Approve, Unsigned: true,
+	}, nil)
+	r.Approve("approved by the program's callback, with no signature")
+	if r.ApprovalID, r.record.Approvals = r.callback.ApprovalID, []int64{seq}; err != nil || req == nil || !req.open() {
+		return err
+	}
+	return spend(b, req)
+}
+
+// queueRequest comes just before the hold's own record.
+func queueRequest(b *batch, r *ruling, fingerprint string) error {
+	pending, err := b.Store.CountPending(r.call.Agent, b.Now.UnixMicro())
+	if err != nil {
+		return err
+	}
+	if pending >= maxPending {
+		r.Block(guard.CodeQueueFull, fmt.Sprintf("the call needs approval, and agent %s already has the limit of %d requests pending", r.call.Agent, maxPending))
+		return nil
+	}
+	r.ApprovalID = "ap_" + strings.ToLower(rand.Text()[:16])
+	req := &request{fingerprint: fingerprint, Approval: intent.Approval{
+		ID: r.ApprovalID, Status: intent.Pending, Agent: r.call.Agent, Tool: r.call.Tool, Record: b.Next(),
+		Created: b.Now, Expires: b.Now.Add(r.Expires), Reasons: r.Reasons, Requires: r.Requires,
+	}}
+	if err := b.Store.ForgetRequests(b.Now.Add(-requestLife).UnixMicro()); err != nil {
+		return err
+	}
+	if err := req.save(b); err != nil {
+		return err
+	}
+	return notify(b, webhook.Requested, req, req.Record)
+}
+
+func notify(b *batch, event string, req *request, record int64) error {
+	return webhook.Queue(b.Store, b.Now, record, event, req.Approval)
+}

@@ -1,0 +1,84 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/wire"
+)
+
+func failure(err error, record int64) (intent.Decision, error) {
+	d := intent.Decision{
+		Action: intent.Block, Code: intent.CodeUnavailable, Error: err.Error(), Reasons: []string{err.Error()},
+		Risk: intent.Risk{Factors: []intent.Factor{}}, Findings: []intent.Finding{}, Record: record,
+	}
+	if refusal, ok := errors.AsType[*intent.Error](err); ok {
+		d.Code = strings.Replace(refusal.Code, intent.CodeTooLarge, intent.CodeBadInput, 1)
+	}
+	return d, err
+}
+
+// Guard asks for a decision. With an error it is a block.
+func (c *Client) Guard(ctx context.Context, in intent.Intent) (intent.Decision, error) {
+	in.Agent = cmp.Or(in.Agent, c.config.Agent)
+	body, err := encode(in)
+	if err != nil {
+		return failure(err, 0)
+	}
+	return c.GuardJSON(ctx, body)
+}
+
+// GuardJSON is Guard on an intent as it was written, which may be bad input.
+func (c *Client) GuardJSON(ctx context.Context, body []byte) (intent.Decision, error) {
+	for deadline := time.Now().Add(c.config.Wait); ; {
+		wait, path := min(max(time.Until(deadline), 0), wire.MaxWait).Round(time.Millisecond), "/guard"
+		if wait > 0 {
+			path += "?wait=" + wait.String()
+		}
+		asked := time.Now()
+		d, record, err := exchange[intent.Decision](ctx, c, wait+timeout, http.MethodPost, path, body)
+		if err != nil {
+			return failure(err, record)
+		}
+		if !slices.Contains([]intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block}, d.Action) {
+			return failure(fmt.Errorf("server %s: its answer is not a decision", c.config.Server), 0)
+		}
+		// A server that answers a hold early is full or stopping, and is not asked again.
+		if d.Action != intent.Hold || wait < wire.MaxWait || time.Since(asked) < wait {
+			return d, nil
+		}
+	}
+}
+
+// Observe reports an event.
+func (c *Client) Observe(ctx context.Context, e intent.Event) (intent.Observation, error) {
+	e.Agent, e.Text = cmp.Or(e.Agent, c.config.Agent), strings.ToValidUTF8(e.Text, "?")
+	body, err := encode(e)
+	if err != nil {
+		// Text of the wrong type is bad input that the server can count against the session.
+		start, _ := encode(intent.Event{Kind: e.Kind, Session: e.Session})
+		body = fmt.Appendf(nil, `%s,"args":"not strict JSON"}`, strings.TrimSuffix(string(start), "}"))
+	}
+	return c.ObserveJSON(ctx, body)
+}
+
+// ObserveJSON is Observe on an event as it was written, which may be bad input.
+func (c *Client) ObserveJSON(ctx context.Context, body []byte) (intent.Observation, error) {
+	seen, _, err := exchange[intent.Observation](ctx, c, timeout, http.MethodPost, "/events", body)
+	return seen, err
+}
+
+// Report records how a released call ended.
+func (c *Client) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
+	return tell(ctx, c, "/outcomes", wire.Outcome{Record: record, Outcome: outcome})
+}
+
+// Traces is true, since the server's policy may look at events.
+func (*Client) Traces() bool { return true }

@@ -1,0 +1,114 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
+)
+
+// body reads the request's. Past the limit it returns the start, with an error.
+func (x *exchange) body() ([]byte, error) {
+	limit := x.engine.Limits().Bytes
+	text, err := io.ReadAll(io.LimitReader(textio.Decode(x.Body), int64(limit)+1))
+	if err != nil {
+		return text, refuse(intent.CodeBadInput, "the body could not be read to its end")
+	}
+	if len(text) > limit {
+		return text, refuse(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
+	}
+	return text, nil
+}
+
+func (x *exchange) start(status int, contentType string) {
+	header := x.w.Header()
+	header.Set("Content-Type", contentType)
+	header.Set("Cache-Control", "no-store")
+	header.Set("X-Content-Type-Options", "nosniff")
+	x.status = status
+	x.w.WriteHeader(status)
+}
+
+func reply[Out any](x *exchange, status int, contentType string, out Out) error {
+	text, err := wire.Marshal(out)
+	if err == nil {
+		x.start(status, contentType)
+		_, _ = x.w.Write(append(text, '\n')) // A client that has gone needs no telling.
+	}
+	return err
+}
+
+func (x *exchange) problem(status int, code, detail string) {
+	if x.status != 0 {
+		panic(http.ErrAbortHandler) // A cut connection tells the client that what it got is not whole.
+	}
+	switch status {
+	case http.StatusUnauthorized:
+		x.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusServiceUnavailable:
+		x.w.Header().Set("Retry-After", "1")
+	}
+	_ = reply(x, status, "application/problem+json", wire.Problem{
+		Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"), Record: x.record,
+	})
+}
+
+// answers makes an endpoint of a handler that returns JSON.
+func answers[Out any](fn func(*exchange) (Out, error)) endpoint {
+	return endpoint{out: reflect.TypeFor[Out](), serve: func(x *exchange) error {
+		out, err := fn(x)
+		if err != nil {
+			return err
+		}
+		return reply(x, http.StatusOK, "application/json", out)
+	}}
+}
+
+// takes is answers for a handler that is given the body, strictly decoded. No body is the zero In.
+func takes[In, Out any](fn func(*exchange, In) (Out, error)) endpoint {
+	return reads[In](func(x *exchange) (out Out, _ error) {
+		var in In
+		text, err := x.body()
+		if err == nil && len(text) > 0 {
+			err = decode(text, &in, x.engine.Limits().Depth)
+		}
+		if err != nil {
+			return out, err
+		}
+		return fn(x, in)
+	})
+}
+
+// reads is answers for a handler that reads a body of type In by itself.
+func reads[In, Out any](fn func(*exchange) (Out, error)) endpoint {
+	e := answers(fn)
+	e.in = reflect.TypeFor[In]()
+	return e
+}
+
+func decode[In any](text []byte, in *In, maxDepth int) error {
+	if _, err := call.ParseJSON(text, maxDepth); err != nil {
+		return refuse(intent.CodeBadInput, "the body: %v", err)
+	}
+	// The library's own messages quote values.
+	bad, ok := errors.AsType[*json.SemanticError](json.Unmarshal(text, in, json.RejectUnknownMembers(true)))
+	if !ok {
+		return nil
+	}
+	switch field := call.Shown(strings.TrimPrefix(string(bad.JSONPointer), "/")); {
+	case field == "":
+		return refuse(intent.CodeBadInput, "the body must be an object")
+	case errors.Is(bad, json.ErrUnknownName):
+		return refuse(intent.CodeBadInput, "unknown field %q; see /openapi.json", field)
+	default:
+		return refuse(intent.CodeBadInput, "field %s has the wrong type or form; see /openapi.json", field)
+	}
+}

@@ -1,0 +1,74 @@
+package store
+
+import "fmt"
+
+// A Request is a row of the approval queue.
+type Request struct {
+	Record, Expires                        int64
+	ID, Agent, Fingerprint, Status, Detail string
+}
+
+const selectRequests = "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE "
+
+func requestColumns(r *Request) []any {
+	return []any{&r.Record, &r.Expires, &r.ID, &r.Agent, &r.Fingerprint, &r.Status, &r.Detail}
+}
+
+// Request returns the request with this id, or nil.
+func (tx *Tx) Request(id string) (*Request, error) {
+	return one(tx.session, requestColumns, selectRequests+"id = $1", id)
+}
+
+// LatestRequest returns the latest request for a call, or nil.
+func (tx *Tx) LatestRequest(fingerprint string) (*Request, error) {
+	return one(tx.session, requestColumns, selectRequests+"fingerprint = $1 ORDER BY record DESC LIMIT 1", fingerprint)
+}
+
+// Requests returns up to limit requests whose record is past after, and that expire later
+// than a time, oldest first. An empty agent is any.
+func (tx *Tx) Requests(agent string, after, expiring int64, limit int) ([]Request, error) {
+	query := fmt.Sprintf("%srecord > $1 AND expires > $2 AND (agent = $3 OR $3 = '') ORDER BY record LIMIT %d", selectRequests, limit)
+	return all(tx.session, requestColumns, query, after, expiring, agent)
+}
+
+// CountPending counts an agent's pending requests at a time.
+func (tx *Tx) CountPending(agent string, now int64) (int, error) {
+	return scalar[int](tx.session, "SELECT count(*) FROM requests WHERE status = 'pending' AND agent = $1 AND expires > $2", agent, now)
+}
+
+// SetRequest adds or updates a request.
+func (tx *Tx) SetRequest(r Request) error {
+	return tx.exec(`INSERT INTO requests (record, expires, id, agent, fingerprint, status, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (record) DO UPDATE SET expires = excluded.expires, status = excluded.status, detail = excluded.detail`,
+		r.Record, r.Expires, r.ID, r.Agent, r.Fingerprint, r.Status, r.Detail)
+}
+
+// ExpireRequests ends, at a time, every request that is pending or approved, and counts them.
+func (tx *Tx) ExpireRequests(now int64) (int64, error) {
+	ended, err := all(tx.session, func(record *int64) []any { return []any{record} },
+		"UPDATE requests SET expires = $1 WHERE expires > $1 AND status IN ('pending', 'approved') RETURNING record", now)
+	return int64(len(ended)), err
+}
+
+// ForgetRequests deletes the requests that expired before a time.
+func (tx *Tx) ForgetRequests(expired int64) error {
+	return tx.exec("DELETE FROM requests WHERE expires < $1", expired)
+}
+
+// EraseRequests deletes the requests made before a record.
+func (tx *Tx) EraseRequests(before int64) error {
+	return tx.exec("DELETE FROM requests WHERE record < $1", before)
+}
+
+// Release returns the record that used an idempotency key after a time, or 0.
+func (tx *Tx) Release(id string, after int64) (int64, error) {
+	return scalar[int64](tx.session, "SELECT record FROM releases WHERE id = $1 AND time > $2", id, after)
+}
+
+// AddRelease uses up an idempotency key, and forgets those used up to a time.
+func (tx *Tx) AddRelease(id string, record, now, forget int64) error {
+	if err := tx.exec("DELETE FROM releases WHERE time <= $1", forget); err != nil {
+		return err
+	}
+	return tx.exec("INSERT INTO releases (id, record, time) VALUES ($1, $2, $3)", id, record, now)
+}

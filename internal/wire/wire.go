@@ -1,0 +1,100 @@
+// Package wire is the JSON that the server and its clients exchange.
+package wire
+
+import (
+	stdjson "encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/intent"
+)
+
+var options = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(
+	json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return []byte(n), nil })))
+
+// Marshal refuses what is not strict JSON, where encoding/json would mend it.
+func Marshal[T any](value T) ([]byte, error) { return json.Marshal(value, options) }
+
+// A Problem is an RFC 9457 problem document.
+type Problem struct {
+	Title  string `json:"title"`
+	Status int    `json:"status"`
+	Code   string `json:"code"`
+	Detail string `json:"detail"`
+	// Record is the block that was recorded for bad input to /guard.
+	Record int64 `json:"record,omitzero"`
+}
+
+// Statuses gives the HTTP status of each code of an intent.Error.
+var Statuses = map[string]int{
+	intent.CodeBadInput:     http.StatusBadRequest,
+	intent.CodeTooLarge:     http.StatusRequestEntityTooLarge,
+	intent.CodeUnauthorized: http.StatusUnauthorized,
+	intent.CodeForbidden:    http.StatusForbidden,
+	intent.CodeNotFound:     http.StatusNotFound,
+	intent.CodeConflict:     http.StatusConflict,
+	intent.CodeBusy:         http.StatusServiceUnavailable,
+	intent.CodeUnavailable:  http.StatusServiceUnavailable,
+}
+
+// MaxWait is the longest that one request to /guard waits for a person.
+const MaxWait = 5 * time.Minute
+
+// The bodies that have no public type.
+type (
+	// Outcome reports how a released call ended.
+	Outcome struct {
+		Record  int64          `json:"record"`
+		Outcome intent.Outcome `json:"outcome"`
+	}
+	// Note is a person's reason, for the log.
+	Note struct {
+		Reason string `json:"reason,omitzero"`
+	}
+	// Revocation names one API key, or with none the whole identity.
+	Revocation struct {
+		KeyID string `json:"keyId,omitzero"`
+	}
+	// Pruning names the time before which calls are erased.
+	Pruning struct {
+		Before time.Time `json:"before"`
+	}
+	// Count is how many things a request affected.
+	Count struct {
+		Count int64 `json:"count"`
+	}
+	// Done is the answer that says no more.
+	Done struct {
+		OK bool `json:"ok"`
+	}
+	// Approvals is a page of requests. Next, if not nil, is the `after` of the next page.
+	Approvals struct {
+		Approvals []intent.Approval `json:"approvals"`
+		Next      *int64            `json:"next,omitzero"`
+	}
+	// Records is a page of the log.
+	Records struct {
+		Records []jsontext.Value `json:"records"`
+		Next    *int64           `json:"next,omitzero"`
+	}
+	// Record is a record and its call, which is null if it has none or that was pruned.
+	Record struct {
+		Record jsontext.Value `json:"record"`
+		Call   jsontext.Value `json:"call"`
+	}
+	// Identities lists who holds keys.
+	Identities struct {
+		Identities []intent.Identity `json:"identities"`
+	}
+	// Key is the log's public key.
+	Key struct {
+		Key string `json:"key"`
+	}
+	// Checkpoint is the log's signed checkpoint.
+	Checkpoint struct {
+		Checkpoint string `json:"checkpoint"`
+	}
+)
