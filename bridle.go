@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/policy"
 )
 
@@ -46,6 +47,9 @@ const (
 // Config says how to open a Harness. It needs a Policy, or else a Server.
 type Config struct {
 	Policy *policy.Policy
+	// ActionPolicies is a folder of the action policies that Policy binds tools to. Of several
+	// versions of one, the highest counts.
+	ActionPolicies string
 	// Server is the URL of a server that decides by its own policy, and APIKey the key to
 	// use it with. What a Harness may do then depends on whose key that is.
 	Server, APIKey string
@@ -63,8 +67,8 @@ type Config struct {
 	// Approve, if not nil, is asked about each hold, and may wait for a person. It sees the
 	// call with each secret replaced by its kind and a MAC. If it says yes, the call is
 	// checked against freezes and budgets again and released, and the log says that the
-	// approval was unsigned. Otherwise the call stays held. It is not asked about a quorum
-	// of more than one, and a server takes signed approvals alone.
+	// approval was unsigned. Otherwise the call stays held. It is not asked about a hold that
+	// needs several people or an action policy's approval, and a server takes signed approvals alone.
 	Approve func(context.Context, Intent, Decision) (bool, error)
 	// Wait is how long a held call waits for people to sign their answer. With none, repeat
 	// the call once it is approved.
@@ -82,12 +86,17 @@ func Open(ctx context.Context, c Config) (*Harness, error) {
 	if rules == nil && c.Server == "" {
 		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define, or set Config.Server")
 	}
-	if c.Server != "" && (rules != nil || c.Approve != nil) {
-		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Config.Policy and Config.Approve out")
+	if c.Server != "" && (rules != nil || c.ActionPolicies != "" || c.Approve != nil) {
+		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Policy, ActionPolicies and Approve out")
 	}
-	b, err := backend.Open(ctx, engine.Config{
-		Policy: rules, Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve, Wait: c.Wait,
-	}, c.Server, c.APIKey)
+	config := engine.Config{Policy: rules, Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve, Wait: c.Wait}
+	if c.ActionPolicies != "" {
+		var err error
+		if config.Files, err = policyset.ReadFolder(c.ActionPolicies, rules.Limits); err != nil {
+			return nil, err
+		}
+	}
+	b, err := backend.Open(ctx, config, c.Server, c.APIKey)
 	if err != nil {
 		return nil, err
 	}

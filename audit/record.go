@@ -39,6 +39,11 @@ const (
 	Rotation Type = "rotation"
 	// Restored says that the store came from a backup, and voids every open approval.
 	Restored Type = "restored"
+	// Proposal holds a Change's Content, and ChangeAnswer an admin's signed verdict on the one in record About.
+	Proposal     Type = "proposal"
+	ChangeAnswer Type = "change_answer"
+	// Mismatch says that a server started beside policy files that are not what was approved.
+	Mismatch Type = "mismatch"
 )
 
 // A Record is one entry of the log. It holds no argument's value and no result.
@@ -68,6 +73,10 @@ type Record struct {
 	Findings []string `json:"findings,omitempty"`
 	// Policy is the digest of the policy that decided.
 	Policy string `json:"policy,omitzero"`
+	// ActionPolicies lists those that the call was put to, as name@version.
+	ActionPolicies []string `json:"actionPolicies,omitempty"`
+	// Changes lists the records that put the call's policies and connector in effect.
+	Changes []int64 `json:"changes,omitempty"`
 	// Ungoverned says that the policy came from a file or a program, with no second signature.
 	Ungoverned bool `json:"ungoverned,omitzero"`
 	// Call is the salted digest of the call, which lies beside the log.
@@ -92,6 +101,14 @@ type Record struct {
 
 	Identity *intent.Identity `json:"identity,omitzero"`
 	KeyID    string           `json:"keyId,omitzero"`
+
+	// These are as in intent.Change. Content is canonical JSON.
+	Change  string            `json:"change,omitzero"`
+	Kind    intent.ChangeKind `json:"kind,omitzero"`
+	Name    string            `json:"name,omitzero"`
+	Version string            `json:"version,omitzero"`
+	Hash    string            `json:"hash,omitzero"`
+	Content string            `json:"content,omitzero"`
 
 	Before int64 `json:"before,omitzero"`
 

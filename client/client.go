@@ -82,11 +82,11 @@ func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict inte
 	if err != nil {
 		return intent.Approval{}, err
 	}
-	signature, err := signer.Sign(approval.Namespace, statement)
+	signed, err := sign(signer, approval.Namespace, statement)
 	if err != nil {
 		return intent.Approval{}, err
 	}
-	return c.remote.Answer(ctx, shown.ID, verdict, intent.Signed{Statement: string(statement), Signature: signature})
+	return c.remote.Answer(ctx, shown.ID, verdict, signed)
 }
 
 // Freeze blocks every later call of the agents that a glob matches. Any person may.

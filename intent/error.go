@@ -19,4 +19,7 @@ const (
 	CodeConflict     = "conflict"
 	CodeBusy         = "busy"
 	CodeUnavailable  = "unavailable"
+	// These two are for an Execution that was released. One that was not has its decision's code.
+	CodeConnectorFailed = "connector_failed"
+	CodeOutcomeUnknown  = "outcome_unknown"
 )

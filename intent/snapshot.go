@@ -15,6 +15,8 @@ type Snapshot struct {
 	Actions   map[Action]int64 `json:"actions"`
 	// Frozen lists the agents, or globs on agents, that are frozen, in lower case.
 	Frozen []string `json:"frozen"`
+	// Mismatches lists how a server's policy files differed, when it started, from what was approved.
+	Mismatches []string `json:"mismatches,omitempty"`
 	// Checkpoint is the log's signed checkpoint. Keep it elsewhere to detect a rollback.
 	Checkpoint string `json:"checkpoint"`
 }

@@ -35,12 +35,14 @@ type Spec struct {
 
 // A Tool declares facts about the tools that its key matches.
 type Tool struct {
-	Class        string   `json:"class,omitzero"`
-	Reversible   *bool    `json:"reversible,omitzero"`
-	Cost         *float64 `json:"cost,omitzero"`
-	Destinations []string `json:"destinations,omitzero"`
-	Targets      []string `json:"targets,omitzero"`
-	Results      string   `json:"results,omitzero"`
+	Class        string            `json:"class,omitzero"`
+	Reversible   *bool             `json:"reversible,omitzero"`
+	Cost         *float64          `json:"cost,omitzero"`
+	Destinations []string          `json:"destinations,omitzero"`
+	Targets      []string          `json:"targets,omitzero"`
+	Results      string            `json:"results,omitzero"`
+	Policy       string            `json:"policy,omitzero"`
+	Signals      map[string]string `json:"signals,omitzero"`
 }
 
 // A Rule matches a call when all its matchers do. A list means any of its entries.

@@ -67,7 +67,8 @@ func (p *Policy) Warnings() []Problem { return export(p.inner().Warnings) }
 
 // Decide says what the policy makes of a call, for tests and previews. It knows nothing
 // of freezes, sessions or what budgets have left, and records nothing, so its answer is no
-// permission to act. Bad input is blocked, with the cause in Error.
+// permission to act. Bad input is blocked, with the cause in Error, and so is a tool
+// that is bound to an action policy.
 func (p *Policy) Decide(in intent.Intent) intent.Decision {
 	rules := p.inner()
 	if rules == nil {
@@ -80,8 +81,11 @@ func (p *Policy) Decide(in intent.Intent) intent.Decision {
 	if c.Agent == "" {
 		c.Agent = rules.DefaultAgent()
 	}
-	v := rules.Inspect(c, c.Scan()).Decide()
-	v.ID = call.Label(c.ID)
+	k := rules.Inspect(c, c.Scan())
+	v := k.Decide()
+	if v.ID = call.Label(c.ID); k.Bindings() != nil && (v.Observed || v.Action != intent.Block) {
+		v.Stop(guard.CodeNoPolicy, c.Tool+" must pass action policy "+k.Bindings()[0].Policy+", which takes a Harness")
+	}
 	return v.Answer()
 }
 

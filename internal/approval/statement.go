@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 // Namespace keeps these signatures from being taken for any other sort.
@@ -68,16 +69,21 @@ func Draft(a intent.Approval, verdict intent.Verdict, reason string) ([]byte, er
 
 // Open checks a signature, and returns the statement and the public key that signed it.
 func Open(signed intent.Signed) (s Statement, key string, err error) {
+	key, err = open(signed, Namespace, &s, &s.V)
+	return s, key, err
+}
+
+func open[S any](signed intent.Signed, namespace string, into *S, version *int) (key string, err error) {
 	if signed.Statement == "" || signed.Signature == "" {
-		return s, "", errors.New("statement and signature are both required; `bridle approvals approve` makes them")
+		return "", errors.New("statement and signature are both required; the bridle command makes them")
 	}
-	if key, err = sshsig.Verify(signed.Signature, Namespace, []byte(signed.Statement)); err != nil {
-		return s, "", err
+	if key, err = sshsig.Verify(signed.Signature, namespace, []byte(signed.Statement)); err != nil {
+		return "", err
 	}
-	if json.Unmarshal([]byte(signed.Statement), &s, json.RejectUnknownMembers(true)) != nil || s.V != 1 {
-		return s, "", errors.New("statement is not an approval statement of version 1")
+	if wire.UnmarshalExactly([]byte(signed.Statement), into) != nil || *version != 1 {
+		return "", fmt.Errorf("statement is not a %s statement of version 1", namespace)
 	}
-	return s, key, nil
+	return key, nil
 }
 
 // Eligible reports whether a person may answer a request.

@@ -29,6 +29,11 @@ type Backend interface {
 	Approval(ctx context.Context, id string) (intent.Approval, error)
 	Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Approval, error)
 
+	Propose(context.Context, intent.Proposal) (intent.Change, error)
+	Changes(ctx context.Context, status intent.ChangeStatus, after int64) iter.Seq2[intent.Change, error]
+	Change(ctx context.Context, id string) (intent.Change, error)
+	AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Change, error)
+
 	Freeze(ctx context.Context, agent, reason string) error
 	Unfreeze(ctx context.Context, agent, reason string) error
 	Snapshot(context.Context) (intent.Snapshot, error)
@@ -39,6 +44,7 @@ type Backend interface {
 
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
 	Record(ctx context.Context, seq int64) (wire.Record, error)
+	Receipt(ctx context.Context, seq int64) ([]byte, error)
 	Export(context.Context, io.Writer) error
 	PublicKey(context.Context) (string, error)
 	TrustedKey(context.Context) (string, error)

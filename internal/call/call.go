@@ -105,7 +105,7 @@ func (c *Call) check() error {
 			return err
 		}
 	}
-	return checkTool(c.Tool)
+	return CheckTool(c.Tool)
 }
 
 // MaxName bounds the name of a tool or an agent.
@@ -116,7 +116,8 @@ func IsToolChar(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_.:/-", r)
 }
 
-func checkTool(name string) error {
+// CheckTool says why name cannot be a tool's.
+func CheckTool(name string) error {
 	switch {
 	case name == "":
 		return errors.New(`tool is missing; name it, as in {"tool":"crm.read"}`)

@@ -69,3 +69,20 @@ func (f field) set(v jsonv.Value) error {
 	}
 	return nil
 }
+
+// A Trial is a request to try an action policy on.
+type Trial struct {
+	Target                              string
+	Parameters, Signals, AssumeApproved jsonv.Value
+}
+
+// DecodeTrial checks the JSON form of a trial.
+func DecodeTrial(v jsonv.Value) (t Trial, err error) {
+	err = decode(v, []field{
+		{"target", jsonv.String, &t.Target, nil},
+		{"parameters", jsonv.Object, nil, &t.Parameters},
+		{"signals", jsonv.Object, nil, &t.Signals},
+		{"assumeApproved", jsonv.Array, nil, &t.AssumeApproved},
+	})
+	return t, err
+}

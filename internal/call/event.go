@@ -1,8 +1,10 @@
 package call
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
+	"io"
+	"iter"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -48,32 +50,67 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 		err = CheckAgent(e.Agent)
 	}
 	if err == nil && e.Tool != "" {
-		err = checkTool(e.Tool)
+		err = CheckTool(e.Tool)
 	}
 	return e, err
+}
+
+// Public returns e in its public form.
+func (e *Event) Public() intent.Event {
+	return intent.Event{Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text}
 }
 
 // Salvage reads as much of a bad line as it can, and returns an Unread event if the line
 // may have been a result. Otherwise a result could keep its session clean by being too
 // long, or by holding half a character.
-func Salvage(line []byte) *Event {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(line), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+func Salvage(line io.Reader) *Event {
 	e := &Event{Kind: intent.Result, Unread: true}
 	kind := string(intent.Prompt)
 	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session}
-	for _, err := dec.ReadToken(); err == nil && dec.PeekKind() == '"'; {
-		var token jsontext.Token
-		if token, err = dec.ReadToken(); err != nil {
-			break
-		}
-		if into := wanted[token.String()]; into == nil || dec.PeekKind() != '"' {
-			err = dec.SkipValue()
-		} else if token, err = dec.ReadToken(); err == nil {
-			*into = token.String()
+	var into *string
+	for text, isKey := range outerStrings(bufio.NewReader(line)) {
+		if isKey {
+			into = wanted[text]
+		} else if into != nil {
+			*into = text
 		}
 	}
 	if kind == string(intent.Prompt) {
 		return nil
 	}
 	return e
+}
+
+// maxSalvaged is how much is kept of a string.
+const maxSalvaged = 4096
+
+// outerStrings yields the keys and string values of the outermost object, however long or
+// malformed what lies between them, which a JSON decoder would have to hold or stop at.
+func outerStrings(in io.ByteReader) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		var literal []byte // nil outside a string
+		depth, isKey, escaped := 0, true, false
+		for c, err := in.ReadByte(); err == nil; c, err = in.ReadByte() {
+			if literal != nil && len(literal) < maxSalvaged {
+				literal = append(literal, c)
+			}
+			switch {
+			case literal != nil && (escaped || c != '"'):
+				escaped = !escaped && c == '\\'
+			case literal != nil:
+				text, _ := jsontext.AppendUnquote(nil, literal)
+				if literal = nil; depth == 1 && !yield(string(text), isKey) {
+					return
+				}
+			case c == '"':
+				literal = []byte{c}
+			case c == '{' || c == '[':
+				depth++
+			case c == '}' || c == ']':
+				depth--
+			case depth == 1 && (c == ':' || c == ','):
+				isKey = c == ','
+			}
+		}
+	}
 }

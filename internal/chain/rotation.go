@@ -1,6 +1,8 @@
 package chain
 
 import (
+	"errors"
+	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -28,4 +30,23 @@ func (v *Verifier) adopt(r link) bool {
 	}
 	v.key, v.trusted = next, v.trusted || r.Key == v.trust.Key
 	return true
+}
+
+// Follow returns the log's latest key, given some of its records in order, among which are
+// record 0 and every rotation. trusted must be one of the keys on the way.
+func Follow(records [][]byte, trusted string) (note.Verifier, error) {
+	v, err := NewVerifier(Trust{Key: trusted})
+	if err != nil {
+		return nil, err
+	}
+	for i, raw := range records {
+		var r link
+		if json.Unmarshal(raw, &r) != nil || (i == 0) != (r.Seq == 0) || (i == 0 || r.Type == "rotation") && !v.adopt(r) {
+			return nil, errors.New("its records do not show that this key is the log's")
+		}
+	}
+	if !v.trusted {
+		return nil, errors.New("its log was never signed with this key")
+	}
+	return v.key, nil
 }

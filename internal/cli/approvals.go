@@ -14,6 +14,7 @@ type approvalsCmd struct {
 	Show    approvalsShowCmd `cmd:"" help:"Show a request with its whole call."`
 	Approve approveCmd       `cmd:"" help:"Sign an approval. The agent's repeat of the call is then released, once."`
 	Reject  rejectCmd        `cmd:"" help:"Sign a rejection. The agent's repeat of the call is then blocked."`
+	Sign    signAheadCmd     `cmd:"" help:"Sign an approval ahead, for an agent to send in an action policy's artifact signal."`
 }
 
 type approvalsListCmd struct {
@@ -73,8 +74,8 @@ func (p *printer) request(r intent.Approval) error {
 
 // An answerCmd holds the flags that approve and reject share.
 type answerCmd struct {
-	ID     string `arg:"" help:"The request's id."`
-	Reason string `help:"Why. It is signed and logged, and the agent is told the reason for a rejection."`
+	ID     string `arg:"" help:"What to answer."`
+	Reason string `help:"Why. It is signed and logged, and an agent is told why its call was rejected."`
 	Signing
 }
 
@@ -100,11 +101,8 @@ func (c *answerCmd) answer(a *app, verdict intent.Verdict) error {
 			return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
 		}
 		// The digest is made from the very bytes that are shown.
-		statement, err := approval.Draft(r, verdict, c.Reason)
-		if err != nil {
-			return err
-		}
-		signed, err := c.sign(a, approval.Namespace, statement, func(p *printer) error { return p.request(r) })
+		signed, err := c.sign(a, approval.Namespace, func(p *printer) error { return p.request(r) },
+			func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason) })
 		if err != nil {
 			return err
 		}

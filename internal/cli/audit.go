@@ -12,9 +12,10 @@ import (
 )
 
 type auditCmd struct {
-	Verify     verifyCmd     `cmd:"" help:"Check the store, or an export with the log's public key."`
+	Verify     verifyCmd     `cmd:"" help:"Check the store, or an export or a receipt with the log's public key."`
 	List       listCmd       `cmd:"" help:"List records."`
 	Show       showCmd       `cmd:"" help:"Show one record with its call."`
+	Receipt    receiptCmd    `cmd:"" help:"Write the evidence for one decision, which verifies with the public key alone."`
 	Export     exportCmd     `cmd:"" help:"Write every record, then the checkpoint, as JSON Lines."`
 	Key        keyCmd        `cmd:"" help:"Print the log's public key."`
 	Checkpoint checkpointCmd `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`

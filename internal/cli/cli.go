@@ -19,6 +19,7 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 type commands struct {
@@ -77,7 +78,7 @@ func (e exit) orNil() error {
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
 	var root commands
-	parser := kong.Must(&root, kong.Name("bridle"),
+	parser := kong.Must(&root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes},
 		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	if len(args) == 0 || args[0] == "help" {
@@ -124,6 +125,7 @@ func (a *app) limits() intent.Limits {
 // with runs fn on the store or the server that the flags name.
 func (a *app) with(c engine.Config, fn func(backend.Backend) error) error {
 	c.Data, c.Database, c.KeyFile = a.Data, a.Database, a.KeyFile
+	c.Limits = a.limits()
 	b, err := backend.Open(a.ctx, c, a.Server, os.Getenv("BRIDLE_API_KEY"))
 	if err != nil {
 		return err

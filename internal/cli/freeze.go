@@ -89,6 +89,9 @@ func (*statusCmd) Run(a *app) error {
 		a.line("Log        %s, %s, the latest at %s", s.Log, count(s.Records, "record"), s.LastRecord.Format(time.RFC3339))
 		a.line("Decisions  %d: %s", s.Decisions, a.tally(s.Actions))
 		a.line("Frozen     %s", strings.Join(s.Frozen, ", "))
+		for _, mismatch := range s.Mismatches {
+			a.line("Mismatch   %s", mismatch)
+		}
 		return nil
 	})
 }

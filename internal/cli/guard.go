@@ -18,6 +18,7 @@ import (
 
 type guardCmd struct {
 	Policy   string        `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, in YAML or JSON. Required unless there is a --server."`
+	Policies string        `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies that its tools are bound to."`
 	Agent    string        `env:"BRIDLE_AGENT" placeholder:"NAME" help:"The agent of calls that name none."`
 	DryRun   bool          `help:"Store nothing. Budgets start empty, and freezes are not seen."`
 	Wait     time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer each hold."`
@@ -72,9 +73,7 @@ func (c *guardCmd) config(a *app) (config engine.Config, err error) {
 	case c.Policy == "-" && isStdin(c.Calls):
 		err = errors.New("the policy and the calls cannot both be standard input; name a file for one")
 	default:
-		if config.Policy, err = a.loadPolicy(c.Policy); err == nil {
-			a.warn(config.Policy.Warnings)
-		}
+		err = a.loadFiles(&config, c.Policy, c.Policies)
 	}
 	return config, err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/identity"
 	"github.com/bridle/bridle/internal/sshsig"
 	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 type keysCmd struct {
@@ -26,6 +28,7 @@ type keysAddCmd struct {
 	Human  bool     `xor:"holder" required:"" help:"A person, who can approve, freeze and read the log."`
 	Role   []string `placeholder:"ROLE" help:"A role that hold rules name, or admin."`
 	SSHKey []string `name:"ssh-key" sep:"none" placeholder:"FILE.pub" help:"A public key that the person signs with."`
+	Reason string   `help:"Why a person is proposed, through a server."`
 }
 
 func (c *keysAddCmd) Run(a *app) error {
@@ -48,6 +51,9 @@ func (c *keysAddCmd) Run(a *app) error {
 		return err
 	}
 	return a.with(engine.Config{Access: engine.Create}, func(b backend.Backend) error {
+		if c.Human && a.Server != "" {
+			return c.propose(a, b, who)
+		}
 		issued, err := b.AddKey(a.ctx, who)
 		if err != nil {
 			return err
@@ -62,6 +68,31 @@ func (c *keysAddCmd) Run(a *app) error {
 		}
 		return nil
 	})
+}
+
+// propose makes the API key here, and sends its hash. It works once another admin has approved.
+func (c *keysAddCmd) propose(a *app, b backend.Backend, who intent.Identity) error {
+	apiKey := identity.NewKey()
+	content, err := wire.Marshal(struct {
+		Person  string   `json:"person"`
+		Roles   []string `json:"roles"`
+		SSHKeys []string `json:"sshKeys"`
+		Hash    string   `json:"sha256"`
+	}{who.Name, who.Roles, who.SSHKeys, identity.Hash(apiKey)})
+	if err != nil {
+		return err
+	}
+	change, err := b.Propose(a.ctx, intent.Proposal{Kind: intent.Person, Reason: cmp.Or(c.Reason, "Add "+who.Name), Content: content})
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"apiKey": apiKey, "change": change.ID})
+		return nil
+	}
+	a.notef("This key for %s works once another admin has run `bridle policy approve %s`. It is shown this once:", who.Name, change.ID)
+	a.line("%s", apiKey)
+	return nil
 }
 
 type keysListCmd struct{}

@@ -18,7 +18,7 @@ import (
 
 type listCmd struct {
 	Action *string `enum:"allow,redact,hold,block" placeholder:"ACTION" help:"Decisions with this action: ${enum}."`
-	Type   *string `enum:"genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored" placeholder:"TYPE" help:"Records of this type: ${enum}."`
+	Type   *string `enum:"${recordTypes}" placeholder:"TYPE" help:"Records of this type: ${enum}."`
 	Agent  string  `placeholder:"GLOB" help:"Records of these agents."`
 	Tool   string  `placeholder:"GLOB" help:"Records of these tools."`
 	Since  moment  `placeholder:"TIME" help:"From this date, time or age, such as 2026-03-31 or 2h."`
@@ -60,9 +60,9 @@ func (c *listCmd) Run(a *app) error {
 				continue
 			}
 			if shown == 1 {
-				a.line(row, "SEQ", "TIME", "WHAT       ", "AGENT", "TOOL", "DETAIL")
+				a.line(row, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
 			}
-			a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(cmp.Or(r.Action, intent.Action(r.Type)), 11), r.Agent, r.Tool, detail(r))
+			a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(what(r), 13), r.Agent, r.Tool, detail(r))
 		}
 		if !a.JSON {
 			a.notef("%s from %s", count(int(shown), "record"), b.Store())
@@ -70,6 +70,8 @@ func (c *listCmd) Run(a *app) error {
 		return nil
 	})
 }
+
+func what(r audit.Record) intent.Action { return cmp.Or(r.Action, intent.Action(r.Type)) }
 
 func detail(r audit.Record) string {
 	text := explain(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires, ApprovalID: r.ApprovalID})
@@ -79,7 +81,7 @@ func detail(r audit.Record) string {
 	case audit.Outcome:
 		return fmt.Sprintf("record %d: %s", r.About, r.Outcome)
 	case audit.Approval:
-		text = fmt.Sprintf("%s %s", r.Verdict, r.ApprovalID)
+		text = fmt.Sprintf("%s %s", r.Verdict, cmp.Or(r.ApprovalID, "ahead"))
 		if r.Unsigned {
 			text += ", unsigned"
 		}
@@ -87,6 +89,8 @@ func detail(r audit.Record) string {
 		if r.Identity != nil {
 			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, r.Identity.Roles...), " ")
 		}
+	case audit.Proposal, audit.ChangeAnswer:
+		text = fmt.Sprintf("%s %s %s: %s", r.Kind, r.Name, r.Version, cmp.Or(string(r.Verdict), text))
 	case audit.Rotation:
 		text = r.Key
 	case audit.Prune:

@@ -3,16 +3,22 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/policyset"
 )
 
 type policyCmd struct {
-	Check policyCheckCmd `cmd:"" help:"Report every fault in policies, with its place."`
+	Check   policyCheckCmd   `cmd:"" help:"Report every fault in policies, with its place."`
+	Eval    evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
+	Propose proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
+	Pending pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
+	Approve approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
+	Reject  rejectChangeCmd  `cmd:"" help:"Sign the rejection of a change."`
+	Verify  policyVerifyCmd  `cmd:"" help:"Check that a folder's files are what was approved, for CI."`
 }
 
 func (a *app) loadPolicy(path string) (*guard.Policy, error) {
@@ -24,10 +30,36 @@ func (a *app) loadPolicy(path string) (*guard.Policy, error) {
 	return guard.Load(guard.Source{Name: nameOf(path), Text: in, Limits: a.limits()})
 }
 
-func (a *app) warn(warnings []doc.Problem) {
-	for _, w := range warnings {
-		w.Message = "warning: " + w.Message
-		a.notef("%s", w)
+// readItem loads a file of any kind.
+func (a *app) readItem(path string) (*policyset.Item, error) {
+	in, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	defer in.Close()
+	return policyset.Read(nameOf(path), in, "", a.limits())
+}
+
+// loadFiles fills in the policies of an engine that is not governed. Either name may be empty.
+func (a *app) loadFiles(c *engine.Config, file, dir string) (err error) {
+	if file != "" {
+		if c.Policy, err = a.loadPolicy(file); err != nil {
+			return err
+		}
+		a.warn(c.Policy.Warnings)
+	}
+	if dir != "" {
+		c.Files, err = policyset.ReadFolder(dir, a.limits())
+	}
+	return err
+}
+
+func (a *app) warn(warnings []doc.Problem) { a.warnAs("warning: ", warnings) }
+
+func (a *app) warnAs(prefix string, problems []doc.Problem) {
+	for _, p := range problems {
+		p.Message = prefix + p.Message
+		a.notef("%s", p)
 	}
 }
 
@@ -47,8 +79,7 @@ func (c *policyCheckCmd) Run(a *app) error {
 	var status exit
 	checked := 0
 	for file := range files(c.Paths) {
-		isPolicy := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file.path)))
-		if file.found && !isPolicy && file.err == nil {
+		if file.found && !policyset.IsDocument(file.path) && file.err == nil {
 			continue
 		}
 		checked++
@@ -62,27 +93,29 @@ func (c *policyCheckCmd) Run(a *app) error {
 
 func (*policyCheckCmd) check(a *app, f file) (status exit) {
 	result := checkResult{File: nameOf(f.path)}
-	var p *guard.Policy
+	var p *policyset.Item
 	err := f.err
 	if err == nil {
-		p, err = a.loadPolicy(f.path)
+		p, err = a.readItem(f.path)
 	}
 	if problems, ok := errors.AsType[doc.Problems](err); ok {
 		result.Errors, status = problems, exitFailed
 	} else if err != nil {
 		result.Errors, status = []doc.Problem{{File: result.File, Message: err.Error()}}, exitUnusable
 	} else {
-		result.OK, result.Digest, result.Warnings = true, p.Digest, p.Warnings
+		result.OK, result.Digest, result.Warnings = true, p.Hash, p.Warnings
 	}
 	if a.JSON {
 		printJSON(a.printer, result)
 		return status
 	}
-	for _, problem := range result.Errors {
-		a.notef("%s", problem)
-	}
-	if a.warn(result.Warnings); result.OK {
-		a.line("%s: ok (agent %s, %s, %s)", result.File, p.Agent, count(len(p.Rules), "rule"), count(len(p.Budgets), "budget"))
+	a.warnAs("", result.Errors)
+	switch a.warn(result.Warnings); {
+	case !result.OK:
+	case p.Guard != nil:
+		a.line("%s: ok (agent %s, %s, %s)", result.File, p.Guard.Agent, count(len(p.Guard.Rules), "rule"), count(len(p.Guard.Budgets), "budget"))
+	default:
+		a.line("%s: ok (%s %s %s)", result.File, p.Kind, p.Name, p.Version)
 	}
 	return status
 }

@@ -9,18 +9,20 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/server"
 	"github.com/bridle/bridle/internal/webhook"
 )
 
 type serveCmd struct {
 	Listen       string     `env:"BRIDLE_LISTEN" default:"127.0.0.1:8470" placeholder:"ADDR" help:"Where to listen (${default})."`
-	Dev          bool       `help:"Load --policy with no second signature, and listen on loopback alone."`
+	Dev          bool       `help:"Decide by --policy and --policies, with no second signature, and listen on loopback alone."`
 	Policy       string     `placeholder:"FILE" help:"The guard policy, with --dev."`
+	Policies     string     `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
 	TLSCert      string     `name:"tls-cert" env:"BRIDLE_TLS_CERT" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
 	TLSKey       string     `name:"tls-key" env:"BRIDLE_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its private key."`
 	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
@@ -33,7 +35,7 @@ func (c *serveCmd) Run(a *app) error {
 	if c.MaxQueue == 0 {
 		return errors.New("--max-queue must be at least 1")
 	}
-	policy, err := c.policy(a)
+	config, err := c.config(a)
 	if err != nil {
 		return err
 	}
@@ -49,8 +51,13 @@ func (c *serveCmd) Run(a *app) error {
 	ctx, stop := signal.NotifyContext(a.ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	return a.onStore(engine.Config{Policy: policy}, func(e *engine.Engine) error {
+	return a.onStore(config, func(e *engine.Engine) error {
 		log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+		if c.Policies != "" && !c.Dev {
+			if err := c.compare(a, e, log); err != nil {
+				return err
+			}
+		}
 		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
 		if err != nil {
 			return err
@@ -66,18 +73,23 @@ func (c *serveCmd) Run(a *app) error {
 	})
 }
 
-func (c *serveCmd) policy(a *app) (*guard.Policy, error) {
-	if c.Policy == "" {
-		return guard.None(a.limits()), nil
+func (c *serveCmd) config(a *app) (config engine.Config, err error) {
+	if config.Governed = !c.Dev; c.Dev {
+		err = a.loadFiles(&config, c.Policy, c.Policies)
+	} else if c.Policy != "" {
+		err = errors.New("--policy has no second signature, so it needs --dev; or put it in effect with `bridle policy propose`")
 	}
-	if !c.Dev {
-		return nil, errors.New("--policy has no second signature, so it needs --dev")
+	return config, err
+}
+
+// compare notes how the files differ from the approved content, which is what is served.
+func (c *serveCmd) compare(a *app, e *engine.Engine, log *slog.Logger) error {
+	_, mismatches, err := a.compare(e, c.Policies)
+	if err != nil || mismatches == nil {
+		return err
 	}
-	policy, err := a.loadPolicy(c.Policy)
-	if err == nil {
-		a.warn(policy.Warnings)
-	}
-	return policy, err
+	log.Warn("policy files differ from what was approved", "mismatches", mismatches)
+	return e.NoteMismatches(a.ctx, mismatches)
 }
 
 func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
@@ -132,8 +144,11 @@ func (c *serveCmd) greet(a *app, e *engine.Engine, address string) error {
 	if c.Dev {
 		a.line("Development mode: no second person has signed the policy, and its records say ungoverned.")
 	}
-	if c.Policy == "" {
-		a.line("No policy is in effect, so every call is blocked. To try one, restart with --dev --policy FILE.")
+	if policies, err := e.InEffect(a.ctx, ""); err != nil {
+		a.line("Every call is refused: %s", err)
+	} else if !slices.ContainsFunc(policies, func(p intent.PolicyInfo) bool { return p.Kind == intent.GuardPolicy }) {
+		a.line("No policy is in effect, so every call is blocked. One admin runs `bridle policy propose FILE`, and")
+		a.line("another `bridle policy approve`. To try a file alone, restart with --dev --policy FILE.")
 	}
 	if known, err := e.Identities(a.ctx); err != nil {
 		return err

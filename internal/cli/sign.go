@@ -19,17 +19,15 @@ type Signing struct {
 	Yes    bool   `short:"y" help:"Do not ask for confirmation."`
 }
 
-// sign shows a statement and what it is about, asks if there is a person to ask, and signs.
-func (s Signing) sign(a *app, namespace string, statement []byte, show func(*printer) error) (intent.Signed, error) {
+// sign shows what is to be signed and asks, if there is a person to ask. The statement is drafted
+// after that, so that the time taken to read is not taken from its life.
+func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft func() ([]byte, error)) (intent.Signed, error) {
 	ask := isTerminal(os.Stdin) && !s.Yes
 	p := a.printer
 	if a.JSON || ask && !isTerminal(os.Stdout) {
 		p = &printer{out: bufio.NewWriter(os.Stderr)}
 	}
-	err := show(p)
-	p.line("Statement, in the namespace %s", namespace)
-	p.line("%s", string(statement))
-	if err := errors.Join(err, p.flush()); err != nil {
+	if err := errors.Join(show(p), p.flush()); err != nil {
 		return intent.Signed{}, err
 	}
 	if ask {
@@ -39,6 +37,15 @@ func (s Signing) sign(a *app, namespace string, statement []byte, show func(*pri
 			a.notef("Nothing was signed.")
 			return intent.Signed{}, exitFailed
 		}
+	}
+	statement, err := draft()
+	if err != nil {
+		return intent.Signed{}, err
+	}
+	p.line("Statement, in the namespace %s", namespace)
+	p.line("%s", string(statement))
+	if err := p.flush(); err != nil {
+		return intent.Signed{}, err
 	}
 	signature, err := sshsig.Key{Path: s.SSHKey, Passphrase: passphrase}.Sign(namespace, statement)
 	return intent.Signed{Statement: string(statement), Signature: signature}, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -34,7 +35,7 @@ func parseInput(line textio.Line, limits intent.Limits) input {
 		in.call, err = call.Decode(v)
 	}
 	if in.id = v.Get("id").Text; err != nil {
-		in.event, in.fault = call.Salvage(line.Text), fmt.Errorf("line %d: %w", line.Number, err)
+		in.event, in.fault = call.Salvage(io.MultiReader(bytes.NewReader(line.Text), line.Rest)), fmt.Errorf("line %d: %w", line.Number, err)
 	} else {
 		in.tool = v.Get("tool").Text
 	}
@@ -69,7 +70,7 @@ type submitter func(context.Context, input) promise
 
 func (in input) observed(seen intent.Observation, err error) answer {
 	if err != nil {
-		return in.failed(guard.Failure(guard.CodeUnavailable, fmt.Errorf("line %d: %w", in.Number, err)))
+		return in.failed(guard.Failure(guard.CodeOf(err), fmt.Errorf("line %d: %w", in.Number, err)))
 	}
 	return answer{seen: &seen}
 }
@@ -122,7 +123,7 @@ func askServer(ctx context.Context, c *remote.Client, in input) answer {
 			text = append(bytes.Clone(text), '!') // What is left of a long line must not pass for a whole one.
 		}
 		if in.event != nil {
-			_, _ = c.ObserveJSON(ctx, text)
+			_ = c.Unread(ctx, in.event.Session)
 		}
 		recorded, err := c.GuardJSON(ctx, text)
 		if err == nil { // The server's limits are wider.
@@ -132,7 +133,7 @@ func askServer(ctx context.Context, c *remote.Client, in input) answer {
 		return in.failed(d)
 	}
 	if in.event != nil {
-		return in.observed(c.ObserveJSON(ctx, in.Text))
+		return in.observed(c.Observe(ctx, in.event.Public()))
 	}
 	d, err := c.Guard(ctx, in.call.Intent())
 	if err != nil {

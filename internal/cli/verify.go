@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +13,7 @@ import (
 )
 
 type verifyCmd struct {
-	File  string `arg:"" optional:"" help:"An export, or - for standard input. Default: the store."`
+	File  string `arg:"" optional:"" help:"An export or a receipt, or - for standard input. Default: the store."`
 	Key   string `placeholder:"KEY" help:"The log's public key, or a file that holds it."`
 	Since string `placeholder:"CHECKPOINT" help:"An earlier checkpoint, or a file that holds it. The log must extend it."`
 }
@@ -38,7 +39,14 @@ func (c *verifyCmd) Run(a *app) error {
 		return err
 	}
 	defer in.Close()
-	report, err := audit.Verify(in, trust)
+	text := bufio.NewReader(textio.Decode(in))
+	if isReceipt(text) {
+		if c.Since != "" {
+			return errors.New("--since needs the whole log; a receipt proves its own records alone")
+		}
+		return verifyReceipt(a, nameOf(c.File), text, trust.Key)
+	}
+	report, err := audit.Verify(text, trust)
 	if err != nil {
 		return err
 	}

@@ -1,9 +1,13 @@
 package cond
 
 import (
+	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
 )
 
@@ -23,11 +27,22 @@ const (
 	StartsWith Op = "startsWith"
 	Matches    Op = "matches"
 	Exists     Op = "exists"
+	EndsWith   Op = "endsWith"
+	// Contains and NotContains look for a scalar in a list.
+	Contains    Op = "contains"
+	NotContains Op = "notContains"
+	// Is and IsNot compare with true, false or null. They are false, not unknown, for what is missing.
+	Is    Op = "is"
+	IsNot Op = "isNot"
 )
 
 // A Compare tests one argument against an operand of the shape that Op needs.
 type Compare struct {
-	Path    Path
+	Path Path
+	// Signal makes Path one exact key: signals go to no tool that could misread them.
+	Signal bool
+	// Length compares the count of a list's elements, or of a string's code points.
+	Length  bool
 	Op      Op
 	Operand jsonv.Value
 	// Pattern is the compiled operand of Matches.
@@ -36,23 +51,33 @@ type Compare struct {
 
 // Eval implements Node.
 func (c *Compare) Eval(env *Env) Result {
-	v, doubt := c.Path.Get(env.Args)
-	switch {
-	case doubt.Cause != 0:
+	var v jsonv.Value
+	var doubt Doubt
+	if c.Signal {
+		v = env.Args.Get(string(c.Path))
+	} else if v, doubt = c.Path.Get(env.Args); doubt.Cause != 0 {
 		return doubt.Result()
-	case c.Op == Exists:
-		return Known((v.Kind != jsonv.Missing) == (c.Operand.Text == "true"))
-	case v.Kind == jsonv.Missing:
-		return Doubt{Cause: Absent, Argument: string(c.Path)}.Result()
 	}
 	r := c.test(v)
 	if r.Truth == Unknown {
-		r.Doubt.Argument = string(c.Path)
+		r.Doubt.Argument, r.Doubt.Signal = string(c.Path), c.Signal
 	}
 	return r
 }
 
 func (c *Compare) test(v jsonv.Value) Result {
+	switch present := v.Kind != jsonv.Missing; {
+	case c.Op == Exists:
+		return Known(present == (c.Operand.Text == "true"))
+	case c.Op == Is || c.Op == IsNot:
+		return Known(present && (v == c.Operand) == (c.Op == Is))
+	case !present:
+		return Doubt{Cause: Absent}.Result()
+	case c.Length && v.Kind != jsonv.String && v.Kind != jsonv.Array:
+		return Doubt{Cause: WrongType, Got: v.Kind, Want: jsonv.Array}.Result()
+	case c.Length:
+		v = jsonv.Value{Kind: jsonv.Number, Text: strconv.Itoa(len(v.Items()) + utf8.RuneCountInString(v.Text))}
+	}
 	switch c.Op {
 	case Eq:
 		return equal(v, c.Operand)
@@ -62,12 +87,18 @@ func (c *Compare) test(v jsonv.Value) Result {
 		return member(v, c.Operand.Items())
 	case NotIn:
 		return not(member(v, c.Operand.Items()))
+	case Contains:
+		return contains(v, c.Operand)
+	case NotContains:
+		return not(contains(v, c.Operand))
 	}
 	switch {
 	case v.Kind != c.Operand.Kind:
 		return wrongType(v, c.Operand)
 	case c.Op == StartsWith:
 		return Known(strings.HasPrefix(v.Text, c.Operand.Text))
+	case c.Op == EndsWith:
+		return Known(strings.HasSuffix(v.Text, c.Operand.Text))
 	case c.Op == Matches:
 		return Known(c.Pattern.MatchString(v.Text))
 	}
@@ -121,4 +152,29 @@ func member(v jsonv.Value, set []jsonv.Value) Result {
 		return wrongType(v, set[0])
 	}
 	return r
+}
+
+func contains(list, item jsonv.Value) Result {
+	if list.Kind != jsonv.Array {
+		return Doubt{Cause: WrongType, Got: list.Kind, Want: jsonv.Array}.Result()
+	}
+	r := Known(false)
+	for _, element := range list.Items() {
+		if element.Kind == item.Kind {
+			r = r.Or(equal(element, item))
+		}
+	}
+	return r
+}
+
+// Pattern compiles the operand of Matches.
+func Pattern(text string, limits intent.Limits) (*regexp.Regexp, error) {
+	if len(text) > limits.ExprLength {
+		return nil, fmt.Errorf("the pattern is longer than the limit of %d bytes", limits.ExprLength)
+	}
+	pattern, err := regexp.Compile(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w; patterns are RE2, which has no lookaround or backreferences", err)
+	}
+	return pattern, nil
 }

@@ -68,8 +68,10 @@ const (
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
 // and never holds anything from the call.
 type Doubt struct {
-	Cause     Cause
-	Argument  string
+	Cause    Cause
+	Argument string
+	// Signal says that Argument is a signal of an action policy.
+	Signal    bool
 	Got, Want jsonv.Kind
 }
 
@@ -77,17 +79,21 @@ type Doubt struct {
 func (d Doubt) Result() Result { return Result{Unknown, d} }
 
 func (d Doubt) String() string {
+	what := "argument " + d.Argument
+	if d.Signal {
+		what = "signal " + d.Argument
+	}
 	switch d.Cause {
 	case Absent:
-		return fmt.Sprintf("argument %s is missing", d.Argument)
+		return fmt.Sprintf("%s is missing", what)
 	case WrongType:
-		return fmt.Sprintf("argument %s is %s, not %s", d.Argument, d.Got, d.Want)
+		return fmt.Sprintf("%s is %s, not %s", what, d.Got, d.Want)
 	case Lookalike:
-		return fmt.Sprintf("argument %s has a key that differs from it only in case or nesting", d.Argument)
+		return fmt.Sprintf("%s has a key that differs from it only in case or nesting", what)
 	case WrongParent:
-		return fmt.Sprintf("argument %s lies inside %s, not an object", d.Argument, d.Got)
+		return fmt.Sprintf("%s lies inside %s, not an object", what, d.Got)
 	case Imprecise:
-		return fmt.Sprintf("argument %s has more digits than a float keeps", d.Argument)
+		return fmt.Sprintf("%s has more digits than a float keeps", what)
 	case Ambiguous:
 		return fmt.Sprintf("the destination in %s can be read in more than one way", d.Argument)
 	case FuncFailed:

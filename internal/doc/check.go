@@ -126,6 +126,15 @@ func (c *Checker) Object(n *Node, name string, known ...string) bool {
 	return true
 }
 
+// Require notes each of keys that the object n lacks.
+func (c *Checker) Require(n *Node, keys ...string) {
+	for _, key := range keys {
+		if n.Get(key) == nil {
+			c.Fail(n, key+" is missing")
+		}
+	}
+}
+
 // Members yields the keys and values of a section that is an object, or is left empty.
 func (c *Checker) Members(n *Node, name string) iter.Seq2[*Node, *Node] {
 	return func(yield func(*Node, *Node) bool) {

@@ -71,7 +71,7 @@ func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c intent.Cred
 		return c, refuse(intent.CodeBadInput, "%v", err)
 	}
 	if e.caller != nil && who.Holder == intent.Human {
-		return c, refuse(intent.CodeForbidden, "nobody may make their own second person; add people with `bridle keys add` on the store, which takes the log's key")
+		return c, refuse(intent.CodeForbidden, "nobody may make their own second person; propose a change of kind person, as `bridle keys add --server` does")
 	}
 	err = e.write(ctx, func(b *batch) error {
 		merged, err := identity.Merge(b.Control(), who)

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -14,16 +16,26 @@ import (
 
 const maxReason = 2000
 
+var errStrangeKey = refuse(intent.CodeForbidden, "the SSH key that signed is not registered as yours; it is added with `bridle keys add NAME --human --ssh-key FILE.pub`")
+
+func checkReason(reason string) error {
+	if len(reason) > maxReason || call.Label(reason) != reason {
+		return fmt.Errorf("statement's reason is longer than %d bytes or holds a secret, and the log would keep it for good", maxReason)
+	}
+	return nil
+}
+
 // Answer takes a person's signed verdict on a request, and returns the request as it then is.
 func (e *Engine) Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (a intent.Approval, err error) {
 	s, key, err := approval.Open(signed)
+	if err == nil {
+		err = checkReason(s.Reason)
+	}
 	switch {
 	case err != nil:
 		return a, refuse(intent.CodeBadInput, "%v", err)
 	case s.Approval != id || s.Verdict != verdict || s.Log != e.log.Keys().Name():
 		return a, refuse(intent.CodeBadInput, "statement is about another request, verdict or log")
-	case len(s.Reason) > maxReason || call.Label(s.Reason) != s.Reason:
-		return a, refuse(intent.CodeBadInput, "statement's reason is longer than %d bytes or holds a secret, and the log would keep it for good", maxReason)
 	}
 	err = e.write(ctx, func(b *batch) error {
 		req, signer, err := e.admitAnswer(b, s, key)
@@ -57,7 +69,7 @@ func (e *Engine) admitAnswer(b *batch, s approval.Statement, key string) (_ *req
 	_, signers := inForce(b.Control(), req.ID, b.Now)
 	switch {
 	case !known || e.caller != nil && who.Name != e.caller.Name:
-		err = refuse(intent.CodeForbidden, "the SSH key that signed is not registered as yours; it is added with `bridle keys add NAME --human --ssh-key FILE.pub`")
+		err = errStrangeKey
 	case !req.open():
 		err = refuse(intent.CodeConflict, "request %s is already %s", req.ID, req.Status)
 	case !approval.Eligible(who, req.Requires):
@@ -97,7 +109,7 @@ func applyAnswer(b *batch, req *request, s approval.Statement, g grant) error {
 	return notify(b, event, req, g.Record)
 }
 
-// Restored voids every open request and its approvals, and counts them. After a backup has
+// Restored voids every open request and approval, and counts the requests. After a backup has
 // been restored, any of them may already have been spent.
 func (e *Engine) Restored(ctx context.Context, reason string) (voided int64, err error) {
 	err = e.write(ctx, func(b *batch) (err error) {
@@ -105,6 +117,9 @@ func (e *Engine) Restored(ctx context.Context, reason string) (voided int64, err
 			return err
 		}
 		if voided, err = b.Store.ExpireRequests(b.Now.UnixMicro()); err != nil {
+			return err
+		}
+		if err := b.Set(kindRestored, "", b.Now.Format(time.RFC3339Nano)); err != nil {
 			return err
 		}
 		return dropGrants(b, func(grant) bool { return true })

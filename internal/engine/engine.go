@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/project"
 	"github.com/bridle/bridle/internal/store"
 )
@@ -43,8 +45,13 @@ type Config struct {
 	// KeyFile holds the log's secret. Empty means a file in Data.
 	KeyFile string
 
-	// Policy may be nil for an engine that decides nothing.
-	Policy *guard.Policy
+	// Governed has calls decided by the store's approved policies. Otherwise Policy and Files
+	// decide, with Policy in place of any guard policy among the Files.
+	Governed bool
+	Policy   *guard.Policy
+	Files    []*policyset.Item
+	// Limits apply if there is no Policy, which has its own.
+	Limits intent.Limits
 	// Agent is the agent of calls that name none.
 	Agent string
 	// Approve, if not nil, is asked about each hold. It sees the call with its secrets sealed.
@@ -63,6 +70,9 @@ type Engine struct {
 	db     *store.DB
 	log    *ledger.Writer // nil, like queue, with Read access
 	queue  *queue
+	// policies are the latest that were seen to be in effect.
+	policies   *atomic.Pointer[policyset.Set]
+	mismatches []string
 
 	// caller holds the API key with keyHash. It is nil for whoever opened the store.
 	caller  *intent.Identity
@@ -76,7 +86,10 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 			return nil, err
 		}
 	}
-	e := &Engine{config: c}
+	e := &Engine{config: c, policies: new(atomic.Pointer[policyset.Set])}
+	if err := e.loadFiles(); err != nil {
+		return nil, err
+	}
 	if err := e.openStore(ctx); err != nil {
 		return nil, err
 	}
@@ -127,8 +140,13 @@ func (e *Engine) Store() string { return e.db.Name }
 // DB is the store, for the outbox, which is no part of the log.
 func (e *Engine) DB() *store.DB { return e.db }
 
-// Limits are the policy's.
-func (e *Engine) Limits() intent.Limits { return e.config.Policy.Limits }
+// Limits bound calls, events and proposals.
+func (e *Engine) Limits() intent.Limits {
+	if e.config.Policy != nil {
+		return e.config.Policy.Limits
+	}
+	return e.config.Limits.OrDefault()
+}
 
 // Close finishes what has been submitted, and refuses whatever comes later.
 func (e *Engine) Close() error {

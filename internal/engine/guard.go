@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,10 +14,7 @@ import (
 
 func newTicket(id string) *Ticket[intent.Decision] {
 	return &Ticket[intent.Decision]{failed: func(err error) intent.Decision {
-		d := guard.Failure(guard.CodeUnavailable, err)
-		if refusal, ok := errors.AsType[*intent.Error](err); ok {
-			d.Code = refusal.Code
-		}
+		d := guard.Failure(guard.CodeOf(err), err)
 		d.ID = id
 		return d
 	}}
@@ -27,7 +23,7 @@ func newTicket(id string) *Ticket[intent.Decision] {
 // Submit judges c, which it takes over, and queues its record. Calls that one goroutine
 // submits are decided in that order. It waits for no approval.
 func (e *Engine) Submit(ctx context.Context, c *call.Call) *Ticket[intent.Decision] {
-	return e.submit(ctx, e.judge(c, nil), nil)
+	return e.submit(ctx, e.judge(e.prepare(c), e.policies.Load()), nil)
 }
 
 func (e *Engine) submit(ctx context.Context, j *judged, approved *intent.Decision) *Ticket[intent.Decision] {
@@ -46,7 +42,7 @@ func (e *Engine) Reject(ctx context.Context, id string, cause error) *Ticket[int
 	t.answer, t.cause = guard.Failure(guard.CodeBadInput, cause), cause
 	t.answer.ID = id
 	t.job = e.enqueue(ctx, func(b *batch) error {
-		return e.record(b, &t.answer, audit.Record{Agent: e.agent("")}, nil)
+		return e.record(b, &t.answer, audit.Record{Agent: e.agent(""), Ungoverned: !e.config.Governed}, nil)
 	})
 	return t
 }
@@ -56,19 +52,21 @@ func (e *Engine) Guard(ctx context.Context, in intent.Intent) (intent.Decision, 
 	return e.GuardTyped(ctx, in, nil)
 }
 
-// GuardTyped is Guard for a tool that may be unable to take masked arguments; see judge.
+// GuardTyped is Guard for a tool that may be unable to take masked arguments; see prepared.
 func (e *Engine) GuardTyped(ctx context.Context, in intent.Intent, fits func(args []byte) bool) (intent.Decision, error) {
-	c, err := call.New(in, e.config.Policy.Limits)
+	c, err := call.New(in, e.Limits())
 	if err != nil {
 		return e.Reject(ctx, in.ID, err).Wait()
 	}
-	j := e.judge(c, fits)
+	p := e.prepare(c)
+	p.fits = fits
+	j := e.judge(p, e.policies.Load())
 	d, err := e.submit(ctx, j, nil).Wait()
 	if err != nil || d.Action != intent.Hold {
 		return d, err
 	}
 	held := d
-	if e.config.Approve != nil && byOnePerson(d.Requires) {
+	if e.config.Approve != nil && j.bound == nil && byOnePerson(d.Requires) {
 		// What the callback does to its copy must not reach the log.
 		d.Reasons, d.Rules, d.Requires, d.Findings = slices.Clone(d.Reasons), slices.Clone(d.Rules), slices.Clone(d.Requires), slices.Clone(d.Findings)
 		if ok, err := e.config.Approve(ctx, j.sealed.Intent(), d); err != nil {

@@ -93,6 +93,12 @@ func join(b *batch, r *ruling, req *request, subject []byte) (bool, error) {
 		for i, g := range grants {
 			names, r.record.Approvals = append(names, signers[i].Name), append(r.record.Approvals, g.Record)
 		}
+		if r.once != nil {
+			r.Reasons, r.Rules = nil, nil // They say that the call is refused for want of this approval.
+		}
+		for _, result := range r.once {
+			r.Note(result.Rule, result.Reason)
+		}
 		r.Approve("approved by " + strings.Join(names, ", "))
 		return true, spend(b, req)
 	}

@@ -1,22 +1,49 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/provenance"
 )
 
-// A judged call has been through the pure part of the decision, outside any transaction.
-type judged struct {
-	id           string
+// A prepared call has had all done to it that no policy bears on.
+type prepared struct {
+	id, named    string // named is the agent that the call gave
 	call, sealed *call.Call
+	hits         []call.Hit
 	// stored is the sealed call with its findings, as it lies beside the log.
 	stored []byte
+	// fits, if not nil, says whether the caller could run the call with masked arguments.
+	fits func(args []byte) bool
+	// execution, if not nil, is the policy named by a call that is for a connector.
+	execution *intent.PolicyRef
+}
+
+// prepare takes over c.
+func (e *Engine) prepare(c *call.Call) *prepared {
+	p := &prepared{id: call.Label(c.ID), named: c.Agent, call: c, hits: c.Scan()}
+	c.Agent = e.agent(c.Agent)
+	p.sealed = c.Seal(p.hits, func(secret string) string { return e.log.Keys().MAC("secret", secret) })
+	carried := slices.DeleteFunc(slices.Clone(p.hits), func(hit call.Hit) bool { return !hit.Carried() })
+	findings, _ := json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
+	p.stored = slices.Concat([]byte(`{"findings":`), findings, []byte(`,"intent":`), p.sealed.Value().Canonical(), []byte("}"))
+	return p
+}
+
+// A judged call has been through the pure part of the decision, under one set of policies.
+type judged struct {
+	*prepared
+	set              *policyset.Set
+	guard, connector *policyset.Item // connector may be nil
+	bound            []bound
 	// verdict stands unless the session gives cause for distrust. Then untrusted does, which
 	// is nil, like targets, if the session has no bearing on the call.
 	verdict   guard.Verdict
@@ -24,28 +51,56 @@ type judged struct {
 	targets   []provenance.Target
 }
 
-// judge takes over c. fits, if not nil, says whether the caller could run it with masked arguments.
-func (e *Engine) judge(c *call.Call, fits func(args []byte) bool) *judged {
-	named := c.Agent
-	c.Agent = e.agent(named)
-	hits, j := c.Scan(), &judged{id: call.Label(c.ID), call: c}
-	decide := func(k *guard.Case) guard.Verdict {
-		v := k.Decide()
-		if v.ID = j.id; fits != nil && v.Masked() && !fits(v.Args) {
-			v.Block(guard.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
-		}
-		if named != "" && named != c.Agent {
-			v.Stop(guard.CodeWrongAgent, "the key is agent "+c.Agent+"'s, and the call names "+named)
-		}
-		return v
+func (e *Engine) judge(p *prepared, set *policyset.Set) *judged {
+	j := &judged{prepared: p, set: set, guard: set.For(p.call.Agent), connector: set.Connectors[strings.ToLower(p.call.Tool)]}
+	k := j.guard.Guard.Inspect(p.call, p.hits)
+	if j.connector != nil {
+		k.Bind(j.connector.Connector.Policy)
 	}
-	k := e.config.Policy.Inspect(c, hits)
-	if j.verdict = decide(k); k.Sensitive() && j.verdict.Action != intent.Block {
-		j.untrusted, j.targets = new(decide(k.Untrusted())), k.Targets()
+	for _, binding := range k.Bindings() {
+		j.bound = append(j.bound, e.bind(set, binding, p.call))
 	}
-	j.sealed = c.Seal(hits, func(secret string) string { return e.log.Keys().MAC("secret", secret) })
-	carried := slices.DeleteFunc(slices.Clone(hits), func(hit call.Hit) bool { return !hit.Carried() })
-	findings, _ := json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
-	j.stored = slices.Concat([]byte(`{"findings":`), findings, []byte(`,"intent":`), j.sealed.Value().Canonical(), []byte("}"))
+	if j.verdict = j.decide(k); k.Sensitive() && (j.verdict.Action != intent.Block || j.verdict.Observed) {
+		j.untrusted, j.targets = new(j.decide(k.Untrusted())), k.Targets()
+	}
 	return j
+}
+
+func (j *judged) decide(k *guard.Case) guard.Verdict {
+	v := k.Decide()
+	if v.ID = j.id; j.fits != nil && v.Masked() && !j.fits(v.Args) {
+		v.Block(guard.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
+	}
+	if j.execution != nil {
+		j.checkExecution(&v)
+	}
+	if j.named != "" && j.named != j.call.Agent {
+		v.Stop(guard.CodeWrongAgent, "the key is agent "+j.call.Agent+"'s, and the call names "+j.named)
+	}
+	return v
+}
+
+// checkExecution refuses, whatever any rule says, a request made for other terms than are in effect.
+func (j *judged) checkExecution(v *guard.Verdict) {
+	if j.connector == nil {
+		v.Stop(guard.CodeNoConnector, "no connector is registered for "+j.call.Tool)
+		return
+	}
+	if it := j.set.Actions[j.connector.Connector.Policy]; it != nil && *j.execution != (intent.PolicyRef{Name: it.Name, Version: it.Version}) {
+		v.Stop(guard.CodeNotInEffect, fmt.Sprintf("the request names another policy or version than the one in effect for %s, which is %s %s", j.call.Tool, it.Name, it.Version))
+	}
+}
+
+// changes lists the records that put the call's policies and connector in effect.
+func (j *judged) changes() (records []int64) {
+	items := []*policyset.Item{j.guard, j.connector}
+	for _, p := range j.bound {
+		items = append(items, p.item)
+	}
+	for _, it := range items {
+		if it != nil && it.Approval > 0 && !slices.Contains(records, it.Approval) {
+			records = append(records, it.Approval)
+		}
+	}
+	return records
 }

@@ -56,8 +56,9 @@ func (e *Engine) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 	}
 	s := intent.Snapshot{
 		Store: e.db.Name, Log: state.Seal.Log, Records: state.Seal.Size, LastRecord: state.Seal.Time, Checkpoint: state.Checkpoint(),
-		Actions: map[intent.Action]int64{},
-		Frozen:  slices.AppendSeq([]string{}, maps.Keys(state.Control[kindFreeze])),
+		Mismatches: e.mismatches,
+		Actions:    map[intent.Action]int64{},
+		Frozen:     slices.AppendSeq([]string{}, maps.Keys(state.Control[kindFreeze])),
 	}
 	slices.Sort(s.Frozen)
 	for _, action := range []intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block} {

@@ -14,6 +14,9 @@ func (e *Engine) Report(ctx context.Context, record int64, outcome intent.Outcom
 	if outcome != intent.Succeeded && outcome != intent.Failed && outcome != intent.Unknown {
 		return refuse(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
 	}
+	if record <= 0 {
+		return refuse(intent.CodeBadInput, "record must be that of the decision which released the call")
+	}
 	return e.write(ctx, func(b *batch) error {
 		r, err := ledger.Read(b.Store, record)
 		if err != nil {

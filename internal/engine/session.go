@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/provenance"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/textio"
@@ -31,7 +32,10 @@ func (e *Engine) agent(named string) string {
 	if e.caller != nil {
 		return e.caller.Name
 	}
-	return cmp.Or(named, e.config.Agent, e.config.Policy.DefaultAgent())
+	if p := e.config.Policy; p != nil {
+		return cmp.Or(named, e.config.Agent, p.DefaultAgent())
+	}
+	return cmp.Or(named, e.config.Agent, "default")
 }
 
 // sessionID is not keyed, since a tainted session must stay so when the key changes.
@@ -40,13 +44,15 @@ func (e *Engine) sessionID(agent, session string) string {
 	return hex.EncodeToString(sum[:16])
 }
 
-// Traces reports whether the policy looks at events.
-func (e *Engine) Traces() bool { return e.config.Policy.Provenance != provenance.Off }
+// Traces reports whether a policy may look at events.
+func (e *Engine) Traces() bool {
+	return e.config.Governed || slices.ContainsFunc(e.policies.Load().Guards, func(it *policyset.Item) bool { return it.Guard.Provenance != provenance.Off })
+}
 
 // Observe takes note of an event made in Go. A result that is bad input still counts
 // against its session.
 func (e *Engine) Observe(ctx context.Context, in intent.Event) (intent.Observation, error) {
-	event, err := newEvent(in, e.config.Policy.Limits)
+	event, err := newEvent(in, e.Limits())
 	if err == nil {
 		return e.SubmitEvent(ctx, event).Wait()
 	}
@@ -88,12 +94,20 @@ func (e *Engine) SubmitEvent(ctx context.Context, event *call.Event) *Ticket[int
 	if !e.Traces() {
 		return t
 	}
-	id := e.sessionID(e.agent(event.Agent), event.Session)
-	trusted := event.Kind == intent.Prompt || e.config.Policy.Trusts(event.Tool)
+	agent := e.agent(event.Agent)
+	id, alarm := e.sessionID(agent, event.Session), alarmOf(event, seen.Findings)
+	trusts := func(set *policyset.Set) bool {
+		return event.Kind == intent.Prompt || set.For(agent).Guard.Trusts(event.Tool)
+	}
+	trusted := trusts(e.policies.Load())
 	facts := provenance.Learn(event, trusted, e.log.Keys().Hasher(id))
-	alarm := alarmOf(event, seen.Findings)
 	// A caller who stops waiting may still show the result to the model.
 	t.job = e.enqueue(context.WithoutCancel(ctx), func(b *batch) error {
+		if set, err := e.inEffect(b.Store, b.Control()); err != nil {
+			return err
+		} else if trusts(set) != trusted {
+			trusted, facts = !trusted, provenance.Learn(event, !trusted, e.log.Keys().Hasher(id))
+		}
 		if err := updateSession(b, id, event.Kind, trusted, alarm); err != nil {
 			return err
 		}
@@ -142,7 +156,7 @@ func addSightings(b *batch, id, tool string, facts provenance.Facts) error {
 
 // distrust says why the call may be acting on an outsider's word, if it may.
 func (e *Engine) distrust(b *batch, j *judged) ([]string, error) {
-	id, mode := e.sessionID(j.call.Agent, j.call.Session), e.config.Policy.Provenance
+	id, mode := e.sessionID(j.call.Agent, j.call.Session), j.guard.Guard.Provenance
 	s, err := b.Store.Session(id)
 	if s == nil {
 		return nil, err

@@ -30,6 +30,17 @@ func (g Glob) Match(name string) bool {
 	return false
 }
 
+// Overlaps reports whether some name matches both globs.
+func (g Glob) Overlaps(h Glob) bool {
+	if g.Literal() || h.Literal() {
+		return g.Literal() && h.Match(string(g)) || h.Literal() && g.Match(string(h))
+	}
+	// With a star in each, whatever lies between their ends can be put one after the other.
+	a, b := strings.Split(string(g), "*"), strings.Split(string(h), "*")
+	endA, endB := a[len(a)-1], b[len(b)-1]
+	return (strings.HasPrefix(a[0], b[0]) || strings.HasPrefix(b[0], a[0])) && (strings.HasSuffix(endA, endB) || strings.HasSuffix(endB, endA))
+}
+
 // Any reports whether one of globs matches name.
 func Any(globs []Glob, name string) bool {
 	return slices.ContainsFunc(globs, func(g Glob) bool { return g.Match(name) })

@@ -29,6 +29,8 @@ func (k *Case) Decide() Verdict {
 		v.set(intent.Hold, CodeRuleHeld, m.hold...)
 	case m.allow != nil:
 		v.set(intent.Allow, "", m.allow...)
+	case k.tool.Bindings != nil:
+		v.set(intent.Allow, "", ground{reason: k.call.Tool + " is bound to action policy " + k.tool.Bindings[0].Policy})
 	case p.Default == intent.Allow:
 		v.set(intent.Allow, "", k.byDefault())
 	default:

@@ -44,11 +44,20 @@ type loader struct {
 
 // Load reads a policy. If it has faults, the error is a doc.Problems that lists them.
 func Load(src Source) (*Policy, error) {
-	p := &Policy{Limits: src.Limits.OrDefault()}
-	root, err := doc.Read(src.Name, src.Text, p.Limits)
+	root, err := doc.Read(src.Name, src.Text, src.Limits.OrDefault())
 	if err != nil {
 		return nil, err
 	}
+	if root.Get("policyId") != nil {
+		return nil, doc.Problems{{File: src.Name, Line: root.Line, Column: root.Column,
+			Message: "this is an action policy, not a guard policy; bind a tool to it with `policy:`, and name its folder with --policies"}}
+	}
+	return Compile(root, src)
+}
+
+// Compile is Load on a document that has been read.
+func Compile(root *doc.Node, src Source) (*Policy, error) {
+	p := &Policy{Limits: src.Limits.OrDefault()}
 	l := &loader{
 		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
 		patternCache: map[string]*regexp.Regexp{}, exprCache: map[string]*expr.Program{},
@@ -70,7 +79,7 @@ func Load(src Source) (*Policy, error) {
 func (l *loader) settings(root *doc.Node) {
 	p := l.policy
 	p.Name, p.Version = l.Label(root.Get("name"), "name"), l.Label(root.Get("version"), "version")
-	l.Text(root.Get("description"), "description")
+	p.Description = l.Text(root.Get("description"), "description")
 	p.Agent = glob.Glob(cmp.Or(l.Label(root.Get("agent"), "agent"), "*"))
 	if err := call.CheckAgent(string(p.Agent)); err != nil {
 		l.Fail(root.Get("agent"), err.Error())
@@ -111,14 +120,6 @@ func (l *loader) unsupported(n *doc.Node, keys ...string) {
 	for _, key := range n.Keys {
 		if slices.Contains(keys, key.Text) {
 			l.Fail(key, key.Text+" is not supported by this version of Bridle; remove it")
-		}
-	}
-}
-
-func (l *loader) require(n *doc.Node, keys ...string) {
-	for _, key := range keys {
-		if n.Get(key) == nil {
-			l.Fail(n, key+" is missing")
 		}
 	}
 }

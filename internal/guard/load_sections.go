@@ -16,7 +16,7 @@ func (l *loader) tool(key, n *doc.Node) {
 		"shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
 		return
 	}
-	l.unsupported(n, "shell", "paths", "ignore", "policy", "signals")
+	l.unsupported(n, "shell", "paths", "ignore")
 	results := l.OneOf(n.Get("results"), "results", "trusted", "untrusted")
 	t := Tool{
 		Glob:         globs[0],
@@ -27,6 +27,7 @@ func (l *loader) tool(key, n *doc.Node) {
 		Trusted:      results == "trusted",
 		Untrusted:    results == "untrusted",
 	}
+	t.Bindings = l.bindings(n)
 	if class := strings.ToLower(l.Text(n.Get("class"), "class")); class != "" {
 		t.Classes = []string{class}
 		if meant, ok := impliedClass[class]; ok && meant != class {
@@ -40,6 +41,22 @@ func (l *loader) tool(key, n *doc.Node) {
 	l.policy.Tools = append(l.policy.Tools, t)
 }
 
+func (l *loader) bindings(n *doc.Node) []*Binding {
+	b := &Binding{Policy: l.Text(n.Get("policy"), "policy")}
+	for signal, argument := range l.Members(n.Get("signals"), "signals") {
+		if l.Text(argument, "the argument of "+signal.Text) != "" {
+			b.Signals, b.Arguments = append(b.Signals, signal.Text), append(b.Arguments, l.path(argument))
+		}
+		if b.Policy == "" {
+			l.Fail(signal, "signals are for an action policy; name it with policy")
+		}
+	}
+	if b.Policy == "" {
+		return nil
+	}
+	return []*Binding{b}
+}
+
 var windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": LongestWindow}
 
 func (l *loader) budget(key, n *doc.Node) {
@@ -47,7 +64,7 @@ func (l *loader) budget(key, n *doc.Node) {
 	if !l.Object(n, "a budget", "tool", "sum", "limit", "per") {
 		return
 	}
-	l.require(n, "limit", "per")
+	l.Require(n, "limit", "per")
 	per := l.OneOf(n.Get("per"), "per", "second", "minute", "hour", "day")
 	b := Budget{Name: l.Label(key, "a budget's name"), Tools: l.toolGlobs(n.Get("tool")), Window: windows[per]}
 	if l.Text(n.Get("sum"), "sum") != "" {
@@ -67,7 +84,7 @@ func (l *loader) waiver(index int, n *doc.Node) {
 	if !l.Object(n, "a waiver", "tool", "field", "kind", "reason") {
 		return
 	}
-	l.require(n, "tool", "field", "kind")
+	l.Require(n, "tool", "field", "kind")
 	l.Text(n.Get("reason"), "reason")
 	w := Waiver{Tools: l.toolGlobs(n.Get("tool")), Kinds: l.kinds(n.Get("kind"), "kind")}
 	if l.Text(n.Get("field"), "field") != "" {

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"fmt"
-	"regexp"
 
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
@@ -106,10 +105,8 @@ func (l *loader) pattern(c *cond.Compare, n *doc.Node, name string) {
 		return
 	}
 	var err error
-	if limit := l.policy.Limits.ExprLength; len(n.Text) > limit {
-		l.Fail(n, fmt.Sprintf("the pattern is longer than the limit of %d bytes", limit))
-	} else if c.Pattern, err = regexp.Compile(n.Text); err != nil {
-		l.Fail(n, fmt.Sprintf("%v; patterns are RE2, which has no lookaround or backreferences", err))
+	if c.Pattern, err = cond.Pattern(n.Text, l.policy.Limits); err != nil {
+		l.Fail(n, err.Error())
 	}
 	l.patternCache[n.Text] = c.Pattern
 }

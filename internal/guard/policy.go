@@ -17,7 +17,7 @@ import (
 
 // A Policy is a loaded guard policy. It never changes, so it is safe for concurrent use.
 type Policy struct {
-	Name, Version string
+	Name, Version, Description string
 	// Digest is the SHA-256, in hex, of the policy as canonical JSON.
 	Digest     string
 	Agent      glob.Glob
@@ -85,6 +85,7 @@ type Tool struct {
 	Destinations, Targets []cond.Path
 	// Trusted and Untrusted are what is declared about results, if anything.
 	Trusted, Untrusted bool
+	Bindings           []*Binding
 }
 
 // A Budget bounds what an agent's released calls may add up to in any window.

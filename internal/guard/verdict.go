@@ -2,6 +2,7 @@ package guard
 
 import (
 	"cmp"
+	"errors"
 	"math/big"
 	"slices"
 	"time"
@@ -23,6 +24,9 @@ const (
 	CodeFrozen         = "frozen"
 	CodeWrongAgent     = "agent_mismatch"
 	CodeNoPolicy       = "no_policy"
+	CodeGoverned       = "store_is_governed"
+	CodeNoConnector    = "no_connector"
+	CodeNotInEffect    = "policy_not_in_effect"
 	CodeRejected       = "rejected"
 	CodeQueueFull      = "queue_full"
 	CodeReplayed       = "replayed"
@@ -154,4 +158,12 @@ func Failure(code string, err error) intent.Decision {
 		Action: intent.Block, Code: code, Error: err.Error(), Reasons: []string{err.Error()},
 		Risk: intent.Risk{Factors: []intent.Factor{}}, Findings: []intent.Finding{},
 	}
+}
+
+// CodeOf returns the code of a refusal, and for any other error CodeUnavailable.
+func CodeOf(err error) string {
+	if refusal, ok := errors.AsType[*intent.Error](err); ok {
+		return refusal.Code
+	}
+	return CodeUnavailable
 }

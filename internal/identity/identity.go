@@ -26,6 +26,8 @@ const Admin = "admin"
 const (
 	kindIdentity = "identity"
 	kindKey      = "apikey"
+	// kindSponsors gives, for a key that came by a governed change, who proposed that.
+	kindSponsors = "sponsors"
 )
 
 // Hash is what is kept of an API key. A key has 130 random bits, so a plain hash is enough.
@@ -111,22 +113,38 @@ func Merge(c ledger.Control, more intent.Identity) (intent.Identity, error) {
 	return who, nil
 }
 
+// NewKey returns a random API key.
+func NewKey() string { return "bridle_" + rand.Text() }
+
 // Issue stores who with one more API key.
 func Issue(tx *ledger.Tx, who intent.Identity) (intent.Credential, error) {
-	apiKey := "bridle_" + rand.Text()
-	hash := Hash(apiKey)
-	who.KeyIDs = append(who.KeyIDs, keyID(hash))
-	if err := tx.Set(kindKey, hash, who.Name); err != nil {
-		return intent.Credential{}, err
+	apiKey := NewKey()
+	c, err := Admit(tx, who, Hash(apiKey), nil)
+	c.APIKey = apiKey
+	return c, err
+}
+
+// Admit stores who, with one more API key if hash is not empty. Its sponsors asked for that
+// key, and so may know it.
+func Admit(tx *ledger.Tx, who intent.Identity, hash string, sponsors []string) (c intent.Credential, err error) {
+	if hash != "" {
+		c.KeyID, who.KeyIDs = keyID(hash), append(who.KeyIDs, keyID(hash))
+		err = errors.Join(tx.Set(kindKey, hash, who.Name), tx.Set(kindSponsors, hash, strings.Join(sponsors, "\n")))
 	}
-	return intent.Credential{Identity: who, KeyID: keyID(hash), APIKey: apiKey}, save(tx, who)
+	c.Identity = who
+	return c, errors.Join(err, save(tx, who))
+}
+
+// Sponsors returns who else may know the API key with this hash.
+func Sponsors(c ledger.Control, hash string) []string {
+	return strings.FieldsFunc(c[kindSponsors][hash], func(r rune) bool { return r == '\n' })
 }
 
 // Revoke removes one API key of who's, or with no id the whole identity.
 func Revoke(tx *ledger.Tx, who intent.Identity, id string) error {
 	for hash, name := range tx.Control()[kindKey] {
 		if name == who.Name && (id == "" || id == keyID(hash)) {
-			if err := tx.Set(kindKey, hash, ""); err != nil {
+			if err := errors.Join(tx.Set(kindKey, hash, ""), tx.Set(kindSponsors, hash, "")); err != nil {
 				return err
 			}
 		}

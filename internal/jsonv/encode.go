@@ -1,6 +1,7 @@
 package jsonv
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -56,3 +57,6 @@ func quote(out []byte, text string) []byte {
 	out, _ = jsontext.AppendQuote(out, text) // It fails on invalid UTF-8, which no Value holds.
 	return out
 }
+
+// Equal reports whether two values are the same JSON, however they were spelled.
+func Equal(a, b Value) bool { return bytes.Equal(a.Canonical(), b.Canonical()) }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/logkey"
 	"github.com/bridle/bridle/internal/store"
@@ -114,6 +115,18 @@ type State struct {
 
 // Checkpoint returns the signed checkpoint.
 func (s *State) Checkpoint() string { return s.head.Checkpoint }
+
+// Keys returns the keys that sign the state, or nil for a reader.
+func (s *State) Keys() *logkey.Keys { return s.keys }
+
+// Prove returns the proof that r is in the state's tree.
+func (s *State) Prove(tx *store.Tx, r audit.Record) (tlog.RecordProof, error) {
+	proof, err := tlog.ProveRecord(s.Seal.Size, r.Seq, storedHashes{tx})
+	if err == nil && tlog.CheckRecord(proof, s.Seal.Size, s.Seal.Root, r.Seq, tlog.RecordHash(r.Raw)) != nil {
+		return nil, tampered(fmt.Sprintf("record %d is not the one that was signed", r.Seq))
+	}
+	return proof, err
+}
 
 // load checks the store's present state, and that it extends known if that is not nil.
 func load(tx *store.Tx, key note.Verifier, known *State) (*State, error) {

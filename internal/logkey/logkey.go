@@ -102,7 +102,9 @@ func writeWhole(path string, text []byte) error {
 type Keys struct {
 	note.Verifier
 	// Public is the verifier's key as text.
-	Public  string
+	Public string
+	// Permit signs permits for connectors.
+	Permit  ed25519.PrivateKey
 	private ed25519.PrivateKey
 	mac     []byte
 }
@@ -112,10 +114,11 @@ type Keys struct {
 func (s Secret) Derive(log string) (*Keys, error) {
 	seed, seedErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 checkpoint", ed25519.SeedSize)
 	mac, macErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 mac", sha256.Size)
-	if err := errors.Join(seedErr, macErr); err != nil {
+	permit, permitErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 permit", ed25519.SeedSize)
+	if err := errors.Join(seedErr, macErr, permitErr); err != nil {
 		return nil, err
 	}
-	k := &Keys{private: ed25519.NewKeyFromSeed(seed), mac: mac}
+	k := &Keys{private: ed25519.NewKeyFromSeed(seed), mac: mac, Permit: ed25519.NewKeyFromSeed(permit)}
 	var err error
 	if k.Public, err = note.NewEd25519VerifierKey(log, k.private.Public().(ed25519.PublicKey)); err != nil {
 		return nil, err

@@ -43,9 +43,9 @@ func (c *Client) GuardJSON(ctx context.Context, body []byte) (intent.Decision, e
 			path += "?wait=" + wait.String()
 		}
 		asked := time.Now()
-		d, record, err := exchange[intent.Decision](ctx, c, wait+timeout, http.MethodPost, path, body)
+		d, problem, err := exchange[intent.Decision](ctx, c, wait+timeout, http.MethodPost, path, body)
 		if err != nil {
-			return failure(err, record)
+			return failure(err, problem.Record)
 		}
 		if !slices.Contains([]intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block}, d.Action) {
 			return failure(fmt.Errorf("server %s: its answer is not a decision", c.config.Server), 0)
@@ -62,17 +62,23 @@ func (c *Client) Observe(ctx context.Context, e intent.Event) (intent.Observatio
 	e.Agent, e.Text = cmp.Or(e.Agent, c.config.Agent), strings.ToValidUTF8(e.Text, "?")
 	body, err := encode(e)
 	if err != nil {
-		// Text of the wrong type is bad input that the server can count against the session.
-		start, _ := encode(intent.Event{Kind: e.Kind, Session: e.Session})
-		body = fmt.Appendf(nil, `%s,"args":"not strict JSON"}`, strings.TrimSuffix(string(start), "}"))
+		if e.Kind != intent.Prompt {
+			err = cmp.Or(c.Unread(ctx, e.Session), err)
+		}
+		return intent.Observation{}, err
 	}
-	return c.ObserveJSON(ctx, body)
-}
-
-// ObserveJSON is Observe on an event as it was written, which may be bad input.
-func (c *Client) ObserveJSON(ctx context.Context, body []byte) (intent.Observation, error) {
 	seen, _, err := exchange[intent.Observation](ctx, c, timeout, http.MethodPost, "/events", body)
 	return seen, err
+}
+
+// Unread tells the server that a session may have seen a result which could not be sent. It
+// does so with one that is bad input, which the server counts against the session.
+func (c *Client) Unread(ctx context.Context, session string) error {
+	_, err := post[wire.Done](ctx, c, "/events", map[string]string{"event": "result", "session": strings.ToValidUTF8(session, "?"), "args": "unread"})
+	if refusal, ok := errors.AsType[*intent.Error](err); ok && refusal.Code == intent.CodeBadInput {
+		return nil
+	}
+	return err
 }
 
 // Report records how a released call ended.

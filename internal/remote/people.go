@@ -12,21 +12,7 @@ import (
 
 // Approvals yields the requests with a status, or with "" all, whose record is past after.
 func (c *Client) Approvals(ctx context.Context, status intent.Status, after int64) iter.Seq2[intent.Approval, error] {
-	return func(yield func(intent.Approval, error) bool) {
-		for next := &after; next != nil; {
-			page, err := get[wire.Approvals](ctx, c, fmt.Sprintf("/approvals?status=%s&after=%d", url.QueryEscape(string(status)), *next))
-			if err != nil {
-				yield(intent.Approval{}, err)
-				return
-			}
-			for _, a := range page.Approvals {
-				if !yield(a, nil) {
-					return
-				}
-			}
-			next = page.Next
-		}
-	}
+	return pages(ctx, c, "/approvals?status="+url.QueryEscape(string(status)), after, func(p wire.Approvals) ([]intent.Approval, *int64) { return p.Approvals, p.Next })
 }
 
 // Approval returns a request with its call.

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"net/url"
 	"strings"
@@ -67,47 +68,66 @@ func (c *Client) Close() error {
 	return nil
 }
 
-// open returns the body of a 200. Any other answer is an error, with the record of it if there is one.
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, record int64, _ error) {
+// open returns the body of a success. Any other answer is an error, with its problem document if it has one.
+func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, p wire.Problem, _ error) {
 	request, err := http.NewRequestWithContext(ctx, method, c.config.Server+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, 0, err
+		return nil, p, err
 	}
 	request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, 0, fmt.Errorf("server %s: %w", c.config.Server, cmp.Or(errors.Unwrap(err), err))
+		return nil, p, fmt.Errorf("server %s: %w", c.config.Server, cmp.Or(errors.Unwrap(err), err))
 	}
-	if response.StatusCode == http.StatusOK {
-		return response.Body, 0, nil
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusCreated {
+		return response.Body, p, nil
 	}
 	defer response.Body.Close()
-	var p wire.Problem
-	if json.UnmarshalRead(io.LimitReader(response.Body, 1<<20), &p) != nil || p.Code == "" {
-		return nil, 0, fmt.Errorf("server %s answered %d, and not as Bridle does; check the URL", c.config.Server, response.StatusCode)
+	if json.UnmarshalRead(io.LimitReader(response.Body, 16<<20), &p) != nil || p.Code == "" {
+		return nil, p, fmt.Errorf("server %s answered %d, and not as Bridle does; check the URL", c.config.Server, response.StatusCode)
 	}
-	return nil, p.Record, &intent.Error{Code: p.Code, Message: p.Detail}
+	return nil, p, &intent.Error{Code: p.Code, Message: p.Detail}
 }
 
 // exchange sends a body as it is, and decodes the answer.
-func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, method, path string, body []byte) (out Out, record int64, _ error) {
+func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, method, path string, body []byte) (out Out, _ wire.Problem, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answer, record, err := c.open(ctx, method, path, body)
+	answer, p, err := c.open(ctx, method, path, body)
 	if err != nil {
-		return out, record, err
+		return out, p, err
 	}
 	defer answer.Close()
 	if err := json.UnmarshalRead(answer, &out); err != nil {
-		return *new(Out), 0, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server)
+		return *new(Out), p, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server)
 	}
-	return out, 0, nil
+	return out, p, nil
 }
 
 func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
 	out, _, err := exchange[Out](ctx, c, timeout, http.MethodGet, path, nil)
 	return out, err
+}
+
+// pages yields the items of a list whose path already has a query. It ends after an error.
+func pages[Page, Item any](ctx context.Context, c *Client, path string, after int64, split func(Page) ([]Item, *int64)) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for next := &after; next != nil; {
+			page, err := get[Page](ctx, c, fmt.Sprint(path, "&after=", *next))
+			if err != nil {
+				yield(*new(Item), err)
+				return
+			}
+			var items []Item
+			items, next = split(page)
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func post[Out, In any](ctx context.Context, c *Client, path string, in In) (out Out, _ error) {

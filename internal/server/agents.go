@@ -1,9 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -13,35 +15,6 @@ import (
 	"github.com/bridle/bridle/internal/textio"
 	"github.com/bridle/bridle/internal/wire"
 )
-
-var errBusy = refuse(intent.CodeBusy, "the server's queue is full; try again shortly")
-
-// enter takes a place in the queue. Only agents need one, so that a flood of calls cannot
-// keep a person from freezing them.
-func (s *Server) enter(x *exchange) (leave func(), err error) {
-	size := int64(x.engine.Limits().Bytes)
-	if x.ContentLength >= 0 {
-		size = min(size, x.ContentLength)
-	}
-	if !s.working.TryAcquire(1) {
-		return nil, errBusy
-	}
-	// A body of unknown length counts as the largest, so such bodies take turns for a moment.
-	if !s.bytes.TryAcquire(size) {
-		ctx, cancel := context.WithTimeout(x.Context(), time.Second)
-		defer cancel()
-		if s.bytes.Acquire(ctx, size) != nil {
-			s.working.Release(1)
-			return nil, errBusy
-		}
-	}
-	s.metrics.queued.Inc()
-	return func() {
-		s.metrics.queued.Dec()
-		s.bytes.Release(size)
-		s.working.Release(1)
-	}, nil
-}
 
 func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
 	if text, err = x.body(); err == nil {
@@ -72,13 +45,10 @@ func (s *Server) guard(x *exchange) (intent.Decision, error) {
 }
 
 func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) {
-	leave, err := s.enter(x)
-	if err != nil {
-		return nil, d, err
-	}
-	defer leave()
 	_, v, err := x.json()
-	if err == nil {
+	if errors.Is(err, errBusy) {
+		return nil, d, err
+	} else if err == nil {
 		c, err = call.Decode(v)
 	}
 	if err != nil {
@@ -94,11 +64,12 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 // await reports whether people answered in time. If too many wait already, it does not wait.
 func (s *Server) await(x *exchange, id string, wait time.Duration) bool {
 	// A waiter keeps its call in memory, so a large one counts for several.
-	weight := 1 + max(x.ContentLength, 0)>>16
+	weight := 1 + x.size>>16
 	if !s.waiting.TryAcquire(weight) {
 		return false
 	}
 	defer s.waiting.Release(weight)
+	x.leave()
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(wait + 3*ioTimeout))
 	ctx, cancel := context.WithCancel(x.Context())
 	defer cancel()
@@ -106,12 +77,7 @@ func (s *Server) await(x *exchange, id string, wait time.Duration) bool {
 	return x.engine.Await(ctx, id, wait)
 }
 
-func (s *Server) event(x *exchange) (seen intent.Observation, _ error) {
-	leave, err := s.enter(x)
-	if err != nil {
-		return seen, err
-	}
-	defer leave()
+func event(x *exchange) (seen intent.Observation, _ error) {
 	var event *call.Event
 	text, v, err := x.json()
 	if err == nil {
@@ -123,7 +89,8 @@ func (s *Server) event(x *exchange) (seen intent.Observation, _ error) {
 	if err == nil {
 		return x.engine.SubmitEvent(x.Context(), event).Wait()
 	}
-	if event = call.Salvage(text); event != nil {
+	// The session may be named after the text, so the rest of a long body is read for it.
+	if event = call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body)); event != nil {
 		if _, failed := x.engine.SubmitEvent(x.Context(), event).Wait(); failed != nil {
 			return seen, failed
 		}
@@ -131,11 +98,6 @@ func (s *Server) event(x *exchange) (seen intent.Observation, _ error) {
 	return seen, badInput(err)
 }
 
-func (s *Server) outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
-	leave, err := s.enter(x)
-	if err != nil {
-		return done(err)
-	}
-	defer leave()
+func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
 	return done(x.engine.Report(x.Context(), in.Record, in.Outcome))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/wire"
@@ -62,7 +63,7 @@ var recordFilters = []string{"type", "action", "agent", "tool", "since", "until"
 func listRecords(x *exchange) (page wire.Records, _ error) {
 	p := parameters{Values: x.query}
 	q := audit.Query{
-		Type: audit.Type(p.Get("type")), Action: intent.Action(p.oneOf("action", "allow", "redact", "hold", "block")),
+		Type: audit.Type(p.oneOf("type", strings.Split(wire.RecordTypes, ",")...)), Action: intent.Action(p.oneOf("action", "allow", "redact", "hold", "block")),
 		Agent: p.Get("agent"), Tool: p.Get("tool"), Since: p.time("since"), Until: p.time("until"),
 		From: p.number("from", 0), To: p.number("to", 0), Newest: p.oneOf("newest", "true", "false") == "true",
 	}
@@ -86,12 +87,28 @@ func listRecords(x *exchange) (page wire.Records, _ error) {
 	return page, nil
 }
 
-func getRecord(x *exchange) (wire.Record, error) {
+func (x *exchange) seq() (int64, error) {
 	seq, err := strconv.ParseInt(x.PathValue("seq"), 10, 62)
 	if err != nil {
-		return wire.Record{}, refuse(intent.CodeBadInput, "seq must be a whole number")
+		return 0, refuse(intent.CodeBadInput, "seq must be a whole number")
+	}
+	return seq, nil
+}
+
+func getRecord(x *exchange) (wire.Record, error) {
+	seq, err := x.seq()
+	if err != nil {
+		return wire.Record{}, err
 	}
 	return x.engine.Record(x.Context(), seq)
+}
+
+func getReceipt(x *exchange) (jsontext.Value, error) {
+	seq, err := x.seq()
+	if err != nil {
+		return nil, err
+	}
+	return x.engine.Receipt(x.Context(), seq)
 }
 
 func checkpoint(x *exchange) (wire.Checkpoint, error) {

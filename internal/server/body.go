@@ -15,11 +15,27 @@ import (
 	"github.com/bridle/bridle/internal/wire"
 )
 
+var errBusy = refuse(intent.CodeBusy, "the server's queue is full; try again shortly")
+
+// metered counts a body as it arrives, so that one that is only promised holds nothing.
+type metered struct{ *exchange }
+
+func (m metered) Read(p []byte) (int, error) {
+	n, err := m.Body.Read(p)
+	if m.bytes != nil && !m.bytes.TryAcquire(int64(n)) {
+		return 0, errBusy
+	}
+	m.size += int64(n)
+	return n, err
+}
+
 // body reads the request's. Past the limit it returns the start, with an error.
 func (x *exchange) body() ([]byte, error) {
 	limit := x.engine.Limits().Bytes
-	text, err := io.ReadAll(io.LimitReader(textio.Decode(x.Body), int64(limit)+1))
-	if err != nil {
+	text, err := io.ReadAll(io.LimitReader(textio.Decode(metered{x}), int64(limit)+1))
+	if errors.Is(err, errBusy) {
+		return nil, err
+	} else if err != nil {
 		return text, refuse(intent.CodeBadInput, "the body could not be read to its end")
 	}
 	if len(text) > limit {
@@ -56,9 +72,11 @@ func (x *exchange) problem(status int, code, detail string) {
 	case http.StatusServiceUnavailable:
 		x.w.Header().Set("Retry-After", "1")
 	}
-	_ = reply(x, status, "application/problem+json", wire.Problem{
-		Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"), Record: x.record,
-	})
+	p := wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"), Record: x.record, Result: x.executed}
+	if x.executed != nil {
+		p.ApprovalID = x.executed.Decision.ApprovalID
+	}
+	_ = reply(x, status, "application/problem+json", p)
 }
 
 // answers makes an endpoint of a handler that returns JSON.
@@ -67,6 +85,9 @@ func answers[Out any](fn func(*exchange) (Out, error)) endpoint {
 		out, err := fn(x)
 		if err != nil {
 			return err
+		}
+		if x.created {
+			return reply(x, http.StatusCreated, "application/json", out)
 		}
 		return reply(x, http.StatusOK, "application/json", out)
 	}}
@@ -91,6 +112,11 @@ func takes[In, Out any](fn func(*exchange, In) (Out, error)) endpoint {
 func reads[In, Out any](fn func(*exchange) (Out, error)) endpoint {
 	e := answers(fn)
 	e.in = reflect.TypeFor[In]()
+	return e
+}
+
+func creates(e endpoint) endpoint {
+	e.created = true
 	return e
 }
 

@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -18,6 +19,7 @@ import (
 	"github.com/bridle/bridle/internal/identity"
 	"github.com/bridle/bridle/internal/textio"
 	"github.com/bridle/bridle/internal/wire"
+	"golang.org/x/sync/semaphore"
 )
 
 // An audience is who may use a route. The zero audience is nobody.
@@ -50,6 +52,8 @@ type route struct {
 type endpoint struct {
 	in, out reflect.Type
 	serve   func(*exchange) error
+	// created makes the status of a success 201.
+	created bool
 }
 
 // An exchange is one request and its response.
@@ -59,7 +63,17 @@ type exchange struct {
 	query  url.Values
 	engine *engine.Engine // acting for the caller
 	status int
-	record int64 // for the problem document
+	// These go into the problem document, if there is one. refusal replaces its code's status.
+	record   int64
+	executed *intent.Executed
+	refusal  int
+
+	created bool
+	// size is that of the body read so far, which has been taken from bytes if that is not nil.
+	size  int64
+	bytes *semaphore.Weighted
+	// leave gives up the request's place in the queue.
+	leave func()
 }
 
 func refuse(code, format string, args ...any) error {
@@ -87,13 +101,13 @@ func (s *Server) register(routes []route) {
 func (s *Server) handle(r *route, x *exchange) {
 	start := time.Now()
 	err := s.admit(r, x)
-	if err == nil {
-		err = r.serve(x)
+	if x.created = r.created; err == nil {
+		err = s.serve(r, x)
 	}
 	level := slog.LevelDebug
 	if refusal, ok := errors.AsType[*intent.Error](err); ok {
 		level = slog.LevelInfo
-		x.problem(wire.Statuses[refusal.Code], refusal.Code, err.Error())
+		x.problem(cmp.Or(x.refusal, wire.Statuses[refusal.Code]), refusal.Code, err.Error())
 	} else if err != nil && x.Context().Err() == nil {
 		level = slog.LevelError
 		detail := "the store cannot be used; the server's log says why"
@@ -116,6 +130,25 @@ func (s *Server) handle(r *route, x *exchange) {
 		}
 		s.Log.LogAttrs(x.Context(), level, "request", attrs...)
 	}
+}
+
+// serve gives an agent's request a place in the queue. People need none, so that a flood of
+// calls cannot keep them from freezing it.
+func (s *Server) serve(r *route, x *exchange) error {
+	if r.audience != agents {
+		return r.serve(x)
+	}
+	if !s.working.TryAcquire(1) {
+		return errBusy
+	}
+	s.metrics.queued.Inc()
+	x.bytes, x.leave = s.bytes, sync.OnceFunc(func() {
+		s.metrics.queued.Dec()
+		s.bytes.Release(x.size)
+		s.working.Release(1)
+	})
+	defer x.leave()
+	return r.serve(x)
 }
 
 func (s *Server) admit(r *route, x *exchange) (err error) {

@@ -56,7 +56,7 @@ func enum[T ~string](schemas map[reflect.Type]*jsonschema.Schema, values ...T) {
 
 func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	schemas := map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[stdjson.RawMessage](): {Type: "object"},
+		reflect.TypeFor[stdjson.RawMessage](): {Description: "JSON: an object, but for a connector's response."},
 		reflect.TypeFor[jsontext.Value]():     {Types: []string{"object", "null"}},
 		reflect.TypeFor[stdjson.Number]():     {Type: "number"},
 		reflect.TypeFor[time.Time]():          {Type: "string", Format: "date-time"},
@@ -67,6 +67,8 @@ func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	enum(schemas, intent.Prompt, intent.Result)
 	enum(schemas, intent.Approve, intent.Reject)
 	enum(schemas, intent.Agent, intent.Human)
+	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.Person)
+	enum(schemas, intent.ChangePending, intent.ChangeApproved, intent.ChangeRejected)
 	enum(schemas, statuses[1:]...)
 	return schemas
 }
@@ -94,7 +96,7 @@ func describe(routes []route) (d document, failed error) {
 		method, path, _ := strings.Cut(r.pattern, " ")
 		op := r.operation(method, path)
 		op.Responses = map[string]*body{
-			"200":     content("Done.", "application/json", r.out),
+			map[bool]string{false: "200", true: "201"}[r.created]: content("Done.", "application/json", r.out),
 			"default": content("Refused, or not served.", "application/problem+json", reflect.TypeFor[wire.Problem]()),
 		}
 		if r.in != nil {
@@ -122,7 +124,7 @@ func leaveOpen(s *jsonschema.Schema) {
 }
 
 func (r route) operation(method, path string) operation {
-	op := operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "_", ".", "_", "{", "", "}", "").Replace(path), Summary: r.summary}
+	op := operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "_", ".", "_", "-", "_", "{", "", "}", "").Replace(path), Summary: r.summary}
 	if r.audience != everyone {
 		op.Security, op.Description = []map[string][]string{{"apiKey": nil}}, "Needs "+string(r.audience)+"."
 	}

@@ -10,13 +10,26 @@ import (
 func (s *Server) routes() []route {
 	return []route{
 		{"POST /guard", agents, "Decide a call. Any decision is 200; run the call for allow and redact alone.", []string{"wait"}, reads[intent.Intent](s.guard)},
-		{"POST /events", agents, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](s.event)},
-		{"POST /outcomes", agents, "Report how a released call ended.", nil, takes(s.outcome)},
+		{"POST /events", agents, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](event)},
+		{"POST /outcomes", agents, "Report how a released call ended.", nil, takes(outcome)},
+		{"POST /execute", agents, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
 
 		{"GET /approvals", holders, "List requests, oldest first. An agent sees its own.", []string{"status", "after", "limit"}, answers(listApprovals)},
 		{"GET /approvals/{id}", holders, "Get a request with its call.", nil, answers(getApproval)},
 		{"POST /approvals/{id}/approve", people, "Approve a request with a signed statement.", nil, takes(answer(intent.Approve))},
 		{"POST /approvals/{id}/reject", people, "Reject a request with a signed statement.", nil, takes(answer(intent.Reject))},
+
+		{"POST /changes", admins, "Propose a policy, a connector or a person.", nil, creates(takes(propose))},
+		{"GET /changes", people, "List changes, oldest first.", []string{"status", "after", "limit"}, answers(listChanges)},
+		{"GET /changes/{id}", people, "Get a change.", nil, answers(getChange)},
+		{"POST /changes/{id}/approve", admins, "Put another admin's change in effect, with a signed step-up.", nil, takes(answerChange(intent.Approve))},
+		{"POST /changes/{id}/reject", admins, "Reject a change, with a signed step-up.", nil, takes(answerChange(intent.Reject))},
+
+		{"GET /policies/in-effect", holders, "List the policies in effect.", []string{"action"}, answers(inEffect)},
+		{"POST /policies/{name}/{version}/pending-changes", admins, "Propose an action policy.", nil, creates(takes(proposePolicy))},
+		{"GET /policies/pending-changes", people, "List changes of action policies.", []string{"status", "after", "limit"}, answers(listPolicyChanges)},
+		{"POST /policies/pending-changes/{id}/approve", admins, "As under /changes.", nil, takes(answerPolicyChange(intent.Approve))},
+		{"POST /policies/pending-changes/{id}/reject", admins, "As under /changes.", nil, takes(answerPolicyChange(intent.Reject))},
 
 		{"POST /agents/{name}/freeze", people, "Block every later call of the agents that a glob matches.", nil, takes(freeze)},
 		{"POST /agents/{name}/unfreeze", admins, "Lift a freeze.", nil, takes(unfreeze)},
@@ -28,6 +41,7 @@ func (s *Server) routes() []route {
 
 		{"GET /audit/records", people, "List records.", recordFilters, answers(listRecords)},
 		{"GET /audit/records/{seq}", people, "Get a record with its call.", nil, answers(getRecord)},
+		{"GET /audit/receipts/{seq}", people, "Get the evidence for one decision.", nil, answers(getReceipt)},
 		{"GET /audit/checkpoint", people, "Get the latest signed checkpoint.", nil, answers(checkpoint)},
 		{"GET /audit/key", people, "Get the log's public key.", nil, answers(publicKey)},
 		{"GET /audit/export", people, "Get every record and then the checkpoint, as JSON Lines.", nil, endpoint{serve: export}},

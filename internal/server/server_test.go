@@ -133,7 +133,10 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 	const all, agent, person, admin = "none revoked leaver bot clerk admin", "bot", "clerk admin", "admin"
 	allowed := map[string]string{
 		"GET /healthz": all, "GET /readyz": all, "GET /openapi.json": all,
-		"POST /guard": agent, "POST /events": agent, "POST /outcomes": agent,
+		"POST /guard": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent,
+		"POST /changes": admin, "GET /changes": person, "GET /changes/{id}": person, "POST /changes/{id}/approve": admin, "POST /changes/{id}/reject": admin,
+		"GET /policies/in-effect": agent + " " + person, "POST /policies/{name}/{version}/pending-changes": admin, "GET /policies/pending-changes": person,
+		"POST /policies/pending-changes/{id}/approve": admin, "POST /policies/pending-changes/{id}/reject": admin, "GET /audit/receipts/{seq}": person,
 		"GET /approvals": agent + " " + person, "GET /approvals/{id}": agent + " " + person,
 		"POST /approvals/{id}/approve": person, "POST /approvals/{id}/reject": person,
 		"POST /agents/{name}/freeze": person, "POST /agents/{name}/unfreeze": admin, "GET /status": person, "GET /metrics": person,
@@ -186,7 +189,7 @@ func TestBadInputNamesTheField(t *testing.T) {
 	d.expect("clerk", "GET /nothing", "", 404, "no such route")
 	d.expect("clerk", "GET /metrics", "", 200, `bridle_decisions_total{action="block",code="bad_input"} 3`)
 
-	d.expect("bot", "POST /events", `{"event":"result","session":"s","text":"`+strings.Repeat("x", 4096)+`"}`, 413, "too_large")
+	d.expect("bot", "POST /events", `{"text":"`+strings.Repeat("x", 20000)+`","event":"result","session":"s"}`, 413, "too_large")
 	d.expect("bot", "POST /guard", `{"tool":"send","session":"s","args":{"to":"x@out.test"}}`, 200, "could not be read")
 }
 

@@ -62,6 +62,9 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	and(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
 	and(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
 	and(f.Type != "", "type = $%d", f.Type)
+	if f.Type != "" && f.Type != "decision" && f.Type != "outcome" {
+		query += " AND " + rare
+	}
 	and(f.Action != "", "action = $%d", f.Action)
 	and(f.About > 0, "about > 0 AND about = $%d", f.About)
 	and(f.Agent != "", `lower(agent) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Agent))
@@ -73,6 +76,9 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 		return []any{&r.Seq, &r.Time, &r.About, &r.Type, &r.Action, &r.Agent, &r.Tool, &r.Body, &r.Hashes, &r.Salt, &r.Call}
 	}, fmt.Sprintf("%s LIMIT %d", query, limit), args...)
 }
+
+// rare is spelled out in a query so that it can use the index of that name.
+const rare = "type <> 'decision' AND type <> 'outcome'"
 
 var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
 
@@ -98,7 +104,7 @@ func (tx *Tx) Hashes(seq int64) ([]byte, error) {
 
 // LastRotation returns the seq of the latest change of key, or 0.
 func (tx *Tx) LastRotation() (int64, error) {
-	return scalar[int64](tx.session, "SELECT coalesce(max(seq), 0) FROM records WHERE type = 'rotation'")
+	return scalar[int64](tx.session, "SELECT coalesce(max(seq), 0) FROM records WHERE type = 'rotation' AND "+rare)
 }
 
 // Size returns one more than the greatest seq.

@@ -56,6 +56,8 @@ type Line struct {
 	Text []byte
 	// Err is a TooLongError for a line past the limit, of which Text is then the start.
 	Err error
+	// Rest reads what is left of such a line. It is valid for as long as Text is.
+	Rest io.Reader
 }
 
 // Lines decodes r and yields each line as soon as it is whole, holding little more than
@@ -63,28 +65,53 @@ type Line struct {
 func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {
 	return func(yield func(Line, error) bool) {
 		in := bufio.NewReader(Decode(r))
-		var text []byte
+		var buffer bytes.Buffer
 		for number := 1; ; number++ {
-			text = text[:0]
-			err, dropped := bufio.ErrBufferFull, false
-			for errors.Is(err, bufio.ErrBufferFull) {
-				var part []byte
-				part, err = in.ReadSlice('\n')
-				room := limit + len("\r\n") - len(text)
-				text, dropped = append(text, part[:min(len(part), room)]...), dropped || len(part) > room
-			}
-			if err != nil && err != io.EOF {
+			rest := &restOfLine{in: in}
+			buffer.Reset()
+			_, err := buffer.ReadFrom(io.LimitReader(rest, int64(limit+len("\r\n"))))
+			if err != nil {
 				yield(Line{Number: number}, err)
 				return
 			}
-			line := Line{Number: number, Text: bytes.TrimRight(text, "\r\n")}
-			if dropped || len(line.Text) > limit {
+			line := Line{Number: number, Text: bytes.TrimRight(buffer.Bytes(), "\r\n"), Rest: rest}
+			if len(line.Text) > limit || !rest.ended {
 				line.Err = TooLongError(limit)
 			}
 			blank := line.Err == nil && len(bytes.TrimSpace(line.Text)) == 0
-			if !blank && !yield(line, nil) || err == io.EOF {
+			if !blank && !yield(line, nil) {
+				return
+			}
+			if !rest.ended {
+				if _, err := io.Copy(io.Discard, rest); err != nil {
+					yield(Line{Number: number}, err)
+					return
+				}
+			}
+			if rest.last {
 				return
 			}
 		}
 	}
+}
+
+// restOfLine reads up to and with the next line feed, and waits for nothing past it.
+type restOfLine struct {
+	in          *bufio.Reader
+	ended, last bool
+}
+
+func (r *restOfLine) Read(p []byte) (int, error) {
+	if r.ended {
+		return 0, io.EOF
+	}
+	if _, err := r.in.Peek(1); err != nil {
+		r.ended, r.last = true, true
+		return 0, err
+	}
+	ready, _ := r.in.Peek(min(len(p), r.in.Buffered()))
+	if i := bytes.IndexByte(ready, '\n'); i >= 0 {
+		ready, r.ended = ready[:i+1], true
+	}
+	return r.in.Discard(copy(p, ready))
 }

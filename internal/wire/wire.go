@@ -18,14 +18,26 @@ var options = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(
 // Marshal refuses what is not strict JSON, where encoding/json would mend it.
 func Marshal[T any](value T) ([]byte, error) { return json.Marshal(value, options) }
 
+var exactly = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(
+	json.UnmarshalFunc(func(text []byte, n *stdjson.Number) error {
+		*n = stdjson.Number(text)
+		return nil
+	})))
+
+// UnmarshalExactly refuses unknown fields. A json.Number gets its value's text, unchecked.
+func UnmarshalExactly[T any](text []byte, into *T) error { return json.Unmarshal(text, into, exactly) }
+
 // A Problem is an RFC 9457 problem document.
 type Problem struct {
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Code   string `json:"code"`
 	Detail string `json:"detail"`
-	// Record is the block that was recorded for bad input to /guard.
+	// Record is the decision that was recorded, if one was.
 	Record int64 `json:"record,omitzero"`
+	// ApprovalID and Result tell more of a request to /execute.
+	ApprovalID string           `json:"approvalId,omitzero"`
+	Result     *intent.Executed `json:"result,omitzero"`
 }
 
 // Statuses gives the HTTP status of each code of an intent.Error.
@@ -38,7 +50,13 @@ var Statuses = map[string]int{
 	intent.CodeConflict:     http.StatusConflict,
 	intent.CodeBusy:         http.StatusServiceUnavailable,
 	intent.CodeUnavailable:  http.StatusServiceUnavailable,
+
+	intent.CodeConnectorFailed: http.StatusBadGateway,
+	intent.CodeOutcomeUnknown:  http.StatusGatewayTimeout,
 }
+
+// RecordTypes lists the types that records can be selected by.
+const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
@@ -84,6 +102,30 @@ type (
 	Record struct {
 		Record jsontext.Value `json:"record"`
 		Call   jsontext.Value `json:"call"`
+	}
+	// Changes is a page of changes.
+	Changes struct {
+		Changes []intent.Change `json:"changes"`
+		Next    *int64          `json:"next,omitzero"`
+	}
+	// PolicyProposal proposes the action policy that its path names.
+	PolicyProposal struct {
+		Reason  string             `json:"reason"`
+		Content stdjson.RawMessage `json:"proposedContent"`
+	}
+	// PolicyChange is a change of an action policy.
+	PolicyChange struct {
+		PendingID string `json:"pendingPolicyChangeId"`
+		intent.Change
+	}
+	// PolicyChanges is a page of them.
+	PolicyChanges struct {
+		Changes []PolicyChange `json:"changes"`
+		Next    *int64         `json:"next,omitzero"`
+	}
+	// Policies lists what is in effect.
+	Policies struct {
+		Policies []intent.PolicyInfo `json:"policies"`
 	}
 	// Identities lists who holds keys.
 	Identities struct {

@@ -21,6 +21,7 @@ CREATE TABLE records (
     hashes BYTEA NOT NULL
 );
 CREATE INDEX records_about ON records (about) WHERE about > 0;
+CREATE INDEX records_rare ON records (type, seq) WHERE type <> 'decision' AND type <> 'outcome';
 
 -- The call behind a decision, kept apart so that it can be erased.
 CREATE TABLE calls (
@@ -69,8 +70,6 @@ CREATE TABLE sightings (
     PRIMARY KEY (session, source, n)
 );
 CREATE INDEX sightings_time ON sightings (time);
-
-CREATE INDEX records_rotation ON records (seq) WHERE type = 'rotation';
 
 -- A held call that waits for people. No row here authorizes anything: the signatures that
 -- do are in control. fingerprint finds a repeat of the call, and detail is JSON.

@@ -1,0 +1,165 @@
+// Package action loads and evaluates action policies: ordered rules over declared signals,
+// in which an agent's own facts can refuse and only a person can approve. It is pure.
+package action
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/doc"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+// A Policy decides one kind of action. It never changes, so it is safe for concurrent use.
+type Policy struct {
+	ID, Version, Description string
+	// Schema is shown to agents, and not checked on requests.
+	Schema    jsonv.Value
+	Bound     []Bound
+	Approvals []Approval
+	Unbound   []string
+	Rules     []Rule
+	Warnings  []doc.Problem
+}
+
+// A Bound signal is a copy of a field of the request: "target", or a path under "parameters".
+type Bound struct {
+	Name  string
+	Field cond.Path
+}
+
+// An Approval signal is true only with a person's signature.
+type Approval struct {
+	Name string
+	// Value is empty if approvals cover no amount.
+	Resource, Value cond.Path
+	// Artifact is the signal that carries an approval signed ahead.
+	Artifact string
+	// Approver is the role that may sign, or empty for any person.
+	Approver string
+}
+
+// A Rule decides if its condition holds and no earlier rule has.
+type Rule struct {
+	ID, Reason string
+	Condition  cond.Node
+	Approves   bool
+}
+
+// The codes of rejections.
+const (
+	CodeRuleRejected   = "rule_rejected"
+	CodeNoRuleMatched  = "no_rule_matched"
+	CodeSignalMismatch = "signal_mismatch"
+)
+
+// A Result is a policy's answer.
+type Result struct {
+	Approved           bool
+	Rule, Reason, Code string
+	place              int // of the rule
+}
+
+// A Set holds approval signals, a bit for each by its place in Policy.Approvals.
+type Set uint8
+
+// maxApprovals keeps the search for the approvals that a request lacks short.
+const maxApprovals = 8
+
+// A Request is what a policy is asked about.
+type Request struct {
+	Target              string
+	Parameters, Signals jsonv.Value
+}
+
+// Field returns "target", or a path under "parameters".
+func (r Request) Field(path cond.Path) (jsonv.Value, cond.Doubt) {
+	target := jsonv.Value{}
+	if r.Target != "" {
+		target = jsonv.NewString(r.Target)
+	}
+	return path.Get(jsonv.NewObject([]string{"target", "parameters"}, []jsonv.Value{target, r.Parameters}))
+}
+
+// Evaluate decides r with the given approval signals true, and the others false whatever r claims.
+func (p *Policy) Evaluate(r Request, approved Set) Result {
+	names, values := slices.Clone(p.Unbound), make([]jsonv.Value, 0, len(p.Unbound)+len(p.Bound)+len(p.Approvals))
+	for _, name := range p.Unbound {
+		values = append(values, r.Signals.Get(name))
+	}
+	for _, b := range p.Bound {
+		v, doubt := r.Field(b.Field)
+		if doubt.Cause != 0 {
+			return Result{Code: CodeSignalMismatch, Reason: fmt.Sprintf("signal %s cannot be checked, since %s", b.Name, doubt)}
+		}
+		if claimed := r.Signals.Get(b.Name); claimed.Kind != jsonv.Missing && !jsonv.Equal(claimed, v) {
+			return Result{Code: CodeSignalMismatch, Reason: fmt.Sprintf("signal %s must equal %s, and does not", b.Name, b.Field)}
+		}
+		names, values = append(names, b.Name), append(values, v)
+	}
+	for i, a := range p.Approvals {
+		names, values = append(names, a.Name), append(values, jsonv.NewBool(approved>>i&1 == 1))
+	}
+	env := cond.Env{Args: jsonv.NewObject(names, values)}
+	for i, rule := range p.Rules {
+		switch result := rule.Condition.Eval(&env); {
+		case result.Truth == cond.True && rule.Approves:
+			return Result{true, rule.ID, rule.Reason, "", i}
+		case result.Truth == cond.True:
+			return Result{false, rule.ID, rule.Reason, CodeRuleRejected, i}
+		case result.Truth == cond.Unknown && !rule.Approves:
+			return Result{false, rule.ID, fmt.Sprintf("%s (assumed, since %s)", rule.Reason, result.Doubt), CodeRuleRejected, i}
+		}
+	}
+	return Result{Code: CodeNoRuleMatched, Reason: "no rule of policy " + p.ID + " matched"}
+}
+
+// Covered returns what an approval for r would have to name. It is not ok if r has no such
+// resource, or no amount where the signal needs one: then nothing can be approved.
+func (a Approval) Covered(r Request) (resource string, value jsonv.Value, ok bool) {
+	v, _ := r.Field(a.Resource)
+	if resource = v.Text; v.Kind == jsonv.Number {
+		resource = v.Normal()
+	}
+	ok = (v.Kind == jsonv.String || v.Kind == jsonv.Number) && resource != ""
+	if a.Value != "" {
+		value, _ = r.Field(a.Value)
+		ok = ok && value.Kind == jsonv.Number
+	}
+	return resource, value, ok
+}
+
+// Lacking returns the fewest further approvals with which r would be approved, by the
+// earliest rule among equals, and that answer. It returns none if there are no such.
+func (p *Policy) Lacking(r Request, have Set) (lacking Set, then Result) {
+	var possible Set
+	for i, a := range p.Approvals {
+		if _, _, ok := a.Covered(r); ok {
+			possible |= 1 << i &^ have
+		}
+	}
+	for more := possible; more != 0; more = (more - 1) & possible {
+		result := p.Evaluate(r, have|more)
+		fewer := bits.OnesCount8(uint8(lacking)) - bits.OnesCount8(uint8(more))
+		if result.Approved && (lacking == 0 || fewer > 0 || fewer == 0 && result.place <= then.place) {
+			lacking, then = more, result
+		}
+	}
+	return lacking, then
+}
+
+// Fields lists the parts of a request that the policy reads.
+func (p *Policy) Fields() []cond.Path {
+	var fields []cond.Path
+	for _, b := range p.Bound {
+		fields = append(fields, b.Field)
+	}
+	for _, a := range p.Approvals {
+		if fields = append(fields, a.Resource); a.Value != "" {
+			fields = append(fields, a.Value)
+		}
+	}
+	return fields
+}

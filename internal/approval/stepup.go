@@ -1,0 +1,57 @@
+package approval
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/jsonv"
+)
+
+// ChangeNamespace is the namespace of step-ups.
+const ChangeNamespace = "bridle-change"
+
+const (
+	// StepUpLife is how long a step-up is good for.
+	StepUpLife = 120 * time.Second
+	// Skew is how far a signer's clock may be ahead of the store's.
+	Skew = 10 * time.Second
+)
+
+// A StepUp is an admin's verdict on one change.
+type StepUp struct {
+	Change  string         `json:"change"`
+	Hash    string         `json:"hash"`
+	Issued  time.Time      `json:"issued"`
+	Log     string         `json:"log"`
+	Reason  string         `json:"reason,omitzero"`
+	V       int            `json:"v"`
+	Verdict intent.Verdict `json:"verdict"`
+}
+
+// Hash identifies a change's content, given as canonical JSON.
+func Hash(canonical []byte) string {
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:])
+}
+
+// DraftStepUp returns the statement to sign for a change. Its hash is computed from the
+// change's Content, so that a person signs what they were shown.
+func DraftStepUp(c intent.Change, verdict intent.Verdict, reason string, now time.Time) ([]byte, error) {
+	content, err := jsonv.Parse(c.Content, math.MaxUint16)
+	if err != nil {
+		return nil, errors.New("the change does not hold its content")
+	}
+	return json.Marshal(StepUp{c.ID, Hash(content.Canonical()), now.UTC().Truncate(time.Millisecond), c.Log, reason, 1, verdict})
+}
+
+// OpenStepUp is Open for a step-up.
+func OpenStepUp(signed intent.Signed) (s StepUp, key string, err error) {
+	key, err = open(signed, ChangeNamespace, &s, &s.V)
+	return s, key, err
+}

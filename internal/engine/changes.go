@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/store"
+)
+
+// The control state holds each change by its id, the id of the one in effect by kind and name,
+// and the epoch. A change's content is in its proposal's record, and counts only by its hash.
+const (
+	kindChange = "change"
+	kindEffect = "effect"
+	kindEpoch  = "epoch"
+)
+
+// A change is what is sealed about a proposal.
+type change struct {
+	intent.Change
+	// Agent is a guard policy's.
+	Agent string `json:"agent,omitzero"`
+	// Makers are all who may have proposed it: the key's holder, and whoever asked for that key.
+	Makers []string `json:"makers"`
+}
+
+func slot(kind intent.ChangeKind, name string) string { return string(kind) + "/" + name }
+
+func changeOf(c ledger.Control, id string) (ch change, ok bool) {
+	if json.Unmarshal([]byte(c[kindChange][id]), &ch) != nil {
+		return change{}, false
+	}
+	current := c[kindEffect][slot(ch.Kind, ch.Name)]
+	ch.InEffect, ch.Stale = current == id, ch.Status == intent.ChangePending && ch.Base != current
+	return ch, true
+}
+
+func allChanges(c ledger.Control) []change {
+	var all []change
+	for id := range c[kindChange] {
+		if ch, ok := changeOf(c, id); ok {
+			all = append(all, ch)
+		}
+	}
+	slices.SortFunc(all, func(a, b change) int { return cmp.Compare(a.Record, b.Record) })
+	return all
+}
+
+func (ch change) save(b *batch) error {
+	ch.InEffect, ch.Stale = false, false
+	text, err := json.Marshal(ch)
+	if err != nil {
+		return err
+	}
+	return b.Set(kindChange, ch.ID, string(text))
+}
+
+// proposal returns the record that holds the change's content, which it checks.
+func (ch change) proposal(tx *store.Tx) (*ledger.Entry, error) {
+	entry, err := ledger.Read(tx, ch.Record)
+	if err == nil && (entry == nil || approval.Hash([]byte(entry.Content)) != ch.Hash) {
+		return nil, refuse(intent.CodeUnavailable, "the content of %s %s in record %d was changed outside Bridle, and authorizes nothing; run `bridle audit verify`",
+			ch.Name, ch.Version, ch.Record)
+	}
+	return entry, err
+}
+
+func (ch change) shown(tx *store.Tx, log string) (intent.Change, error) {
+	entry, err := ch.proposal(tx)
+	if err != nil {
+		return intent.Change{}, err
+	}
+	if ch.Log, ch.Content = log, []byte(entry.Content); len(entry.Reasons) > 0 {
+		ch.Reason = entry.Reasons[0]
+	}
+	return ch.Change, nil
+}
+
+var errNoChange = refuse(intent.CodeNotFound, "there is no such change; `bridle policy pending` shows them")
+
+// Change returns a change with its content.
+func (e *Engine) Change(ctx context.Context, id string) (shown intent.Change, err error) {
+	err = e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) (err error) {
+		ch, ok := changeOf(state.Control, id)
+		if !ok {
+			return errNoChange
+		}
+		shown, err = ch.shown(tx, state.Seal.Log)
+		return err
+	})
+	return shown, err
+}
+
+// Changes yields the changes with a status, or with "" all, whose record is past after. One
+// whose content is damaged comes without it. It ends after an error.
+func (e *Engine) Changes(ctx context.Context, status intent.ChangeStatus, after int64) iter.Seq2[intent.Change, error] {
+	return func(yield func(intent.Change, error) bool) {
+		state, err := e.state(ctx)
+		if err != nil {
+			yield(intent.Change{}, err)
+			return
+		}
+		for _, ch := range allChanges(state.Control) {
+			if ch.Record <= after || status != "" && ch.Status != status {
+				continue
+			}
+			shown, err := e.Change(ctx, ch.ID)
+			if isRefusal(err) {
+				shown, err = ch.Change, nil
+			}
+			if !yield(shown, err) || err != nil {
+				return
+			}
+		}
+	}
+}

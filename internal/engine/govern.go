@@ -1,0 +1,229 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/budget"
+	"github.com/bridle/bridle/internal/glob"
+	"github.com/bridle/bridle/internal/identity"
+	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/policyset"
+)
+
+// readProposal refuses at once what could never be approved.
+func (e *Engine) readProposal(p intent.Proposal) (*policyset.Item, error) {
+	if p.Kind == "" || note(p.Reason) == nil || len(p.Content) == 0 {
+		return nil, refuse(intent.CodeBadInput, "kind, reason and proposedContent are all required")
+	}
+	// The log keeps the content for good, and faults are reported by quoting it.
+	if slices.ContainsFunc(detect.Inspect(string(p.Content)), func(f intent.Finding) bool {
+		// A policy may well pair a name such as apiKey with a path or a pattern.
+		return f.Category == detect.Secret && (f.Kind != "credential" || p.Kind == intent.Connector)
+	}) {
+		return nil, refuse(intent.CodeBadInput, "proposedContent holds what looks like a secret; `bridle scan` shows where")
+	}
+	it, err := policyset.Read("proposedContent", bytes.NewReader(p.Content), p.Kind, e.Limits())
+	if err == nil && it.Person != nil {
+		_, err = identity.Check(it.Person.Identity)
+	}
+	if err != nil {
+		return nil, refuse(intent.CodeBadInput, "%v", err)
+	}
+	if p.Name != "" && p.Name != it.Name {
+		return nil, refuse(intent.CodeBadInput, "name is not that of the content, which is %s", it.Name)
+	}
+	// What takes effect is read from the canonical form, so that is what must load.
+	if it, err = policyset.Read("proposedContent", bytes.NewReader(it.Content), it.Kind, e.Limits()); err != nil {
+		return nil, refuse(intent.CodeBadInput, "%v", err)
+	}
+	return it, nil
+}
+
+// Propose records a change, which takes effect once another admin has signed it. The engine
+// must be acting for an admin.
+func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.Change, _ error) {
+	it, err := e.readProposal(p)
+	if err != nil {
+		return shown, err
+	}
+	ch := change{Change: intent.Change{
+		ID: "ch_" + strings.ToLower(rand.Text()[:16]), Kind: it.Kind, Name: it.Name, Version: it.Version, Hash: it.Hash,
+		Status: intent.ChangePending, ProposedBy: e.by(),
+	}}
+	if it.Guard != nil {
+		ch.Agent = string(it.Guard.Agent)
+	}
+	err = e.write(ctx, func(b *batch) (err error) {
+		if !isAdmin(b.Control(), e.by()) {
+			return refuse(intent.CodeForbidden, "a change is proposed by a person with the role admin")
+		}
+		if err := ch.conflict(b.Control()); err != nil {
+			return err
+		}
+		ch.Base, ch.Proposed = b.Control()[kindEffect][slot(ch.Kind, ch.Name)], b.Now
+		ch.Makers = append(identity.Sponsors(b.Control(), e.keyHash), e.by())
+		r := ch.record(audit.Proposal)
+		r.By, r.Reasons, r.Content = e.by(), note(p.Reason), string(it.Content)
+		if ch.Record, err = b.Append(r, nil); err != nil {
+			return err
+		}
+		if err := ch.save(b); err != nil {
+			return err
+		}
+		shown, err = ch.shown(b.Store, e.log.Keys().Name())
+		return err
+	})
+	return shown, err
+}
+
+func isAdmin(c ledger.Control, name string) bool {
+	who, ok := identity.Named(c, name)
+	return ok && who.Holder == intent.Human && slices.Contains(who.Roles, identity.Admin)
+}
+
+func (ch change) record(t audit.Type) audit.Record {
+	return audit.Record{Type: t, Change: ch.ID, Kind: ch.Kind, Name: ch.Name, Version: ch.Version, Hash: ch.Hash}
+}
+
+// conflict says why ch cannot stand beside what has been approved.
+func (ch change) conflict(c ledger.Control) error {
+	for _, other := range allChanges(c) {
+		switch {
+		case other.Status != intent.ChangeApproved || other.Kind != ch.Kind:
+		case other.Name == ch.Name && other.Version == ch.Version && other.Hash != ch.Hash:
+			return refuse(intent.CodeConflict, "%s %s was approved with other content, which never changes; give this a new version", ch.Name, ch.Version)
+		case other.Name != ch.Name && other.InEffect && ch.Agent != "" && policyset.Tie(glob.Glob(ch.Agent), glob.Glob(other.Agent)):
+			return refuse(intent.CodeConflict, "guard policy %s could cover the same agent, and neither is more specific; use its name to replace it", other.Name)
+		}
+	}
+	return nil
+}
+
+// AnswerChange takes an admin's signed verdict on a change. An approved one is in effect for
+// the very next call, in every process.
+func (e *Engine) AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (shown intent.Change, _ error) {
+	s, key, err := approval.OpenStepUp(signed)
+	if err == nil {
+		err = checkReason(s.Reason)
+	}
+	if err != nil {
+		return shown, refuse(intent.CodeBadInput, "%v", err)
+	}
+	if s.Change != id || s.Verdict != verdict || s.Log != e.log.Keys().Name() {
+		return shown, refuse(intent.CodeBadInput, "statement is about another change, verdict or log")
+	}
+	err = e.write(ctx, func(b *batch) error {
+		ch, err := e.admitStepUp(b, s, key)
+		if err != nil {
+			return err
+		}
+		apply := func() error { return nil }
+		if ch.Status = intent.ChangeRejected; verdict == intent.Approve {
+			ch.Status = intent.ChangeApproved
+			if apply, err = e.effectOf(b, &ch); err != nil {
+				return err
+			}
+		}
+		r := ch.record(audit.ChangeAnswer)
+		r.About, r.By, r.Verdict, r.Statement, r.Signature = ch.Record, ch.AnsweredBy, verdict, signed.Statement, signed.Signature
+		if ch.AnswerRecord, err = b.Append(r, nil); err != nil {
+			return err
+		}
+		if err := ch.save(b); err != nil {
+			return err
+		}
+		if err := apply(); err != nil {
+			return err
+		}
+		ch, _ = changeOf(b.Control(), id)
+		shown = ch.Change
+		return nil
+	})
+	return shown, err
+}
+
+// admitStepUp checks that the holder of key may give this statement now. A change is answered
+// once, so no step-up is good twice.
+func (e *Engine) admitStepUp(b *batch, s approval.StepUp, key string) (ch change, err error) {
+	c := b.Control()
+	ch, ok := changeOf(c, s.Change)
+	who, known := identity.Signing(c, key)
+	switch ch.AnsweredBy = who.Name; {
+	case !ok:
+		return ch, errNoChange
+	case !known || e.caller != nil && who.Name != e.caller.Name:
+		return ch, errStrangeKey
+	case !isAdmin(c, who.Name):
+		return ch, refuse(intent.CodeForbidden, "a change is answered by a person with the role admin")
+	case ch.Status != intent.ChangePending:
+		return ch, refuse(intent.CodeConflict, "change %s is already %s", ch.ID, ch.Status)
+	case s.Hash != ch.Hash:
+		return ch, refuse(intent.CodeBadInput, "statement's hash is not that of the proposed content")
+	case b.Now.Sub(s.Issued) > approval.StepUpLife || s.Issued.Sub(b.Now) > approval.Skew:
+		return ch, refuse(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
+	case s.Verdict == intent.Reject:
+		return ch, nil
+	case slices.Contains(ch.Makers, who.Name):
+		return ch, refuse(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
+	case !isAdmin(c, ch.ProposedBy):
+		return ch, refuse(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
+	case ch.Stale:
+		return ch, refuse(intent.CodeConflict, "%s has changed since this was proposed; propose it again", ch.Name)
+	}
+	return ch, ch.conflict(c)
+}
+
+// effectOf returns what puts an approved change in effect, having done all that could refuse it.
+func (e *Engine) effectOf(b *batch, ch *change) (func() error, error) {
+	proposal, err := ch.proposal(b.Store)
+	if err != nil {
+		return nil, err
+	}
+	if ch.Kind == intent.Person {
+		return e.enrolment(b, ch, proposal.Content)
+	}
+	return func() error {
+		// The new policy may give a budget another window.
+		if err := b.budgets.Close(); err != nil {
+			return err
+		}
+		b.budgets = budget.Open(b.Store, b.Now)
+		if err := b.Set(kindEffect, slot(ch.Kind, ch.Name), ch.ID); err != nil {
+			return err
+		}
+		return b.Set(kindEpoch, "", strconv.FormatInt(ch.AnswerRecord, 10))
+	}, nil
+}
+
+func (e *Engine) enrolment(b *batch, ch *change, content string) (func() error, error) {
+	it, err := policyset.Read(ch.Name, strings.NewReader(content), ch.Kind, e.Limits())
+	var who intent.Identity
+	if err == nil {
+		who, err = identity.Check(it.Person.Identity)
+	}
+	if err == nil {
+		who, err = identity.Merge(b.Control(), who)
+	}
+	if err != nil {
+		return nil, refuse(intent.CodeConflict, "%v", err)
+	}
+	if _, taken := identity.Holding(b.Control(), it.Person.KeyHash); taken {
+		return nil, refuse(intent.CodeConflict, "the API key is already someone's")
+	}
+	return func() error {
+		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)
+		if err == nil {
+			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord}, nil)
+		}
+		return err
+	}, nil
+}

@@ -1,0 +1,134 @@
+package receipt
+
+import (
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/chain"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/tree"
+)
+
+// A record is the part of an entry's record that ties it to others.
+type record struct {
+	Seq       int64            `json:"seq"`
+	Type      string           `json:"type"`
+	About     int64            `json:"about"`
+	Call      string           `json:"call"`
+	Approvals []int64          `json:"approvals"`
+	Changes   []int64          `json:"changes"`
+	By        string           `json:"by"`
+	Unsigned  bool             `json:"unsigned"`
+	Statement string           `json:"statement"`
+	Signature string           `json:"signature"`
+	Hash      string           `json:"hash"`
+	Content   string           `json:"content"`
+	Identity  *intent.Identity `json:"identity"`
+
+	stored string
+	salt   []byte
+}
+
+type records map[int64]record
+
+// Verify returns a receipt if all of it holds, and else the first thing that does not.
+func Verify(text []byte, key string) (r Receipt, _ error) {
+	if json.Unmarshal(text, &r, json.RejectUnknownMembers(true)) != nil || r.V != 1 {
+		return Receipt{}, errors.New("it is not a well-formed receipt of version 1")
+	}
+	var raws [][]byte
+	for _, entry := range r.Entries {
+		raws = append(raws, []byte(entry.Record))
+	}
+	latest, err := chain.Follow(raws, key)
+	if err != nil {
+		return Receipt{}, err
+	}
+	want, err := r.signedText()
+	if n, unsigned := note.Open([]byte(r.Signature), note.VerifierList(latest)); err != nil || unsigned != nil || n.Text != want || len(n.UnverifiedSigs) > 0 {
+		return Receipt{}, errors.New("it is not as the log's key signed it")
+	}
+	checkpoint, err := tree.Open([]byte(r.Checkpoint), latest)
+	if err != nil {
+		return Receipt{}, fmt.Errorf("its checkpoint: %w", err)
+	}
+	all := records{}
+	for _, entry := range r.Entries {
+		if err := all.add(entry, checkpoint); err != nil {
+			return Receipt{}, err
+		}
+	}
+	if err := all.support(r.Decision); err != nil {
+		return Receipt{}, err
+	}
+	return r, nil
+}
+
+func (all records) add(entry Entry, c tree.Checkpoint) (err error) {
+	r := record{stored: entry.Call}
+	if json.Unmarshal([]byte(entry.Record), &r) != nil || tlog.CheckRecord(entry.Proof, c.Size, c.Root, r.Seq, tlog.RecordHash([]byte(entry.Record))) != nil {
+		return fmt.Errorf("record %d is not in the log", r.Seq)
+	}
+	if r.salt, err = hex.DecodeString(entry.Salt); err != nil || entry.Call != "" && approval.Digest(r.salt, []byte(entry.Call)) != r.Call {
+		return fmt.Errorf("the call of record %d is not the one that was judged", r.Seq)
+	}
+	all[r.Seq] = r
+	return nil
+}
+
+// support checks the people's own signatures behind a decision, which the log's key cannot forge.
+func (all records) support(seq int64) error {
+	decision := all[seq]
+	if decision.Type != "decision" {
+		return fmt.Errorf("it lacks decision %d", seq)
+	}
+	for _, seq := range decision.Changes {
+		answer := all[seq]
+		proposal := all[answer.About]
+		s, key, err := approval.OpenStepUp(intent.Signed{Statement: answer.Statement, Signature: answer.Signature})
+		if err != nil || !all.owns(answer, key) || s.Verdict != intent.Approve || s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By {
+			return fmt.Errorf("record %d is not a second person's signature of the proposed content", seq)
+		}
+	}
+	for _, seq := range decision.Approvals {
+		if a := all[seq]; a.Type != "approval" || !a.Unsigned && !all.approves(a, decision) {
+			return fmt.Errorf("record %d is not a person's signature for this call", seq)
+		}
+	}
+	return nil
+}
+
+// approves checks as much as has not been pruned.
+func (all records) approves(a, decision record) bool {
+	if a.Statement == "" { // It was signed ahead.
+		key, err := sshsig.Verify(a.Signature, approval.MandateNamespace, []byte(a.stored))
+		return a.stored == "" || err == nil && all.owns(a, key)
+	}
+	s, key, err := approval.Open(intent.Signed{Statement: a.Statement, Signature: a.Signature})
+	hold, found := all[a.About]
+	if err != nil || !found || !all.owns(a, key) || s.Verdict != intent.Approve {
+		return false
+	}
+	call, _ := jsonv.Parse([]byte(decision.stored), math.MaxUint16)
+	return hold.stored == "" || s.Digest == approval.Digest(hold.salt, approval.Subject(call.Get("intent")))
+}
+
+// owns reports whether the log gave key, before r, to the person who made r.
+func (all records) owns(r record, key string) bool {
+	for _, added := range all {
+		if who := added.Identity; added.Type == "key_added" && added.Seq < r.Seq && who != nil && who.Name == r.By && slices.Contains(who.SSHKeys, key) {
+			return true
+		}
+	}
+	return false
+}
