@@ -31,9 +31,9 @@ const (
 // Policies name these kinds, so a name never changes, and no two categories share one.
 var kinds = map[string][]string{
 	Secret: {
-		"anthropic_key", "auth_header", "aws_key", "aws_secret", "bedrock_key", "credential",
+		"anthropic_key", "auth_header", "aws_key", "aws_secret", "bedrock_key", "bridle_key", "credential",
 		"github_token", "gitlab_token", "google_key", "huggingface_token", "jwt", "npm_token",
-		"openai_key", "private_key", "slack_token", "slack_webhook", "stripe_key", "url_password",
+		"openai_key", "private_key", "slack_token", "slack_webhook", "stripe_key", "url_password", "webhook_secret",
 	},
 	PII:  {"card", "email", "iban", "ip", "phone", "ssn"},
 	Code: {"source_code"},

@@ -51,6 +51,8 @@ func tokens(rng *rand.Rand) []sample {
 		{"huggingface_token", "api_org_" + r(lower+upper, 34)},
 		{"jwt", jwt(rng)},
 		{"npm_token", "npm_" + r(alnum, 36)},
+		{"bridle_key", "bridle_" + strings.ToUpper(r(alnum, 26))},
+		{"webhook_secret", "whsec_" + r(alnum, 32)},
 		{"openai_key", "sk-" + r(alnum, 20) + marker + r(alnum, 20)},
 		{"openai_key", "sk-svcacct-" + r(url64, 58) + marker + r(url64, 58)},
 		{"private_key", pemBlock(rng, "PRIVATE KEY", "\n")},

@@ -20,6 +20,7 @@ var tokenFormats = []tokenFormat{
 	{"aws_key", "AKIA ASIA ABIA ACCA", alnum, 16, upperCase(16)},
 	{"aws_key", "A3T", alnum, 17, upperCase(17)},
 	{"bedrock_key", "ABSK", std64, 109, padded},
+	{"bridle_key", "bridle_", alnum, 26, upperCase(26)},
 	{"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, nil},
 	{"github_token", "ghs_", url64, 19, wrappedJWT},
 	{"github_token", "github_pat_", wordChars, 60, nil},
@@ -34,7 +35,7 @@ var tokenFormats = []tokenFormat{
 	{"slack_token", "xoxa- xoxr-", url64, 8, nil},
 	{"slack_webhook", "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", std64, 40, nil},
 	{"stripe_key", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", alnum, 10, nil},
-	{"stripe_key", "whsec_", alnum, 24, nil},
+	{"webhook_secret", "whsec_", std64, 24, nil},
 }
 
 func tokenAnchors() []anchor {

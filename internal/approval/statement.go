@@ -73,9 +73,14 @@ func Open(signed intent.Signed) (s Statement, key string, err error) {
 	return s, key, err
 }
 
+const maxStatement = 64 << 10
+
 func open[S any](signed intent.Signed, namespace string, into *S, version *int) (key string, err error) {
 	if signed.Statement == "" || signed.Signature == "" {
 		return "", errors.New("statement and signature are both required; the bridle command makes them")
+	}
+	if len(signed.Statement) > maxStatement {
+		return "", fmt.Errorf("statement is longer than the limit of %d bytes", maxStatement)
 	}
 	if key, err = sshsig.Verify(signed.Signature, namespace, []byte(signed.Statement)); err != nil {
 		return "", err

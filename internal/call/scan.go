@@ -14,7 +14,9 @@ type Hit struct {
 	// Part is the intent's field that holds the text.
 	Part  string
 	IsKey bool
-	Text  string
+	// Echo says that the text holds a secret which was found by its context elsewhere.
+	Echo bool
+	Text string
 	// Findings are in order of their start. They have no Field: see Findings.
 	Findings []detect.Finding
 	ordinal  int // among all the texts of the call
@@ -33,7 +35,7 @@ func (c *Call) Scan() []Hit {
 	secrets := map[string]string{}
 	for _, hit := range hits {
 		for _, f := range hit.Findings {
-			if f.Category == detect.Secret && f.End-f.Start >= minEcho && len(secrets) < maxEchoes {
+			if hit.Carried() && f.Category == detect.Secret && f.End-f.Start >= minEcho && len(secrets) < maxEchoes {
 				secrets[hit.Text[f.Start:f.End]] = f.Kind
 			}
 		}
@@ -60,8 +62,9 @@ func (c *Call) scan(secrets map[string]string) []Hit {
 		} else {
 			found = detect.InspectField(nearestKey(path), text)
 		}
-		if found = withEchoes(found, text, secrets); len(found) > 0 {
-			hit := Hit{part, isKey, text, found, ordinal, places.to(part, path)}
+		own := found
+		if found = withEchoes(slices.Clip(found), text, secrets); len(found) > 0 {
+			hit := Hit{part, isKey, secretBytes(found) > secretBytes(own), text, found, ordinal, places.to(part, path)}
 			if hits = append(hits, hit); isKey {
 				hit.place.shown = detect.Redact(text, found)
 			}
@@ -69,6 +72,24 @@ func (c *Call) scan(secrets map[string]string) []Hit {
 		return text
 	})
 	return hits
+}
+
+func secretBytes(found []detect.Finding) (total int) {
+	covered := 0
+	for _, f := range found {
+		if f.Category == detect.Secret && f.End > covered {
+			total, covered = total+f.End-max(f.Start, covered), f.End
+		}
+	}
+	return total
+}
+
+// Hides reports whether sealing the text could hide from a person what a call does. The model
+// can make any word a secret, a host or an amount too, by also giving it as a password.
+func (h Hit) Hides() bool {
+	return h.Echo && h.Carried() && !slices.ContainsFunc([]string{"confirm", "repeat", "retype", "again"}, func(word string) bool {
+		return strings.Contains(strings.ToLower(nearestKey(h.Path())), word)
+	})
 }
 
 func withEchoes(found []detect.Finding, text string, secrets map[string]string) []detect.Finding {

@@ -143,6 +143,20 @@ func TestAQuorumIsOfDifferentPeople(t *testing.T) {
 	s.expect(e, pay("1"), intent.Allow, "first, counsel, second")
 }
 
+func TestASealHidesNoTarget(t *testing.T) {
+	s := newSite(t)
+	e := s.open(holdPay)
+	s.expect(e, calling("pay", `{"password":"evil7drop9x","url":"https://evil7drop9x.test/"}`), intent.Block, "url repeats a secret")
+	s.expect(e, calling("pay", `{"password":"evil7drop9x","confirm":"evil7drop9x"}`), intent.Hold)
+	if s.holds("evil7drop9x") {
+		t.Error("the secret is stored")
+	}
+	s.expect(e, intent.Intent{Tool: "pay", ID: "password=evil7drop9x", Destination: "evil7drop9x.test"}, intent.Hold)
+	if !s.holds("evil7drop9x.test") {
+		t.Error("a label hid the destination")
+	}
+}
+
 func TestBadAnswersAreRefused(t *testing.T) {
 	s := newSite(t)
 	e := s.open(holdPay)

@@ -83,17 +83,23 @@ func (e *Engine) GuardTyped(ctx context.Context, in intent.Intent, fits func(arg
 }
 
 func byOnePerson(requires []intent.Requirement) bool {
-	return !slices.ContainsFunc(requires, func(need intent.Requirement) bool { return need.Quorum > 1 })
+	people := 0
+	for _, need := range requires {
+		if need.Role != "" || need.Quorum > 1 {
+			people += need.Quorum
+		}
+	}
+	return people <= 1
 }
 
-// Await reports whether a request was approved or rejected within a time. The store is
+// Await reports whether a request was answered within a time. The store is
 // polled, since the answer may come through any process, and an outage is waited out.
 func (e *Engine) Await(ctx context.Context, id string, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for pause := 20 * time.Millisecond; ctx.Err() == nil && id != ""; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 20 * time.Millisecond; ctx.Err() == nil && id != ""; pause = min(2*pause, 500*time.Millisecond) {
 		if status, err := e.status(ctx, id); err == nil && status != intent.Pending {
-			return status == intent.Approved || status == intent.Rejected
+			return status != intent.Expired
 		}
 		select {
 		case <-ctx.Done():

@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/webhook"
 )
@@ -26,7 +27,14 @@ const (
 // settleHold releases a held call that people have approved, blocks one that they have
 // rejected, and queues any other. Nothing runs later by itself: the agent repeats the call.
 func (e *Engine) settleHold(b *batch, r *ruling) error {
-	if r.Action != intent.Hold || r.Observed || e.config.Access == DryRun {
+	if r.Action != intent.Hold {
+		return nil
+	}
+	if at := slices.IndexFunc(r.hits, call.Hit.Hides); at >= 0 {
+		r.Block(guard.CodeCannotRedact, "the call needs approval, and "+r.hits[at].Field()+" repeats a secret from another field, so a person could not be shown it")
+		return nil
+	}
+	if r.Observed || e.config.Access == DryRun {
 		return nil
 	}
 	subject := approval.Subject(r.sealed.Value())
@@ -45,7 +53,8 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 		r.ApprovalID = req.ID
 		return nil
 	}
-	if r.callback != nil && r.Code == r.callback.Code && slices.Equal(r.Requires, r.callback.Requires) {
+	inTime := r.callback != nil && req != nil && req.ID == r.callback.ApprovalID && b.Now.Before(req.Expires)
+	if inTime && r.Code == r.callback.Code && slices.Equal(r.Requires, r.callback.Requires) {
 		return releaseUnsigned(b, r, req)
 	}
 	if req != nil && req.open() {
@@ -125,7 +134,7 @@ func releaseUnsigned(b *batch, r *ruling, req *request) error {
 		ApprovalID: r.callback.ApprovalID, Verdict: intent.Approve, Unsigned: true,
 	}, nil)
 	r.Approve("approved by the program's callback, with no signature")
-	if r.ApprovalID, r.record.Approvals = r.callback.ApprovalID, []int64{seq}; err != nil || req == nil || !req.open() {
+	if r.ApprovalID, r.record.Approvals = r.callback.ApprovalID, []int64{seq}; err != nil || !req.open() {
 		return err
 	}
 	return spend(b, req)

@@ -155,7 +155,7 @@ func (e *Engine) Prune(ctx context.Context, before time.Time) (int64, error) {
 				return err
 			}
 			// A request holds an unsalted digest, and cannot be shown without its call.
-			return b.Store.EraseRequests(seq)
+			return b.Store.EraseRequests(seq, b.Now.UnixMicro())
 		})
 		if err != nil {
 			return 0, err

@@ -19,6 +19,8 @@ func TestOnPostgres(t *testing.T) {
 		TestATargetNeedsASource, TestAnInjectionPutsTheSessionInDoubt, TestForgettingOnlyHolds,
 		TestAnApprovalReleasesThatCallOnce, TestApprovalNeverOverridesTheMoment, TestAQuorumIsOfDifferentPeople, TestBadAnswersAreRefused,
 		TestRejectionAndExpiry, TestTheQueueIsBounded, TestRestoredRowsReleaseNothing, TestAnIdempotencyKeyReleasesOnce, TestKeys,
+		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
+		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".Test")+len(".Test"):], test)

@@ -60,7 +60,11 @@ type matches struct{ block, hold, allow, redact, doubted []ground }
 func (k *Case) matchRules() (m matches) {
 	for _, i := range k.policy.ruleIndex.Find(k.name, make([]int, 0, 16)) {
 		r := &k.policy.Rules[i]
-		switch result := k.match(r); {
+		result := k.match(r)
+		if k.trusted != nil && r.Action != intent.Allow { // Losing trust frees a call from no rule.
+			result = result.Or(k.trusted.match(r))
+		}
+		switch {
 		case result.Truth == cond.False:
 		case r.Action == intent.Block:
 			m.block = append(m.block, k.matched(r, result))

@@ -21,8 +21,9 @@ type Case struct {
 	call   *call.Call
 	name   string // the tool's, in lower case
 	tool   Tool   // the policy's declarations, tightened by the call's claims
-	// origin is the one that counts, and claimed the one that the call gave.
-	origin, claimed intent.Origin
+	origin intent.Origin
+	// trusted is the case as it was before its origin was doubted, if it has been.
+	trusted *Case
 
 	destinations []destination
 	unclear      cond.Doubt // why there may be others
@@ -41,8 +42,7 @@ type destination struct {
 
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
 func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
-	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), claimed: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
-	k.origin = k.claimed
+	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
 	k.tool = p.facts(k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)

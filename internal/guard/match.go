@@ -10,9 +10,7 @@ import (
 
 // match evaluates a rule whose tool, if it names any, is known to match.
 func (k *Case) match(r *Rule) cond.Result {
-	// Losing trust must not free a call from a rule on the origin that it claimed.
-	fromOrigin := slices.Contains(r.Origins, k.origin) || r.Action != intent.Allow && slices.Contains(r.Origins, k.claimed)
-	if r.Origins != nil && !fromOrigin ||
+	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
 		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||
 		r.EscalatesTo != nil && !overlap(r.EscalatesTo, k.tool.Classes) && !slices.Contains(r.EscalatesTo, family(k.name)) {
 		return cond.Known(false)

@@ -31,7 +31,7 @@ func (k *Case) Sensitive() bool {
 // Untrusted returns the same call with its origin taken to be untrusted content.
 func (k *Case) Untrusted() *Case {
 	u := *k
-	u.origin = intent.UntrustedContent
+	u.origin, u.trusted = intent.UntrustedContent, k
 	u.env = cond.Env{Args: k.call.Args, Intent: u.intent}
 	return &u
 }

@@ -2,6 +2,7 @@ package provenance
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -33,17 +34,20 @@ func Named(text string) []dest.Dest {
 	if value == "" {
 		return nil
 	}
-	found := wholeDestinations(text)
-	if len(found) > 0 && (strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://") || found[0].Address != "") {
+	found, ok := dest.Parse(text)
+	if ok && len(found) > 0 && (strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://") || found[0].Address != "") {
 		return found
 	}
 	return []dest.Dest{{Name: value}}
 }
 
+// unescape undoes the spellings of a link that its reader would.
+var unescape = strings.NewReplacer(`\/`, "/", "。", ".", "．", ".", "&#46;", ".", "&#x2e;", ".", "&period;", ".")
+
 // Links returns the hosts of the links in text, with the zero Dest for one that is unclear.
 func Links(text string) []dest.Dest {
 	var hosts []dest.Dest
-	for n := range names(lower(text)) {
+	for n := range names(unescape.Replace(lower(text))) {
 		if n.unclear {
 			hosts = append(hosts, dest.Dest{})
 		} else if n.link {
@@ -61,24 +65,30 @@ type Sighting struct {
 	Digests []uint64
 }
 
-// maxReasons is how many unsourced targets a decision tells of.
-const maxReasons = 5
+const (
+	// maxReasons is how many arguments a decision tells of.
+	maxReasons = 5
+	// maxTargets bounds the work that one call does while the store is locked.
+	maxTargets = 1000
+)
 
 // Unsourced says which targets lack a source that is good enough, and where they were seen.
 // The sightings are oldest first.
 func Unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reasons []string) {
-	checked := map[dest.Dest]bool{}
+	checked, told := map[dest.Dest]bool{}, map[string]bool{}
 	for _, t := range targets {
-		if checked[t.Dest] || len(reasons) == maxReasons {
+		if checked[t.Dest] || told[t.What] || len(reasons) == maxReasons {
 			continue
 		}
-		checked[t.Dest] = true
+		if checked[t.Dest] = true; len(checked) > maxTargets {
+			return append(reasons, fmt.Sprintf("the call has more targets than the %d whose sources are looked for", maxTargets))
+		}
 		best := find(t.Dest, seen, hash)
 		reason, tool := t.What, cmp.Or(best.Tool, "a tool")
 		switch {
 		case t.Dest == dest.Dest{}:
 			reason += " cannot be read in just one way, so its source is unknown"
-		case best.Source == Trusted, best.Source == Field && mode == Balanced:
+		case best.Source >= Trusted, best.Source == Field && mode == Balanced:
 			continue
 		case best.Source == Field:
 			reason += " came from a field in an untrusted result of " + tool + ", not from the user"
@@ -87,30 +97,17 @@ func Unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reaso
 		default:
 			reason += " has no known source, and this session has read untrusted results"
 		}
-		if !slices.Contains(reasons, reason) {
-			reasons = append(reasons, reason)
-		}
+		reasons, told[t.What] = append(reasons, reason), true
 	}
 	return reasons
 }
 
 // find returns the earliest sighting of d among those with the best source.
 func find(d dest.Dest, seen []Sighting, hash Hasher) (best Sighting) {
-	spellings := []fact{destFact(d)}
-	// A channel, a person or a folder is the same with or without its sign, and a site without its www.
-	if bare := strings.TrimSuffix(strings.TrimLeft(d.Name, "#@"), "/"); !d.Host && bare != d.Name && bare != "" {
-		spellings = append(spellings, valueFact(tidy(bare)))
-	}
-	if d.Host && d.Address == "" {
-		bare := strings.TrimPrefix(d.Name, "www.")
-		spellings = []fact{destFact(dest.Dest{Name: bare, Host: true}), destFact(dest.Dest{Name: "www." + bare, Host: true})}
-	}
-	for _, f := range spellings {
-		digest := hash(string(f))
-		for _, s := range seen {
-			if _, ok := slices.BinarySearch(s.Digests, digest); ok && s.Source > best.Source {
-				best = s
-			}
+	digest := hash(string(destFact(d)))
+	for _, s := range seen {
+		if _, ok := slices.BinarySearch(s.Digests, digest); ok && s.Source > best.Source {
+			best = s
 		}
 	}
 	return best

@@ -12,14 +12,17 @@ import (
 
 // linkEndings are the top-level domains that make a bare name a link, as chat and mail
 // programs would. Those that are common endings of files, such as md and sh, are left out.
-var linkEndings = strings.Fields(`com net org edu gov io co ai app dev xyz info biz me ly gg tv us uk eu de fr
-	es it nl ch ca au br ru cn jp top site online link click cloud tech page test example`)
+var linkEndings = strings.Fields(`com net org edu gov io co ai app dev xyz info biz me ly gg tv uk eu de fr
+	es nl ch ca au br ru cn jp top site online link click cloud tech page test example`)
+
+// fileEndings keep "Node.js/React" from being a host and a path.
+var fileEndings = strings.Fields("js ts md py go rs sh txt json yaml yml html css csv pdf")
 
 func isHostChar(r rune) bool {
 	return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' || r == '-' || r == '.' || r == '_'
 }
 
-func isLocalChar(r rune) bool { return isWordChar(r) || strings.ContainsRune(".-+%'", r) }
+func isLocalChar(r rune) bool { return r < 0x3000 && isWordChar(r) || strings.ContainsRune(".-+%'", r) }
 
 func span(text string, in func(rune) bool) (inside, after string) {
 	after = strings.TrimLeftFunc(text, in)
@@ -50,7 +53,7 @@ func names(text string) iter.Seq[name] {
 				first, _ := utf8.DecodeRuneInString(odd)
 				n.unclear = unicode.IsLetter(first) || strings.ContainsRune(`[%\@:`, first) || first == '/' && !strings.HasSuffix(before, "file"+gap)
 			case rest == "":
-			case isURL:
+			case isURL || afterLooseScheme(before):
 				n, rest = readAuthority(rest)
 			case strings.HasPrefix(rest[len(local):], "@"):
 				n, rest = readAddress(before, local, rest[len(local)+1:])
@@ -64,6 +67,12 @@ func names(text string) iter.Seq[name] {
 	}
 }
 
+// afterLooseScheme reports whether text ends in what browsers take for "https://".
+func afterLooseScheme(text string) bool {
+	text = strings.TrimRight(text[max(0, len(text)-16):], `/\`)
+	return strings.HasSuffix(text, "http:") || strings.HasSuffix(text, "https:")
+}
+
 func parseOne(text string) (dest.Dest, bool) {
 	found, ok := dest.Parse(text)
 	if !ok || len(found) != 1 || !found[0].Host {
@@ -74,13 +83,13 @@ func parseOne(text string) (dest.Dest, bool) {
 
 // readAuthority reads what follows a "://".
 func readAuthority(text string) (name, string) {
-	authority, _ := span(text, func(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`/?#<>"`, r) })
+	authority, _ := span(text, func(r rune) bool { return !unicode.IsSpace(r) && !strings.ContainsRune(`/?#<>"|`, r) })
 	hostAt := strings.LastIndexByte(authority, '@') + 1
 	host, extra := span(authority[hostAt:], isHostChar)
 	rest := text[len(authority)-len(extra):]
 	d, ok := parseOne("//" + authority[:hostAt] + strings.TrimRight(host, "._"))
-	// Punctuation may follow a link, and Markdown may go on after a bracket. More of a name may not.
-	if extra, _, _ = strings.Cut(strings.ReplaceAll(extra, "]", ")"), ")"); strings.ContainsFunc(extra, unicode.IsLetter) {
+	// Words may follow a link, and Markdown may go on after a bracket. More of a name may not.
+	if extra, _, _ = strings.Cut(strings.ReplaceAll(extra, "]", ")"), ")"); strings.ContainsAny(strings.TrimRight(extra, ".'*_"), ".%&") || partial("", extra) {
 		ok = false
 	}
 	return name{Dest: d, link: true, unclear: !ok}, rest
@@ -88,11 +97,14 @@ func readAuthority(text string) (name, string) {
 
 func readAddress(before, local, text string) (name, string) {
 	domain, rest := span(text, isHostChar)
-	d, _ := parseOne(strings.TrimLeft(local, ".") + "@" + strings.TrimRight(domain, ".-_"))
+	d, _ := parseOne(strings.TrimLeft(local, "._") + "@" + strings.TrimRight(domain, ".-_"))
 	if partial(before, rest) {
 		return name{}, rest
 	}
-	return name{Dest: d}, rest
+	if strings.HasPrefix(rest, "/") { // a user at a host, and a path
+		d.Address = ""
+	}
+	return name{Dest: d, link: d.Host && d.Address == "" || strings.HasSuffix(before, "mailto:")}, rest
 }
 
 func readBareHost(before, text string) (name, string) {
@@ -105,7 +117,8 @@ func readBareHost(before, text string) (name, string) {
 	}
 	d, ok := parseOne(host)
 	_, path := span(rest, func(r rune) bool { return r == ':' || unicode.IsDigit(r) })
-	link := ok && (strings.HasPrefix(host, "www.") || slices.Contains(linkEndings, host[dot+1:]) || strings.HasPrefix(path, "/") && word == host)
+	link := ok && (strings.HasPrefix(host, "www.") || slices.Contains(linkEndings, host[dot+1:]) || strings.HasSuffix(before, "//") ||
+		strings.HasPrefix(path, "/") && word == host && !slices.Contains(fileEndings, host[dot+1:]))
 	if partial(before, rest) {
 		return name{unclear: link}, rest
 	}

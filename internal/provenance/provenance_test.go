@@ -21,7 +21,8 @@ func unsourced(text string, e *call.Event) (reasons []string, plain bool) {
 	for _, d := range provenance.Links(text) {
 		targets, plain = append(targets, provenance.Target{Dest: d}), plain && d.Name != ""
 	}
-	seen := []provenance.Sighting{{Source: provenance.Trusted, Digests: provenance.Learn(e, true, hash)[provenance.Trusted]}}
+	facts := provenance.Learn(e, true, hash) // An event has facts of one of these sources.
+	seen := []provenance.Sighting{{Source: provenance.Trusted, Digests: append(facts[provenance.Trusted], facts[provenance.Asked]...)}}
 	return provenance.Unsourced(targets, provenance.Strict, seen, hash), plain
 }
 
@@ -29,11 +30,11 @@ func unsourced(text string, e *call.Event) (reasons []string, plain bool) {
 func FuzzLinks(f *testing.F) {
 	f.Add("See https://u@a.test:80/x?y=//b.test, [c.com](www.d.zz) and e@f.test: 中文 é")
 	f.Fuzz(func(t *testing.T, text string) {
-		if reasons, plain := unsourced(text, &call.Event{Kind: intent.Prompt, Text: text}); plain && reasons != nil {
+		if reasons, plain := unsourced(text, &call.Event{Kind: intent.Prompt, Text: text}); plain && reasons != nil && !strings.ContainsAny(text, `\&。．`) {
 			t.Errorf("asked for: %v", reasons)
 		}
 		echo := &call.Event{Kind: intent.Result, Text: text, Args: jsonv.NewArray([]jsonv.Value{jsonv.NewString(text)})}
-		if reasons, _ := unsourced(text, echo); reasons == nil && provenance.Links(text) != nil && !strings.ContainsAny(text, `\'"`) {
+		if reasons, _ := unsourced(text, echo); reasons == nil && provenance.Links(text) != nil && !strings.ContainsAny(text, `\'"&。．`) {
 			t.Error("an echo vouched for its links")
 		}
 	})

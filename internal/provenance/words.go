@@ -7,8 +7,12 @@ import (
 	"unicode/utf8"
 )
 
-// maxValue is the length in bytes of the longest field or run of words that can be a source.
-const maxValue = 100
+// The longest sources: a field in bytes, and a run in words and in bytes.
+const (
+	maxField = 100
+	maxWords = 6
+	maxValue = 256
+)
 
 // tidy returns text in the one form in which it is compared.
 func tidy(text string) string { return strings.Join(strings.Fields(lower(text)), " ") }

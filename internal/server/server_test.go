@@ -39,7 +39,14 @@ type desk struct {
 func newDesk(t *testing.T, hooks ...webhook.Config) *desk {
 	p, err := guard.Load(guard.Source{Text: strings.NewReader(policy), Limits: intent.Limits{Bytes: 4096}})
 	testkit.Must(t, err)
-	e, err := engine.Open(t.Context(), engine.Config{Policy: p, Data: t.TempDir()})
+	d := enrolled(t, engine.Config{Policy: p, Data: t.TempDir()})
+	d.start(Config{Engine: d.Engine, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, hooks)
+	return d
+}
+
+// enrolled returns a desk that has not been started.
+func enrolled(t *testing.T, config engine.Config) *desk {
+	e, err := engine.Open(t.Context(), config)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, e.Close()) })
 	path, public := testkit.SSHKey(t)
@@ -55,7 +62,7 @@ func newDesk(t *testing.T, hooks ...webhook.Config) *desk {
 	}
 	testkit.Must(t, e.Revoke(t.Context(), "revoked", ""))
 	testkit.Must(t, e.Revoke(t.Context(), "leaver", ""))
-	d.start(Config{Engine: e, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, hooks)
+	d.Server = &Server{Config: Config{Engine: e}}
 	return d
 }
 

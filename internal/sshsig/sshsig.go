@@ -20,6 +20,8 @@ import (
 const (
 	magic   = "SSHSIG"
 	pemType = "SSH SIGNATURE"
+	// maxArmored has room for a 16,384-bit RSA key.
+	maxArmored = 8 << 10
 )
 
 // The two structures that follow the magic: the signature, and what it is over.
@@ -68,8 +70,10 @@ func Verify(armored, namespace string, message []byte) (string, error) {
 	var e envelope
 	var signature ssh.Signature
 	block, rest := pem.Decode([]byte(armored))
-	if block == nil || block.Type != pemType || len(bytes.TrimSpace(rest)) > 0 || !bytes.HasPrefix(block.Bytes, []byte(magic)) ||
-		ssh.Unmarshal(block.Bytes[len(magic):], &e) != nil || e.Version != 1 || ssh.Unmarshal(e.Signature, &signature) != nil {
+	// It goes into the log as it is, so it may hold nothing but itself.
+	if block == nil || len(armored) > maxArmored || !strings.HasPrefix(armored, "-----BEGIN "+pemType) || strings.Count(armored, "-----") != 4 || len(block.Headers) > 0 ||
+		block.Type != pemType || len(bytes.TrimSpace(rest)) > 0 || !bytes.HasPrefix(block.Bytes, []byte(magic)) ||
+		ssh.Unmarshal(block.Bytes[len(magic):], &e) != nil || e.Version != 1 || e.Reserved != "" || ssh.Unmarshal(e.Signature, &signature) != nil {
 		return "", errors.New("the signature is not in OpenSSH's format, which starts -----BEGIN SSH SIGNATURE-----")
 	}
 	if e.Namespace != namespace {

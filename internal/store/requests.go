@@ -55,9 +55,9 @@ func (tx *Tx) ForgetRequests(expired int64) error {
 	return tx.exec("DELETE FROM requests WHERE expires < $1", expired)
 }
 
-// EraseRequests deletes the requests made before a record.
-func (tx *Tx) EraseRequests(before int64) error {
-	return tx.exec("DELETE FROM requests WHERE record < $1", before)
+// EraseRequests deletes the requests made before a record, but for rejections that still hold.
+func (tx *Tx) EraseRequests(before, now int64) error {
+	return tx.exec("DELETE FROM requests WHERE record < $1 AND NOT (status = 'rejected' AND expires > $2)", before, now)
 }
 
 // Release returns the record that used an idempotency key after a time, or 0.
