@@ -44,6 +44,8 @@ const (
 	ChangeAnswer Type = "change_answer"
 	// Mismatch says that a server started beside policy files that are not what was approved.
 	Mismatch Type = "mismatch"
+	// Run is the end of a task's run or, with About, a person's answer to one that was escalated.
+	Run Type = "run"
 )
 
 // A Record is one entry of the log. It holds no argument's value and no result.
@@ -109,6 +111,11 @@ type Record struct {
 	Version string            `json:"version,omitzero"`
 	Hash    string            `json:"hash,omitzero"`
 	Content string            `json:"content,omitzero"`
+
+	// These are as in intent.Run.
+	Status  intent.RunStatus `json:"status,omitzero"`
+	Repairs int              `json:"repairs,omitzero"`
+	Usage   intent.Usage     `json:"usage,omitzero"`
 
 	Before int64 `json:"before,omitzero"`
 

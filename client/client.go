@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/remote"
 	"github.com/bridle/bridle/internal/sshsig"
 )
@@ -78,7 +79,7 @@ func SSHKey(path string, passphrase func() ([]byte, error)) Signer {
 // Answer signs a verdict on a request from Approval, and sends it. What is signed is computed
 // from shown.Call, so show the person that. The agent is told the reason for a rejection.
 func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string, signer Signer) (intent.Approval, error) {
-	statement, err := approval.Draft(shown, verdict, reason)
+	statement, err := approval.Draft(shown, verdict, reason, jsonv.Value{})
 	if err != nil {
 		return intent.Approval{}, err
 	}

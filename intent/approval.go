@@ -11,6 +11,8 @@ type Approval struct {
 	Status Status `json:"status"`
 	Agent  string `json:"agent"`
 	Tool   string `json:"tool"`
+	// Run is set if what waits is an escalated run. Call then holds its problem, input and answer.
+	Run string `json:"run,omitzero"`
 	// Record is the decision that held the call.
 	Record  int64     `json:"record"`
 	Created time.Time `json:"created"`
@@ -64,4 +66,6 @@ const (
 type Signed struct {
 	Statement string `json:"statement"`
 	Signature string `json:"signature"`
+	// Correction is the output to give an escalated run. The statement holds its digest.
+	Correction json.RawMessage `json:"correction,omitzero"`
 }

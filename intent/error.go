@@ -2,9 +2,10 @@ package intent
 
 // An Error is a request that was understood and turned down, or that a server could not serve.
 type Error struct {
-	// Code is one of the constants below, and is also a problem document's `code`.
-	Code    string
-	Message string
+	// Code is one of the constants below, or that of a decision or a run. It is
+	// also a problem document's `code`.
+	Code    string `json:"code"`
+	Message string `json:"message"`
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -27,13 +27,15 @@ const Namespace = "bridle-approval"
 // A Statement is a verdict on one call, for one request in one log. Its fields are in
 // the order of their names, so that it encodes as canonical JSON.
 type Statement struct {
-	Approval string         `json:"approval"`
-	Digest   string         `json:"digest"`
-	Expires  time.Time      `json:"expires"`
-	Log      string         `json:"log"`
-	Reason   string         `json:"reason,omitzero"`
-	V        int            `json:"v"`
-	Verdict  intent.Verdict `json:"verdict"`
+	Approval string `json:"approval"`
+	// Correction is the digest of the output that an escalated run is given, if it is corrected.
+	Correction string         `json:"correction,omitzero"`
+	Digest     string         `json:"digest"`
+	Expires    time.Time      `json:"expires"`
+	Log        string         `json:"log"`
+	Reason     string         `json:"reason,omitzero"`
+	V          int            `json:"v"`
+	Verdict    intent.Verdict `json:"verdict"`
 }
 
 // Subject returns what is approved of a sealed intent: all of it but its labels, in canonical form.
@@ -56,15 +58,24 @@ func Digest(salt, subject []byte) string {
 	return hex.EncodeToString(h.Sum(nil))
 }
 
+// CorrectionDigest is salted as the request's digest is. It is empty for the zero Value.
+func CorrectionDigest(a intent.Approval, correction jsonv.Value) string {
+	if correction.Kind == jsonv.Missing {
+		return ""
+	}
+	salt, _ := hex.DecodeString(a.Salt) // Draft refuses one that is not hex.
+	return Digest(salt, correction.Canonical())
+}
+
 // Draft returns the statement to sign for a request. Its digest is computed from the
 // request's Call, so that a person signs what they were shown and not a server's word for it.
-func Draft(a intent.Approval, verdict intent.Verdict, reason string) ([]byte, error) {
+func Draft(a intent.Approval, verdict intent.Verdict, reason string, correction jsonv.Value) ([]byte, error) {
 	call, err := jsonv.Parse(a.Call, math.MaxUint16)
 	salt, badSalt := hex.DecodeString(a.Salt)
 	if err != nil || badSalt != nil || call.Get("agent").Text != a.Agent || call.Get("tool").Text != a.Tool {
 		return nil, errors.New("the request does not hold the call that it is about; fetch it by its id")
 	}
-	return json.Marshal(Statement{a.ID, Digest(salt, Subject(call)), a.Expires, a.Log, reason, 1, verdict})
+	return json.Marshal(Statement{a.ID, CorrectionDigest(a, correction), Digest(salt, Subject(call)), a.Expires, a.Log, reason, 1, verdict})
 }
 
 // Open checks a signature, and returns the statement and the public key that signed it.

@@ -34,6 +34,8 @@ type Backend interface {
 	Change(ctx context.Context, id string) (intent.Change, error)
 	AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Change, error)
 
+	Run(ctx context.Context, id string) (intent.Run, error)
+
 	Freeze(ctx context.Context, agent, reason string) error
 	Unfreeze(ctx context.Context, agent, reason string) error
 	Snapshot(context.Context) (intent.Snapshot, error)

@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
 	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/jsonv"
 )
 
 type approvalsCmd struct {
@@ -81,18 +84,41 @@ type answerCmd struct {
 
 type (
 	approveCmd struct {
-		Flags answerCmd `embed:""`
+		Flags      answerCmd `embed:""`
+		Correction string    `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store it needs --spec."`
+		Specs
 	}
 	rejectCmd struct {
 		Flags answerCmd `embed:""`
 	}
 )
 
-func (c *approveCmd) Run(a *app) error { return c.Flags.answer(a, intent.Approve) }
-func (c *rejectCmd) Run(a *app) error  { return c.Flags.answer(a, intent.Reject) }
+func (c *approveCmd) Run(a *app) error {
+	config := engine.Config{Access: engine.Write}
+	if c.Correction == "" {
+		return c.Flags.answer(a, config, intent.Approve, jsonv.Value{})
+	}
+	in, err := open(c.Correction)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	correction, err := readValue(in, false, a.limits())
+	if err != nil {
+		return fmt.Errorf("%s: %w", nameOf(c.Correction), err)
+	}
+	if _, err := c.load(a, &config); err != nil {
+		return err
+	}
+	return c.Flags.answer(a, config, intent.Approve, correction)
+}
 
-func (c *answerCmd) answer(a *app, verdict intent.Verdict) error {
-	return a.writing(func(b backend.Backend) error {
+func (c *rejectCmd) Run(a *app) error {
+	return c.Flags.answer(a, engine.Config{Access: engine.Write}, intent.Reject, jsonv.Value{})
+}
+
+func (c *answerCmd) answer(a *app, config engine.Config, verdict intent.Verdict, correction jsonv.Value) error {
+	return a.with(config, func(b backend.Backend) error {
 		r, err := b.Approval(a.ctx, c.ID)
 		if err != nil {
 			return err
@@ -101,8 +127,15 @@ func (c *answerCmd) answer(a *app, verdict intent.Verdict) error {
 			return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
 		}
 		// The digest is made from the very bytes that are shown.
-		signed, err := c.sign(a, approval.Namespace, func(p *printer) error { return p.request(r) },
-			func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason) })
+		show := func(p *printer) error {
+			if err := p.request(r); err != nil || correction.Kind == jsonv.Missing {
+				return err
+			}
+			p.line("Correction")
+			return p.indented(correction.Literal())
+		}
+		signed, err := c.sign(a, approval.Namespace, show, func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason, correction) })
+		signed.Correction = correction.Literal()
 		if err != nil {
 			return err
 		}
@@ -112,6 +145,8 @@ func (c *answerCmd) answer(a *app, verdict intent.Verdict) error {
 		switch {
 		case a.JSON:
 			printJSON(a.printer, r)
+		case r.Run != "":
+			a.line("Signed. `bridle result %s` gives the run.", r.Run)
 		case r.Status == intent.Pending:
 			a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, approval.Describe(r.Requires))
 		default:

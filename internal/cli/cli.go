@@ -27,6 +27,9 @@ type commands struct {
 
 	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
 	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
+	Task      runCmd       `cmd:"" name:"run" help:"Put a task to a model, and check and repair its answer."`
+	Result    resultCmd    `cmd:"" help:"Show a run, as a person has answered it if it was escalated."`
+	Expr      exprCmd      `cmd:"" help:"Evaluate an expression, as a task's rule would."`
 	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
 	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`

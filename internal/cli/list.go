@@ -91,6 +91,8 @@ func detail(r audit.Record) string {
 		}
 	case audit.Proposal, audit.ChangeAnswer:
 		text = fmt.Sprintf("%s %s %s: %s", r.Kind, r.Name, r.Version, cmp.Or(string(r.Verdict), text))
+	case audit.Run:
+		text = strings.TrimSpace(fmt.Sprintf("%s %s%s", r.Status, r.Code, text))
 	case audit.Rotation:
 		text = r.Key
 	case audit.Prune:

@@ -19,10 +19,11 @@ import (
 )
 
 type serveCmd struct {
-	Listen       string     `env:"BRIDLE_LISTEN" default:"127.0.0.1:8470" placeholder:"ADDR" help:"Where to listen (${default})."`
-	Dev          bool       `help:"Decide by --policy and --policies, with no second signature, and listen on loopback alone."`
-	Policy       string     `placeholder:"FILE" help:"The guard policy, with --dev."`
-	Policies     string     `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
+	Listen   string `env:"BRIDLE_LISTEN" default:"127.0.0.1:8470" placeholder:"ADDR" help:"Where to listen (${default})."`
+	Dev      bool   `help:"Decide by --policy and --policies, with no second signature, and listen on loopback alone."`
+	Policy   string `placeholder:"FILE" help:"The guard policy, with --dev."`
+	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
+	Specs
 	TLSCert      string     `name:"tls-cert" env:"BRIDLE_TLS_CERT" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
 	TLSKey       string     `name:"tls-key" env:"BRIDLE_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its private key."`
 	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
@@ -36,6 +37,13 @@ func (c *serveCmd) Run(a *app) error {
 		return errors.New("--max-queue must be at least 1")
 	}
 	config, err := c.config(a)
+	if err != nil {
+		return err
+	}
+	runner, err := c.load(a, &config)
+	if runner != nil {
+		_, err = runner.Spec.Provider.Start()
+	}
 	if err != nil {
 		return err
 	}
@@ -58,7 +66,7 @@ func (c *serveCmd) Run(a *app) error {
 				return err
 			}
 		}
-		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
 		if err != nil {
 			return err
 		}

@@ -79,7 +79,7 @@ func (c *Checker) note(list []Problem, n *Node, message string) []Problem {
 	if len(list) == maxProblems {
 		return list
 	}
-	return append(list, Problem{c.File, n.Line, n.Column, c.Part, textio.Clip(message, 1000)})
+	return append(list, Problem{cmp.Or(n.File, c.File), n.Line, n.Column, c.Part, textio.Clip(message, 1000)})
 }
 
 // Unknown notes that n is none of the known names of its sort.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,6 +25,18 @@ type Node struct {
 	// Keys are an object's keys, and Items its values or a list's elements.
 	Keys, Items  []*Node
 	Line, Column int
+	// File is set where nodes of several files are mixed.
+	File string
+}
+
+// SetFile marks n, and all under it, as a file's.
+func (n *Node) SetFile(name string) {
+	n.File = name
+	for _, child := range slices.Concat(n.Keys, n.Items) {
+		if child.File != name { // An alias has been there.
+			child.SetFile(name)
+		}
+	}
 }
 
 // Get returns the member with this key, or nil.

@@ -37,17 +37,29 @@ func (e *Engine) Answer(ctx context.Context, id string, verdict intent.Verdict, 
 	case s.Approval != id || s.Verdict != verdict || s.Log != e.log.Keys().Name():
 		return a, refuse(intent.CodeBadInput, "statement is about another request, verdict or log")
 	}
+	corrected, err := e.checkCorrection(ctx, s, signed.Correction)
+	if err != nil {
+		return a, err
+	}
 	err = e.write(ctx, func(b *batch) error {
 		req, signer, err := e.admitAnswer(b, s, key)
 		if err != nil {
 			return err
+		}
+		apply := func(a intent.Answer) error {
+			return applyAnswer(b, req, s, grant{signer, key, s.Digest, s.Expires, a.Record})
+		}
+		if req.Run != "" {
+			if apply, err = e.settleRun(b, req, s, corrected); err != nil {
+				return err
+			}
 		}
 		seq, err := b.Append(audit.Record{
 			Type: audit.Approval, Agent: req.Agent, Tool: req.Tool, About: req.Record, ApprovalID: id,
 			By: signer, Verdict: verdict, Statement: signed.Statement, Signature: signed.Signature,
 		}, nil)
 		if err == nil {
-			err = applyAnswer(b, req, s, grant{signer, key, s.Digest, s.Expires, seq})
+			err = apply(intent.Answer{By: signer, Verdict: verdict, Reason: s.Reason, Record: seq})
 		}
 		a = req.Approval
 		return err

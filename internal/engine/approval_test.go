@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/internal/approval"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/sshsig"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -41,7 +42,7 @@ func (p person) draft(id string, verdict intent.Verdict) string {
 	p.Helper()
 	shown, err := p.Approval(p.Context(), id)
 	testkit.Must(p, err)
-	statement, err := approval.Draft(shown, verdict, "as discussed")
+	statement, err := approval.Draft(shown, verdict, "as discussed", jsonv.Value{})
 	testkit.Must(p, err)
 	return string(statement)
 }

@@ -103,11 +103,12 @@ func checkBound(b *batch, r *ruling) error {
 			return nil
 		}
 		r.record.ActionPolicies = append(r.record.ActionPolicies, p.item.Name+"@"+p.item.Version)
-		if p.fault != nil {
+		switch {
+		case p.fault != nil:
 			r.Stop(action.CodeSignalMismatch, p.fault.Error())
-		} else if r.Masked() && masksAField(p, r.Args) {
+		case r.Masked() && masksAField(p, r.Args):
 			r.Stop(guard.CodeCannotRedact, "a redact rule would mask a parameter that action policy "+p.name+" reads")
-		} else {
+		default:
 			p.decide(b, r)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/project"
@@ -56,6 +57,9 @@ type Config struct {
 	Agent string
 	// Approve, if not nil, is asked about each hold. It sees the call with its secrets sealed.
 	Approve func(context.Context, intent.Intent, intent.Decision) (bool, error)
+
+	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
+	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
 
 	// Wait is how long Guard waits for people to answer a hold.
 	Wait time.Duration

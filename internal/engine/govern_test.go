@@ -76,11 +76,9 @@ func (p person) post(c intent.Change, signed intent.Signed) error {
 
 func (p person) check(c intent.Change) error { return p.post(c, p.stepUp(c, intent.Approve)) }
 
-func (o *office) enact(kind intent.ChangeKind, content string) intent.Change {
+func (o *office) enact(kind intent.ChangeKind, content string) {
 	o.Helper()
-	c := o.maker.propose(kind, content)
-	testkit.Must(o, o.checker.check(c))
-	return c
+	testkit.Must(o, o.checker.check(o.maker.propose(kind, content)))
 }
 
 func credit(order, amount string, artifact []byte) intent.Intent {

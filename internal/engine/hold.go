@@ -151,10 +151,13 @@ func queueRequest(b *batch, r *ruling, fingerprint string) error {
 		return nil
 	}
 	r.ApprovalID = "ap_" + strings.ToLower(rand.Text()[:16])
-	req := &request{fingerprint: fingerprint, Approval: intent.Approval{
+	return enqueueRequest(b, &request{fingerprint: fingerprint, Approval: intent.Approval{
 		ID: r.ApprovalID, Status: intent.Pending, Agent: r.call.Agent, Tool: r.call.Tool, Record: b.Next(),
 		Created: b.Now, Expires: b.Now.Add(r.Expires), Reasons: r.Reasons, Requires: r.Requires,
-	}}
+	}})
+}
+
+func enqueueRequest(b *batch, req *request) error {
 	if err := b.Store.ForgetRequests(b.Now.Add(-requestLife).UnixMicro()); err != nil {
 		return err
 	}

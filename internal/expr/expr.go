@@ -1,7 +1,7 @@
-// Package expr compiles and runs CEL conditions over a call's `args` and `intent`.
+// Package expr compiles and runs CEL: a guard's conditions over `args` and `intent`, and tasks' rules.
 //
 // Where plain CEL would answer false about something that a tool may read differently,
-// these expressions fail instead: see operators.go and values.go.
+// a guard's conditions fail instead: see operators.go and values.go.
 package expr
 
 import (

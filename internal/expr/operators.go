@@ -129,16 +129,25 @@ func divide(a traits.Divider, b ref.Val) ref.Val {
 type costs struct{}
 
 // CallCost implements interpreter.ActualCostEstimator.
-func (costs) CallCost(function, _ string, args []ref.Val, _ ref.Val) *uint64 {
+func (costs) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uint64 {
 	switch function {
 	case operators.In:
-		if _, indexed := args[1].(*object); !indexed {
+		if _, indexed := args[1].(traits.Mapper); !indexed {
 			return new(1 + weight(args[1])/10)
 		}
 	case operators.Equals, operators.NotEquals:
 		return new(1 + (weight(args[0])+weight(args[1]))/10)
 	}
-	return nil
+	if overload != "" {
+		return nil
+	}
+	cost := uint64(1)
+	for _, arg := range args {
+		if text, ok := arg.(types.String); ok {
+			cost += uint64(len(text) / 64)
+		}
+	}
+	return &cost
 }
 
 func weight(v ref.Val) uint64 {

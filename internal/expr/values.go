@@ -25,7 +25,7 @@ type Vars struct {
 // NewVars converts args now, and the rest of the call if an expression reads it.
 // The call's Reversible and Cost must be set.
 func NewVars(args jsonv.Value, source func() intent.Intent) *Vars {
-	return &Vars{args: convert(args), source: source}
+	return &Vars{args: convert(args, true), source: source}
 }
 
 // ResolveName implements interpreter.Activation.
@@ -37,7 +37,7 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 		in := v.source()
 		fields := map[ref.Val]ref.Val{
 			types.String("args"):       v.args,
-			types.String("cost"):       convert(jsonv.Value{Kind: jsonv.Number, Text: string(in.Cost)}),
+			types.String("cost"):       convert(jsonv.Value{Kind: jsonv.Number, Text: string(in.Cost)}, true),
 			types.String("reversible"): types.Bool(*in.Reversible),
 		}
 		for key, text := range map[string]string{
@@ -55,7 +55,8 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 func (*Vars) Parent() interpreter.Activation { return nil }
 
 // convert reads a whole number as an integer however it is spelled, and others as doubles.
-func convert(v jsonv.Value) ref.Val {
+// If it is wary, what a tool might read differently is an error to read.
+func convert(v jsonv.Value, wary bool) ref.Val {
 	switch v.Kind {
 	case jsonv.Null:
 		return types.NullValue
@@ -71,24 +72,27 @@ func convert(v jsonv.Value) ref.Val {
 		if u, err := strconv.ParseUint(text, 10, 64); err == nil {
 			return types.Uint(u)
 		}
-		if f := v.Float(); f != math.Trunc(f) || v.Rat().IsInt() {
+		if f := v.Float(); !wary || f != math.Trunc(f) || v.Rat().IsInt() {
 			return types.Double(f)
 		}
 		return types.NewErr("a double would drop the number's fraction")
 	case jsonv.Array:
 		items := make([]ref.Val, len(v.Items()))
 		for i, item := range v.Items() {
-			items[i] = convert(item)
+			items[i] = convert(item, wary)
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	}
 	members, spellings := make(map[ref.Val]ref.Val, len(v.Keys())), make(map[string]int, len(v.Keys()))
 	for i, key := range v.Keys() {
-		members[types.String(key)] = convert(v.Items()[i])
+		members[types.String(key)] = convert(v.Items()[i], wary)
 		spellings[jsonv.Fold(key)]++
 		if parent, _, flattened := strings.Cut(key, "."); flattened {
 			spellings[jsonv.Fold(parent)]++
 		}
+	}
+	if !wary {
+		return types.NewRefValMap(types.DefaultTypeAdapter, members)
 	}
 	return &object{types.NewRefValMap(types.DefaultTypeAdapter, members), spellings}
 }

@@ -34,7 +34,7 @@ func New(items []*Item, limits intent.Limits) (*Set, error) {
 		case named == nil:
 		case other != nil && other.Hash != it.Hash && (other.Version == it.Version || it.Version == it.Hash[:12] || other.Version == other.Hash[:12]):
 			return nil, fmt.Errorf("%s and %s are both %s, and neither has a later version; remove one", other.File, it.File, it.Name)
-		case other == nil || compareVersions(it.Version, other.Version) > 0:
+		case other == nil || CompareVersions(it.Version, other.Version) > 0:
 			named[it.Name] = it
 		}
 	}
@@ -51,8 +51,8 @@ func New(items []*Item, limits intent.Limits) (*Set, error) {
 	return s, nil
 }
 
-// compareVersions goes part by part, as numbers where both are. 1.0.0-rc1 comes before 1.0.0.
-func compareVersions(a, b string) int {
+// CompareVersions goes part by part, as numbers where both are. 1.0.0-rc1 comes before 1.0.0.
+func CompareVersions(a, b string) int {
 	coreA, tagA, taggedA := strings.Cut(a, "-")
 	coreB, tagB, taggedB := strings.Cut(b, "-")
 	parts := func(a, b string) int {

@@ -56,7 +56,7 @@ func enum[T ~string](schemas map[reflect.Type]*jsonschema.Schema, values ...T) {
 
 func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	schemas := map[reflect.Type]*jsonschema.Schema{
-		reflect.TypeFor[stdjson.RawMessage](): {Description: "JSON: an object, but for a connector's response."},
+		reflect.TypeFor[stdjson.RawMessage](): {Description: "A JSON value."},
 		reflect.TypeFor[jsontext.Value]():     {Types: []string{"object", "null"}},
 		reflect.TypeFor[stdjson.Number]():     {Type: "number"},
 		reflect.TypeFor[time.Time]():          {Type: "string", Format: "date-time"},
@@ -69,6 +69,7 @@ func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	enum(schemas, intent.Agent, intent.Human)
 	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.Person)
 	enum(schemas, intent.ChangePending, intent.ChangeApproved, intent.ChangeRejected)
+	enum(schemas, intent.RunCompleted, intent.RunBlocked, intent.RunEscalated, intent.RunFailed)
 	enum(schemas, statuses[1:]...)
 	return schemas
 }

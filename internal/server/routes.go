@@ -14,6 +14,10 @@ func (s *Server) routes() []route {
 		{"POST /outcomes", agents, "Report how a released call ended.", nil, takes(outcome)},
 		{"POST /execute", agents, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
 
+		{"POST /runs", agents, "Run a task. Any end is 200; use the output of a completed run alone.", nil, takes(s.run)},
+		{"GET /runs/{id}", holders, "Get a run, as a person has answered it if it was escalated.", nil, answers(getRun)},
+		{"POST /validate", agents, "Check an answer to a task that was produced elsewhere.", nil, takes(s.validate)},
+
 		{"GET /approvals", holders, "List requests, oldest first. An agent sees its own.", []string{"status", "after", "limit"}, answers(listApprovals)},
 		{"GET /approvals/{id}", holders, "Get a request with its call.", nil, answers(getApproval)},
 		{"POST /approvals/{id}/approve", people, "Approve a request with a signed statement.", nil, takes(answer(intent.Approve))},

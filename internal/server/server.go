@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/run"
 	"github.com/bridle/bridle/internal/webhook"
 )
 
@@ -21,6 +22,8 @@ import (
 type Config struct {
 	Engine *engine.Engine
 	Log    *slog.Logger
+	// Runner is nil for a server with no tasks.
+	Runner *run.Runner
 	Hooks  []*webhook.Hook
 	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person.
 	MaxQueue int

@@ -141,6 +141,7 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 	allowed := map[string]string{
 		"GET /healthz": all, "GET /readyz": all, "GET /openapi.json": all,
 		"POST /guard": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent,
+		"POST /runs": agent, "POST /validate": agent, "GET /runs/{id}": agent + " " + person,
 		"POST /changes": admin, "GET /changes": person, "GET /changes/{id}": person, "POST /changes/{id}/approve": admin, "POST /changes/{id}/reject": admin,
 		"GET /policies/in-effect": agent + " " + person, "POST /policies/{name}/{version}/pending-changes": admin, "GET /policies/pending-changes": person,
 		"POST /policies/pending-changes/{id}/approve": admin, "POST /policies/pending-changes/{id}/reject": admin, "GET /audit/receipts/{seq}": person,

@@ -62,7 +62,7 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	and(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
 	and(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
 	and(f.Type != "", "type = $%d", f.Type)
-	if f.Type != "" && f.Type != "decision" && f.Type != "outcome" {
+	if f.Type != "" && f.Type != "decision" && f.Type != "outcome" && f.Type != "run" {
 		query += " AND " + rare
 	}
 	and(f.Action != "", "action = $%d", f.Action)
@@ -78,7 +78,7 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 }
 
 // rare is spelled out in a query so that it can use the index of that name.
-const rare = "type <> 'decision' AND type <> 'outcome'"
+const rare = "type <> 'decision' AND type <> 'outcome' AND type <> 'run'"
 
 var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
 

@@ -56,10 +56,13 @@ var Statuses = map[string]int{
 }
 
 // RecordTypes lists the types that records can be selected by.
-const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch"
+const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
+
+// MaxRun is the longest that a request to /runs is waited for.
+const MaxRun = 30 * time.Minute
 
 // The bodies that have no public type.
 type (
@@ -126,6 +129,17 @@ type (
 	// Policies lists what is in effect.
 	Policies struct {
 		Policies []intent.PolicyInfo `json:"policies"`
+	}
+	// RunRequest asks for a task to be run.
+	RunRequest struct {
+		Task  string             `json:"task"`
+		Input stdjson.RawMessage `json:"input"`
+	}
+	// ValidateRequest asks whether an answer to a task is valid.
+	ValidateRequest struct {
+		Task   string             `json:"task"`
+		Input  stdjson.RawMessage `json:"input,omitzero"`
+		Output stdjson.RawMessage `json:"output"`
 	}
 	// Identities lists who holds keys.
 	Identities struct {

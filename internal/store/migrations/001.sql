@@ -21,7 +21,7 @@ CREATE TABLE records (
     hashes BYTEA NOT NULL
 );
 CREATE INDEX records_about ON records (about) WHERE about > 0;
-CREATE INDEX records_rare ON records (type, seq) WHERE type <> 'decision' AND type <> 'outcome';
+CREATE INDEX records_rare ON records (type, seq) WHERE type <> 'decision' AND type <> 'outcome' AND type <> 'run';
 
 -- The call behind a decision, kept apart so that it can be erased.
 CREATE TABLE calls (

@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/remote"
+	"github.com/bridle/bridle/internal/run"
+	"github.com/bridle/bridle/internal/spec"
+	"github.com/bridle/bridle/internal/textio"
+)
+
+// Specs holds the flags of a command that may load tasks.
+type Specs struct {
+	Spec string `env:"BRIDLE_SPEC" placeholder:"FILE" help:"The harness.yaml that defines the tasks."`
+	Env  string `placeholder:"NAME" help:"Lay harness.NAME.yaml over it. Default: BRIDLE_ENV, else HARNESSWEAVER_ENV."`
+}
+
+// load returns nil if no spec is named, and else has c check corrections by it.
+func (s Specs) load(a *app, c *engine.Config) (*run.Runner, error) {
+	if s.Spec == "" {
+		return nil, nil
+	}
+	loaded, err := spec.Load(spec.Config{Path: s.Spec, Env: s.Env, Limits: a.limits()})
+	if err != nil {
+		return nil, err
+	}
+	r := &run.Runner{Spec: loaded}
+	c.CheckCorrection = r.CheckCorrection
+	return r, nil
+}
+
+type runCmd struct {
+	Task  string `arg:"" help:"The task's name."`
+	Input string `arg:"" optional:"" help:"A file of JSON, or of text for a task that takes str. Default: standard input."`
+	Specs
+	Trace       bool  `help:"Print each run's trace."`
+	Lines       bool  `help:"Run each line of JSON Lines. A file named .jsonl is read so without this."`
+	Concurrency uint8 `default:"4" placeholder:"N" help:"How many lines run at once (${default})."`
+}
+
+type startRun func(context.Context, jsonv.Value) (intent.Run, error)
+
+func (c *runCmd) Run(a *app) error {
+	if (c.Spec == "") == (a.Server == "") {
+		return errors.New("give --spec FILE, or --server URL to use a server's spec, and not both")
+	}
+	var config engine.Config
+	runner, err := c.load(a, &config)
+	takesText := false
+	if runner != nil {
+		t, unknown := runner.Task(c.Task)
+		_, err = runner.Spec.Provider.Start()
+		err, takesText = cmp.Or(unknown, err), t != nil && t.Input == nil
+	}
+	if err != nil {
+		return err
+	}
+	in, err := open(c.Input)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	return a.with(config, func(b backend.Backend) error {
+		start := func(ctx context.Context, input jsonv.Value) (intent.Run, error) {
+			if e, local := b.(*engine.Engine); local {
+				return runner.Run(ctx, e, c.Task, input, nil)
+			}
+			return b.(*remote.Client).StartRun(ctx, c.Task, input.Literal())
+		}
+		if c.Lines || strings.HasSuffix(c.Input, ".jsonl") {
+			return c.many(a, in, start)
+		}
+		input, err := readValue(in, takesText, a.limits())
+		if err != nil {
+			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
+		}
+		ended, err := start(a.ctx, input)
+		if err != nil {
+			return err
+		}
+		return c.print(a, ended).orNil()
+	})
+}
+
+// readValue reads JSON or, if text is wanted and it is not a JSON string, the text itself.
+func readValue(in io.Reader, wantText bool, limits intent.Limits) (jsonv.Value, error) {
+	raw, err := textio.ReadAll(in, limits.Bytes)
+	if err != nil {
+		return jsonv.Value{}, err
+	}
+	v, err := call.ParseJSON(raw, limits.Depth)
+	if wantText && v.Kind != jsonv.String && utf8.Valid(raw) {
+		return jsonv.NewString(strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), "\n")), nil
+	}
+	return v, err
+}
+
+func (c *runCmd) print(a *app, r intent.Run) (status exit) {
+	if r.Status != intent.RunCompleted {
+		status = exitFailed
+	}
+	if a.JSON {
+		printJSON(a.printer, r)
+		return status
+	}
+	a.line("%s", strings.Join(strings.Fields(fmt.Sprintf("%s %s %s", r.Status, r.ID, r.ApprovalID)), " "))
+	if r.Error != nil {
+		a.line("%s: %s", r.Error.Code, r.Error.Message)
+	} else if r.Output != nil {
+		a.rawJSON(r.Output)
+	}
+	for line := range strings.Lines(run.Render(r.Trace)) {
+		if c.Trace {
+			a.line("%s", strings.TrimSuffix(line, "\n"))
+		}
+	}
+	return status
+}
+
+// many prints results in the order of their lines.
+func (c *runCmd) many(a *app, in io.Reader, start startRun) error {
+	ctx, stop := context.WithCancel(a.ctx)
+	defer stop()
+	results := make(chan chan intent.Run, max(c.Concurrency, 1)-1) // One more is being waited for.
+	var readErr error
+	go func() {
+		defer close(results)
+		for line, err := range textio.Lines(in, a.limits().Bytes) {
+			if readErr = err; err != nil {
+				return
+			}
+			result := make(chan intent.Run, 1)
+			select {
+			case results <- result:
+			case <-ctx.Done():
+				return
+			}
+			input, err := parseLine(line, a.limits())
+			go func() { result <- c.one(ctx, start, line.Number, input, err) }()
+		}
+	}()
+	var status exit
+	var total intent.Run
+	runs, counts, working := int64(0), map[intent.RunStatus]int{}, newProgress("%d runs")
+	for result := range results {
+		r := <-result
+		working.clear()
+		if status = max(status, c.print(a, r)); r.ID == "" {
+			status = exitUnusable
+		}
+		if err := a.flush(); err != nil {
+			return err
+		}
+		runs, total.Repairs, total.CostUSD = runs+1, total.Repairs+r.Repairs, total.CostUSD+r.CostUSD
+		counts[r.Status]++
+		working.show(runs)
+	}
+	working.clear()
+	a.notef("%s: %d completed, %d escalated, %d blocked, %d failed; %s; $%s", count(runs, "run"), counts[intent.RunCompleted],
+		counts[intent.RunEscalated], counts[intent.RunBlocked], counts[intent.RunFailed], count(total.Repairs, "repair"), fmt.Sprintf("%.6f", total.CostUSD))
+	return cmp.Or(readErr, status.orNil())
+}
+
+// one turns a line that could not be run into a failed run with no id.
+func (c *runCmd) one(ctx context.Context, start startRun, number int, input jsonv.Value, fault error) (r intent.Run) {
+	code := intent.CodeBadInput
+	if fault == nil {
+		if r, fault = start(ctx, input); fault == nil {
+			return r
+		}
+		code = guard.CodeOf(fault)
+	}
+	return intent.Run{Task: c.Task, Status: intent.RunFailed, Error: &intent.Error{Code: code, Message: fmt.Sprintf("line %d: %v", number, fault)}}
+}
+
+type resultCmd struct {
+	ID    string `arg:"" help:"The run's id."`
+	Trace bool   `help:"Print its trace."`
+}
+
+func (c *resultCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		r, err := b.Run(a.ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		return (&runCmd{Trace: c.Trace}).print(a, r).orNil()
+	})
+}

@@ -1,0 +1,64 @@
+package task
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/run"
+)
+
+// A Hook is a point in a run at which middleware is asked.
+type Hook string
+
+// The hooks, in the order in which a run reaches them.
+const (
+	RunStart     Hook = run.RunStart
+	InputBefore  Hook = run.InputBefore
+	ModelBefore  Hook = run.ModelBefore
+	ModelAfter   Hook = run.ModelAfter
+	OutputBefore Hook = run.OutputBefore
+	RunEnd       Hook = run.RunEnd
+)
+
+// Middleware is a check in Go, which runs after a hook's guardrails and rules. If it fails or
+// panics, the run is blocked.
+type Middleware struct {
+	Name  string
+	Hook  Hook
+	Check func(context.Context, Step) (Verdict, error)
+}
+
+// A Step is what middleware is shown. Input is there from InputBefore on, and Output at
+// OutputBefore and at the RunEnd of a run that completes.
+type Step struct {
+	Task          string
+	Input, Output json.RawMessage
+}
+
+// A Verdict is middleware's answer. The zero Verdict lets the run continue. A reason goes into the
+// trace, so keep values out of it.
+type Verdict struct{ verdict run.Verdict }
+
+// Repair sends the answer back to the model with a reason. It is for OutputBefore, and elsewhere blocks.
+func Repair(reason string) Verdict { return Verdict{run.Verdict{Action: run.Retry, Reason: reason}} }
+
+// Escalate hands the run to a person.
+func Escalate(reason string) Verdict {
+	return Verdict{run.Verdict{Action: run.Escalate, Reason: reason}}
+}
+
+// Block ends the run.
+func Block(reason string) Verdict { return Verdict{run.Verdict{Action: run.Block, Reason: reason}} }
+
+func (m Middleware) adapt() (run.Middleware, error) {
+	if m.Check == nil || !slices.Contains([]Hook{RunStart, InputBefore, ModelBefore, ModelAfter, OutputBefore, RunEnd}, m.Hook) {
+		return run.Middleware{}, fmt.Errorf("middleware %q needs a Check, and one of this package's hooks", m.Name)
+	}
+	return run.Middleware{Name: m.Name, Hook: string(m.Hook), Check: func(ctx context.Context, task string, input, output jsonv.Value) (run.Verdict, error) {
+		v, err := m.Check(ctx, Step{task, input.Literal(), output.Literal()})
+		return v.verdict, err
+	}}, nil
+}

@@ -1,0 +1,136 @@
+// Package task asks a model for a typed answer. It parses the answer, checks it against a schema,
+// business rules and guardrails, and sends it back with the problem a bounded number of times.
+// The caller sees a valid answer or a clear failure. See docs/tasks.md.
+package task
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/run"
+	"github.com/bridle/bridle/internal/schema"
+	"github.com/bridle/bridle/internal/spec"
+)
+
+// Config says how to open a Runner. Spec is required.
+type Config struct {
+	// Spec is the path of harness.yaml.
+	Spec string
+	// Env names an overlay. Empty means BRIDLE_ENV, else HARNESSWEAVER_ENV, else none.
+	Env string
+	// Types gives the Go type, whose schema is derived, of each name that a task's input or output has.
+	Types      map[string]reflect.Type
+	Middleware []Middleware
+	// These say where the log is, as in bridle.Config. A Harness may share the store.
+	Data, Database, KeyFile string
+	Limits                  intent.Limits
+}
+
+// A Runner is safe for concurrent use.
+type Runner struct {
+	runner *run.Runner
+	engine *engine.Engine
+}
+
+// Open loads a spec, and fails on any fault in it.
+func Open(ctx context.Context, c Config) (_ *Runner, err error) {
+	types := map[string]*schema.Schema{}
+	for name, t := range c.Types {
+		if types[name], err = schema.Derive(t); err != nil {
+			return nil, fmt.Errorf("type %s: %w", name, err)
+		}
+	}
+	r := &Runner{runner: new(run.Runner)}
+	if r.runner.Spec, err = spec.Load(spec.Config{Path: c.Spec, Env: c.Env, Types: types, Limits: c.Limits}); err != nil {
+		return nil, err
+	}
+	if _, err := r.runner.Spec.Provider.Start(); err != nil {
+		return nil, err
+	}
+	for _, m := range c.Middleware {
+		adapted, err := m.adapt()
+		if err != nil {
+			return nil, err
+		}
+		r.runner.Middleware = append(r.runner.Middleware, adapted)
+	}
+	if r.engine, err = engine.Open(ctx, engine.Config{Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Limits: c.Limits}); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Close closes the store.
+func (r *Runner) Close() error { return r.engine.Close() }
+
+// A Result is a run, with its output decoded if it completed.
+type Result[O any] struct {
+	intent.Run
+	Value O
+}
+
+// Run runs a task of the spec. Unless the run completes it returns an error: an *intent.Error with
+// the run's code, or with bad_input if the input does not fit its schema.
+func Run[O any](ctx context.Context, r *Runner, name string, input any) (Result[O], error) {
+	v, err := encode(input, r.runner.Spec.Limits)
+	if err != nil {
+		return Result[O]{}, err
+	}
+	return finish[O](r.runner.Run(ctx, r.engine, name, v, decodes[O]))
+}
+
+// Get returns a run that was escalated, as a person has answered it. Until then its status
+// stays escalated, with an error as from Run.
+func Get[O any](ctx context.Context, r *Runner, runID string) (Result[O], error) {
+	return finish[O](r.engine.Run(ctx, runID))
+}
+
+// RenderTrace lays a trace out, an entry to a line, for people and for tests.
+func RenderTrace(trace []intent.TraceEntry) string { return run.Render(trace) }
+
+func finish[O any](ended intent.Run, err error) (Result[O], error) {
+	result := Result[O]{Run: ended}
+	switch {
+	case err != nil:
+	case ended.Error != nil:
+		err = ended.Error
+	case ended.Output == nil:
+		err = &intent.Error{Code: intent.CodeNotFound, Message: "the run completed by itself, so its output was returned then and not kept"}
+	default:
+		result.Value, err = decode[O](ended.Output)
+	}
+	return result, err
+}
+
+func encode(value any, limits intent.Limits) (jsonv.Value, error) {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	if enc.SetEscapeHTML(false); enc.Encode(value) == nil && text.Len() <= limits.Bytes {
+		if v, err := call.ParseJSON(text.Bytes(), limits.Depth); err == nil {
+			return v, nil
+		}
+	}
+	return jsonv.Value{}, &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf("a %T cannot be written as strict JSON of up to %d bytes", value, limits.Bytes)}
+}
+
+// decode writes whole numbers plainly first, since a schema takes 1.0 for an integer and Go does not.
+func decode[O any](text []byte) (value O, _ error) {
+	v, err := jsonv.Parse(text, 1<<16)
+	dec := json.NewDecoder(bytes.NewReader(v.Canonical()))
+	if dec.UseNumber(); err != nil || dec.Decode(&value) != nil {
+		return *new(O), fmt.Errorf("the output does not fit a %T", value)
+	}
+	return value, nil
+}
+
+func decodes[O any](text []byte) bool {
+	_, err := decode[O](text)
+	return err == nil
+}
