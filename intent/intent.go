@@ -41,6 +41,26 @@ type Intent struct {
 	Target string `json:"target,omitzero"`
 	// Signals is a JSON object of facts that the caller declares.
 	Signals json.RawMessage `json:"signals,omitzero"`
+	// Host is what the program that would run the call knows about it.
+	Host *Host `json:"host,omitzero"`
+}
+
+// A Host is the word of the program that runs an agent's tools, such as a hook or a proxy.
+// None of it may come from the model.
+type Host struct {
+	// Root is the project's folder, which `touches` patterns are relative to, and Home the user's.
+	Root string `json:"root,omitzero"`
+	Home string `json:"home,omitzero"`
+	// Links maps each path of the call that passes through a symbolic link to where it leads.
+	Links map[string]string `json:"links,omitzero"`
+	// Source names the server that offers the tool. The call is held while the tool's
+	// definition there is not the one that was accepted.
+	Source string `json:"source,omitzero"`
+	// Veto, if not empty, is why the host will not run the call. It is recorded as blocked.
+	Veto string `json:"veto,omitzero"`
+	// Asks says that the host can put a hold to its own user. One that names no approver
+	// is then not queued, and has the code "ask_user".
+	Asks bool `json:"asks,omitzero"`
 }
 
 // An Origin says what prompted a call.

@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 // A Call is an intent that has passed every check on input. Fields are as in
@@ -23,6 +24,7 @@ type Call struct {
 	Cwd, IdempotencyKey, Target     string
 	Origin                          intent.Origin
 	Args, Signals, Reversible, Cost jsonv.Value
+	Host                            jsonv.Value
 }
 
 // A field is one member of an intent's JSON form, held either as text or as a value.
@@ -33,7 +35,7 @@ type field struct {
 	value *jsonv.Value
 }
 
-func (c *Call) fields() [14]field {
+func (c *Call) fields() [15]field {
 	return [...]field{
 		{"id", jsonv.String, &c.ID, nil},
 		{"agent", jsonv.String, &c.Agent, nil},
@@ -49,6 +51,7 @@ func (c *Call) fields() [14]field {
 		{"idempotencyKey", jsonv.String, &c.IdempotencyKey, nil},
 		{"target", jsonv.String, &c.Target, nil},
 		{"signals", jsonv.Object, nil, &c.Signals},
+		{"host", jsonv.Object, nil, &c.Host},
 	}
 }
 
@@ -63,6 +66,12 @@ func New(in intent.Intent, limits intent.Limits) (*Call, error) {
 		c.Reversible = jsonv.NewBool(*in.Reversible)
 	}
 	raw := map[string][]byte{"args": in.Args, "signals": in.Signals, "cost": []byte(in.Cost)}
+	if in.Host != nil {
+		var err error
+		if raw["host"], err = wire.Marshal(in.Host); err != nil {
+			return nil, errors.New("host is not valid UTF-8")
+		}
+	}
 	size := 0
 	for _, f := range c.fields() {
 		if f.text != nil {
@@ -99,6 +108,9 @@ func (c *Call) check() error {
 	}
 	if c.Cost.Kind == jsonv.Number && c.Cost.Float() < 0 {
 		return errors.New("cost is negative; it must be at least 0")
+	}
+	if _, err := readHost(c.Host); err != nil {
+		return err
 	}
 	if c.Agent != "" {
 		if err := CheckAgent(c.Agent); err != nil {
@@ -152,6 +164,7 @@ func (c *Call) Intent() intent.Intent {
 		Origin: c.Origin, Destination: c.Destination, Cost: json.Number(c.Cost.Text), Cwd: c.Cwd,
 		IdempotencyKey: c.IdempotencyKey, Target: c.Target, Signals: c.Signals.Literal(),
 	}
+	in.Host, _ = readHost(c.Host) // It was checked on input.
 	if c.Reversible.Kind == jsonv.Bool {
 		in.Reversible = new(c.Reversible.Text == "true")
 	}

@@ -78,9 +78,10 @@ func checkBudgets(b *batch, r *ruling) error {
 	return err
 }
 
-// charge takes what a release uses up.
+// charge takes what a release uses up. A call that is put to the host's user may run with no
+// further word, so it is charged too.
 func charge(b *batch, r *ruling) error {
-	if !r.Released() {
+	if !r.Released() && r.Code != guard.CodeAskUser {
 		return nil
 	}
 	b.budgets.Charge(r.call.Agent, r.Charges)

@@ -62,7 +62,18 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 			return err
 		}
 	}
+	if r.mayAsk() {
+		r.Code = guard.CodeAskUser
+		return nil
+	}
 	return queueRequest(b, r, fingerprint)
+}
+
+// mayAsk reports whether the host's own user can answer the hold: it names no role and no
+// quorum, and a yes would release the call as it is.
+func (r *ruling) mayAsk() bool {
+	return r.call.Host.Get("asks").Text == "true" && r.bound == nil && !r.Masked() && r.Code != guard.CodeToolChanged &&
+		slices.Equal(r.Requires, []intent.Requirement{{Quorum: 1}})
 }
 
 func rejection(req *request) string {
