@@ -46,6 +46,10 @@ const (
 	Mismatch Type = "mismatch"
 	// Run is the end of a task's run or, with About, a person's answer to one that was escalated.
 	Run Type = "run"
+	// ToolsPinned says that the source in Name offered tools that were new to an agent, and
+	// ToolChanged that it offered one with another definition, which is the Content.
+	ToolsPinned Type = "tools_pinned"
+	ToolChanged Type = "tool_changed"
 )
 
 // A Record is one entry of the log. It holds no argument's value and no result.
@@ -81,6 +85,8 @@ type Record struct {
 	Changes []int64 `json:"changes,omitempty"`
 	// Ungoverned says that the policy came from a file or a program, with no second signature.
 	Ungoverned bool `json:"ungoverned,omitzero"`
+	// Executed says that a release goes to a connector, so that its outcome is the server's to report.
+	Executed bool `json:"executed,omitzero"`
 	// Call is the salted digest of the call, which lies beside the log.
 	Call string `json:"call,omitzero"`
 	// ApprovalID is the request that a hold queued or joined, or that was answered or spent.
@@ -94,7 +100,7 @@ type Record struct {
 	// Unsigned marks an approval that a program's callback gave.
 	Unsigned bool `json:"unsigned,omitzero"`
 
-	// By is the person who did it. It is empty for whoever holds the log's key.
+	// By is who did it. It is empty for whoever holds the log's key.
 	By      string         `json:"by,omitzero"`
 	Verdict intent.Verdict `json:"verdict,omitzero"`
 	// Statement and Signature are as in intent.Signed.

@@ -32,6 +32,8 @@ type Executed struct {
 	// Status and Response are the connector's answer, if it gave one. A body that is not JSON is a string.
 	Status   int             `json:"status,omitzero"`
 	Response json.RawMessage `json:"response,omitzero"`
+	// Truncated says that Response is the start of a longer body, or of one that broke off.
+	Truncated bool `json:"truncated,omitzero"`
 }
 
 // A Release is what a connector is sent.
@@ -52,6 +54,8 @@ type Mandate struct {
 	Resource string `json:"resource"`
 	// Value is the most that it covers, where the policy's approval signal has a value.
 	Value json.Number `json:"value,omitzero"`
+	// Target, if not empty, is the target that the call must have.
+	Target string `json:"target,omitzero"`
 	// Parameters is an object of further parameters that the call must have, exactly.
 	Parameters json.RawMessage `json:"parameters,omitzero"`
 	// Expires is at most 30 days away.

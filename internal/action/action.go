@@ -94,6 +94,9 @@ func (p *Policy) Evaluate(r Request, approved Set) Result {
 		if doubt.Cause != 0 {
 			return Result{Code: CodeSignalMismatch, Reason: fmt.Sprintf("signal %s cannot be checked, since %s", b.Name, doubt)}
 		}
+		if v.Kind == jsonv.Missing {
+			return Result{Code: CodeSignalMismatch, Reason: fmt.Sprintf("signal %s is bound to %s, which the request lacks", b.Name, b.Field)}
+		}
 		if claimed := r.Signals.Get(b.Name); claimed.Kind != jsonv.Missing && !jsonv.Equal(claimed, v) {
 			return Result{Code: CodeSignalMismatch, Reason: fmt.Sprintf("signal %s must equal %s, and does not", b.Name, b.Field)}
 		}

@@ -87,7 +87,7 @@ func TestWhatARequestLacks(t *testing.T) {
 		{"t", `{"sum":50}`, `{}`, "rest", 2, 1},
 		{"t", `{"sum":500}`, `{}`, "cap", 0, 0},
 		{"", `{"sum":5}`, `{}`, "rest", 0, 0},
-		{"t", `{}`, `{}`, "cap", 3, 0},
+		{"t", `{}`, `{}`, "signal_mismatch", 3, 0},
 		{"t", `{"sum":500}`, `{"sum":5}`, "signal_mismatch", 3, 0},
 		{"t", `{}`, `{"sum":5}`, "signal_mismatch", 3, 0},
 		{"t", `{"sum":5,"SUM":500}`, `{}`, "signal_mismatch", 3, 0},

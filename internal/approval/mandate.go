@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -75,14 +76,14 @@ func (m Mandate) terms() (value, pinned jsonv.Value, err error) {
 
 // A Use is a call that an approval signed ahead is offered for.
 type Use struct {
-	Log, Agent, Action, Resource string
+	Log, Agent, Action, Target, Resource string
 	// Value is the zero Value if the policy's approvals cover no amount.
 	Value, Parameters jsonv.Value
 }
 
 // Covers returns why m does not cover a use, naming no value.
 func (m Mandate) Covers(u Use) error {
-	most, pinned, err := m.terms()
+	most, _, err := m.terms()
 	switch {
 	case err != nil:
 		return err
@@ -99,17 +100,22 @@ func (m Mandate) Covers(u Use) error {
 		return errors.New("it must name a value if, and only if, the approval signal has one")
 	case most.Kind == jsonv.Number && (u.Value.Float() < 0 || u.Value.Rat().Cmp(most.Rat()) > 0):
 		return errors.New("it does not cover this amount")
-	}
-	for i, key := range pinned.Keys() {
-		found := 0
-		for _, other := range u.Parameters.Keys() {
-			if jsonv.SameFold(key, other) {
-				found++
-			}
-		}
-		if found != 1 || !jsonv.Equal(u.Parameters.Get(key), pinned.Items()[i]) {
-			return errors.New("it pins a parameter to another value")
-		}
+	case m.Target != "" && m.Target != u.Target:
+		return errors.New("it is for another target")
+	case !m.Pins(u.Parameters):
+		return errors.New("it pins a parameter to another value")
 	}
 	return nil
+}
+
+// Pins reports whether parameters has each value that m pins, under that name alone.
+func (m Mandate) Pins(parameters jsonv.Value) bool {
+	_, pinned, err := m.terms()
+	for i, key := range pinned.Keys() {
+		lookalike := slices.ContainsFunc(parameters.Keys(), func(other string) bool { return other != key && jsonv.SameFold(key, other) })
+		if lookalike || !jsonv.Equal(parameters.Get(key), pinned.Items()[i]) {
+			return false
+		}
+	}
+	return err == nil
 }

@@ -38,16 +38,16 @@ type Statement struct {
 	Verdict    intent.Verdict `json:"verdict"`
 }
 
-// Subject returns what is approved of a sealed intent: all of it but its labels, in canonical form.
+// Subject returns what is approved of a sealed intent, in canonical form: all of it but its
+// labels, and the arguments that the policy has listed in it as ignored. That list is approved too.
 func Subject(sealed jsonv.Value) []byte {
-	var keys []string
-	var items []jsonv.Value
-	for i, key := range sealed.Keys() {
-		if key != "id" && key != "session" && key != "idempotencyKey" {
-			keys, items = append(keys, key), append(items, sealed.Items()[i])
-		}
+	for _, label := range []string{"id", "session", "idempotencyKey"} {
+		sealed = sealed.With(label, jsonv.Value{})
 	}
-	return jsonv.NewObject(keys, items).Canonical()
+	for _, name := range sealed.Get("ignored").Items() {
+		sealed = sealed.With("args", sealed.Get("args").With(name.Text, jsonv.Value{}))
+	}
+	return sealed.Canonical()
 }
 
 // Digest is salted so that, once the call and its salt are pruned, the signed statement in

@@ -24,6 +24,7 @@ type Backend interface {
 	Traces() bool
 	Observe(context.Context, intent.Event) (intent.Observation, error)
 	Report(ctx context.Context, record int64, outcome intent.Outcome) error
+	Offer(context.Context, wire.Offer) (wire.Offered, error)
 
 	Approvals(ctx context.Context, status intent.Status, after int64) iter.Seq2[intent.Approval, error]
 	Approval(ctx context.Context, id string) (intent.Approval, error)

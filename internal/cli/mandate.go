@@ -17,6 +17,7 @@ type signAheadCmd struct {
 	Agent      string `required:"" help:"The agent that may use it."`
 	Resource   string `required:"" help:"What the approval signal's resourceId must be."`
 	Value      string `placeholder:"N" help:"The most that it covers, if the approval signal has a value."`
+	Target     string `help:"The target that the call must have."`
 	Parameters string `placeholder:"JSON" help:"An object of other parameters that the call must have."`
 	Expires    string `default:"24h" placeholder:"TIME" help:"How long it lasts, up to 30d (${default})."`
 	Log        string `placeholder:"ID" help:"The log's id, to sign with no store or server at hand."`
@@ -24,7 +25,7 @@ type signAheadCmd struct {
 }
 
 func (c *signAheadCmd) Run(a *app) error {
-	m := intent.Mandate{Action: c.Action, Agent: c.Agent, Resource: c.Resource, Value: json.Number(c.Value), Expires: time.Now().Add(textio.Duration(c.Expires))}
+	m := intent.Mandate{Action: c.Action, Agent: c.Agent, Resource: c.Resource, Target: c.Target, Value: json.Number(c.Value), Expires: time.Now().Add(textio.Duration(c.Expires))}
 	if textio.Duration(c.Expires) <= 0 {
 		return errors.New("--expires must be a length of time, such as 30m, 4h or 7d")
 	}

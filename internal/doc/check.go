@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/suggest"
 	"github.com/bridle/bridle/internal/textio"
@@ -79,7 +80,12 @@ func (c *Checker) note(list []Problem, n *Node, message string) []Problem {
 	if len(list) == maxProblems {
 		return list
 	}
-	return append(list, Problem{cmp.Or(n.File, c.File), n.Line, n.Column, c.Part, textio.Clip(message, 1000)})
+	return append(list, Problem{cmp.Or(n.File, c.File), n.Line, n.Column, masked(c.Part), textio.Clip(masked(message), 1000)})
+}
+
+// masked keeps a message from repeating a secret that was pasted into the file.
+func masked(text string) string {
+	return detect.Redact(text, slices.DeleteFunc(detect.Inspect(text), func(f detect.Finding) bool { return f.Category != detect.Secret }))
 }
 
 // Unknown notes that n is none of the known names of its sort.
@@ -88,7 +94,7 @@ func (c *Checker) Unknown(n *Node, sort string, known []string) {
 	if strings.ContainsAny(n.Text, "“”‘’\u00a0") {
 		fix = "it holds curly quotes or a no-break space; retype them as plain ones"
 	}
-	c.Fail(n, fmt.Sprintf("unknown %s %q; %s", sort, textio.Clip(n.Text, 80), fix))
+	c.Fail(n, fmt.Sprintf("unknown %s %q; %s", sort, textio.Clip(masked(n.Text), 80), fix))
 }
 
 // Is reports whether n is present and of this kind, and notes a fault if it is of another.

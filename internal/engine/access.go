@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -98,12 +100,21 @@ func (e *Engine) Revoke(ctx context.Context, name, keyID string) error {
 			return refuse(intent.CodeNotFound, "there is no such identity or key; `bridle keys list` shows them")
 		}
 		revoked := audit.Record{Type: audit.KeyRevoked, Identity: &intent.Identity{Name: name, Holder: who.Holder}, KeyID: keyID, By: e.by()}
-		if _, err := b.Append(revoked, nil); err != nil {
+		seq, err := b.Append(revoked, nil)
+		if err == nil && who.Holder == intent.Human {
+			err = b.Set(kindPerson, name, "revocation "+strconv.FormatInt(seq, 10))
+		}
+		if err != nil {
 			return err
 		}
 		if keyID == "" {
 			if err := dropGrants(b, func(g grant) bool { return g.By == name }); err != nil {
 				return err
+			}
+			for _, key := range who.SSHKeys {
+				if err := b.Set(kindRevoked, key, b.Now.Format(time.RFC3339Nano)); err != nil {
+					return err
+				}
 			}
 		}
 		return identity.Revoke(b.Tx, who, keyID)

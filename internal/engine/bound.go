@@ -19,11 +19,12 @@ import (
 	"github.com/bridle/bridle/internal/policyset"
 )
 
-// The control state remembers each spent mandate until it expires, and when the store was
-// last restored, which may have made it forget some.
+// The control state remembers each spent mandate until it expires, when the store was last
+// restored, which may have made it forget some, and when each SSH key was last revoked.
 const (
 	kindSpent    = "spent"
 	kindRestored = "restored"
+	kindRevoked  = "revoked"
 )
 
 // A bound policy is an action policy that a call must pass, with the call as it sees it.
@@ -63,7 +64,7 @@ func (e *Engine) bind(set *policyset.Set, binding *guard.Binding, c *call.Call) 
 		} else if m.fault == nil && call.Label(m.signed.Statement) != m.signed.Statement {
 			m.fault = errors.New("it holds a secret, which would be stored")
 		} else if m.fault == nil {
-			m.fault = m.Covers(approval.Use{Log: e.log.Keys().Name(), Agent: c.Agent, Action: c.Tool, Resource: resource, Value: value, Parameters: c.Args})
+			m.fault = m.Covers(approval.Use{Log: e.log.Keys().Name(), Agent: c.Agent, Action: c.Tool, Target: c.Target, Resource: resource, Value: value, Parameters: c.Args})
 		}
 		p.mandates = append(p.mandates, m)
 	}
@@ -76,6 +77,7 @@ func (m *mandate) id() string { return approval.Hash([]byte(m.key + "\n" + m.Non
 func (m *mandate) admit(b *batch, a action.Approval, taken []mandate) error {
 	who, known := identity.Signing(b.Control(), m.key)
 	restored, _ := time.Parse(time.RFC3339Nano, b.Control()[kindRestored][""])
+	revoked, _ := time.Parse(time.RFC3339Nano, b.Control()[kindRevoked][m.key])
 	switch m.by = who.Name; {
 	case m.fault != nil:
 		return m.fault
@@ -85,6 +87,8 @@ func (m *mandate) admit(b *batch, a action.Approval, taken []mandate) error {
 		return errors.New("it has expired, or is dated ahead")
 	case !m.Issued.After(restored):
 		return errors.New("it was signed before the store was restored")
+	case !m.Issued.After(revoked):
+		return errors.New("it was signed before its signer was revoked")
 	case b.Control()[kindSpent][m.id()] != "" || slices.ContainsFunc(taken, func(other mandate) bool { return other.id() == m.id() }):
 		return errors.New("it has been spent")
 	}
@@ -107,7 +111,7 @@ func checkBound(b *batch, r *ruling) error {
 		case p.fault != nil:
 			r.Stop(action.CodeSignalMismatch, p.fault.Error())
 		case r.Masked() && masksAField(p, r.Args):
-			r.Stop(guard.CodeCannotRedact, "a redact rule would mask a parameter that action policy "+p.name+" reads")
+			r.Stop(guard.CodeCannotRedact, "a redact rule would mask a parameter that action policy "+p.name+" reads, or that an approval pins")
 		default:
 			p.decide(b, r)
 		}
@@ -124,7 +128,7 @@ func masksAField(p bound, masked []byte) bool {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(p.mandates, func(m mandate) bool { return m.fault == nil && !m.Pins(after.Parameters) })
 }
 
 func (p bound) decide(b *batch, r *ruling) {
@@ -150,9 +154,11 @@ func (p bound) decide(b *batch, r *ruling) {
 	if lacking == 0 {
 		r.Stop(result.Code, result.Reason)
 	}
+	signers := map[string]int{} // Two signals of one role take two people.
 	for i, a := range policy.Approvals {
 		if lacking>>i&1 == 1 {
-			r.Await(result.Code, intent.Requirement{Role: a.Approver, Quorum: 1})
+			signers[a.Approver]++
+			r.Await(result.Code, intent.Requirement{Role: a.Approver, Quorum: signers[a.Approver]})
 			r.once = append(r.once, then)
 		}
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/approval"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/store"
 )
@@ -21,6 +21,8 @@ const (
 	kindChange = "change"
 	kindEffect = "effect"
 	kindEpoch  = "epoch"
+	// kindPerson holds a person's latest change or revocation, so that an older proposal cannot undo it.
+	kindPerson = "person"
 )
 
 // A change is what is sealed about a proposal.
@@ -30,6 +32,9 @@ type change struct {
 	Agent string `json:"agent,omitzero"`
 	// Makers are all who may have proposed it: the key's holder, and whoever asked for that key.
 	Makers []string `json:"makers"`
+	// ProposalHash and AnswerHash are the hashes of its two records.
+	ProposalHash tlog.Hash `json:"proposalHash"`
+	AnswerHash   tlog.Hash `json:"answerHash,omitzero"`
 }
 
 func slot(kind intent.ChangeKind, name string) string { return string(kind) + "/" + name }
@@ -38,9 +43,17 @@ func changeOf(c ledger.Control, id string) (ch change, ok bool) {
 	if json.Unmarshal([]byte(c[kindChange][id]), &ch) != nil {
 		return change{}, false
 	}
-	current := c[kindEffect][slot(ch.Kind, ch.Name)]
-	ch.InEffect, ch.Stale = current == id, ch.Status == intent.ChangePending && ch.Base != current
+	current := ch.current(c)
+	ch.InEffect, ch.Stale = current == id && ch.Kind != intent.Person, ch.Status == intent.ChangePending && ch.Base != current
 	return ch, true
+}
+
+// current names what ch would replace if it took effect now.
+func (ch change) current(c ledger.Control) string {
+	if ch.Kind == intent.Person {
+		return c[kindPerson][ch.Name]
+	}
+	return c[kindEffect][slot(ch.Kind, ch.Name)]
 }
 
 func allChanges(c ledger.Control) []change {
@@ -63,14 +76,28 @@ func (ch change) save(b *batch) error {
 	return b.Set(kindChange, ch.ID, string(text))
 }
 
+// intact refuses a change whose records are not as they were written.
+func (ch change) intact(tx *store.Tx) error {
+	for seq, hash := range map[int64]tlog.Hash{ch.Record: ch.ProposalHash, ch.AnswerRecord: ch.AnswerHash} {
+		if seq == 0 {
+			continue
+		}
+		if row, err := tx.Record(seq); err != nil {
+			return err
+		} else if row == nil || tlog.RecordHash(row.Body) != hash {
+			return refuse(intent.CodeUnavailable, "record %d, on which %s %s rests, was changed outside Bridle, so that authorizes nothing; run `bridle audit verify`",
+				seq, ch.Name, ch.Version)
+		}
+	}
+	return nil
+}
+
 // proposal returns the record that holds the change's content, which it checks.
 func (ch change) proposal(tx *store.Tx) (*ledger.Entry, error) {
-	entry, err := ledger.Read(tx, ch.Record)
-	if err == nil && (entry == nil || approval.Hash([]byte(entry.Content)) != ch.Hash) {
-		return nil, refuse(intent.CodeUnavailable, "the content of %s %s in record %d was changed outside Bridle, and authorizes nothing; run `bridle audit verify`",
-			ch.Name, ch.Version, ch.Record)
+	if err := ch.intact(tx); err != nil {
+		return nil, err
 	}
-	return entry, err
+	return ledger.Read(tx, ch.Record)
 }
 
 func (ch change) shown(tx *store.Tx, log string) (intent.Change, error) {

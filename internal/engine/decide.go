@@ -7,6 +7,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/action"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
 )
 
 // A ruling is a call on its way through the part of the decision that needs the store.
@@ -19,6 +20,31 @@ type ruling struct {
 	// mandates are spent by a release, and once is what its action policies will say when people have signed.
 	mandates []mandate
 	once     []action.Result
+	// shown holds what an approver is told beside the call's own fields.
+	shown jsonv.Value
+	// distrusted says that the session gave cause, and accepts that a release accepts a changed tool.
+	distrusted, accepts bool
+}
+
+// intent is the sealed call as it is shown and signed.
+func (r *ruling) intent() jsonv.Value {
+	v := r.sealed.Value()
+	for i, key := range r.shown.Keys() {
+		v = v.With(key, r.shown.Items()[i])
+	}
+	return v
+}
+
+// stored is what lies beside the log.
+func (r *ruling) stored() []byte {
+	text, end := r.canonical, "}"
+	if r.shown.Kind != jsonv.Missing {
+		text = r.intent().Canonical()
+	}
+	if r.distrusted {
+		end = `,"untrusted":true}`
+	}
+	return slices.Concat([]byte(`{"findings":`), r.findings, []byte(`,"intent":`), text, []byte(end))
 }
 
 // decide settles a judged call and records it, judging it again if the policies have moved.
@@ -30,25 +56,35 @@ func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.
 	} else if set.Epoch != j.set.Epoch {
 		*j = *e.judge(j.prepared, set)
 	}
+	if err := j.intact(b.Store, b.Control(), b.checked); err != nil {
+		return intent.Decision{}, err
+	}
 	r := &ruling{judged: j, Verdict: j.verdict, callback: callback, record: audit.Record{
 		Agent: j.call.Agent, Tool: j.call.Tool, Policy: j.guard.Hash, Changes: j.changes(), Ungoverned: !e.config.Governed,
+		Executed: j.execution != nil,
 	}}
-	stored := j.stored
+	if j.ignored != nil {
+		names := make([]jsonv.Value, len(j.ignored))
+		for i, name := range j.ignored {
+			names[i] = jsonv.NewString(name)
+		}
+		r.shown = r.shown.With("ignored", jsonv.NewArray(names))
+	}
 	if j.untrusted != nil {
 		if reasons, err := e.distrust(b, j); err != nil {
 			return intent.Decision{}, err
 		} else if reasons != nil {
-			r.Verdict, stored = *j.untrusted, slices.Concat(stored[:len(stored)-1], []byte(`,"untrusted":true}`))
+			r.Verdict, r.distrusted = *j.untrusted, true
 			r.Distrust(reasons)
 		}
 	}
-	for _, step := range [...]func(*batch, *ruling) error{checkReplay, checkFreeze, e.checkGoverned, checkBudgets, checkBound, e.settleHold, charge} {
+	for _, step := range [...]func(*batch, *ruling) error{checkReplay, checkFreeze, e.checkGoverned, checkBudgets, checkBound, checkPin, e.settleHold, charge} {
 		if err := step(b, r); err != nil {
 			return intent.Decision{}, err
 		}
 	}
 	d := r.Answer()
-	err := e.record(b, &d, r.record, stored)
+	err := e.record(b, &d, r.record, r.stored())
 	return d, err
 }
 
@@ -86,6 +122,9 @@ func charge(b *batch, r *ruling) error {
 	}
 	b.budgets.Charge(r.call.Agent, r.Charges)
 	if err := spendMandates(b, r); err != nil {
+		return err
+	}
+	if err := acceptPin(b, r); err != nil {
 		return err
 	}
 	return useIdempotencyKey(b, r)

@@ -16,7 +16,7 @@ import (
 )
 
 // A Dispatch is a decided execution. If the decision releases it, ask for its Permit, send
-// that once, and Report the outcome.
+// that once, and Conclude with the outcome.
 type Dispatch struct {
 	intent.Decision
 	judged *judged
@@ -65,6 +65,9 @@ func (e *Engine) Permit(ctx context.Context, d Dispatch) (p Permit, _ error) {
 			return refuse(guard.CodeFrozen, "agent %s was frozen before the call was sent", j.call.Agent)
 		case set.Epoch != j.set.Epoch && !slices.Equal(e.judge(j.prepared, set).changes(), j.changes()):
 			return refuse(guard.CodeNotInEffect, "a policy was replaced between the decision and its release; make the request again")
+		}
+		if err := j.intact(tx, state.Control, map[string]bool{}); err != nil {
+			return err
 		}
 		release := intent.Release{Action: j.connector.Connector.Action, Agent: j.call.Agent, Target: j.call.Target, Parameters: j.call.Args.Literal(), Record: d.Record}
 		if d.Action == intent.Redact {

@@ -2,19 +2,22 @@ package engine
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
 	"github.com/bridle/bridle/internal/budget"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/identity"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/policyset"
 )
@@ -24,19 +27,15 @@ func (e *Engine) readProposal(p intent.Proposal) (*policyset.Item, error) {
 	if p.Kind == "" || note(p.Reason) == nil || len(p.Content) == 0 {
 		return nil, refuse(intent.CodeBadInput, "kind, reason and proposedContent are all required")
 	}
-	// The log keeps the content for good, and faults are reported by quoting it.
-	if slices.ContainsFunc(detect.Inspect(string(p.Content)), func(f intent.Finding) bool {
-		// A policy may well pair a name such as apiKey with a path or a pattern.
-		return f.Category == detect.Secret && (f.Kind != "credential" || p.Kind == intent.Connector)
-	}) {
-		return nil, refuse(intent.CodeBadInput, "proposedContent holds what looks like a secret; `bridle scan` shows where")
-	}
 	it, err := policyset.Read("proposedContent", bytes.NewReader(p.Content), p.Kind, e.Limits())
 	if err == nil && it.Person != nil {
 		_, err = identity.Check(it.Person.Identity)
 	}
 	if err != nil {
 		return nil, refuse(intent.CodeBadInput, "%v", err)
+	}
+	if holdsSecret(it) {
+		return nil, refuse(intent.CodeBadInput, "proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
 	}
 	if p.Name != "" && p.Name != it.Name {
 		return nil, refuse(intent.CodeBadInput, "name is not that of the content, which is %s", it.Name)
@@ -46,6 +45,17 @@ func (e *Engine) readProposal(p intent.Proposal) (*policyset.Item, error) {
 		return nil, refuse(intent.CodeBadInput, "%v", err)
 	}
 	return it, nil
+}
+
+// holdsSecret reads each text without its key, since a policy may well pair a name such as
+// apiKey with a path or a pattern.
+func holdsSecret(it *policyset.Item) (found bool) {
+	content, _ := jsonv.Parse(it.Content, math.MaxUint16) // It is our own.
+	content.Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
+		found = found || call.Label(text) != text
+		return text
+	})
+	return found
 }
 
 // Propose records a change, which takes effect once another admin has signed it. The engine
@@ -69,13 +79,14 @@ func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.C
 		if err := ch.conflict(b.Control()); err != nil {
 			return err
 		}
-		ch.Base, ch.Proposed = b.Control()[kindEffect][slot(ch.Kind, ch.Name)], b.Now
+		ch.Base, ch.Proposed = ch.current(b.Control()), b.Now
 		ch.Makers = append(identity.Sponsors(b.Control(), e.keyHash), e.by())
 		r := ch.record(audit.Proposal)
 		r.By, r.Reasons, r.Content = e.by(), note(p.Reason), string(it.Content)
 		if ch.Record, err = b.Append(r, nil); err != nil {
 			return err
 		}
+		ch.ProposalHash = b.Last()
 		if err := ch.save(b); err != nil {
 			return err
 		}
@@ -138,6 +149,7 @@ func (e *Engine) AnswerChange(ctx context.Context, id string, verdict intent.Ver
 		if ch.AnswerRecord, err = b.Append(r, nil); err != nil {
 			return err
 		}
+		ch.AnswerHash = b.Last()
 		if err := ch.save(b); err != nil {
 			return err
 		}
@@ -224,6 +236,6 @@ func (e *Engine) enrolment(b *batch, ch *change, content string) (func() error, 
 		if err == nil {
 			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord}, nil)
 		}
-		return err
+		return cmp.Or(err, b.Set(kindPerson, ch.Name, ch.ID))
 	}, nil
 }

@@ -148,6 +148,39 @@ func TestNobodyMakesTheirOwnSecondPerson(t *testing.T) {
 	refusedAs(t, o.checker.check(byKeyThatMakerKnows), intent.CodeConflict)
 }
 
+func TestARevocationIsNotUndone(t *testing.T) {
+	o := newOffice(t)
+	clerk := o.clerk.Caller()
+	signed := o.clerk.signAhead(nil)
+	again := fmt.Sprintf(`{"person":"clerk","roles":["finance"],"sshKeys":[%q]}`, clerk.SSHKeys[0])
+	pending := o.maker.propose(intent.Person, again)
+	testkit.Must(t, o.e.Revoke(t.Context(), "clerk", ""))
+	refusedAs(t, o.checker.check(pending), intent.CodeConflict)
+	o.enact(intent.Person, again)
+	o.expect(o.e, credit("A", "50", signed), intent.Hold, "revoked")
+}
+
+func TestTwoSignalsOfOneRoleTakeTwoPeople(t *testing.T) {
+	o := newOffice(t)
+	o.enact(intent.ActionPolicy, `{"policyId":"credit","policyVersion":"2","schemaVersion":"1.0.0","approvalSignals":{
+		"a":{"resourceId":"parameters.order","approver":"finance"},"b":{"resourceId":"parameters.order","approver":"finance","artifact":"other"}},
+		"rules":[{"id":"ok","condition":{"all":[{"fact":"a","operator":"is_true"},{"fact":"b","operator":"is_true"}]},"outcome":{"action":"approve","reason":"Both."}}]}`)
+	o.clerk.approves(o.e, credit("A", "5", nil))
+	o.person(o.e, "second", "finance").approves(o.e, credit("A", "5", nil))
+	o.expect(o.e, credit("A", "5", nil), intent.Allow, "Both.")
+}
+
+func TestAProposalHoldsNoSecret(t *testing.T) {
+	o := newOffice(t)
+	tail := strings.Repeat("aB3dE9", 6)
+	for _, content := range []string{`{"description":"\u0067hp_` + tail + `"}`, `{"mode":"ghp` + `_` + tail + `"}`, `{"description":"password=` + tail + `"}`} {
+		_, err := o.maker.Propose(t.Context(), intent.Proposal{Kind: intent.GuardPolicy, Reason: "r", Content: json.RawMessage(content)})
+		if err == nil || strings.Contains(err.Error(), tail) {
+			t.Errorf("%s: got %v", content, err)
+		}
+	}
+}
+
 func TestTheMostSpecificGuardPolicyCovers(t *testing.T) {
 	o := newOffice(t)
 	o.enact(intent.GuardPolicy, `{"agent":"ab*","allow":[{"tool":"glob"}]}`)
@@ -168,6 +201,7 @@ func TestAnEditedPolicyAuthorizesNothing(t *testing.T) {
 	for name, statement := range map[string]string{
 		"edited":   `UPDATE records SET body = replace(body, '\"value\":10}', '\"value\":90}') WHERE type = 'proposal'`,
 		"deleted":  `DELETE FROM control WHERE kind = 'effect'`,
+		"unsigned": `UPDATE records SET body = (SELECT body FROM records WHERE seq = 1) WHERE type = 'change_answer'`,
 		"erased":   `UPDATE records SET body = (SELECT body FROM records WHERE seq = 1) WHERE type = 'proposal'`,
 		"restored": `DELETE FROM control; INSERT INTO control SELECT * FROM old_control`,
 	} {
@@ -176,10 +210,16 @@ func TestAnEditedPolicyAuthorizesNothing(t *testing.T) {
 			o.clerk.approves(o.e, credit("A", "50", nil))
 			o.sql(`CREATE TABLE old_control AS SELECT * FROM control`)
 			o.enact(intent.ActionPolicy, creditPolicy("2", 10))
+			o.clerk.approves(o.e, credit("B", "5", nil))
 			o.sql(statement)
 			o.expect(o.e, credit("A", "50", nil), intent.Block)
+			// A running process may go on under the control state that it has checked, which is the true one.
+			if !strings.Contains(statement, "control") {
+				o.expect(o.e, credit("B", "5", nil), intent.Block)
+			}
 			if fresh, err := o.governed(); err == nil {
 				o.expect(fresh, credit("A", "50", nil), intent.Block, "changed outside Bridle")
+				o.expect(fresh, credit("B", "5", nil), intent.Block, "changed outside Bridle")
 			}
 			if o.verify(o.e).OK {
 				t.Error("the store verifies")
@@ -211,6 +251,7 @@ func TestAnApprovalSignedAheadCoversWhatItNames(t *testing.T) {
 		"another resource":  o.clerk.signAhead(func(m *intent.Mandate) { m.Resource = "B" }),
 		"this amount":       o.clerk.signAhead(func(m *intent.Mandate) { m.Value = "49.99" }),
 		"must name a value": o.clerk.signAhead(func(m *intent.Mandate) { m.Value = "" }),
+		"another target":    o.clerk.signAhead(func(m *intent.Mandate) { m.Target = "ledger" }),
 		"another agent":     o.clerk.signAhead(func(m *intent.Mandate) { m.Agent = "other" }),
 		"another action":    o.clerk.signAhead(func(m *intent.Mandate) { m.Action = "read" }),
 		"pins a parameter":  o.clerk.signAhead(func(m *intent.Mandate) { m.Parameters = json.RawMessage(`{"currency":"JPY"}`) }),
@@ -278,6 +319,8 @@ func TestAPolicyReplacedBeforeReleaseStopsIt(t *testing.T) {
 		return d
 	}
 	d := execute("1")
+	refusedAs(t, o.e.Report(t.Context(), d.Record, intent.Failed), intent.CodeForbidden)
+	testkit.Must(t, o.e.Conclude(t.Context(), d, intent.Succeeded))
 	o.enact(intent.GuardPolicy, `{"agent":"unrelated"}`)
 	_, err := o.e.Permit(t.Context(), d)
 	testkit.Must(t, err)
@@ -321,6 +364,10 @@ func TestChangingAnyFieldOfAReceiptFails(t *testing.T) {
 		bytes.Replace(file, append([]byte(","), entries[len(entries)-1].Literal()...), nil, 1),
 		bytes.Replace(file, fmt.Append(nil, `"receipt":`, seq), fmt.Append(nil, `"receipt":`, seq-2), 1),
 	}
+	// A note may repeat a signature, and the last letter of base64 has bits to spare.
+	signature, proof := whole.Get("signature").Text, entries[0].Get("proof").Items()[0].Text
+	forged = append(forged, whole.With("signature", jsonv.NewString(signature+signature[strings.Index(signature, "—"):])).Literal(),
+		bytes.Replace(file, []byte(proof), []byte(proof[:42]+string(proof[42]+1)+"="), 1))
 	fields := 0
 	whole.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { fields++; return text })
 	for target := range fields {

@@ -37,7 +37,7 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 	if r.Observed || e.config.Access == DryRun {
 		return nil
 	}
-	subject := approval.Subject(r.sealed.Value())
+	subject := approval.Subject(r.intent())
 	sum := sha256.Sum256(subject)
 	fingerprint := hex.EncodeToString(sum[:])
 	row, err := b.Store.LatestRequest(fingerprint)
@@ -54,7 +54,7 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 		return nil
 	}
 	inTime := r.callback != nil && req != nil && req.ID == r.callback.ApprovalID && b.Now.Before(req.Expires)
-	if inTime && r.Code == r.callback.Code && slices.Equal(r.Requires, r.callback.Requires) {
+	if inTime && !r.accepts && r.Code == r.callback.Code && slices.Equal(r.Requires, r.callback.Requires) {
 		return releaseUnsigned(b, r, req)
 	}
 	if req != nil && req.open() {
@@ -72,7 +72,7 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 // mayAsk reports whether the host's own user can answer the hold: it names no role and no
 // quorum, and a yes would release the call as it is.
 func (r *ruling) mayAsk() bool {
-	return r.call.Host.Get("asks").Text == "true" && r.bound == nil && !r.Masked() && r.Code != guard.CodeToolChanged &&
+	return r.call.Host.Get("asks").Text == "true" && r.bound == nil && !r.Masked() && !r.accepts &&
 		slices.Equal(r.Requires, []intent.Requirement{{Quorum: 1}})
 }
 

@@ -10,8 +10,10 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/provenance"
+	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/textio"
 )
 
@@ -20,8 +22,8 @@ type prepared struct {
 	id, named    string // named is the agent that the call gave
 	call, sealed *call.Call
 	hits         []call.Hit
-	// stored is the sealed call with its findings, as it lies beside the log.
-	stored []byte
+	// findings and canonical are the JSON of what the call carries and of sealed, made ahead of the lock.
+	findings, canonical []byte
 	// fits, if not nil, says whether the caller could run the call with masked arguments.
 	fits func(args []byte) bool
 	// execution, if not nil, is the policy named by a call that is for a connector.
@@ -34,8 +36,8 @@ func (e *Engine) prepare(c *call.Call) *prepared {
 	c.Agent = e.agent(c.Agent)
 	p.sealed = c.Seal(p.hits, func(secret string) string { return e.log.Keys().MAC("secret", secret) })
 	carried := slices.DeleteFunc(slices.Clone(p.hits), func(hit call.Hit) bool { return !hit.Carried() })
-	findings, _ := json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
-	p.stored = slices.Concat([]byte(`{"findings":`), findings, []byte(`,"intent":`), p.sealed.Value().Canonical(), []byte("}"))
+	p.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
+	p.canonical = p.sealed.Value().Canonical()
 	return p
 }
 
@@ -45,6 +47,8 @@ type judged struct {
 	set              *policyset.Set
 	guard, connector *policyset.Item // connector may be nil
 	bound            []bound
+	// ignored lists the arguments that an approval does not cover.
+	ignored []string
 	// verdict stands unless the session gives cause for distrust. Then untrusted does, which
 	// is nil, like targets, if the session has no bearing on the call.
 	verdict   guard.Verdict
@@ -58,6 +62,7 @@ func (e *Engine) judge(p *prepared, set *policyset.Set) *judged {
 	if j.connector != nil {
 		k.Bind(j.connector.Connector.Policy)
 	}
+	j.ignored = k.Ignored()
 	for _, binding := range k.Bindings() {
 		j.bound = append(j.bound, e.bind(set, binding, p.call))
 	}
@@ -95,16 +100,36 @@ func (j *judged) checkExecution(v *guard.Verdict) {
 	}
 }
 
-// changes lists the records that put the call's policies and connector in effect.
-func (j *judged) changes() (records []int64) {
+// governed lists the call's policies and connector, if they were approved.
+func (j *judged) governed() []*policyset.Item {
 	items := []*policyset.Item{j.guard, j.connector}
 	for _, p := range j.bound {
 		items = append(items, p.item)
 	}
-	for _, it := range items {
-		if it != nil && it.Approval > 0 && !slices.Contains(records, it.Approval) {
+	return slices.DeleteFunc(items, func(it *policyset.Item) bool { return it == nil || it.Approval == 0 })
+}
+
+// changes lists the records that put them in effect.
+func (j *judged) changes() (records []int64) {
+	for _, it := range j.governed() {
+		if !slices.Contains(records, it.Approval) {
 			records = append(records, it.Approval)
 		}
 	}
 	return records
+}
+
+// intact checks the records that they rest on. Those in checked have been, in this transaction.
+func (j *judged) intact(tx *store.Tx, c ledger.Control, checked map[string]bool) error {
+	for _, it := range j.governed() {
+		if checked[it.Change] {
+			continue
+		}
+		ch, _ := changeOf(c, it.Change)
+		if err := ch.intact(tx); err != nil {
+			return err
+		}
+		checked[it.Change] = true
+	}
+	return nil
 }

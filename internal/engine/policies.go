@@ -49,7 +49,7 @@ func (e *Engine) inEffect(tx *store.Tx, c ledger.Control) (*policyset.Set, error
 		if err != nil {
 			return nil, refuse(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
 		}
-		it.Approval, items = ch.AnswerRecord, append(items, it)
+		it.Change, it.Approval, items = id, ch.AnswerRecord, append(items, it)
 	}
 	set, err := policyset.New(items, e.Limits())
 	if err != nil {

@@ -19,6 +19,7 @@ func TestOnPostgres(t *testing.T) {
 		TestATargetNeedsASource, TestAnInjectionPutsTheSessionInDoubt, TestForgettingOnlyHolds,
 		TestAnApprovalReleasesThatCallOnce, TestApprovalNeverOverridesTheMoment, TestAQuorumIsOfDifferentPeople, TestBadAnswersAreRefused,
 		TestRejectionAndExpiry, TestTheQueueIsBounded, TestRestoredRowsReleaseNothing, TestAnIdempotencyKeyReleasesOnce, TestKeys,
+		TestARevocationIsNotUndone, TestAChangedToolIsHeldUntilAccepted,
 		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 	} {

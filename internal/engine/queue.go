@@ -22,6 +22,8 @@ var errClosed = errors.New("the store has been closed")
 type batch struct {
 	*ledger.Tx
 	budgets *budget.Book
+	// checked holds the changes whose records have been found intact.
+	checked map[string]bool
 }
 
 // A job runs inside a batch, and sees what the jobs before it did. An *intent.Error from run is
@@ -96,7 +98,7 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 	gather() // so that if the store is down, all who wait are refused at once
 	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
 		gather()
-		b := &batch{Tx: tx, budgets: budget.Open(tx.Store, tx.Now)}
+		b := &batch{Tx: tx, budgets: budget.Open(tx.Store, tx.Now), checked: map[string]bool{}}
 		for _, j := range jobs {
 			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {
 				j.err = context.Cause(j.ctx)

@@ -70,7 +70,7 @@ func (p *Policy) facts(name string) Tool {
 		t := &p.Tools[i]
 		all.Classes = union(all.Classes, t.Classes)
 		all.Destinations, all.Targets = union(all.Destinations, t.Destinations), union(all.Targets, t.Targets)
-		all.Bindings = union(all.Bindings, t.Bindings)
+		all.Bindings, all.Ignore = union(all.Bindings, t.Bindings), union(all.Ignore, t.Ignore)
 		all.Irreversible = all.Irreversible || t.Irreversible
 		all.Cost = greater(all.Cost, t.Cost)
 		all.Trusted, all.Untrusted = all.Trusted || t.Trusted, all.Untrusted || t.Untrusted

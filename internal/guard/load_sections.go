@@ -16,7 +16,7 @@ func (l *loader) tool(key, n *doc.Node) {
 		"shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
 		return
 	}
-	l.unsupported(n, "shell", "paths", "ignore")
+	l.unsupported(n, "shell", "paths")
 	results := l.OneOf(n.Get("results"), "results", "trusted", "untrusted")
 	t := Tool{
 		Glob:         globs[0],
@@ -27,7 +27,7 @@ func (l *loader) tool(key, n *doc.Node) {
 		Trusted:      results == "trusted",
 		Untrusted:    results == "untrusted",
 	}
-	t.Bindings = l.bindings(n)
+	t.Bindings, t.Ignore = l.bindings(n), l.ignored(n.Get("ignore"), t)
 	if class := strings.ToLower(l.Text(n.Get("class"), "class")); class != "" {
 		t.Classes = []string{class}
 		if meant, ok := impliedClass[class]; ok && meant != class {

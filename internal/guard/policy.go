@@ -86,6 +86,8 @@ type Tool struct {
 	// Trusted and Untrusted are what is declared about results, if anything.
 	Trusted, Untrusted bool
 	Bindings           []*Binding
+	// Ignore lists the arguments that an approval does not cover.
+	Ignore []string
 }
 
 // A Budget bounds what an agent's released calls may add up to in any window.

@@ -3,7 +3,10 @@
 // this tree is what is judged, stored and released.
 package jsonv
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // A Kind is a JSON type.
 type Kind uint8
@@ -77,4 +80,18 @@ func (v Value) Get(key string) Value {
 		}
 	}
 	return Value{}
+}
+
+// With returns a copy of an object in which key has a value or, given the zero Value, is absent.
+func (v Value) With(key string, item Value) Value {
+	keys, items := slices.Clone(v.Keys()), slices.Clone(v.Items())
+	switch at := slices.Index(keys, key); {
+	case at >= 0 && item.Kind == Missing:
+		keys, items = slices.Delete(keys, at, at+1), slices.Delete(items, at, at+1)
+	case at >= 0:
+		items[at] = item
+	case item.Kind != Missing:
+		keys, items = append(keys, key), append(items, item)
+	}
+	return NewObject(keys, items)
 }

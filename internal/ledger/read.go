@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/store"
@@ -109,6 +110,9 @@ type Entry struct {
 	audit.Record
 	Stored, Salt []byte
 }
+
+// Leaf is the record's hash in the tree, if it is as it was written.
+func (e *Entry) Leaf() tlog.Hash { return tlog.RecordHash(e.Raw) }
 
 // Read returns nil if there is no record with this seq.
 func Read(tx *store.Tx, seq int64) (*Entry, error) {

@@ -46,6 +46,9 @@ func (tx *Tx) Control() Control { return tx.state.Control }
 // Next is the seq that the next record will have.
 func (tx *Tx) Next() int64 { return tx.state.tree.Size() }
 
+// Last is the hash of the latest record.
+func (tx *Tx) Last() tlog.Hash { return tx.state.Seal.Last }
+
 // Set changes the control state; an empty value deletes. The write must also append a record.
 func (tx *Tx) Set(kind, name, value string) error {
 	e := store.Entry{Kind: kind, Name: name, Value: value}

@@ -38,6 +38,11 @@ func ReadFolder(dir string, limits intent.Limits) (items []*Item, _ error) {
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
 		}
+		if err == nil && !hidden && entry.Type() == fs.ModeSymlink {
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				return fmt.Errorf("%s is a link to a folder, which is not followed; put the folder itself there", path)
+			}
+		}
 		if err != nil || hidden || entry.IsDir() || !IsDocument(path) {
 			return err
 		}
@@ -68,6 +73,9 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 		at := slices.IndexFunc(changes, func(c intent.Change) bool {
 			return c.Status == intent.ChangeApproved && c.Kind == it.Kind && c.Name == it.Name && (c.Version == it.Version || c.Hash == it.Hash)
 		})
+		if folder := filepath.Dir(it.File); filepath.Base(filepath.Dir(folder)) == it.Name && filepath.Base(folder) != it.Version && it.Action != nil {
+			found = append(found, fmt.Sprintf("%s: it is version %s, in the folder of another", it.File, it.Version))
+		}
 		if at < 0 {
 			found = append(found, fmt.Sprintf("%s: %s %s has never been approved", it.File, it.Name, it.Version))
 		} else if changes[at].Hash != it.Hash {
@@ -77,6 +85,9 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 	for _, c := range changes {
 		named := func(it *Item) bool { return it.Kind == c.Kind && it.Name == c.Name }
 		current := func(it *Item) bool { return named(it) && (it.Version == c.Version || it.Hash == c.Hash) }
+		if c.InEffect && c.Content == nil {
+			found = append(found, fmt.Sprintf("the records of %s %s were changed outside Bridle; run `bridle audit verify`", c.Name, c.Version))
+		}
 		if c.InEffect && slices.ContainsFunc(files, named) && !slices.ContainsFunc(files, current) {
 			found = append(found, fmt.Sprintf("%s %s is in effect, and no file has that version", c.Name, c.Version))
 		}

@@ -35,9 +35,9 @@ type Item struct {
 	Connector *Connector
 	Person    *Person
 
-	// File is where it was read from, and Approval the record that put it in effect, if so.
-	File     string
-	Approval int64
+	// File is where it was read from. Change and Approval are the change and the record that put it in effect, if so.
+	File, Change string
+	Approval     int64
 }
 
 // A Connector is an endpoint that released actions are sent to.
@@ -93,7 +93,7 @@ func kindOf(root *doc.Node) intent.ChangeKind {
 		return slices.ContainsFunc(keys, func(key string) bool { return root.Get(key) != nil })
 	}
 	switch {
-	case has("policyId", "policyVersion"):
+	case has("policyId", "policyVersion", "schemaVersion", "rules"):
 		return intent.ActionPolicy
 	case has("url", "action"):
 		return intent.Connector

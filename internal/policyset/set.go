@@ -99,6 +99,11 @@ func (s *Set) For(agent string) *Item {
 	return s.none
 }
 
+// MayRun is as for a guard policy. A connector binds its action as the guard policy might.
+func (s *Set) MayRun(agent, tool string) bool {
+	return s.For(agent).Guard.MayRun(agent, tool) || s.Connectors[strings.ToLower(tool)] != nil
+}
+
 // Describe lists the policies that bear on an agent, or with "" on any. If an action is
 // named, it lists just the action policies that are bound to that.
 func (s *Set) Describe(agent, action string) []intent.PolicyInfo {

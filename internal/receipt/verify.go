@@ -1,6 +1,8 @@
 package receipt
 
 import (
+	"bytes"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -8,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
@@ -54,8 +57,7 @@ func Verify(text []byte, key string) (r Receipt, _ error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	want, err := r.signedText()
-	if n, unsigned := note.Open([]byte(r.Signature), note.VerifierList(latest)); err != nil || unsigned != nil || n.Text != want || len(n.UnverifiedSigs) > 0 {
+	if !r.signedBy(latest, text) {
 		return Receipt{}, errors.New("it is not as the log's key signed it")
 	}
 	checkpoint, err := tree.Open([]byte(r.Checkpoint), latest)
@@ -72,6 +74,21 @@ func Verify(text []byte, key string) (r Receipt, _ error) {
 		return Receipt{}, err
 	}
 	return r, nil
+}
+
+// signedBy reports whether file is r as key signed it. Base64 and notes can each spell one
+// value in several ways, and no other spelling than the signer's passes.
+func (r Receipt) signedBy(key note.Verifier, file jsontext.Value) bool {
+	want, err := r.signedText()
+	n, unsigned := note.Open([]byte(r.Signature), note.VerifierList(key))
+	if err != nil || unsigned != nil {
+		return false
+	}
+	signature, _ := base64.StdEncoding.DecodeString(n.Sigs[0].Base64) // Open has decoded it.
+	r.Signature = fmt.Sprintf("%s\n— %s %s\n", want, key.Name(), base64.StdEncoding.EncodeToString(signature))
+	again, err := json.Marshal(r)
+	file = file.Clone()
+	return err == nil && file.Canonicalize() == nil && (*jsontext.Value)(&again).Canonicalize() == nil && bytes.Equal(file, again) && n.Text == want
 }
 
 func (all records) add(entry Entry, c tree.Checkpoint) (err error) {

@@ -88,3 +88,8 @@ func (c *Client) Report(ctx context.Context, record int64, outcome intent.Outcom
 
 // Traces is true, since the server's policy may look at events.
 func (*Client) Traces() bool { return true }
+
+// Offer reports the tools that a source lists.
+func (c *Client) Offer(ctx context.Context, offer wire.Offer) (wire.Offered, error) {
+	return post[wire.Offered](ctx, c, "/tools", offer)
+}

@@ -101,3 +101,5 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
 	return done(x.engine.Report(x.Context(), in.Record, in.Outcome))
 }
+
+func offer(x *exchange, in wire.Offer) (wire.Offered, error) { return x.engine.Offer(x.Context(), in) }

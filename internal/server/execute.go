@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/permit"
 )
 
@@ -27,7 +28,11 @@ var connectors = &http.Client{
 }
 
 // maxResponse is how much of a connector's answer is passed on.
-const maxResponse = 1 << 20
+// One that is nested more deeply is passed on as a string.
+const (
+	maxResponse      = 1 << 20
+	maxResponseDepth = 1000
+)
 
 // execute answers 200 for a success alone. Any other end is a problem that says how far the call got.
 func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, error) {
@@ -54,7 +59,7 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 		x.refusal = http.StatusForbidden
 	}
 	// The engine itself reports, so that a key revoked meanwhile loses no outcome.
-	if failed := s.Engine.Report(ctx, d.Record, result.Outcome); failed != nil {
+	if failed := s.Engine.Conclude(ctx, d, result.Outcome); failed != nil {
 		s.Log.Error("outcome not recorded", "record", d.Record, "outcome", result.Outcome, "error", failed)
 	}
 	if result.Response != nil {
@@ -87,7 +92,9 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	}
 	defer response.Body.Close()
 	result.Status = response.StatusCode
-	if body, _ := io.ReadAll(io.LimitReader(response.Body, maxResponse)); jsontext.Value(body).IsValid() {
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse+1))
+	body, result.Truncated = body[:min(len(body), maxResponse)], err != nil || len(body) > maxResponse
+	if _, err := jsonv.Parse(body, maxResponseDepth); err == nil && !result.Truncated {
 		result.Response = body
 	} else if len(body) > 0 {
 		result.Response, _ = jsontext.AppendQuote(nil, body) // which mends invalid UTF-8

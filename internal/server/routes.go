@@ -12,6 +12,7 @@ func (s *Server) routes() []route {
 		{"POST /guard", agents, "Decide a call. Any decision is 200; run the call for allow and redact alone.", []string{"wait"}, reads[intent.Intent](s.guard)},
 		{"POST /events", agents, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](event)},
 		{"POST /outcomes", agents, "Report how a released call ended.", nil, takes(outcome)},
+		{"POST /tools", agents, "Report the tools that a server offers. One whose definition has changed is held.", nil, takes(offer)},
 		{"POST /execute", agents, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
 
 		{"POST /runs", agents, "Run a task. Any end is 200; use the output of a completed run alone.", nil, takes(s.run)},

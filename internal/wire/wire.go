@@ -56,7 +56,7 @@ var Statuses = map[string]int{
 }
 
 // RecordTypes lists the types that records can be selected by.
-const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run"
+const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
@@ -70,6 +70,17 @@ type (
 	Outcome struct {
 		Record  int64          `json:"record"`
 		Outcome intent.Outcome `json:"outcome"`
+	}
+	// Offer lists the definitions of tools, each an object with a name, that a Source offers an agent.
+	Offer struct {
+		Agent  string               `json:"agent,omitzero"`
+		Source string               `json:"source"`
+		Tools  []stdjson.RawMessage `json:"tools"`
+	}
+	// Offered names the tools that could never run, and those that are held for having changed.
+	Offered struct {
+		Hidden  []string `json:"hidden"`
+		Changed []string `json:"changed"`
 	}
 	// Note is a person's reason, for the log.
 	Note struct {
