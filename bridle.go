@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/bridle/bridle/audit"
@@ -18,6 +19,8 @@ import (
 	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/local"
 	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/policy"
 )
@@ -78,6 +81,7 @@ type Config struct {
 // A Harness guards tool calls. It is safe for concurrent use, and concurrent calls share commits.
 type Harness struct {
 	backend backend.Backend
+	caller  local.Caller
 }
 
 // Open opens or creates the store, and fails if it does not match its key.
@@ -100,7 +104,7 @@ func Open(ctx context.Context, c Config) (*Harness, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Harness{b}, nil
+	return &Harness{b, local.NewCaller(rules)}, nil
 }
 
 // Close finishes the calls in progress. Later ones are blocked.
@@ -108,9 +112,21 @@ func (h *Harness) Close() error { return h.backend.Close() }
 
 // Guard decides a call and records the decision. A hold or a block is no error. Run the
 // call only if the decision is Released, and for Redact with the decision's Args and Payload.
+//
+// Paths are taken to be this machine's, in the project where the Harness was opened, and
+// their symbolic links are followed. For files elsewhere, set the intent's Host.
 func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
 	in.Session = session(ctx, in.Session)
+	h.locate(&in)
 	return h.backend.Guard(ctx, in)
+}
+
+// locate adds where the project is and where the call's links lead, unless the caller has.
+func (h *Harness) locate(in *Intent) {
+	if in.Host == nil && h.caller.Concerns(in.Tool) {
+		args, _ := jsonv.Parse(in.Args, math.MaxUint16) // Bad input is refused where the call is judged.
+		in.Host = h.caller.Host(in.Tool, args, in.Cwd)
+	}
 }
 
 // Observe tells the policy's provenance what an agent is about to see. Report each prompt,

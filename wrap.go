@@ -87,6 +87,7 @@ func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released 
 		// The cause may quote a value. What is put in its place is recorded as bad input.
 		in.Args = []byte(`"not JSON"`)
 	}
+	h.locate(in)
 	if local, ok := h.backend.(*engine.Engine); ok {
 		d, err = local.GuardTyped(ctx, *in, func(masked []byte) bool {
 			_, misfit := decode[A](masked) // such as a card number in an int, which cannot hold its mask

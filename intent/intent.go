@@ -51,7 +51,7 @@ type Host struct {
 	// Root is the project's folder, which `touches` patterns are relative to, and Home the user's.
 	Root string `json:"root,omitzero"`
 	Home string `json:"home,omitzero"`
-	// Links maps each path of the call that passes through a symbolic link to where it leads.
+	// Links maps the absolute path of each symbolic link that the call's paths pass through to its target.
 	Links map[string]string `json:"links,omitzero"`
 	// Source names the server that offers the tool. The call is held while the tool's
 	// definition there is not the one that was accepted.

@@ -40,6 +40,9 @@ type Tool struct {
 	Cost         *float64          `json:"cost,omitzero"`
 	Destinations []string          `json:"destinations,omitzero"`
 	Targets      []string          `json:"targets,omitzero"`
+	Shell        []string          `json:"shell,omitzero"`
+	Paths        []string          `json:"paths,omitzero"`
+	Ignore       []string          `json:"ignore,omitzero"`
 	Results      string            `json:"results,omitzero"`
 	Policy       string            `json:"policy,omitzero"`
 	Signals      map[string]string `json:"signals,omitzero"`
@@ -54,6 +57,8 @@ type Rule struct {
 	SendsTo     []string        `json:"sendsTo,omitzero"`
 	Carrying    []string        `json:"carrying,omitzero"`
 	EscalatesTo []string        `json:"escalatesTo,omitzero"`
+	Runs        []string        `json:"runs,omitzero"`
+	Touches     []string        `json:"touches,omitzero"`
 	Reason      string          `json:"reason,omitzero"`
 	Approver    string          `json:"approver,omitzero"`
 	Quorum      int             `json:"quorum,omitzero"`

@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/local"
 	"github.com/bridle/bridle/internal/remote"
 	"github.com/bridle/bridle/internal/textio"
 )
@@ -52,10 +53,11 @@ func (c *guardCmd) Run(a *app) error {
 	}
 	defer in.Close()
 	return a.with(config, func(b backend.Backend) error {
-		if e, local := b.(*engine.Engine); local {
-			return c.stream(a, toEngine(e, c.Wait), b.Store(), in)
+		here := local.NewCaller(config.Policy)
+		if e, ok := b.(*engine.Engine); ok {
+			return c.stream(a, toEngine(e, c.Wait).from(here), b.Store(), in)
 		}
-		return c.stream(a, toServer(b.(*remote.Client)), b.Store(), in)
+		return c.stream(a, toServer(b.(*remote.Client)).from(here), b.Store(), in)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/local"
 	"github.com/bridle/bridle/internal/remote"
 	"github.com/bridle/bridle/internal/textio"
 )
@@ -67,6 +68,18 @@ type promise struct {
 
 // A submitter takes inputs in order.
 type submitter func(context.Context, input) promise
+
+// from has each call that names no host made from this machine.
+func (submit submitter) from(here local.Caller) submitter {
+	return func(ctx context.Context, in input) promise {
+		if c := in.call; in.fault == nil && c != nil && c.Host.Kind <= jsonv.Null {
+			if host := here.Host(c.Tool, c.Args, c.Cwd); host != nil {
+				in.fault = c.SetHost(host)
+			}
+		}
+		return submit(ctx, in)
+	}
+}
 
 func (in input) observed(seen intent.Observation, err error) answer {
 	if err != nil {

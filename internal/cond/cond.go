@@ -63,6 +63,10 @@ const (
 	Ambiguous
 	ExprFailed
 	FuncFailed
+	Unparsable
+	Oversized
+	Hidden
+	Unresolved
 )
 
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
@@ -96,6 +100,14 @@ func (d Doubt) String() string {
 		return fmt.Sprintf("%s has more digits than a float keeps", what)
 	case Ambiguous:
 		return fmt.Sprintf("the destination in %s can be read in more than one way", d.Argument)
+	case Unparsable:
+		return fmt.Sprintf("%s is not a shell line that can be read in one way; write it more plainly", what)
+	case Oversized:
+		return fmt.Sprintf("%s is past the limits on a shell line; split it up", what)
+	case Hidden:
+		return fmt.Sprintf("only running %s would show what it runs; spell out its programs and words", what)
+	case Unresolved:
+		return fmt.Sprintf("%s has a path that cannot be resolved beforehand; spell it out", what)
 	case FuncFailed:
 		return "the rule's function failed"
 	}

@@ -37,6 +37,10 @@ func (k *Case) Decide() Verdict {
 		v.set(p.Default, CodeNoRuleMatched, k.byDefault())
 		v.explain(m.doubted...)
 	}
+	// An operand that may be a blocked file holds a call, but frees none that is blocked anyway.
+	if m.unresolved != nil && v.Action != intent.Block {
+		v.set(intent.Hold, CodeRuleHeld, append(m.hold, m.unresolved...)...)
+	}
 	if v.Action == intent.Allow && v.Risk.Score >= p.HoldAbove {
 		v.set(intent.Hold, CodeHighRisk, ground{reason: fmt.Sprintf("risk score %d is at or above %d", v.Risk.Score, p.HoldAbove)})
 	}
@@ -54,29 +58,48 @@ func (k *Case) Decide() Verdict {
 }
 
 // matches holds the rules that match, and the allow rules that could not be evaluated.
-type matches struct{ block, hold, allow, redact, doubted []ground }
+// Block rules that may match an operand, as only running would show, are in unresolved.
+type matches struct{ block, hold, allow, redact, doubted, unresolved []ground }
 
 // matchRules is where doubt never grants: it counts against an allow rule, and for any other.
 func (k *Case) matchRules() (m matches) {
+	var partial []*Rule // allow rules that may each grant a part of the call
 	for _, i := range k.policy.ruleIndex.Find(k.name, make([]int, 0, 16)) {
 		r := &k.policy.Rules[i]
 		result := k.match(r)
 		if k.trusted != nil && r.Action != intent.Allow { // Losing trust frees a call from no rule.
 			result = result.Or(k.trusted.match(r))
 		}
+		unresolved := false
+		if result.Truth != cond.False && r.Action != intent.Allow && r.onWork() {
+			var found cond.Result
+			found, unresolved = k.work.find(r)
+			result = found.And(result)
+		}
 		switch {
 		case result.Truth == cond.False:
+		case r.Action == intent.Block && unresolved:
+			m.unresolved = append(m.unresolved, ground{r, fmt.Sprintf("block rule %s may apply, since %s", r.Label, result.Doubt)})
 		case r.Action == intent.Block:
 			m.block = append(m.block, k.matched(r, result))
 		case r.Action == intent.Hold:
 			m.hold = append(m.hold, k.matched(r, result))
 		case r.Action == intent.Redact:
 			m.redact = append(m.redact, k.matched(r, result))
+		case result.Truth == cond.True && r.onWork():
+			partial = append(partial, r)
 		case result.Truth == cond.True:
 			m.allow = append(m.allow, k.matched(r, result))
 		default:
 			m.doubted = append(m.doubted, ground{reason: fmt.Sprintf("rule %s does not apply, since %s", r.Label, result.Doubt)})
 		}
+	}
+	granting, lack := k.work.grant(partial)
+	for _, r := range granting {
+		m.allow = append(m.allow, k.matched(r, cond.Known(true)))
+	}
+	if lack != "" {
+		m.doubted = append(m.doubted, ground{reason: lack})
 	}
 	return m
 }

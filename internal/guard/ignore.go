@@ -10,7 +10,9 @@ import (
 )
 
 // steering lists the arguments that say what a call does, or where.
-func (t Tool) steering() []cond.Path { return slices.Concat(t.Destinations, t.Targets) }
+func (t Tool) steering() []cond.Path {
+	return slices.Concat(t.Destinations, t.Targets, t.Shell, t.Paths)
+}
 
 func within(arguments []cond.Path, name string) bool {
 	return slices.ContainsFunc(arguments, func(p cond.Path) bool {

@@ -28,6 +28,9 @@ type Case struct {
 	destinations []destination
 	unclear      cond.Doubt // why there may be others
 
+	// work is nil unless the tool declares commands or paths.
+	work *work
+
 	hits     []call.Hit // with the findings that count, and no others
 	findings []intent.Finding
 	carries  []string // their categories and kinds
@@ -48,6 +51,7 @@ func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)
 	k.env = cond.Env{Args: c.Args, Intent: k.intent}
 	k.findDestinations()
+	k.findWork()
 	k.count(hits)
 	return k
 }
@@ -70,6 +74,7 @@ func (p *Policy) facts(name string) Tool {
 		t := &p.Tools[i]
 		all.Classes = union(all.Classes, t.Classes)
 		all.Destinations, all.Targets = union(all.Destinations, t.Destinations), union(all.Targets, t.Targets)
+		all.Shell, all.Paths = union(all.Shell, t.Shell), union(all.Paths, t.Paths)
 		all.Bindings, all.Ignore = union(all.Bindings, t.Bindings), union(all.Ignore, t.Ignore)
 		all.Irreversible = all.Irreversible || t.Irreversible
 		all.Cost = greater(all.Cost, t.Cost)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
@@ -112,15 +111,6 @@ func (l *loader) sections(root *doc.Node) {
 	l.Part = ""
 	for i, n := range l.List(root.Get("waive"), "waive") {
 		l.waiver(i, n)
-	}
-}
-
-// unsupported refuses keys of the policy format that this version would not enforce.
-func (l *loader) unsupported(n *doc.Node, keys ...string) {
-	for _, key := range n.Keys {
-		if slices.Contains(keys, key.Text) {
-			l.Fail(key, key.Text+" is not supported by this version of Bridle; remove it")
-		}
 	}
 }
 

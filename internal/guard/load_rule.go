@@ -35,9 +35,10 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	if l.Faults() == faults && !slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil }) {
 		l.Fail(n, `the rule has no matcher; add one such as tool or when, or tool: "*" to match every call`)
 	}
-	l.unsupported(n, "runs", "touches")
 	r.Reason = strings.TrimSpace(l.Text(n.Get("reason"), "reason"))
 	l.matchers(&r, n)
+	l.runs(&r, n.Get("runs"))
+	l.touches(&r, n.Get("touches"))
 	l.approval(&r, n)
 
 	globs := r.Tools

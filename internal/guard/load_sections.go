@@ -16,7 +16,6 @@ func (l *loader) tool(key, n *doc.Node) {
 		"shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
 		return
 	}
-	l.unsupported(n, "shell", "paths")
 	results := l.OneOf(n.Get("results"), "results", "trusted", "untrusted")
 	t := Tool{
 		Glob:         globs[0],
@@ -24,6 +23,8 @@ func (l *loader) tool(key, n *doc.Node) {
 		Cost:         l.Amount(n.Get("cost"), "cost"),
 		Destinations: l.paths(n.Get("destinations"), "destinations"),
 		Targets:      l.paths(n.Get("targets"), "targets"),
+		Shell:        l.paths(n.Get("shell"), "shell"),
+		Paths:        l.paths(n.Get("paths"), "paths"),
 		Trusted:      results == "trusted",
 		Untrusted:    results == "untrusted",
 	}

@@ -8,7 +8,8 @@ import (
 	"github.com/bridle/bridle/internal/dest"
 )
 
-// match evaluates a rule whose tool, if it names any, is known to match.
+// match evaluates a rule whose tool, if it names any, is known to match. It leaves
+// runs and touches aside.
 func (k *Case) match(r *Rule) cond.Result {
 	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
 		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||

@@ -12,7 +12,9 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/paths"
 	"github.com/bridle/bridle/internal/provenance"
+	"github.com/bridle/bridle/internal/shell"
 )
 
 // A Policy is a loaded guard policy. It never changes, so it is safe for concurrent use.
@@ -65,6 +67,8 @@ type Rule struct {
 	SendsTo     []dest.Pattern
 	Carrying    []string
 	EscalatesTo []string
+	Runs        []shell.Pattern
+	Touches     []paths.Pattern
 
 	Approver string
 	Quorum   int
@@ -83,6 +87,8 @@ type Tool struct {
 	// Cost is the zero Value if none is declared.
 	Cost                  jsonv.Value
 	Destinations, Targets []cond.Path
+	// Shell lists the arguments that are command lines, and Paths those that name files.
+	Shell, Paths []cond.Path
 	// Trusted and Untrusted are what is declared about results, if anything.
 	Trusted, Untrusted bool
 	Bindings           []*Binding

@@ -32,6 +32,8 @@ func (p *Policy) MayRun(agent, tool string) bool {
 // reaches reports whether a rule could match some call to a tool that it names.
 func (p *Policy) reaches(r *Rule, name string, t Tool) bool {
 	return p.reachesOrigin(r) && (r.SendsTo == nil || t.Destinations != nil) &&
+		(r.Runs == nil || t.Shell != nil) && (r.Touches == nil || t.Shell != nil || t.Paths != nil) &&
+		(r.Action != intent.Allow || r.Touches == nil || r.Runs != nil || t.Shell == nil) &&
 		(r.EscalatesTo == nil || overlap(r.EscalatesTo, t.Classes) || slices.Contains(r.EscalatesTo, family(name)))
 }
 
@@ -42,20 +44,18 @@ func (p *Policy) reachesOrigin(r *Rule) bool {
 
 // always reports whether a rule matches every call that it reaches.
 func (r *Rule) always() bool {
-	return r.When == nil && r.SendsTo == nil && r.Carrying == nil && (r.Origins == nil || slices.Contains(r.Origins, intent.User))
+	return r.When == nil && r.SendsTo == nil && r.Carrying == nil && r.Runs == nil && r.Touches == nil &&
+		(r.Origins == nil || slices.Contains(r.Origins, intent.User))
 }
 
 // Idle says, for such an entrance, which rules can never match and why.
 func (p *Policy) Idle() (warnings []string) {
 	for i := range p.Rules {
 		r := &p.Rules[i]
-		aimed := slices.ContainsFunc(p.Tools, func(t Tool) bool {
-			return t.Destinations != nil && (r.Tools == nil || slices.ContainsFunc(r.Tools, t.Glob.Overlaps))
-		})
 		switch {
 		case !p.reachesOrigin(r):
 			warnings = append(warnings, "rule "+r.Label+" can never match here: a call's origin is user, or with provenance on, untrusted_content")
-		case r.SendsTo != nil && !aimed:
+		case r.SendsTo != nil && !p.declares(r, func(t Tool) bool { return t.Destinations != nil }):
 			warnings = append(warnings, "rule "+r.Label+" can never match here: declare under tools which arguments are destinations")
 		}
 	}

@@ -1,0 +1,178 @@
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/bridle/bridle/internal/cond"
+)
+
+// checkSyntax doubts what the parser and some shell read differently.
+func (r *reader) checkSyntax(file *syntax.File) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		differs := false
+		switch n := node.(type) {
+		case *syntax.ExtGlob: // To bash !(x) may be a subshell, and to zsh *(e:x:) runs x.
+			differs = true
+		case *syntax.Comment: // The parser lets a backslash join the next line to the command before.
+			differs = strings.HasSuffix(strings.TrimSuffix(n.Text, "\n"), `\`)
+		case *syntax.SglQuoted: // A POSIX shell ends the quotes there.
+			differs = n.Dollar && strings.Contains(n.Value, `\'`)
+		case *syntax.CmdSubst: // Backquotes are read twice, by rules that depend on what surrounds them.
+			differs = n.Backquotes && strings.ContainsAny(strings.Trim(r.sourceOf(n), "`"), "\\`") || n.TempFile || n.ReplyVar
+		}
+		if differs {
+			r.doubt(cond.Unparsable)
+		}
+		return r.Doubt != cond.Unparsable
+	})
+}
+
+func (r *reader) sourceOf(n syntax.Node) string {
+	end := min(int(n.End().Offset()), len(r.source))
+	return r.source[min(int(n.Pos().Offset()), end):end]
+}
+
+// scan reads the commands that expanding a word, or evaluating a test, may run.
+func (r *reader) scan(root syntax.Node) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		switch n := node.(type) {
+		case *syntax.CmdSubst:
+			r.subshell(n.Stmts...)
+		case *syntax.ProcSubst:
+			r.subshell(n.Stmts...)
+		case *syntax.ArithmExp:
+			r.arithmetic(n.X)
+		case *syntax.ParamExp:
+			r.parameter(n)
+		case *syntax.BinaryTest:
+			if !strings.HasPrefix(n.Op.String(), "-") || n.Op == syntax.TsNewer || n.Op == syntax.TsOlder || n.Op == syntax.TsDevIno {
+				return true
+			}
+			r.number(n.X)
+			r.number(n.Y)
+		case *syntax.UnaryTest:
+			if w, ok := n.X.(*syntax.Word); n.Op == syntax.TsVarSet && (!ok || !syntax.ValidName(w.Lit())) {
+				r.doubt(cond.Hidden)
+			}
+			return true
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+func (r *reader) parameter(n *syntax.ParamExp) {
+	all := false
+	if w, ok := n.Index.(*syntax.Word); ok {
+		all = w.Lit() == "@" || w.Lit() == "*"
+	}
+	if !all {
+		r.arithmetic(n.Index)
+	}
+	if n.Slice != nil {
+		r.arithmetic(n.Slice.Offset, n.Slice.Length)
+	}
+	var inner []*syntax.Word
+	if n.Repl != nil {
+		inner = append(inner, n.Repl.Orig, n.Repl.With)
+	}
+	if n.Exp != nil {
+		inner = append(inner, n.Exp.Word)
+		if n.Param != nil && (n.Exp.Op == syntax.AssignUnset || n.Exp.Op == syntax.AssignUnsetOrNull) {
+			r.Alters = true
+			r.set(n.Param.Value, Word{text: gap})
+		}
+	}
+	// ${!name} and ${name@P} evaluate what a variable holds.
+	if n.Excl && !all && n.Names == 0 || n.Exp != nil && n.Exp.Op == syntax.OtherParamOps {
+		r.doubt(cond.Hidden)
+	}
+	for _, w := range inner {
+		if w == nil {
+			continue
+		}
+		// Single quotes quote here or not, by the operator and the quotes around it, and <( may start a command.
+		if text := spell(w.Parts, false).text; strings.ContainsAny(text, "$`") || strings.Contains(text, "<(") || strings.Contains(text, ">(") ||
+			strings.Contains(r.sourceOf(w), "'") && strings.ContainsAny(text, `}"`) {
+			r.doubt(cond.Unparsable)
+		}
+		r.scan(w)
+	}
+}
+
+// arithmetic notes what expressions read and set. Bash evaluates a variable's text as an
+// expression, and runs the commands in any subscript there, as in a[$(id)].
+func (r *reader) arithmetic(exprs ...syntax.ArithmExpr) {
+	for _, expr := range exprs {
+		if expr == nil {
+			continue
+		}
+		syntax.Walk(expr, func(node syntax.Node) bool {
+			switch n := node.(type) {
+			case *syntax.Word:
+				r.number(n)
+				return false
+			case *syntax.BinaryArithm:
+				if op := n.Op.String(); strings.HasSuffix(op, "=") && !has("== != <= >=", op) {
+					r.count(n.X, n.Op == syntax.Assgn)
+				}
+			case *syntax.UnaryArithm:
+				if n.Op == syntax.Inc || n.Op == syntax.Dec {
+					r.count(n.X, false)
+				}
+			}
+			return true
+		})
+	}
+}
+
+// number reads a word that is evaluated as arithmetic.
+func (r *reader) number(node syntax.Node) {
+	r.scan(node)
+	w, ok := node.(*syntax.Word)
+	if !ok {
+		r.doubt(cond.Hidden)
+		return
+	}
+	parts := w.Parts
+	if quoted, ok := parts[0].(*syntax.DblQuoted); ok && len(parts) == 1 && len(quoted.Parts) > 0 {
+		parts = quoted.Parts
+	}
+	name := w.Lit()
+	if p, ok := parts[0].(*syntax.ParamExp); ok && len(parts) == 1 {
+		name = plainName(p)
+	}
+	switch {
+	case isNumber(parts):
+	case syntax.ValidName(name):
+		r.evaluated = append(r.evaluated, name)
+	default:
+		r.doubt(cond.Hidden)
+	}
+}
+
+// isNumber reports whether the parts of a word can expand to nothing but a number.
+func isNumber(parts []syntax.WordPart) bool {
+	if len(parts) != 1 {
+		return false
+	}
+	switch n := parts[0].(type) {
+	case *syntax.Lit:
+		return isNumeral(n.Value)
+	case *syntax.DblQuoted:
+		return isNumber(n.Parts)
+	case *syntax.ParamExp:
+		return n.Length || has("? # $ !", plainName(n))
+	case *syntax.ArithmExp:
+		return true
+	}
+	return false
+}
+
+func isNumeral(text string) bool {
+	text = strings.TrimPrefix(text, "-")
+	return text != "" && strings.Contains(digits, text[:1]) && strings.Trim(text, letters+"#") == ""
+}
