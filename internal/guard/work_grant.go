@@ -44,7 +44,7 @@ func (w *work) grantLine(l line, use func(func(*Rule) bool) bool) (lack string) 
 	case l.Doubt != 0:
 		return "no allow rule applies, since " + cond.Doubt{Cause: l.Doubt, Argument: l.argument}.String()
 	case l.Alters:
-		return "no allow rule applies, since argument " + l.argument + " defines a function or sets a variable"
+		return "no allow rule applies, since argument " + l.argument + " may define a function or set a variable; quote its expansions, and name loop variables in lower case"
 	case l.Commands == nil:
 		return "no allow rule applies, since argument " + l.argument + " has no command"
 	}

@@ -115,3 +115,19 @@ func (s *survey) expand(frame *paths.Frame, path string, depth int) {
 		}
 	}
 }
+
+// below lists the files in a folder, at any depth.
+func (d *disk) below(folder paths.Place) (files []string) {
+	for _, top := range folder.Real {
+		_ = filepath.WalkDir(native(top), func(name string, _ fs.DirEntry, _ error) error { // What cannot be listed, no glob matches.
+			if !d.spend(1) {
+				return fs.SkipAll
+			}
+			if name != native(top) && !wild.Reserved(name) {
+				files = append(files, name)
+			}
+			return nil
+		})
+	}
+	return files
+}

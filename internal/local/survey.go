@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -53,26 +54,35 @@ func (s *survey) read(tool string, args jsonv.Value, declared []string) {
 	}
 	removes := slices.ContainsFunc(removals, func(verb string) bool { return strings.Contains(strings.ToLower(tool), verb) })
 	args.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
-		if isKey || text == "" || len(text) > paths.MaxBytes || wild.Reserved(text) ||
-			slices.ContainsFunc(declared, func(name string) bool { return cond.Path(name).Covers(path) }) {
-			return text
-		}
-		key := ""
-		for _, step := range path {
-			key = cmp.Or(step.Key, key)
-		}
-		switch key = separators.Replace(strings.ToLower(key)); {
-		case slices.Contains(textKeys, key):
-			s.texts = append(s.texts, text)
-		case strings.HasPrefix(key, "dest") || key == "to" || key == "newpath":
-			s.files = append(s.files, shell.File{Path: text, Effect: shell.Receives})
-		case removes || slices.Contains(sourceKeys, key) && tool == "":
-			s.files = append(s.files, shell.File{Path: text, Effect: shell.Removes})
-		default:
-			s.files = append(s.files, shell.File{Path: text})
+		if !isKey && !slices.ContainsFunc(declared, func(name string) bool { return cond.Path(name).Covers(path) }) {
+			s.readText(path, text, tool == "", removes)
 		}
 		return text
 	})
+}
+
+// readText takes a string for a path, and guesses from its key what becomes of the file.
+func (s *survey) readText(steps []jsonv.Step, text string, unnamed, removes bool) {
+	if len(text) > paths.MaxBytes {
+		text = path.Clean(text)
+	}
+	if text == "" || len(text) > paths.MaxBytes || wild.Reserved(text) {
+		return
+	}
+	key := ""
+	for _, step := range steps {
+		key = cmp.Or(step.Key, key)
+	}
+	switch key = separators.Replace(strings.ToLower(key)); {
+	case slices.Contains(textKeys, key):
+		s.texts = append(s.texts, text)
+	case strings.HasPrefix(key, "dest") || key == "to" || key == "newpath":
+		s.files = append(s.files, shell.File{Path: text, Effect: shell.Receives})
+	case removes || slices.Contains(sourceKeys, key) && unnamed:
+		s.files = append(s.files, shell.File{Path: text, Effect: shell.Removes})
+	default:
+		s.files = append(s.files, shell.File{Path: text})
+	}
 }
 
 // lineOf takes a list for the words of one command.

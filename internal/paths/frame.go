@@ -94,8 +94,8 @@ func (f *Frame) names(text string, windows bool) ([]string, bool) {
 
 // A Place is every file that one path in a call may mean.
 type Place struct {
-	// Real is where it leads. Programs differ on a ".." after a link and on backslashes, so
-	// there may be several.
+	// Real is where it leads. Programs differ on such as backslashes and a ".." after a link,
+	// so there may be several.
 	Real []Path
 	// Lost says that it may also lead anywhere else.
 	Lost bool
@@ -112,6 +112,13 @@ func (f *Frame) Locate(text string) (p Place) {
 	f.locate(&p, text, f.windows)
 	if !f.windows && (strings.Contains(text, `\`) || hasDrive(text)) {
 		f.locate(&p, text, true)
+	}
+	// Some tools trim a path, and some take ~ for a name.
+	if bare := strings.Trim(text, " \t\r\n'\""); bare != text {
+		f.locate(&p, bare, f.windows)
+	}
+	if strings.HasPrefix(text, "~/") && strings.Contains(text, "..") {
+		f.locate(&p, "./"+text, f.windows)
 	}
 	if len(text) > 5 && strings.EqualFold(text[:5], "file:") {
 		if u, err := url.Parse(text); err == nil && u.Path != "" && !wild.Reserved(u.Path) {

@@ -64,7 +64,7 @@ func hasDrive(text string) bool {
 func (p Path) folded() Path {
 	out := make(Path, len(p))
 	for i, name := range p {
-		if file, _, _ := strings.Cut(name, ":"); file != "" && (i > 0 || !hasDrive(name)) {
+		if file, _, _ := strings.Cut(name, ":"); file != "" && !wild.Has(name) && (i > 0 || !hasDrive(name)) {
 			name = file
 		}
 		if bare := strings.TrimRight(name, ". "); bare != "" && !wild.Has(name) {

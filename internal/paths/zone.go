@@ -2,6 +2,7 @@ package paths
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/wild"
@@ -52,8 +53,9 @@ func (z Zone) has(file Path) cond.Truth {
 		return cond.False
 	}
 	// The two start from folders that cannot be related, so the file may be in the zone if it ends alike.
+	endsAlike := func(i int) bool { return meet(Path{Deep}.with(z.names[i:]...), file) }
 	for i, name := range z.names {
-		if (!isDeep(name) || i == 1 && z.names.adrift() && !file.adrift()) && meet(Path{Deep}.with(z.names[i:]...), file) {
+		if z.names.adrift() && i == 0 && endsAlike(1) || !z.names.adrift() && strings.Trim(name, wild.All) != "" && endsAlike(i) {
 			return cond.Unknown
 		}
 		if wild.Has(name) {

@@ -28,7 +28,10 @@ func (r *reader) command(c *Command) exits {
 	} else if sub, ok := strings.CutPrefix(c.Name, "git-"); ok {
 		r.command(&Command{Words: slices.Concat([]Word{{text: "git"}, {text: sub}}, c.Words[1:]), outer: c})
 	}
-	if c.program = cmp.Or(programs[c.Name], unlisted); !c.program.subcommands {
+	if c.program = cmp.Or(programs[c.Name], unlisted); c.program.kind.isBuiltin() && c.Words[0].text != c.Name {
+		c.program = unlisted
+	}
+	if !c.program.subcommands {
 		return r.arguments(c, 1)
 	}
 	global := c.program
@@ -45,6 +48,8 @@ func (r *reader) command(c *Command) exits {
 		if sub := programs[c.Name+" "+wordAt(c.Words, at).text]; sub != nil {
 			c.program = sub
 			r.arguments(c, at+1)
+		} else if len(pre.starts) == 1 {
+			unlisted.sort(c, at+1, len(c.Words))
 		}
 	}
 	r.here = before.ok

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/expand"
@@ -29,11 +30,12 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 			if strings.ContainsAny(word.text, "$`") {
 				r.doubt(cond.Hidden)
 			}
-			if r.bytes += len(word.text); word.text != "" || each.Lit() == "" && hasQuotes(each) {
+			if r.bytes += len(word.text); word.text != "" || hasQuotes(each) {
 				words = append(words, word)
 			}
 		}
 	}
+	r.usesHome = r.usesHome || slices.ContainsFunc(words, func(w Word) bool { return w.home })
 	return words
 }
 
@@ -71,6 +73,9 @@ func spell(parts []syntax.WordPart, fields bool) Word {
 		}
 		s.unmatched, s.text = s.text, s.text[:s.opened-1]+class+s.text[s.closed:]
 	}
+	if user, _, _ := strings.Cut(s.text, "/"); s.home && user != "~" {
+		s.text, s.home = gap+s.text[len(user):], false
+	}
 	return s.Word
 }
 
@@ -92,7 +97,10 @@ func (s *speller) part(part syntax.WordPart, quoted bool) {
 		s.out = append(s.out, pipeName...)
 	case *syntax.ParamExp:
 		list := n.Param == nil || n.Param.Value == "@" || n.Index != nil || n.Excl || n.Exp != nil && n.Exp.Word != nil && hasQuotes(n.Exp.Word)
-		s.out, s.splits = append(s.out, gapOf(n)...), s.splits || s.fields && (!quoted || list)
+		s.out = append(s.out, gapOf(n)...)
+		s.splits = s.splits || s.fields && (!quoted || list) && plainName(n) != "HOME" && !isNumber([]syntax.WordPart{n})
+	case *syntax.ArithmExp:
+		s.out = append(s.out, gap...)
 	default:
 		s.out, s.splits = append(s.out, gap...), s.splits || s.fields && !quoted
 	}

@@ -46,6 +46,9 @@ func (f File) Unlikely() bool { return f.Guessed && f.bare }
 
 // files returns what a word may name from each folder.
 func (r *reader) files(w Word, from folders, like File) (files []File) {
+	if r.named > maxFiles {
+		return nil
+	}
 	for _, text := range w.paths() {
 		// Prose and code are no paths, and one that is too long is refused by the system.
 		if text == "" || len(text) > paths.MaxBytes && w.Known() && len(path.Clean(text)) > paths.MaxBytes {
@@ -58,7 +61,7 @@ func (r *reader) files(w Word, from folders, like File) (files []File) {
 			f := like
 			f.bare = w.Known() && strings.Trim(text, letters+"-_") == ""
 			f.Path, f.Unresolved = likely(join(folder, text))
-			if f.Unresolved = f.Unresolved || w.splits || r.unmoored && w.home; !slices.Contains(files, f) {
+			if f.Unresolved = f.Unresolved || w.splits; !slices.Contains(files, f) {
 				files = append(files, f)
 			}
 		}

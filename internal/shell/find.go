@@ -26,6 +26,9 @@ func (r *reader) find(c *Command) {
 			i++
 			c.roles[i] = text
 		case w.text == "-delete":
+			if !r.spend(len(found)) {
+				return
+			}
 			for _, each := range found {
 				c.Operands = append(c.Operands, r.files(each, r.here, File{Effect: Removes, Guessed: true})...)
 			}
@@ -51,6 +54,7 @@ func (r *reader) findExec(c *Command, i int, found []Word) int {
 	for open := false; i < len(c.Words) && r.spend(1); i++ {
 		w := c.Words[i]
 		if w.text == ";" || w.text == "+" && c.Words[i-1].text == "{}" {
+			c.roles[i] = inner
 			break
 		}
 		// An unknown word may end the command, and let the words after it begin another.
@@ -58,6 +62,7 @@ func (r *reader) findExec(c *Command, i int, found []Word) int {
 			r.doubt(cond.Hidden)
 		}
 		if c.roles[i], open = inner, open || !w.Known() && mayEndExec(w); w.text == "{}" {
+			r.spend(len(found))
 			words = append(words, found...)
 		} else {
 			w.text = strings.ReplaceAll(w.text, "{}", gap)

@@ -78,6 +78,7 @@ func (r *reader) changeFolder(c *Command) exits {
 	}
 	switch {
 	case len(args) == 0 && c.Name == "cd":
+		r.usesHome = true
 		return exits{folders{"~"}, r.here}
 	case len(args) != 1 || c.Name == "popd" || args[0].text == "" || strings.ContainsAny(args[0].text[:1], "-+"):
 		return exits{r.here.or(folders{gap}), r.here}

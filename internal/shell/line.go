@@ -17,7 +17,7 @@ import (
 const (
 	MaxBytes   = 256 << 10
 	maxWords   = 10_000
-	maxFiles   = 50_000
+	maxFiles   = 20_000
 	maxDepth   = 500
 	maxFolders = 8
 )
@@ -73,7 +73,7 @@ type reader struct {
 
 	bytes, words, named, depth int
 	// deferred says that some code runs later than where it is written, moved that the line
-	// changes folder, and unmoored that ~ or cd may not mean what they did.
+	// changes folder, and unmoored that cd may go elsewhere than it says.
 	deferred, moved, unmoored bool
 	// dotGlob says that * may match a leading dot.
 	dotGlob bool

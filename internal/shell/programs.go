@@ -6,21 +6,25 @@ import "strings"
 type kind uint8
 
 const (
-	plain    kind = iota
-	wraps         // runs its operands as a command
-	joins         // joins its operands, and has a shell run them
-	isShell       // takes a line after -c
-	sources       // runs a file in this shell
-	defers        // takes lines that run later
-	moves         // changes folder
-	declares      // takes variables' names and assignments
-	fills         // sets the variables that it names
-	tests         // takes a variable's name after -v
-	widens        // may change what globs match
+	plain   kind = iota
+	wraps        // runs its operands as a command
+	joins        // joins its operands, and has a shell run them
+	isShell      // takes a line after -c
 	isFind
 	isGit
 	opaque // runs commands in a way that is not followed
+
+	sources  // runs a file in this shell
+	defers   // takes lines that run later
+	moves    // changes folder
+	declares // takes variables' names and assignments
+	fills    // sets the variables that it names
+	tests    // takes a variable's name after -v
+	widens   // may change what globs match
 )
+
+// isBuiltin reports whether the kind is the shell's own, and so not that of a file with the same name.
+func (k kind) isBuiltin() bool { return k >= sources }
 
 // A program is what is known about one. Lists of options are separated by spaces. An option
 // that is in none is read both with a value and without.
@@ -77,7 +81,7 @@ var programs = index(map[string]*program{
 	"exec":                           {kind: wraps, bare: "-c -l", texts: "-a"},
 	"env":                            {kind: wraps, assigns: true, bare: "- -i -0 -v --ignore-environment --null --debug", valued: "-P", texts: "-u -a --unset --argv0", folders: "-C --chdir", veiling: "-S --split-string"},
 	"sudo,doas":                      {kind: wraps, assigns: true, bare: "-A -b -E -H -k -n -P -S --preserve-env --non-interactive", texts: "-u -g -p -C -T -U -r -t --user --group --prompt", folders: "-D --chdir", interactive: "-s -i --shell --login", veiling: "-R --chroot"},
-	"su,runuser,script":              {kind: wraps, lines: "-c --command --session-command", interactive: "*", skips: 1, remote: true, veiling: "-u --user"},
+	"su,runuser":                     {kind: wraps, lines: "-c --command --session-command", interactive: "*", skips: 1, remote: true, veiling: "-u --user"},
 	"xargs":                          {kind: wraps, feeds: true, bare: "-0 -r -t -p -x -o --null --no-run-if-empty --verbose", optional: "-i -e -l --replace --eof --max-lines", valued: "-a --arg-file", texts: "-I -J -n -P -L -s -d -E --max-args --max-procs --max-chars --delimiter"},
 	"time":                           {kind: wraps, bare: "-p -v -a -l -q --verbose --portability", valued: "-o --output", texts: "-f --format"},
 	"timeout,gtimeout":               {kind: wraps, skips: 1, bare: "-v -f -p --foreground --preserve-status --verbose", texts: "-s -k --signal --kill-after"},
@@ -105,7 +109,7 @@ var programs = index(map[string]*program{
 	"fc,bind,compgen,complete,enable,let,coproc,emulate,sched": {kind: opaque},
 	"hash":                           {kind: declares, fileless: true, evaluates: "p"},
 	"cd,pushd,popd,chdir":            {kind: moves, effect: Reads},
-	"export,readonly,unset,wait":     {kind: declares, fileless: true, evaluates: "aA"},
+	"export,readonly,unset":          {kind: declares, fileless: true, evaluates: "aA"},
 	"declare,typeset,local,nameref":  {kind: declares, fileless: true, evaluates: "inaA"},
 	"read,mapfile,readarray,getopts": {kind: fills, fileless: true, evaluates: "C", bare: "-r -s -e", texts: "-p -d -n -N -u"},
 	"printf":                         {kind: tests, fileless: true},
@@ -121,7 +125,7 @@ var programs = index(map[string]*program{
 	"git fetch,git pull,git push,git clone":  {lines: "--upload-pack --receive-pack --exec"},
 	"git rm,git clean":                       {effect: Removes},
 	"git mv":                                 {effect: Removes, copies: true},
-	"git diff,git log,git show,git status":   {effect: Reads},
+	"git add,git diff,git log,git show":      {effect: Reads},
 	"gh":                                     {subcommands: true, texts: "-R --repo"},
 	"gh pr,gh issue":                         {texts: "-t -b --title --body"},
 	"npm":                                    {subcommands: true, shortens: true, bare: "-g -s -y --global --silent", folders: "--prefix -C", texts: "-w --workspace --registry --loglevel"},
@@ -136,6 +140,8 @@ var programs = index(map[string]*program{
 	"pip,pip3,uv,poetry,pipenv,brew,apt,apt-get,systemctl,aws": {subcommands: true},
 
 	"find":                      {kind: isFind, whole: true, effect: Reads},
+	"script":                    {lines: "-c --command"},
+	"wait":                      {fileless: true, veiling: "-p"},
 	"make":                      {folders: "-C --directory"},
 	"tar":                       {recursive: "*", folders: "-C --directory", lines: "-I --use-compress-program --to-command"},
 	"zip,7z":                    {recursive: "*"},

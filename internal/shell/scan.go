@@ -17,6 +17,8 @@ func (r *reader) checkSyntax(file *syntax.File) {
 			differs = true
 		case *syntax.Comment: // The parser lets a backslash join the next line to the command before.
 			differs = strings.HasSuffix(strings.TrimSuffix(n.Text, "\n"), `\`)
+		case *syntax.Redirect:
+			differs = (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) && r.endsUnclearly(n)
 		case *syntax.SglQuoted: // A POSIX shell ends the quotes there.
 			differs = n.Dollar && strings.Contains(n.Value, `\'`)
 		case *syntax.CmdSubst: // Backquotes are read twice, by rules that depend on what surrounds them.
@@ -27,6 +29,35 @@ func (r *reader) checkSyntax(file *syntax.File) {
 		}
 		return r.Doubt != cond.Unparsable
 	})
+}
+
+// endsUnclearly reports whether a shell may end a here-document elsewhere than the parser has.
+// Within $( ), bash ends one at any line that begins with its word and has a parenthesis.
+func (r *reader) endsUnclearly(n *syntax.Redirect) bool {
+	written := r.sourceOf(n.Word)
+	end := strings.Trim(written, `'"\`)
+	if end == "" || strings.ContainsAny(end, "'\"\\$`\n\t") {
+		return true
+	}
+	if n.Hdoc == nil {
+		return false
+	}
+	body := r.sourceOf(n.Hdoc)
+	if written == end {
+		body = strings.ReplaceAll(body, "\\\n", "")
+	}
+	ended := false
+	for line := range strings.Lines(body) {
+		if n.Op == syntax.DashHdoc {
+			line = strings.TrimLeft(line, "\t")
+		}
+		rest, begins := strings.CutPrefix(line, end)
+		if ended || begins && strings.Contains(rest, ")") {
+			return true
+		}
+		ended = begins && rest == "\n"
+	}
+	return ended
 }
 
 func (r *reader) sourceOf(n syntax.Node) string {
@@ -65,6 +96,7 @@ func (r *reader) scan(root syntax.Node) {
 }
 
 func (r *reader) parameter(n *syntax.ParamExp) {
+	r.usesHome = r.usesHome || plainName(n) == "HOME"
 	all := false
 	if w, ok := n.Index.(*syntax.Word); ok {
 		all = w.Lit() == "@" || w.Lit() == "*"

@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/internal/cond"
-	"github.com/bridle/bridle/internal/wild"
 )
 
 // shell reads the arguments of sh and its like.
@@ -49,7 +48,8 @@ func (r *reader) shell(c *Command) {
 // runFile doubts a script that the line itself may supply. One on disk is a program like any other.
 func (r *reader) runFile(args []Word) {
 	w := wordAt(args, 0)
-	if w.splits || w.may("-"+wild.Any) || w.may(wild.Any+"stdin") || w.may(wild.Any+"fd/"+wild.Any) && !w.isGlob() || isNumeral(w.text) {
+	name := w.from(strings.LastIndex(w.text, "/") + 1)
+	if !name.Known() || name.text == "stdin" || strings.Trim(name.text, digits) == "" || strings.HasPrefix(w.text, "-") {
 		r.doubt(cond.Hidden)
 	}
 }

@@ -15,6 +15,8 @@ import (
 type variables struct {
 	// numbers and texts are the names that are given one, and evaluated those that arithmetic reads.
 	numbers, texts, evaluated []string
+	// The home folder is taken to be one absolute path, unless the line both uses and unsettles it.
+	usesHome, unsettlesHome bool
 }
 
 // These variables hold a line that programs run.
@@ -80,7 +82,9 @@ func (r *reader) set(name string, value Word) {
 		r.apart(value)
 	case slices.ContainsFunc(codeVariables, func(start string) bool { return strings.HasPrefix(name, start) }):
 		r.doubt(cond.Hidden)
-	case name == "HOME" || name == "CDPATH":
+	case name == "HOME" || name == "IFS" && value.text != "":
+		r.unsettlesHome = true
+	case name == "CDPATH":
 		r.unmoored = true
 	case name == "GLOBIGNORE" || name == "BASHOPTS":
 		r.dotGlob = true
@@ -170,7 +174,7 @@ func (r *reader) settleVariables() {
 	for _, name := range slices.Concat(r.texts, strings.Fields("_ REPLY MAPFILE OPTARG BASH_REMATCH")) {
 		delete(safe, name)
 	}
-	if slices.ContainsFunc(r.evaluated, func(name string) bool { return !safe[name] }) {
+	if r.usesHome && r.unsettlesHome || slices.ContainsFunc(r.evaluated, func(name string) bool { return !safe[name] }) {
 		r.doubt(cond.Hidden)
 	}
 }

@@ -53,7 +53,7 @@ func (w Word) isGlob() bool { return wild.Has(w.text) }
 // many reports whether the words after w may be at other places than they seem.
 func (w Word) many() bool { return w.splits || w.isGlob() }
 
-var widened = strings.NewReplacer(gap, wild.Any, homeGap, wild.Any, hereGap, wild.Any, wild.Star, wild.Any)
+var widened = strings.NewReplacer(gap, wild.Any, homeGap, "/"+wild.Any, hereGap, wild.Any, wild.Star, wild.Any)
 
 // may reports whether w could be, or expand to, a word that matches a pattern of package wild.
 func (w Word) may(pattern string) bool {

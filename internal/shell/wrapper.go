@@ -31,7 +31,8 @@ func (r *reader) wrapper(c *Command, from int) exits {
 	if pre.gives(p.idle) {
 		return before
 	}
-	if r.obey(c, pre.options); pre.veiled || own == len(c.Words) && !pre.gives(p.lines) && (p.interactive == "*" || pre.gives(p.interactive)) {
+	if r.obey(c, pre.options); pre.veiled || c.Name == "eval" && pre.options != nil ||
+		own == len(c.Words) && !pre.gives(p.lines) && (p.interactive == "*" || pre.gives(p.interactive)) {
 		r.doubt(cond.Hidden)
 	}
 	start, after := c.place.folders, before.ok
@@ -46,7 +47,7 @@ func (r *reader) wrapper(c *Command, from int) exits {
 		if p.kind == joins {
 			r.code(joined(words))
 		} else {
-			if p.feeds {
+			if p.feeds && r.spend(len(words)*len(pre.options)/8) {
 				words = fed(words, pre.options)
 			}
 			r.here = r.command(&Command{Assigns: pre.assigns, Words: words, outer: c, offset: len(c.Assigns) + at}).either()
