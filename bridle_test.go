@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/bridle/bridle"
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/policy"
 )
@@ -168,4 +171,33 @@ func TestWrapReportsResultsToTheirSession(t *testing.T) {
 	}
 	_, err = send(t.Context(), map[string]string{"to": "copy@bad.test"})
 	testkit.Must(t, err)
+}
+
+func TestLinksAreFollowedUnlessTheCallerSpeaksForTheHost(t *testing.T) {
+	t.Chdir(t.TempDir())
+	if err := os.Symlink(t.TempDir(), "out"); err != nil {
+		t.Skip("symbolic links cannot be made here:", err)
+	}
+	p, err := policy.Define(policy.Spec{
+		Tools: map[string]policy.Tool{"write": {Paths: []string{"Path"}}, "sh": {Shell: []string{"line"}}},
+		Allow: []policy.Rule{{Touches: []string{"**"}}, {Runs: []string{"ls"}}},
+	})
+	testkit.Must(t, err)
+	h, err := bridle.Open(t.Context(), bridle.Config{Policy: p, Data: t.TempDir()})
+	testkit.Must(t, err)
+	defer func() { testkit.Must(t, h.Close()) }()
+
+	type file struct{ Path string }
+	write := bridle.Wrap(h, bridle.Intent{Tool: "write"}, echo[file])
+	_, err = write(t.Context(), file{filepath.Join("in", "a")})
+	testkit.Must(t, err)
+	if _, err := write(t.Context(), file{filepath.Join("out", "a")}); !errors.Is(err, bridle.ErrBlocked) {
+		t.Errorf("a write through a link that leaves the project gave %v", err)
+	}
+	for host, want := range map[*intent.Host]intent.Action{nil: bridle.Block, {Root: "/srv"}: bridle.Allow} {
+		d, err := h.Guard(t.Context(), bridle.Intent{Tool: "sh", Args: json.RawMessage(`{"line":"ls > out/a"}`), Host: host})
+		if err != nil || d.Action != want {
+			t.Errorf("with host %v: got %s and %v", host, d.Action, err)
+		}
+	}
 }

@@ -194,3 +194,18 @@ func BenchmarkRules(b *testing.B) {
 		}
 	}
 }
+
+func TestReachOfCommandsAndPaths(t *testing.T) {
+	p := load(t, `
+tools: {sh: {shell: [command, step.run]}, term: {shell: line}, read: {paths: path}}
+allow: [{tool: [sh, plain], runs: ls}, {touches: "src/**"}]
+block: [{runs: rm}, {touches: "**/.env"}]`)
+	for tool, want := range map[string]bool{"sh": true, "read": true, "term": false, "plain": false} {
+		if p.MayRun("a", tool) != want {
+			t.Errorf("MayRun(%s) is not %t", tool, want)
+		}
+	}
+	if got := p.ShellArguments("SH"); !slices.Equal(got, []string{"command", "step.run"}) {
+		t.Errorf("got shell arguments %q", got)
+	}
+}

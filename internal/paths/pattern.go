@@ -83,7 +83,7 @@ func (p *Pattern) add(name string) error {
 // Floats reports whether the pattern begins with **. A rule that restricts then applies
 // outside the project too.
 func (p Pattern) Floats() bool {
-	return p.Anchor == Root && p.Up == 0 && len(p.Names) > 0 && p.Names[0] == Deep
+	return strings.HasPrefix(p.Text, "**")
 }
 
 func (f *Frame) base(p Pattern) Path {

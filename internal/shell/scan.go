@@ -17,6 +17,8 @@ func (r *reader) checkSyntax(file *syntax.File) {
 			differs = true
 		case *syntax.Comment: // The parser lets a backslash join the next line to the command before.
 			differs = strings.HasSuffix(strings.TrimSuffix(n.Text, "\n"), `\`)
+		case *syntax.ProcSubst: // An empty one expands to nothing.
+			differs = len(n.Stmts) == 0
 		case *syntax.Redirect:
 			differs = (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) && r.endsUnclearly(n)
 		case *syntax.SglQuoted: // A POSIX shell ends the quotes there.
