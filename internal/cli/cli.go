@@ -31,6 +31,7 @@ type commands struct {
 	Result    resultCmd    `cmd:"" help:"Show a run, as a person has answered it if it was escalated."`
 	Expr      exprCmd      `cmd:"" help:"Evaluate an expression, as a task's rule would."`
 	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
+	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Guard an MCP server's tools, as a proxy."`
 	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
 	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`

@@ -1,16 +1,10 @@
 package cli
 
 import (
-	"context"
-	"crypto/tls"
 	"errors"
-	"fmt"
 	"log/slog"
-	"net"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/engine"
@@ -24,8 +18,7 @@ type serveCmd struct {
 	Policy   string `placeholder:"FILE" help:"The guard policy, with --dev."`
 	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
 	Specs
-	TLSCert      string     `name:"tls-cert" env:"BRIDLE_TLS_CERT" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
-	TLSKey       string     `name:"tls-key" env:"BRIDLE_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its private key."`
+	TLS
 	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
 	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"URL" help:"The same, as a Slack message."`
 	MaxQueue     uint16     `env:"BRIDLE_MAX_QUEUE" default:"1024" placeholder:"N" help:"Agents' requests in progress, past which the answer is 503 (${default})."`
@@ -51,16 +44,22 @@ func (c *serveCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	listener, address, err := c.listen()
+	at, err := resolve(c.Listen)
+	if err != nil {
+		return err
+	}
+	if c.Dev && !at.IP.IsLoopback() {
+		return errors.New("--dev listens on loopback alone; give --listen 127.0.0.1:PORT")
+	}
+	log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
+	listener, address, err := c.listen(at, log)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	ctx, stop := signal.NotifyContext(a.ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := a.untilSignal()
 	defer stop()
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	return a.onStore(config, func(e *engine.Engine) error {
-		log := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: c.LogLevel}))
 		if c.Policies != "" && !c.Dev {
 			if err := c.compare(a, e, log); err != nil {
 				return err
@@ -69,9 +68,6 @@ func (c *serveCmd) Run(a *app) error {
 		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
 		if err != nil {
 			return err
-		}
-		if c.TLSCert == "" && !isLoopback(listener.Addr()) {
-			log.Warn("API keys cross the network in the clear; use --tls-cert, or a proxy that ends TLS")
 		}
 		log.Info("serving", "url", address, "store", e.Store(), "dev", c.Dev)
 		if err := c.greet(a, e, address); err != nil {
@@ -109,37 +105,6 @@ func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
 		hooks = append(hooks, hook)
 	}
 	return hooks, nil
-}
-
-func isLoopback(address net.Addr) bool {
-	tcp, ok := address.(*net.TCPAddr)
-	return ok && tcp.IP.IsLoopback()
-}
-
-func (c *serveCmd) listen() (_ net.Listener, url string, _ error) {
-	address, err := net.ResolveTCPAddr("tcp", c.Listen)
-	if err != nil {
-		return nil, "", fmt.Errorf("--listen: %w; write it as 127.0.0.1:8470", err)
-	}
-	if c.Dev && !isLoopback(address) {
-		return nil, "", errors.New("--dev listens on loopback alone; give --listen 127.0.0.1:PORT")
-	}
-	var config *tls.Config
-	if c.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-		if err != nil {
-			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
-		}
-		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	}
-	listener, err := net.ListenTCP("tcp", address)
-	if err != nil {
-		return nil, "", err
-	}
-	if config == nil {
-		return listener, "http://" + listener.Addr().String(), nil
-	}
-	return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
 }
 
 // greet says where the server is and, while something is missing, what to do next.

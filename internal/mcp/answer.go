@@ -148,7 +148,7 @@ func (l *link) taskNews(id, state jsonv.Value) *request {
 // drop is pass for what cannot be read as a message. If it was an answer, its request gets an error.
 func (l *link) drop(text io.Reader, cause error) []byte {
 	l.Log.Warn("a server's message was not relayed", "why", cause)
-	id, asks := salvage(io.LimitReader(text, 4*int64(l.maxReply())))
+	id, asks := salvage(io.LimitReader(text, 4*int64(maxReply(l.Limits))))
 	r := l.find(keyOf(id))
 	if asks || r == nil || l.isUndecided(r) {
 		return nil

@@ -135,7 +135,7 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 
 func (x *exchange) relayStream(status int, stream io.Reader) {
 	x.stream(status)
-	for e, err := range events(stream, x.maxReply()) {
+	for e, err := range events(stream, maxReply(x.Limits)) {
 		if _, long := errors.AsType[textio.TooLongError](err); long {
 			x.broken(fmt.Errorf("an event is %w", err))
 		}
@@ -152,7 +152,7 @@ func (x *exchange) relayStream(status int, stream io.Reader) {
 }
 
 func (x *exchange) relayBody(status int, body io.Reader) {
-	text, err := textio.ReadAll(body, x.maxReply())
+	text, err := textio.ReadAll(body, maxReply(x.Limits))
 	if err != nil {
 		x.broken(fmt.Errorf("reading its answer: %w", err))
 		return

@@ -23,15 +23,17 @@ type Gateway struct {
 	Upstream *Upstream
 	// Hosts are the names, besides localhost, that clients reach the proxy by.
 	Hosts []string
-	// Admit returns the judge for the agent that holds an API key, or an *intent.Error.
-	Admit func(ctx context.Context, apiKey string) (Judge, error)
+	Admit Admit
 }
+
+// Admit returns the judge for the agent that holds an API key, or an *intent.Error.
+type Admit func(ctx context.Context, apiKey string) (Judge, error)
 
 type gateway struct {
 	*proxy
 	upstream *Upstream
 	hosts    []string
-	admit    func(context.Context, string) (Judge, error)
+	admit    Admit
 	// stopping ends when shutdown begins.
 	stopping context.Context
 	busy     sync.WaitGroup

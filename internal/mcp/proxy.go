@@ -66,7 +66,7 @@ func newProxy(c Config) *proxy {
 }
 
 // maxReply bounds a server's message, which may hold a file or an image.
-func (p *proxy) maxReply() int { return 8 * p.Limits.Bytes }
+func maxReply(l intent.Limits) int { return 8 * l.Bytes }
 
 // conclude records how a request ended, if it was a released call. The client need not wait for that.
 func (p *proxy) conclude(r *request, outcome intent.Outcome) {

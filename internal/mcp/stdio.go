@@ -81,7 +81,7 @@ func (r *relay) read(ctx context.Context, in io.Reader, queue chan<- *request) {
 			continue
 		}
 		r.refuse(ctx, f)
-		switch id, asks := salvage(io.LimitReader(io.MultiReader(bytes.NewReader(line.Text), line.Rest), int64(r.maxReply()))); {
+		switch id, asks := salvage(io.LimitReader(io.MultiReader(bytes.NewReader(line.Text), line.Rest), int64(maxReply(r.Limits)))); {
 		case !asks && id.Kind != jsonv.Missing && isAnswer(line.Text):
 			r.server.send(f.reply(id))
 		case !asks || id.Kind != jsonv.Missing || f.code == codeParse: // A notification gets no answer.
@@ -148,7 +148,7 @@ func (r *relay) deliver(call *request, d intent.Decision) {
 
 // answer passes the server's messages on, until its stream ends.
 func (r *relay) answer(ctx context.Context, from io.Reader) {
-	for line, err := range textio.Lines(from, r.maxReply()) {
+	for line, err := range textio.Lines(from, maxReply(r.Limits)) {
 		if err != nil {
 			return
 		}

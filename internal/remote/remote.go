@@ -59,6 +59,13 @@ func New(c Config) (*Client, error) {
 	return &Client{c, &http.Client{Transport: c.Transport, CheckRedirect: stay}}, nil
 }
 
+// As returns a client that acts for the holder of another key, over the same connections.
+func (c *Client) As(apiKey string) *Client {
+	acting := *c
+	acting.config.APIKey = apiKey
+	return &acting
+}
+
 // Store says where the server is, for people.
 func (c *Client) Store() string { return c.config.Server }
 
