@@ -68,10 +68,14 @@ func newProxy(c Config) *proxy {
 // maxReply bounds a server's message, which may hold a file or an image.
 func maxReply(l intent.Limits) int { return 8 * l.Bytes }
 
+// reportEvery gathers outcomes into one commit, so that few calls wait behind that of the call before.
+const reportEvery = 5 * time.Millisecond
+
 // conclude records how a request ended, if it was a released call. The client need not wait for that.
 func (p *proxy) conclude(r *request, outcome intent.Outcome) {
 	if record := r.record.Swap(0); record != 0 {
 		p.reports.Go(func() {
+			time.Sleep(time.Until(time.Now().Truncate(reportEvery).Add(reportEvery)))
 			if err := r.judge.Report(context.Background(), record, outcome); err != nil {
 				p.Log.Error("an outcome was not recorded", "record", record, "error", err)
 			}

@@ -32,21 +32,16 @@ func (tx *Tx) Sightings(session string, after int64) ([]Sighting, error) {
 		"SELECT source, time, tool, digests FROM sightings WHERE session = $1 AND time > $2 ORDER BY source, n", session, after)
 }
 
-// AddSighting adds s, and drops the oldest of its source until no more than maxRows and
-// maxBytes of digests are left.
+// AddSighting adds s, and drops the oldest of its source so that no more than maxRows and
+// maxBytes of digests are left. A row's n is the weight of all before it, so none is read but the last.
 func (tx *Tx) AddSighting(session string, s Sighting, maxRows, maxBytes int64) error {
-	kept, err := all(tx.session, func(r *[2]int64) []any { return []any{&r[0], &r[1]} },
-		"SELECT n, length(digests) FROM sightings WHERE session = $1 AND source = $2 ORDER BY n DESC", session, s.Source)
-	if err != nil {
-		return err
-	}
-	next, size := int64(0), int64(len(s.Digests))
-	for i, row := range kept {
-		next = max(next, row[0]+1)
-		if size += row[1]; size > maxBytes || int64(i+1) >= maxRows {
-			err = tx.exec("DELETE FROM sightings WHERE session = $1 AND source = $2 AND n <= $3", session, s.Source, row[0])
-			break
-		}
+	weight := func(size int64) int64 { return max(size, (maxBytes+maxRows-1)/maxRows) }
+	last, err := one(tx.session, func(r *[2]int64) []any { return []any{&r[0], &r[1]} },
+		"SELECT n, length(digests) FROM sightings WHERE session = $1 AND source = $2 ORDER BY n DESC LIMIT 1", session, s.Source)
+	var next int64
+	if last != nil {
+		next = last[0] + weight(last[1])
+		err = tx.exec("DELETE FROM sightings WHERE session = $1 AND source = $2 AND n < $3", session, s.Source, next+weight(int64(len(s.Digests)))-maxBytes)
 	}
 	if err != nil {
 		return err
