@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 	if bin, err = os.MkdirTemp("", "bridle-interop"); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(bin)
+	defer func() { _ = os.RemoveAll(bin) }()
 	for dir, program := range map[string]string{"..": "./cmd/bridle", ".": "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"} {
 		if out, err := exec.Command("go", "build", "-C", dir, "-o", bin, program).CombinedOutput(); err != nil {
 			panic(fmt.Sprintf("building %s: %v\n%s", program, err, out))

@@ -140,7 +140,7 @@ func (a *app) admitting(store engine.Config, source string, fn func(mcp.Admit) e
 	if err != nil {
 		return err
 	}
-	defer server.Close()
+	defer func() { _ = server.Close() }() // It only drops idle connections.
 	return fn(func(ctx context.Context, key string) (mcp.Judge, error) {
 		agent := server.As(key)
 		_, err := agent.Offer(ctx, wire.Offer{Source: source}) // An offer of nothing records nothing.

@@ -366,7 +366,7 @@ func TestChangingAnyFieldOfAReceiptFails(t *testing.T) {
 	}
 	// A note may repeat a signature, and the last letter of base64 has bits to spare.
 	signature, proof := whole.Get("signature").Text, entries[0].Get("proof").Items()[0].Text
-	forged = append(forged, whole.With("signature", jsonv.NewString(signature+signature[strings.Index(signature, "—"):])).Literal(),
+	forged = append(forged, whole.With("signature", jsonv.NewString(signature+"—"+strings.SplitN(signature, "—", 2)[1])).Literal(),
 		bytes.Replace(file, []byte(proof), []byte(proof[:42]+string(proof[42]+1)+"="), 1))
 	fields := 0
 	whole.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { fields++; return text })

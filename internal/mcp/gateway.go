@@ -127,7 +127,7 @@ func (x *exchange) turnAway(err error) bool {
 	case refusal != nil && refusal.Code == intent.CodeForbidden:
 		status, f = http.StatusForbidden, &fault{codeRequest, err.Error()}
 	default:
-		x.gateway.Log.Error("a key cannot be checked", "error", err)
+		x.Log.Error("a key cannot be checked", "error", err)
 	}
 	x.send(status, f.reply(jsonv.Value{}))
 	return false

@@ -178,7 +178,7 @@ func played(t testing.TB) (*exec.Cmd, func() peer) {
 		conn, err := listener.Accept()
 		testkit.Must(t, err)
 		testkit.Must(t, conn.SetDeadline(time.Now().Add(2*time.Minute)))
-		t.Cleanup(func() { conn.Close() })
+		t.Cleanup(func() { _ = conn.Close() })
 		server := newPeer(t, conn, conn)
 		server.hears("key:", "!ours")
 		return server

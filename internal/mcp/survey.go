@@ -64,8 +64,8 @@ func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Val
 		if s.revision != "" {
 			header.Set("Mcp-Protocol-Version", s.revision)
 		}
-		response, err := u.send(ctx, http.MethodPost, header, m.text)
 		return func(yield func([]byte, error) bool) {
+			response, err := u.send(ctx, http.MethodPost, header, m.text)
 			if err != nil {
 				yield(nil, err)
 				return
