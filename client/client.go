@@ -78,8 +78,13 @@ func SSHKey(path string, passphrase func() ([]byte, error)) Signer {
 
 // Answer signs a verdict on a request from Approval, and sends it. What is signed is computed
 // from shown.Call, so show the person that. The agent is told the reason for a rejection.
+// Approving an escalated run accepts its last answer as it is.
 func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string, signer Signer) (intent.Approval, error) {
-	statement, err := approval.Draft(shown, verdict, reason, jsonv.Value{})
+	return c.answer(ctx, shown, verdict, reason, jsonv.Value{}, signer)
+}
+
+func (c *Client) answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string, correction jsonv.Value, signer Signer) (intent.Approval, error) {
+	statement, err := approval.Draft(shown, verdict, reason, correction)
 	if err != nil {
 		return intent.Approval{}, err
 	}
@@ -87,6 +92,7 @@ func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict inte
 	if err != nil {
 		return intent.Approval{}, err
 	}
+	signed.Correction = correction.Literal()
 	return c.remote.Answer(ctx, shown.ID, verdict, signed)
 }
 

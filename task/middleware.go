@@ -31,8 +31,9 @@ type Middleware struct {
 	Check func(context.Context, Step) (Verdict, error)
 }
 
-// A Step is what middleware is shown. Input is there from InputBefore on, and Output at
-// OutputBefore and at the RunEnd of a run that completes.
+// A Step is what middleware is shown. From InputBefore on, Input is as guardrails have left it; in
+// a session it is the latest Generate's. Output is there at OutputBefore, and at the RunEnd of a
+// run that completes.
 type Step struct {
 	Task          string
 	Input, Output json.RawMessage

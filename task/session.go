@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"reflect"
 	"sync"
@@ -19,7 +20,10 @@ import (
 type Session struct {
 	session *run.Session
 	limits  intent.Limits
-	stops   map[error]*run.Stop // behind each error that a step returned
+	result  reflect.Type
+	// stop is behind failure, the error of the latest step if that failed.
+	stop    *run.Stop
+	failure error
 }
 
 // ValidationFailed says why an answer is not valid, with no value from it.
@@ -27,74 +31,94 @@ type ValidationFailed struct{ Problem string }
 
 func (e *ValidationFailed) Error() string { return "validation failed: " + e.Problem }
 
+// Unwrap returns the *intent.Error that Run would give.
+func (e *ValidationFailed) Unwrap() error {
+	return &intent.Error{Code: run.CodeValidation, Message: e.Problem}
+}
+
 // Do runs fn as one run, which rules see as the task with this name. It has the model and budget
-// of the spec's task of that name, if there is one, and else the defaults. If fn returns a step's
-// error, the run ends as it would for a task; a spent budget or a block ends it whatever fn returns.
+// of the spec's task of that name, if there is one, and else the defaults. If fn returns its latest
+// step's error, the run ends as it would for a task. A spent budget, or a check that blocks or
+// escalates, ends it whatever fn returns. The value that fn returns is not checked again.
 func Do[O any](ctx context.Context, r *Runner, name string, fn func(*Session) (O, error)) (Result[O], error) {
 	s := r.runner.Spec
 	t := s.Tasks[name]
 	if t == nil {
 		t = &spec.Task{Name: name, Model: s.Default, Budget: s.Budget}
 	}
-	if err := call.CheckTool("task:" + name); err != nil {
-		return Result[O]{}, errors.New("a session's name is ASCII letters, digits or any of _.:/-")
+	if name == "" || call.CheckTool("task:"+name) != nil {
+		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: "a session's name is ASCII letters, digits or any of _.:/-"}
 	}
 	var failed error
-	result, err := finish[O](r.runner.Do(ctx, r.engine, t, func(inner *run.Session) (output jsonv.Value, _ *run.Stop) {
-		session := &Session{inner, s.Limits, map[error]*run.Stop{}}
+	result, err := finish[O](r.runner.Do(ctx, r.engine, t, jsonv.Value{}, func(inner *run.Session) (output jsonv.Value, _ *run.Stop) {
+		session := &Session{session: inner, limits: s.Limits, result: reflect.TypeFor[O]()}
 		var value O
 		if value, failed = fn(session); failed == nil {
 			if output, failed = encode(value, s.Limits); failed == nil {
 				return output, nil
 			}
 		}
-		for err, stop := range session.stops {
-			if errors.Is(failed, err) {
-				return output, stop
-			}
+		if errors.Is(failed, session.failure) {
+			return output, session.stop
 		}
 		return output, &run.Stop{Status: intent.RunFailed, Code: run.CodeSession, Message: "the session's function returned an error"}
 	}))
+	if own, ok := errors.AsType[*intent.Error](failed); ok && result.Error != nil && *own == *result.Error {
+		return result, failed
+	}
 	return result, errors.Join(err, failed)
 }
 
-// Generate asks the model for an O, with repairs. The prompt is the system message, as it is. If
-// the repairs do not help, the error is a *ValidationFailed.
+// Generate asks the model for an O, with repairs. The prompt is the system message, as it is:
+// guardrails read the input alone. If the repairs do not help, the error is a *ValidationFailed.
 func Generate[O any](ctx context.Context, s *Session, prompt string, input any) (O, error) {
-	return step[O](s, input, func(v jsonv.Value, shape run.Shape) (jsonv.Value, *run.Stop) {
-		return s.session.Generate(ctx, spec.Prompt{{Text: prompt}}, v, shape)
+	return step[O](s, func(shape run.Shape) (jsonv.Value, *run.Stop, error) {
+		v, err := encode(input, s.limits)
+		if err != nil {
+			return v, nil, err
+		}
+		v, stop := s.session.Generate(ctx, spec.Prompt{{Text: prompt}}, v, shape)
+		return v, stop, nil
 	})
 }
 
-// Validate puts a value that was produced elsewhere to the checks of an O, with no repair. Give
-// JSON as a json.RawMessage. If it is not valid, the error is a *ValidationFailed.
+// Validate puts a value that was produced elsewhere to the checks of an O, with no repair. A
+// string, or a json.RawMessage for an O that is no string, is read as a model's answer is.
+// If it is not valid, the error is a *ValidationFailed.
 func Validate[O any](ctx context.Context, s *Session, value any) (O, error) {
-	return step[O](s, value, func(v jsonv.Value, shape run.Shape) (jsonv.Value, *run.Stop) {
-		return s.session.Validate(ctx, v, shape)
+	return step[O](s, func(shape run.Shape) (v jsonv.Value, stop *run.Stop, err error) {
+		if text, ok := value.(string); ok {
+			v, stop = s.session.ValidateText(ctx, text, shape)
+		} else if raw, ok := value.(json.RawMessage); ok && shape.Schema != nil {
+			v, stop = s.session.ValidateText(ctx, string(raw), shape)
+		} else if v, err = encode(value, s.limits); err == nil {
+			v, stop = s.session.Validate(ctx, v, shape)
+		}
+		return v, stop, err
 	})
 }
 
 var schemas sync.Map // by reflect.Type
 
-func step[O any](s *Session, given any, do func(jsonv.Value, run.Shape) (jsonv.Value, *run.Stop)) (value O, _ error) {
-	v, err := encode(given, s.limits)
-	if err != nil {
-		return value, err
-	}
-	derived, ok := schemas.Load(reflect.TypeFor[O]())
+func step[O any](s *Session, do func(run.Shape) (jsonv.Value, *run.Stop, error)) (value O, err error) {
+	t := reflect.TypeFor[O]()
+	derived, ok := schemas.Load(t)
 	if !ok {
-		if derived, err = schema.Derive(reflect.TypeFor[O]()); err != nil {
+		if derived, err = schema.Derive(t); err != nil {
 			return value, err
 		}
-		schemas.Store(reflect.TypeFor[O](), derived)
+		schemas.Store(t, derived)
 	}
-	output, stop := do(v, run.Shape{Schema: derived.(*schema.Schema), Decodes: decodes[O]})
-	if stop == nil {
-		return decode[O](output.Literal())
+	output, stop, err := do(run.Shape{Schema: derived.(*schema.Schema), Misfit: misfit[O], Interim: t != s.result})
+	switch s.stop, s.failure = stop, nil; {
+	case err != nil:
+		return value, err
+	case stop == nil:
+		return decode[O](output)
+	case stop.Code == run.CodeValidation:
+		s.failure = &ValidationFailed{stop.Message}
+	default:
+		s.failure = &intent.Error{Code: stop.Code, Message: stop.Message}
 	}
-	if err = (&intent.Error{Code: stop.Code, Message: stop.Message}); stop.Code == run.CodeValidation {
-		err = &ValidationFailed{stop.Message}
-	}
-	s.stops[err] = stop
-	return value, err
+	return value, s.failure
 }

@@ -4,14 +4,12 @@
 package task
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/run"
@@ -77,13 +75,18 @@ type Result[O any] struct {
 }
 
 // Run runs a task of the spec. Unless the run completes it returns an error: an *intent.Error with
-// the run's code, or with bad_input if the input does not fit its schema.
+// the run's code, or with bad_input if the input does not fit its schema. The Result of a run that
+// ended has its id and trace even so.
 func Run[O any](ctx context.Context, r *Runner, name string, input any) (Result[O], error) {
 	v, err := encode(input, r.runner.Spec.Limits)
 	if err != nil {
 		return Result[O]{}, err
 	}
-	return finish[O](r.runner.Run(ctx, r.engine, name, v, decodes[O]))
+	if t := r.runner.Spec.Tasks[name]; t != nil && t.Output == nil && !holdsText(reflect.TypeFor[O]()) {
+		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf(
+			"task %s answers in text, and not as a %v; name a type as its output, and give that in Config.Types", name, reflect.TypeFor[O]())}
+	}
+	return finish[O](r.runner.Run(ctx, r.engine, name, v, misfit[O]))
 }
 
 // Get returns a run that was escalated, as a person has answered it. Until then its status
@@ -104,33 +107,10 @@ func finish[O any](ended intent.Run, err error) (Result[O], error) {
 	case ended.Output == nil:
 		err = &intent.Error{Code: intent.CodeNotFound, Message: "the run completed by itself, so its output was returned then and not kept"}
 	default:
-		result.Value, err = decode[O](ended.Output)
-	}
-	return result, err
-}
-
-func encode(value any, limits intent.Limits) (jsonv.Value, error) {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	if enc.SetEscapeHTML(false); enc.Encode(value) == nil && text.Len() <= limits.Bytes {
-		if v, err := call.ParseJSON(text.Bytes(), limits.Depth); err == nil {
-			return v, nil
+		var output jsonv.Value
+		if output, err = jsonv.Parse(ended.Output, math.MaxUint16); err == nil {
+			result.Value, err = decode[O](output)
 		}
 	}
-	return jsonv.Value{}, &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf("a %T cannot be written as strict JSON of up to %d bytes", value, limits.Bytes)}
-}
-
-// decode writes whole numbers plainly first, since a schema takes 1.0 for an integer and Go does not.
-func decode[O any](text []byte) (value O, _ error) {
-	v, err := jsonv.Parse(text, 1<<16)
-	dec := json.NewDecoder(bytes.NewReader(v.Canonical()))
-	if dec.UseNumber(); err != nil || dec.Decode(&value) != nil {
-		return *new(O), fmt.Errorf("the output does not fit a %T", value)
-	}
-	return value, nil
-}
-
-func decodes[O any](text []byte) bool {
-	_, err := decode[O](text)
-	return err == nil
+	return result, err
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -29,7 +31,9 @@ type Specs struct {
 
 // load returns nil if no spec is named, and else has c check corrections by it.
 func (s Specs) load(a *app, c *engine.Config) (*run.Runner, error) {
-	if s.Spec == "" {
+	if s.Spec == "" && s.Env != "" {
+		return nil, errors.New("--env goes with --spec; a server's overlay is chosen when it starts")
+	} else if s.Spec == "" {
 		return nil, nil
 	}
 	loaded, err := spec.Load(spec.Config{Path: s.Spec, Env: s.Env, Limits: a.limits()})
@@ -46,7 +50,7 @@ type runCmd struct {
 	Input string `arg:"" optional:"" help:"A file of JSON, or of text for a task that takes str. Default: standard input."`
 	Specs
 	Trace       bool  `help:"Print each run's trace."`
-	Lines       bool  `help:"Run each line of JSON Lines. A file named .jsonl is read so without this."`
+	Lines       bool  `help:"Run each line of JSON Lines. A file named .jsonl or .ndjson is read so without this."`
 	Concurrency uint8 `default:"4" placeholder:"N" help:"How many lines run at once (${default})."`
 }
 
@@ -79,15 +83,20 @@ func (c *runCmd) Run(a *app) error {
 			}
 			return b.(*remote.Client).StartRun(ctx, c.Task, input.Literal())
 		}
-		if c.Lines || strings.HasSuffix(c.Input, ".jsonl") {
+		if ext := strings.ToLower(filepath.Ext(c.Input)); c.Lines || ext == ".jsonl" || ext == ".ndjson" {
 			return c.many(a, in, start)
 		}
 		input, err := readValue(in, takesText, a.limits())
+		if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && strings.HasPrefix(bad.Cause, "more text") {
+			err = fmt.Errorf("%w, and give --lines", err)
+		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
 		}
 		ended, err := start(a.ctx, input)
-		if err != nil {
+		if err != nil && guard.CodeOf(err) == intent.CodeBadInput {
+			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
+		} else if err != nil {
 			return err
 		}
 		return c.print(a, ended).orNil()
@@ -100,11 +109,15 @@ func readValue(in io.Reader, wantText bool, limits intent.Limits) (jsonv.Value, 
 	if err != nil {
 		return jsonv.Value{}, err
 	}
-	v, err := call.ParseJSON(raw, limits.Depth)
-	if wantText && v.Kind != jsonv.String && utf8.Valid(raw) {
-		return jsonv.NewString(strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), "\n")), nil
+	switch v, err := call.ParseJSON(raw, limits.Depth); {
+	case len(bytes.TrimSpace(raw)) == 0:
+		return jsonv.Value{}, errors.New("it is empty")
+	case !wantText || v.Kind == jsonv.String:
+		return v, err
+	case !utf8.Valid(raw) || bytes.ContainsRune(raw, 0):
+		return jsonv.Value{}, errors.New("it is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8")
 	}
-	return v, err
+	return jsonv.NewString(strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), "\n")), nil
 }
 
 func (c *runCmd) print(a *app, r intent.Run) (status exit) {
@@ -195,6 +208,9 @@ func (c *resultCmd) Run(a *app) error {
 		r, err := b.Run(a.ctx, c.ID)
 		if err != nil {
 			return err
+		}
+		if r.Status == intent.RunCompleted && r.Output == nil {
+			a.notef("The run completed by itself, so its output was given then and not kept.")
 		}
 		return (&runCmd{Trace: c.Trace}).print(a, r).orNil()
 	})

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -91,17 +92,18 @@ func (e *Engine) EndRun(ctx context.Context, end RunEnd) (intent.Run, error) {
 			run.Status, run.Error, run.Output, held = intent.RunBlocked, stop, nil, []byte("null")
 			kept = run
 		}
+		record := audit.Record{Agent: end.Agent, By: e.by()}
 		if run.ID = runPrefix + strconv.FormatInt(b.Next(), 10); run.Status == intent.RunEscalated {
-			run.ApprovalID = "ap_" + strings.ToLower(rand.Text()[:16])
+			run.ApprovalID, record.Requires = "ap_"+strings.ToLower(rand.Text()[:16]), []intent.Requirement{{Role: end.Approver, Quorum: 1}}
 			if err := enqueueRequest(b, &request{fingerprint: run.ID, Approval: intent.Approval{
 				ID: run.ApprovalID, Status: intent.Pending, Agent: end.Agent, Tool: taskPrefix + run.Task, Run: run.ID, Record: b.Next(), Created: b.Now,
-				Expires: b.Now.Add(escalationLife), Reasons: []string{run.Error.Message}, Requires: []intent.Requirement{{Role: end.Approver, Quorum: 1}},
+				Expires: b.Now.Add(escalationLife), Reasons: []string{run.Error.Message}, Requires: record.Requires,
 			}}); err != nil {
 				return err
 			}
 		}
 		kept.ID, kept.ApprovalID = run.ID, run.ApprovalID
-		return appendRun(b, audit.Record{Agent: end.Agent, By: e.by()}, kept, held)
+		return appendRun(b, record, kept, held)
 	})
 	if err != nil {
 		return intent.Run{}, err
@@ -206,9 +208,27 @@ func (e *Engine) checkCorrection(ctx context.Context, s approval.Statement, corr
 	return e.config.CheckCorrection(ctx, a.Agent, strings.TrimPrefix(a.Tool, taskPrefix), held.Get("args").Get("input"), output)
 }
 
+// escalatedRun returns the record of a request's run. No seal covers the request's row, so who may
+// answer, until when, and whether anyone has, are taken from the log.
+func escalatedRun(b *batch, req *request) (*ledger.Entry, error) {
+	entry, err := ledger.Read(b.Store, req.Record)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := b.Store.Records(store.Filter{Type: string(audit.Run), About: req.Record}, 1)
+	if err != nil {
+		return nil, err
+	}
+	if entry == nil || b.Prove(entry.Record) != nil || !slices.Equal(entry.Requires, req.Requires) ||
+		!b.Now.Before(entry.Time.Add(escalationLife)) || len(answers) > 0 {
+		return nil, refuse(intent.CodeConflict, "request %s is not as the log has it; run `bridle audit verify`", req.ID)
+	}
+	return entry, nil
+}
+
 // settleRun returns what ends an escalated run as a person has answered, having done all that could refuse it.
 func (e *Engine) settleRun(b *batch, req *request, s approval.Statement, corrected []byte) (func(answer intent.Answer) error, error) {
-	entry, err := ledger.Read(b.Store, req.Record)
+	entry, err := escalatedRun(b, req)
 	if err != nil {
 		return nil, err
 	}

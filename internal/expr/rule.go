@@ -13,6 +13,7 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/decls"
 	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
@@ -68,15 +69,16 @@ func (r *Rule) survey(env *cel.Env, e ast.NavigableExpr, variables []string) err
 		if !slices.Contains(variables, name) {
 			return fmt.Errorf("unknown variable %q; it can read [%s]", name, strings.Join(variables, ", "))
 		}
-		chain := []string{name}
-		for parent, ok := e.Parent(); ok && parent.Kind() == ast.SelectKind; parent, ok = parent.Parent() {
-			chain = append(chain, parent.AsSelect().FieldName())
-		}
-		r.Reads = append(r.Reads, chain)
+		r.Reads = append(r.Reads, chainFrom(e))
+	case ast.StructKind:
+		return errors.New("there are no message types; write a map, as in {'a': 1}")
 	case ast.CallKind:
 		name, args := e.AsCall().FunctionName(), e.AsCall().Args()
 		if !env.HasFunction(name) {
 			return fmt.Errorf("unknown function %q", name)
+		}
+		if !takes(env, e.AsCall()) {
+			return fmt.Errorf("%s is not called that way; check its arguments, and whether it goes after a dot", name)
 		}
 		if name == overloads.Matches && len(args) > 0 && args[len(args)-1].Kind() == ast.LiteralKind {
 			_, err := regexp.Compile(fmt.Sprint(args[len(args)-1].AsLiteral()))
@@ -84,6 +86,37 @@ func (r *Rule) survey(env *cel.Env, e ast.NavigableExpr, variables []string) err
 		}
 	}
 	return nil
+}
+
+// chainFrom returns a variable and the fields that are read from it, as a.b or a['b'].
+func chainFrom(e ast.NavigableExpr) []string {
+	chain := []string{e.AsIdent()}
+	for parent, ok := e.Parent(); ok; parent, ok = parent.Parent() {
+		if parent.Kind() == ast.SelectKind {
+			chain = append(chain, parent.AsSelect().FieldName())
+			continue
+		}
+		if parent.AsCall().FunctionName() != operators.Index {
+			break
+		}
+		key, constant := parent.AsCall().Args()[1].AsLiteral().(types.String)
+		if !constant {
+			break
+		}
+		chain = append(chain, string(key))
+	}
+	return chain
+}
+
+// takes reports whether a function has an overload with the call's style and number of arguments.
+func takes(env *cel.Env, call ast.CallExpr) bool {
+	count := len(call.Args())
+	if call.IsMemberFunction() {
+		count++
+	}
+	return slices.ContainsFunc(env.Functions()[call.FunctionName()].OverloadDecls(), func(o *decls.OverloadDecl) bool {
+		return o.IsMemberFunction() == call.IsMemberFunction() && len(o.ArgTypes()) == count
+	})
 }
 
 func boundByLoop(e ast.NavigableExpr, name string) bool {

@@ -83,16 +83,19 @@ func convert(v jsonv.Value, wary bool) ref.Val {
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	}
-	members, spellings := make(map[ref.Val]ref.Val, len(v.Keys())), make(map[string]int, len(v.Keys()))
+	members := make(map[ref.Val]ref.Val, len(v.Keys()))
 	for i, key := range v.Keys() {
 		members[types.String(key)] = convert(v.Items()[i], wary)
+	}
+	if !wary {
+		return types.NewRefValMap(types.DefaultTypeAdapter, members)
+	}
+	spellings := make(map[string]int, len(v.Keys()))
+	for _, key := range v.Keys() {
 		spellings[jsonv.Fold(key)]++
 		if parent, _, flattened := strings.Cut(key, "."); flattened {
 			spellings[jsonv.Fold(parent)]++
 		}
-	}
-	if !wary {
-		return types.NewRefValMap(types.DefaultTypeAdapter, members)
 	}
 	return &object{types.NewRefValMap(types.DefaultTypeAdapter, members), spellings}
 }

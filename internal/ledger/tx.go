@@ -122,3 +122,9 @@ func (tx *Tx) seal() (_ *State, err error) {
 	}
 	return &s, tx.Store.SetHead(s.head)
 }
+
+// Prove fails unless r was in the log before this write.
+func (tx *Tx) Prove(r audit.Record) error {
+	_, err := tx.state.Prove(tx.Store, r)
+	return err
+}

@@ -9,15 +9,12 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/bridle/bridle/internal/jsonv"
 )
 
 // OpenAI speaks the chat completions API, as OpenAI, LiteLLM, Ollama, vLLM and llama.cpp serve it.
@@ -47,6 +44,9 @@ func (o *OpenAI) Start() (Ask, error) {
 	if o.KeyEnv != "" && key == "" {
 		return nil, fmt.Errorf("%s is not set; put the model's API key in it, or remove api_key_env", o.KeyEnv)
 	}
+	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, fmt.Errorf("%s holds a space or a character that no key has; put the key alone in it", o.KeyEnv)
+	}
 	return func(ctx context.Context, r Request) (Reply, error) {
 		body, err := o.encode(r)
 		if err != nil {
@@ -67,54 +67,6 @@ func (o *OpenAI) Start() (Ask, error) {
 	}, nil
 }
 
-type responseFormat struct {
-	Type   string `json:"type"`
-	Schema struct {
-		Name   string         `json:"name"`
-		Schema jsontext.Value `json:"schema"`
-		Strict bool           `json:"strict"`
-	} `json:"json_schema"`
-}
-
-func (o *OpenAI) encode(r Request) ([]byte, error) {
-	body := struct {
-		Model    string          `json:"model"`
-		Messages []Message       `json:"messages"`
-		Format   *responseFormat `json:"response_format,omitzero"`
-		Limit    int             `json:"max_completion_tokens,omitzero"`
-		OldLimit int             `json:"max_tokens,omitzero"`
-	}{Model: r.Model, Messages: slices.Clone(r.Messages), Limit: o.MaxOutputTokens}
-	if o.TokenField == "max_tokens" {
-		body.Limit, body.OldLimit = 0, o.MaxOutputTokens
-	}
-	// Some servers turn the schema into a grammar that the model never sees, and some drop it.
-	if r.Schema.Kind != jsonv.Missing {
-		body.Messages[0].Content += "\n\nReply with JSON alone, which fits this JSON Schema:\n" + string(r.Schema.Literal())
-	}
-	if r.Schema.Get("type").Text == "object" {
-		body.Format = &responseFormat{Type: "json_schema"}
-		body.Format.Schema.Name, body.Format.Schema.Schema, body.Format.Schema.Strict = "answer", r.Schema.Literal(), isStrict(r.Schema, 0)
-	}
-	return json.Marshal(body)
-}
-
-var strictKeywords = strings.Fields("type properties required additionalProperties items enum description title minimum maximum minItems maxItems")
-
-// isStrict reports whether a schema surely lies in the subset that OpenAI enforces. It refuses any other that asks to be.
-func isStrict(s jsonv.Value, depth int) bool {
-	if depth == 10 || s.Get("type").Kind == jsonv.Missing || slices.ContainsFunc(s.Keys(), func(key string) bool { return !slices.Contains(strictKeywords, key) }) {
-		return false
-	}
-	types, parts := string(s.Get("type").Literal()), s.Get("properties").Items()
-	if strings.Contains(types, "object") && (s.Get("additionalProperties").Text != "false" || len(s.Get("required").Items()) != len(parts)) {
-		return false
-	}
-	if strings.Contains(types, "array") {
-		parts = append(slices.Clip(parts), s.Get("items"))
-	}
-	return !slices.ContainsFunc(parts, func(part jsonv.Value) bool { return !isStrict(part, depth+1) })
-}
-
 type completion struct {
 	Choices []struct {
 		Message struct {
@@ -133,10 +85,12 @@ type completion struct {
 func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time.Duration) (_ Reply, pause time.Duration, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, o.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, strings.TrimRight(o.BaseURL, "/")+"/chat/completions", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, o.BaseURL, bytes.NewReader(body))
 	if err != nil {
 		return Reply{}, -1, errors.New("base_url cannot be requested")
 	}
+	request.URL = request.URL.JoinPath("/chat/completions")
+	request.URL.Path = "/" + strings.TrimPrefix(request.URL.Path, "/")
 	if request.Header.Set("Content-Type", "application/json"); key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
@@ -160,6 +114,9 @@ func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time
 		return Reply{}, -1, fmt.Errorf("%s did not answer with a chat completion; check base_url, which often ends in /v1", request.URL.Host)
 	}
 	choice := c.Choices[0]
+	if choice.FinishReason == "error" || choice.FinishReason == "abort" { // The text is whatever had been written by then.
+		return Reply{}, backoff, fmt.Errorf("%s broke off its answer; try again later", request.URL.Host)
+	}
 	reply := Reply{Text: *cmp.Or(choice.Message.Content, new("")), Truncated: choice.FinishReason == "length"}
 	// Behind a gateway, a refusal may come as a plain stop with no content.
 	reply.Refused = choice.Message.Refusal != "" || choice.FinishReason == "content_filter" || choice.Message.Content == nil && !reply.Truncated

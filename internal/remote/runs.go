@@ -23,3 +23,8 @@ func (c *Client) StartRun(ctx context.Context, task string, input []byte) (inten
 func (c *Client) Run(ctx context.Context, id string) (intent.Run, error) {
 	return get[intent.Run](ctx, c, "/runs/"+url.PathEscape(id))
 }
+
+// Validate has the server check an answer to a task. The input may be nil.
+func (c *Client) Validate(ctx context.Context, task string, input, output []byte) (intent.Validation, error) {
+	return post[intent.Validation](ctx, c, "/validate", wire.ValidateRequest{Task: task, Input: input, Output: output})
+}

@@ -1,17 +1,15 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
-	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/spec"
 )
 
 // The hooks, in the order in which a run reaches them.
@@ -71,11 +69,11 @@ func (s *Session) fire(ctx context.Context, hook string) (all Verdict) {
 	switch hook {
 	case InputBefore:
 		for _, g := range s.spec.InputGuards {
-			answer("guardrails.input["+g.ID+"]", guardrail(g, &s.input))
+			answer("guardrails.input["+g.ID+"]", guardrail(g, &s.input, s.task.Input))
 		}
 	case OutputBefore:
 		for _, g := range s.spec.OutputGuards {
-			answer("guardrails.output["+g.ID+"]", guardrail(g, &s.output))
+			answer("guardrails.output["+g.ID+"]", guardrail(g, &s.output, s.task.Output))
 		}
 		s.rules(answer)
 	}
@@ -110,32 +108,6 @@ func (s *Session) rules(answer func(string, Verdict)) {
 	}
 }
 
-var guardrailActions = map[string]Action{"repair": Retry, "escalate": Escalate, "block": Block}
-
-func guardrail(g spec.Guardrail, value *jsonv.Value) Verdict {
-	c := &call.Call{Args: *value}
-	var hits []call.Hit
-	for _, hit := range c.Scan() {
-		if hit.Findings = slices.DeleteFunc(hit.Findings, func(f detect.Finding) bool { return f.Category != g.Category }); len(hit.Findings) > 0 {
-			hits = append(hits, hit)
-		}
-	}
-	if hits == nil {
-		return Verdict{}
-	}
-	var places []string
-	for _, f := range call.Findings(hits) {
-		if place := strings.TrimSuffix(f.Kind+" in "+f.Field, " in "); len(places) < 10 && !slices.Contains(places, place) {
-			places = append(places, place)
-		}
-	}
-	verb := "found"
-	if g.Action == "redact" {
-		verb, *value = "masked", c.Replace(hits, func(hit call.Hit) string { return detect.Redact(hit.Text, hit.Findings) }).Args
-	}
-	return Verdict{guardrailActions[g.Action], fmt.Sprintf("%s %s %s", g.Use, verb, strings.Join(places, ", ")), CodeGuardrail}
-}
-
 // consult blocks the run if the middleware fails, or asks for a repair where there is no answer to repair.
 func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
 	v = Verdict{Block, "middleware " + m.Name + " failed", CodeMiddleware}
@@ -144,10 +116,17 @@ func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
 	if m.Hook == OutputBefore || m.Hook == RunEnd {
 		output = s.output
 	}
-	if got, err := m.Check(ctx, s.task.Name, s.input, output); err == nil && got.Action <= Block && (got.Action != Retry || m.Hook == OutputBefore) {
-		v = Verdict{got.Action, call.Label(got.Reason), CodeMiddleware}
+	got, err := m.Check(ctx, s.task.Name, s.input, output)
+	reason := call.Label(strings.ToValidUTF8(got.Reason, "\ufffd"))
+	switch {
+	case err != nil:
+		return v
+	case got.Action == Continue:
+		return Verdict{}
+	case got.Action == Retry && m.Hook != OutputBefore:
+		return Verdict{Block, "middleware " + m.Name + " asked for a repair, which is for " + OutputBefore, CodeMiddleware}
 	}
-	return v
+	return Verdict{got.Action, cmp.Or(reason, "middleware "+m.Name+" gave no reason"), CodeMiddleware}
 }
 
 // Render lays a trace out for people and for tests, an entry to a line.

@@ -43,23 +43,30 @@ func (r *Runner) Task(name string) (*spec.Task, error) {
 }
 
 // Run runs a task. An error is bad input, before any model call, or a failure to record; a run
-// that does not complete is no error. decodes is as in Shape.
-func (r *Runner) Run(ctx context.Context, ledger Ledger, name string, input jsonv.Value, decodes func([]byte) bool) (intent.Run, error) {
+// that does not complete is no error. misfit is as in Shape.
+func (r *Runner) Run(ctx context.Context, ledger Ledger, name string, input jsonv.Value, misfit func(jsonv.Value) string) (intent.Run, error) {
 	t, err := r.Task(name)
+	if err == nil {
+		err = checkInput(t, input)
+	}
 	if err != nil {
 		return intent.Run{}, err
 	}
-	if problems := t.Input.Check(input); problems != nil {
-		return intent.Run{}, badInput("the input does not fit the task's schema: %s", strings.Join(problems, "; "))
-	}
-	return r.Do(ctx, ledger, t, func(s *Session) (jsonv.Value, *Stop) {
-		return s.Generate(ctx, t.Prompt, input, Shape{t.Output, decodes})
+	return r.Do(ctx, ledger, t, input, func(s *Session) (jsonv.Value, *Stop) {
+		return s.Generate(ctx, t.Prompt, input, Shape{Schema: t.Output, Misfit: misfit})
 	})
 }
 
-// Do runs fn as one run of a task, and returns that once its end is durable.
-func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, fn func(*Session) (jsonv.Value, *Stop)) (_ intent.Run, err error) {
-	s := r.session(t)
+func checkInput(t *spec.Task, input jsonv.Value) error {
+	if problems := t.Input.Check(input); problems != nil {
+		return badInput("the input does not fit the task's schema: %s", strings.Join(problems, "; "))
+	}
+	return nil
+}
+
+// Do runs fn as one run of a task, and returns that once its end is durable. A session has no input.
+func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input jsonv.Value, fn func(*Session) (jsonv.Value, *Stop)) (_ intent.Run, err error) {
+	s := r.session(t, input)
 	if s.ask, err = r.Spec.Provider.Start(); err != nil {
 		return intent.Run{}, err
 	}
@@ -77,10 +84,13 @@ func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, fn func(*S
 	}
 	if s.final, s.output = nil, output; stop != nil {
 		s.output = jsonv.Value{}
+	} else {
+		s.answer, s.fits = output, true
 	}
-	if _, last := s.pass(ctx, RunEnd); last != nil && (stop == nil || stop.Status == intent.RunEscalated) {
+	if _, last := s.pass(ctx, RunEnd); last != nil && (stop == nil || stop.Status == intent.RunEscalated && last.Status == intent.RunBlocked) {
 		stop = last
 	}
+	s.halt(intent.RunFailed, CodeSession, "the session has ended") // A later step would go unrecorded.
 	end := engine.RunEnd{Run: s.run, Agent: r.Spec.Name}
 	if stop == nil {
 		end.Status, end.Output = intent.RunCompleted, output.Literal()
@@ -91,27 +101,32 @@ func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, fn func(*S
 	return ledger.EndRun(context.WithoutCancel(ctx), end)
 }
 
-func (r *Runner) session(t *spec.Task) *Session {
-	return &Session{spec: r.Spec, task: t, middleware: r.Middleware, run: intent.Run{Task: t.Name}}
+func (r *Runner) session(t *spec.Task, input jsonv.Value) *Session {
+	return &Session{spec: r.Spec, task: t, middleware: r.Middleware, input: input, run: intent.Run{Task: t.Name, Trace: make([]intent.TraceEntry, 0, 16)}}
 }
 
 // Validate checks an answer to a task that was produced elsewhere. It calls no model, and
 // records nothing. The input may be the zero Value, if no rule reads it.
 func (r *Runner) Validate(ctx context.Context, name string, input, output jsonv.Value) (intent.Validation, error) {
 	t, err := r.Task(name)
+	if err == nil && output.Kind == jsonv.Missing {
+		err = badInput("output is missing")
+	} else if err == nil && input.Kind != jsonv.Missing {
+		err = checkInput(t, input)
+	}
 	if err != nil {
 		return intent.Validation{}, err
 	}
-	if output.Kind == jsonv.Missing {
-		return intent.Validation{}, badInput("output is missing")
-	}
-	s := r.session(t)
-	s.input = input
+	return r.validate(ctx, t, input, output), nil
+}
+
+func (r *Runner) validate(ctx context.Context, t *spec.Task, input, output jsonv.Value) intent.Validation {
+	s := r.session(t, input)
 	checked, stop := s.Validate(ctx, output, Shape{Schema: t.Output})
 	if stop != nil {
-		return intent.Validation{Problem: stop.Message, Trace: s.run.Trace}, nil
+		return intent.Validation{Problem: stop.Message, Trace: s.run.Trace}
 	}
-	return intent.Validation{Valid: true, Output: checked.Literal(), Trace: s.run.Trace}, nil
+	return intent.Validation{Valid: true, Output: checked.Literal(), Trace: s.run.Trace}
 }
 
 // CheckCorrection is an engine's Config.CheckCorrection, for the runs of r's spec.
@@ -119,9 +134,13 @@ func (r *Runner) CheckCorrection(ctx context.Context, agent, task string, input,
 	if agent != r.Spec.Name {
 		return nil, badInput("the run is agent %s's, and the spec is %s's", agent, r.Spec.Name)
 	}
-	v, err := r.Validate(ctx, task, input, output)
-	if err == nil && !v.Valid {
-		err = &intent.Error{Code: intent.CodeConflict, Message: "the correction is not valid: " + v.Problem}
+	t, err := r.Task(task)
+	if err != nil {
+		return nil, err
 	}
-	return v.Output, err
+	v := r.validate(ctx, t, input, output) // The input is not checked again, since masks may not fit its schema.
+	if !v.Valid {
+		return nil, &intent.Error{Code: intent.CodeConflict, Message: "the correction is not valid: " + v.Problem}
+	}
+	return v.Output, nil
 }

@@ -10,10 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/model"
+	"github.com/bridle/bridle/internal/suggest"
 	"github.com/bridle/bridle/internal/textio"
 )
 
@@ -36,7 +38,7 @@ func (l *loader) provider(n *doc.Node) {
 			l.Amount(price.Get("output_per_mtok"), "output_per_mtok")
 		}
 	}
-	l.spec.Default = l.model(l.Text(n.Get("default"), "default"))
+	l.spec.Default = l.model(n.Get("default"), "default")
 	switch l.OneOf(n.Get("provider"), "provider", "openai.chat", "scripted") {
 	case "openai.chat":
 		l.spec.Provider = l.openAI(n)
@@ -46,10 +48,16 @@ func (l *loader) provider(n *doc.Node) {
 }
 
 // model resolves an alias. A price may be under the alias or the name.
-func (l *loader) model(alias string) Model {
-	all := l.models.Value()
+func (l *loader) model(n *doc.Node, key string) Model {
+	alias, all := l.Text(n, key), l.models.Value()
 	m := Model{Name: cmp.Or(all.Get("aliases").Get(alias).Text, alias)}
 	price := cmp.Or(all.Get("prices").Get(m.Name), all.Get("prices").Get(alias))
+	// Any name may be a model's own, but one with no version or price that is nearly an alias is a typo.
+	aliases := all.Get("aliases")
+	if m.Name == alias && price.Kind == jsonv.Missing && !strings.ContainsAny(alias, "0123456789") && suggest.Slip(alias, aliases.Keys()) != "" &&
+		!slices.Contains(aliases.Items(), jsonv.NewString(alias)) {
+		l.Unknown(n, "model", aliases.Keys())
+	}
 	if in, out := price.Get("input_per_mtok"), price.Get("output_per_mtok"); in.Kind == jsonv.Number && out.Kind == jsonv.Number {
 		million := big.NewRat(1e6, 1)
 		m.InputPrice, m.OutputPrice = new(big.Rat).Quo(in.Rat(), million), new(big.Rat).Quo(out.Rat(), million)
@@ -84,8 +92,17 @@ func (l *loader) openAI(n *doc.Node) *model.OpenAI {
 	if u, err := url.Parse(o.BaseURL); o.BaseURL != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		l.Fail(n.Get("base_url"), "base_url must start with https:// or http://")
 	}
-	if strings.Trim(o.KeyEnv, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != "" {
+	if strings.Trim(o.KeyEnv, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != "" || call.Label(o.KeyEnv) != o.KeyEnv {
 		l.Fail(n.Get("api_key_env"), "api_key_env is the name of a variable, in capitals, and not the key itself")
+	}
+	if o.Timeout == 0 {
+		l.Fail(n.Get("timeout"), "timeout must be more than 0")
+	}
+	// Whoever wrote a script meant no live model to be asked, unless an overlay has since said so.
+	for _, key := range n.Keys {
+		if script := n.Get(key.Text); (key.Text == "rules" || key.Text == "replies") && (script.File != l.Path || n.Get("provider").File == l.Path) {
+			l.Fail(script, key.Text+" are for a scripted model, and the provider is openai.chat; add provider: scripted")
+		}
 	}
 	return o
 }

@@ -4,18 +4,15 @@ package spec
 
 import (
 	"cmp"
-	"fmt"
 	"math/big"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/expr"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/model"
 	"github.com/bridle/bridle/internal/schema"
 )
@@ -57,7 +54,7 @@ type Model struct {
 	InputPrice, OutputPrice *big.Rat
 }
 
-// A Budget's nil fields are no limit.
+// A Budget bounds one run. A nil field is no limit.
 type Budget struct {
 	USD, Tokens, Calls *big.Rat
 	Deadline           *time.Duration
@@ -97,10 +94,9 @@ func Load(c Config) (*Spec, error) {
 		return nil, err
 	}
 	if env := cmp.Or(c.Env, os.Getenv("BRIDLE_ENV"), os.Getenv("HARNESSWEAVER_ENV")); env != "" {
-		ext := filepath.Ext(c.Path)
-		overlay, err := read(strings.TrimSuffix(c.Path, ext)+"."+env+ext, c.Limits)
+		overlay, err := readOverlay(c.Path, env, c.Limits)
 		if err != nil {
-			return nil, fmt.Errorf("the overlay for environment %q: %w", env, err)
+			return nil, err
 		}
 		root = merge(root, overlay, "")
 	}
@@ -145,7 +141,7 @@ func (l *loader) load(root *doc.Node) {
 
 // section is Object for a part that may be left empty.
 func (l *loader) section(n *doc.Node, name string, known ...string) bool {
-	return n != nil && n.Text != "null" && l.Object(n, name, known...)
+	return n != nil && n.Kind != jsonv.Null && l.Object(n, name, known...)
 }
 
 func read(path string, limits intent.Limits) (*doc.Node, error) {
@@ -159,32 +155,4 @@ func read(path string, limits intent.Limits) (*doc.Node, error) {
 		root.SetFile(path)
 	}
 	return root, err
-}
-
-// merge lays over on base. Maps merge, rules and guardrails merge by id, and all else is replaced.
-func merge(base, over *doc.Node, path string) *doc.Node {
-	byID := path == ".validation.rules" || path == ".guardrails.input" || path == ".guardrails.output"
-	if base.Kind != over.Kind || base.Keys == nil && !byID {
-		return over
-	}
-	merged := *base
-	merged.Keys, merged.Items = slices.Clone(base.Keys), slices.Clone(base.Items)
-	for i, item := range over.Items {
-		if over.Keys == nil {
-			// An id that the overlay repeats is added, and so is reported.
-			at := slices.IndexFunc(base.Items, func(n *doc.Node) bool {
-				return n.Get("id") != nil && item.Get("id") != nil && n.Get("id").Text == item.Get("id").Text
-			})
-			if at >= 0 && merged.Items[at] == base.Items[at] {
-				merged.Items[at] = merge(base.Items[at], item, path+"[]")
-			} else {
-				merged.Items = append(merged.Items, item)
-			}
-		} else if at := slices.IndexFunc(base.Keys, func(key *doc.Node) bool { return key.Text == over.Keys[i].Text }); at >= 0 {
-			merged.Items[at] = merge(base.Items[at], item, path+"."+over.Keys[i].Text)
-		} else {
-			merged.Keys, merged.Items = append(merged.Keys, over.Keys[i]), append(merged.Items, item)
-		}
-	}
-	return &merged
 }

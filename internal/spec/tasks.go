@@ -38,8 +38,8 @@ func (l *loader) task(key, n *doc.Node) {
 		t.Prompt, t.Version = l.prompt(n.Get("prompt"), t.Input)
 	}
 	t.Version = cmp.Or(l.Label(n.Get("version"), "version"), t.Version)
-	if name := l.Text(n.Get("model"), "model"); name != "" {
-		t.Model = l.model(name)
+	if n.Get("model") != nil {
+		t.Model = l.model(n.Get("model"), "model")
 	}
 	if _, live := l.spec.Provider.(*model.OpenAI); live && t.Model.Name == "" {
 		l.Fail(n, "model is missing, and models has no default")
@@ -96,7 +96,11 @@ func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
 		path = filepath.Join(filepath.Dir(l.Path), path)
 	}
 	s, err := schema.Load(path, l.Limits)
-	if errors.Is(err, os.ErrNotExist) {
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		for _, p := range problems {
+			l.Fail(&doc.Node{File: p.File, Line: p.Line, Column: p.Column}, p.Message)
+		}
+	} else if errors.Is(err, os.ErrNotExist) {
 		l.Fail(n, fmt.Sprintf("there is no schema for %s: write %s, or in Go register a type under that name", name, path))
 	} else if err != nil {
 		l.Fail(n, fmt.Sprintf("schema %s: %v", name, err))
