@@ -5,6 +5,8 @@ package task
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -34,7 +36,14 @@ type Config struct {
 // A Runner is safe for concurrent use.
 type Runner struct {
 	runner *run.Runner
-	engine *engine.Engine
+	engine store
+}
+
+// A store is the part of an engine that a Runner uses.
+type store interface {
+	run.Ledger
+	Run(ctx context.Context, id string) (intent.Run, error)
+	Close() error
 }
 
 // Open loads a spec, and fails on any fault in it.
@@ -93,6 +102,18 @@ func Run[O any](ctx context.Context, r *Runner, name string, input any) (Result[
 // stays escalated, with an error as from Run.
 func Get[O any](ctx context.Context, r *Runner, runID string) (Result[O], error) {
 	return finish[O](r.engine.Run(ctx, runID))
+}
+
+// Schema returns the JSON Schema that is derived from T. Saved as schemas/NAME.json beside the
+// spec, it lets the command line and the server load a spec that names the type.
+func Schema[T any]() (json.RawMessage, error) {
+	derived, err := schema.Derive(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, err
+	} else if derived == nil {
+		return nil, errors.New("text needs no schema; write str in the spec")
+	}
+	return derived.Source.Literal(), nil
 }
 
 // RenderTrace lays a trace out, an entry to a line, for people and for tests.

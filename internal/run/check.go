@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -21,10 +20,13 @@ type Shape struct {
 }
 
 func (shape Shape) problem(v jsonv.Value) string {
-	if problems := shape.Schema.Check(v); problems != nil || shape.Misfit == nil {
+	if problems := shape.Schema.Check(v); problems != nil {
 		return strings.Join(problems, "; ")
 	}
-	return cmp.Or(shape.Schema.Lookalike(v), shape.Misfit(v))
+	if problem := shape.Schema.Lookalike(v); problem != "" || shape.Misfit == nil {
+		return problem
+	}
+	return shape.Misfit(v)
 }
 
 // read returns the problem with a reply, if a repair could mend it.

@@ -76,7 +76,9 @@ func candidates(text []byte) (found [][]byte) {
 			dec.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 			span, err := dec.ReadValue()
 			if bad, failed := errors.AsType[*jsontext.SyntacticError](err); failed {
-				skip = broken(text, int(bad.ByteOffset))
+				if skip = broken(text, int(bad.ByteOffset)); skip < int(bad.ByteOffset) {
+					return nil // A think tag stands in a string of broken JSON, so what is a draft cannot be told.
+				}
 			} else if err == nil {
 				found, skip = append(found, text[:len(span)]), len(span)
 			}

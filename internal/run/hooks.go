@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/textio"
 )
 
 // The hooks, in the order in which a run reaches them.
@@ -117,7 +118,7 @@ func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
 		output = s.output
 	}
 	got, err := m.Check(ctx, s.task.Name, s.input, output)
-	reason := call.Label(strings.ToValidUTF8(got.Reason, "\ufffd"))
+	reason := textio.OneLine(call.Label(strings.ToValidUTF8(got.Reason, "\ufffd")))
 	switch {
 	case err != nil:
 		return v

@@ -38,6 +38,14 @@ func (p place) declares(key string) bool {
 	return slices.ContainsFunc(p, func(s *jsonschema.Schema) bool { return s.Properties[key] != nil || slices.Contains(s.Required, key) })
 }
 
+// isMap reports whether the keys here are data, since the schema says what any of them holds.
+func (p place) isMap() bool {
+	return slices.ContainsFunc(p, func(s *jsonschema.Schema) bool {
+		_, typed := s.AdditionalProperties.(*jsonschema.Schema)
+		return typed || len(s.PatternProperties) > 0 || s.PropertyNames != nil
+	})
+}
+
 func (p place) child(step jsonv.Step) (next place) {
 	for _, s := range p {
 		switch items, _ := s.Items.(*jsonschema.Schema); {
@@ -50,6 +58,11 @@ func (p place) child(step jsonv.Step) (next place) {
 		default:
 			rest, _ := s.AdditionalProperties.(*jsonschema.Schema)
 			next = next.with(rest)
+			for pattern, part := range s.PatternProperties {
+				if pattern.MatchString(step.Key) {
+					next = next.with(part)
+				}
+			}
 		}
 	}
 	return next
@@ -92,7 +105,8 @@ func allows(s *jsonschema.Schema, fields []string, via place) bool {
 var fieldName = regexp.MustCompile(`^[\pL_$@][\pL\pN_-]{0,39}$`)
 
 // Path names a place in a value, as in "lines.2.price". A key can be data too, such as a
-// customer's name or number, so one that s does not declare is "*" unless it reads as a field's name.
+// customer's name or number, so one that s does not declare is "*" in a map, and elsewhere
+// unless it reads as a field's name.
 func (s *Schema) Path(steps []jsonv.Step) string {
 	if len(steps) == 0 {
 		return "(root)"
@@ -102,7 +116,7 @@ func (s *Schema) Path(steps []jsonv.Step) string {
 		switch {
 		case step.Index >= 0:
 			names[i] = strconv.Itoa(step.Index)
-		case p.declares(step.Key) || fieldName.MatchString(step.Key) && call.Shown(step.Key) == step.Key:
+		case p.declares(step.Key) || !p.isMap() && fieldName.MatchString(step.Key) && call.Shown(step.Key) == step.Key:
 			names[i] = step.Key
 		default:
 			names[i] = "*"

@@ -21,6 +21,7 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/suggest"
+	"github.com/bridle/bridle/internal/textio"
 )
 
 // files loads a schema, and those that it refers to, from files alone.
@@ -124,7 +125,7 @@ func (f *files) explain(err error) error {
 			return c.Err()
 		}
 	}
-	return errors.New(strings.Join(strings.Fields(err.Error()), " "))
+	return errors.New(textio.OneLine(err.Error()))
 }
 
 var (

@@ -32,6 +32,9 @@ func Visible(text string) string {
 	return out.String()
 }
 
+// OneLine makes each run of white space in text one space, and drops those at its ends.
+func OneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // Clip shortens text to at most limit bytes and an ellipsis, on a character boundary.
 func Clip(text string, limit int) string {
 	if len(text) <= limit {
