@@ -20,6 +20,7 @@ func TestOnPostgres(t *testing.T) {
 		TestAnApprovalReleasesThatCallOnce, TestApprovalNeverOverridesTheMoment, TestAQuorumIsOfDifferentPeople, TestBadAnswersAreRefused,
 		TestRejectionAndExpiry, TestTheQueueIsBounded, TestRestoredRowsReleaseNothing, TestAnIdempotencyKeyReleasesOnce, TestKeys,
 		TestARevocationIsNotUndone, TestAChangedToolIsHeldUntilAccepted,
+		TestAPersonEndsAnEscalatedRun, TestAnAnswerToARunIsRefusedInDoubt, TestAChangedStoreCompletesNoRun, TestARunKeepsNoSecret,
 		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 	} {

@@ -4,6 +4,7 @@ package testkit
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -31,3 +32,15 @@ func Main(m *testing.M) {
 
 // Token returns a string in the shape of a GitHub token. It is no credential.
 func Token() string { return "gh" + "p_" + strings.Repeat("x7Kq2LmZ9", 3) + "Rb4Tn8Wc1" }
+
+// Folder writes files, by their slashed paths, into a new folder and returns that.
+func Folder(t testing.TB, files map[string]string) string {
+	t.Helper()
+	dir := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(dir, name)
+		Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		Must(t, os.WriteFile(path, []byte(text), 0o600))
+	}
+	return dir
+}
