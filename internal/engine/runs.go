@@ -47,8 +47,9 @@ func (e *Engine) frozenRun(c ledger.Control, agent string) *intent.Error {
 }
 
 // CheckFrozen returns an *intent.Error if a run of this agent's, for the caller, may not go on.
+// It spares a model call; EndRun checks again.
 func (e *Engine) CheckFrozen(ctx context.Context, agent string) error {
-	state, err := e.state(ctx)
+	state, err := e.log.Current(ctx)
 	if err != nil {
 		return err
 	}

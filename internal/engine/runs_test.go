@@ -106,6 +106,8 @@ func TestAnAnswerToARunIsRefusedInDoubt(t *testing.T) {
 	testkit.Must(t, o.engine.Freeze(t.Context(), "expenses", ""))
 	refusedAs(t, o.clerk.answer(r.ApprovalID, intent.Approve), intent.CodeConflict)
 	o.stands(o.read("City Cabs"), "blocked agent_frozen")
+	testkit.Must(t, o.open(allowAll).Freeze(t.Context(), "other", ""))
+	refusedAs(t, o.engine.CheckFrozen(t.Context(), "other"), "agent_frozen")
 	testkit.Must(t, o.engine.Unfreeze(t.Context(), "expenses", ""))
 	o.stands(r, "escalated validation_failed")
 

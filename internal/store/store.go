@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -26,6 +27,8 @@ type DB struct {
 
 	mu     sync.Mutex
 	writer *session // kept between writes for its prepared statements
+
+	seal atomic.Pointer[sql.Stmt]
 }
 
 // A dialect is what differs between databases.
