@@ -75,8 +75,10 @@ func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version st
 	text := strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), " \t\n")
 	if err != nil {
 		l.Fail(n, err.Error())
-	} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) || text == "" {
-		l.Fail(n, path+" is empty, or is not UTF-8; save it as UTF-8")
+	} else if text == "" {
+		l.Fail(n, path+" is empty; write the prompt in it")
+	} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		l.Fail(n, path+" is not UTF-8, or holds a NUL; save it as UTF-8 text")
 	}
 	done := 0
 	for _, at := range regexp.MustCompile(`\{\{|\}\}|\{[\pL\pN_.-]+\}|[{}]`).FindAllStringIndex(text, -1) {
