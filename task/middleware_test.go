@@ -72,12 +72,12 @@ func TestAFreezeStopsARunWhereverItIs(t *testing.T) {
 		h, err := engine.Open(t.Context(), engine.Config{Data: settings.Data})
 		testkit.Must(t, err)
 		runPick(t, r, c.want+" agent_frozen")
-		got := ""
+		var got []byte
 		for record, err := range h.Records(t.Context(), audit.Query{Type: audit.Run}) {
 			testkit.Must(t, err)
-			got += fmt.Sprint(record.Agent, " ", record.Tool, " ", record.Status, " ", record.Code, " ", record.Usage.OutputTokens)
+			got = fmt.Append(got, record.Agent, " ", record.Tool, " ", record.Status, " ", record.Code, " ", record.Usage.OutputTokens)
 		}
-		if want := fmt.Sprint("shop task:pick blocked agent_frozen ", c.used); got != want {
+		if want := fmt.Sprint("shop task:pick blocked agent_frozen ", c.used); string(got) != want {
 			t.Errorf("frozen at %s: the log has %s, want %s", c.hook, got, want)
 		}
 		testkit.Must(t, h.Close())

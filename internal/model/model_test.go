@@ -24,13 +24,13 @@ func TestAScriptStartsAgainInEachRun(t *testing.T) {
 	for range 2 {
 		ask, err := script.Start()
 		testkit.Must(t, err)
-		got := ""
+		var got []string
 		for last := range strings.FieldsSeq("x ONCE 7 once 7 x") {
 			reply, err := ask(t.Context(), saying(last))
 			testkit.Must(t, err)
-			got += reply.Text
+			got = append(got, reply.Text)
 		}
-		if got != "1ab2b2" {
+		if strings.Join(got, "") != "1ab2b2" {
 			t.Error(got)
 		}
 	}

@@ -73,11 +73,12 @@ func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version st
 	}
 	raw, err := textio.ReadFile(path, l.Limits.Bytes)
 	text := strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), " \t\n")
-	if err != nil {
+	switch {
+	case err != nil:
 		l.Fail(n, err.Error())
-	} else if text == "" {
+	case text == "":
 		l.Fail(n, path+" is empty; write the prompt in it")
-	} else if !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		l.Fail(n, path+" is not UTF-8, or holds a NUL; save it as UTF-8 text")
 	}
 	done := 0

@@ -144,11 +144,11 @@ validation:
         too many
 `, nil)
 	task := s.Tasks["sort"]
-	got := fmt.Sprintln(s.Provider.(*model.OpenAI).KeyEnv == "", task.Model.Name, task.Budget.Tokens, task.Budget.Calls, task.Budget.Deadline)
+	got := fmt.Appendln(nil, s.Provider.(*model.OpenAI).KeyEnv == "", task.Model.Name, task.Budget.Tokens, task.Budget.Calls, task.Budget.Deadline)
 	for _, r := range s.Rules {
-		got += fmt.Sprint(r.ID, r.When.Reads, r.Message, ";")
+		got = fmt.Append(got, r.ID, r.When.Reads, r.Message, ";")
 	}
-	if want := "true small-1 10/1 0/1 30s\na[[output n]]far too many;b[[input any]]odd;c[]new;"; got != want {
+	if want := "true small-1 10/1 0/1 30s\na[[output n]]far too many;b[[input any]]odd;c[]new;"; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	for _, empty := range []string{"validation:", "validation: {rules: }", "validation: {rules: []}"} {
