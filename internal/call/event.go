@@ -25,6 +25,16 @@ type Event struct {
 // IsEvent reports whether v is meant as an event, and not as an intent.
 func IsEvent(v jsonv.Value) bool { return v.Get("event").Kind > jsonv.Null }
 
+// DecodeLine checks what may be a call or an event, and returns the one that it is.
+func DecodeLine(v jsonv.Value) (c *Call, e *Event, err error) {
+	if IsEvent(v) {
+		e, err = DecodeEvent(v)
+	} else {
+		c, err = Decode(v)
+	}
+	return c, e, err
+}
+
 // DecodeEvent checks the JSON form of an event.
 func DecodeEvent(v jsonv.Value) (*Event, error) {
 	e := new(Event)

@@ -30,10 +30,8 @@ type input struct {
 func parseInput(line textio.Line, limits intent.Limits) input {
 	in := input{Line: line}
 	v, err := parseLine(line, limits)
-	if err == nil && call.IsEvent(v) {
-		in.event, err = call.DecodeEvent(v)
-	} else if err == nil {
-		in.call, err = call.Decode(v)
+	if err == nil {
+		in.call, in.event, err = call.DecodeLine(v)
 	}
 	if in.id = v.Get("id").Text; err != nil {
 		in.event, in.fault = call.Salvage(io.MultiReader(bytes.NewReader(line.Text), line.Rest)), fmt.Errorf("line %d: %w", line.Number, err)
