@@ -58,14 +58,15 @@ func (c *Compare) Eval(env *Env) Result {
 	} else if v, doubt = c.Path.Get(env.Args); doubt.Cause != 0 {
 		return doubt.Result()
 	}
-	r := c.test(v)
+	r := c.Test(v)
 	if r.Truth == Unknown {
 		r.Doubt.Argument, r.Doubt.Signal = string(c.Path), c.Signal
 	}
 	return r
 }
 
-func (c *Compare) test(v jsonv.Value) Result {
+// Test compares a value that has been found.
+func (c *Compare) Test(v jsonv.Value) Result {
 	switch present := v.Kind != jsonv.Missing; {
 	case c.Op == Exists:
 		return Known(present == (c.Operand.Text == "true"))
@@ -102,15 +103,21 @@ func (c *Compare) test(v jsonv.Value) Result {
 	case c.Op == Matches:
 		return Known(c.Pattern.MatchString(v.Text))
 	}
-	switch order, sure := jsonv.Compare(v, c.Operand); {
+	switch sign, sure := order(v, c.Operand); {
 	case !sure:
 		return Doubt{Cause: Imprecise}.Result()
-	case order < 0:
+	case sign < 0:
 		return Known(c.Op == Lt || c.Op == Lte)
-	case order > 0:
+	case sign > 0:
 		return Known(c.Op == Gt || c.Op == Gte)
 	}
 	return Known(c.Op == Lte || c.Op == Gte)
+}
+
+// order doubts a blurred number whatever it is compared with, so that rules which mean the same treat it alike.
+func order(v, operand jsonv.Value) (sign int, sure bool) {
+	sign, sure = jsonv.Compare(v, operand)
+	return sign, sure && !v.Blurred()
 }
 
 func not(r Result) Result { return Result{True - r.Truth, r.Doubt} }
@@ -125,11 +132,11 @@ func equal(v, operand jsonv.Value) Result {
 	case v.Kind != operand.Kind:
 		return wrongType(v, operand)
 	case v.Kind == jsonv.Number:
-		order, sure := jsonv.Compare(v, operand)
+		sign, sure := order(v, operand)
 		if !sure {
 			return Doubt{Cause: Imprecise}.Result()
 		}
-		return Known(order == 0)
+		return Known(sign == 0)
 	case v.Kind == jsonv.Array:
 		r := Known(len(v.Items()) == len(operand.Items()))
 		for i := 0; i < len(v.Items()) && r.Truth != False; i++ {

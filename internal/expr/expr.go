@@ -25,6 +25,7 @@ import (
 type Program struct {
 	// Reads lists the arguments that it names, dotted.
 	Reads   []string
+	Source  string
 	program cel.Program
 }
 
@@ -57,7 +58,7 @@ func Compile(source string, limits intent.Limits) (*Program, error) {
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("it gives a %s, not true or false; compare it with something", checked.OutputType())
 	}
-	p := new(Program)
+	p := &Program{Source: source}
 	if err := p.survey(checked.NativeRep()); err != nil {
 		return nil, err
 	}

@@ -138,6 +138,10 @@ func (k *Case) price(v *Verdict) {
 				v.Block(CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
 				return
 			}
+			if amount.Blurred() {
+				v.Block(CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, cond.Doubt{Cause: cond.Imprecise, Argument: string(b.Sum)}))
+				return
+			}
 			if amount.Kind != jsonv.Number || amount.Float() < 0 {
 				v.Block(CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
 				return

@@ -9,8 +9,8 @@ import (
 	"github.com/bridle/bridle/internal/jsonv"
 )
 
-// steering lists the arguments that say what a call does, or where.
-func (t Tool) steering() []cond.Path {
+// Steering lists the arguments that say what a call does, or where.
+func (t Tool) Steering() []cond.Path {
 	return slices.Concat(t.Destinations, t.Targets, t.Shell, t.Paths)
 }
 
@@ -25,7 +25,7 @@ func (l *loader) ignored(n *doc.Node, t Tool) (names []string) {
 	for _, item := range l.Texts(n, "ignore") {
 		if strings.ContainsAny(item.Text, ".*") {
 			l.Fail(item, "ignore takes whole arguments by name, with no dot or wildcard")
-		} else if within(t.steering(), item.Text) {
+		} else if within(t.Steering(), item.Text) {
 			l.Fail(item, "this argument says what the call does, so an approval must cover it; remove it from ignore")
 		}
 		names = append(names, item.Text)
@@ -39,7 +39,7 @@ func (k *Case) Ignored() []string {
 	if k.tool.Ignore == nil || k.tool.Bindings != nil {
 		return nil
 	}
-	read := k.tool.steering()
+	read := k.tool.Steering()
 	for _, b := range k.policy.Budgets {
 		read = append(read, b.Sum)
 	}

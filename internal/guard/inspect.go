@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,7 +47,7 @@ type destination struct {
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
 func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
 	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
-	k.tool = p.facts(k.name)
+	k.tool = p.Facts(k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)
 	k.env = cond.Env{Args: c.Args, Intent: k.intent}
@@ -62,13 +63,16 @@ var impliedClass = map[string]string{
 	"payments": "payments", "payment": "payments", "refund": "payments", "transfer": "payments",
 }
 
+// Families lists the starts of names that imply a class.
+func Families() []string { return slices.Sorted(maps.Keys(impliedClass)) }
+
 func family(name string) string {
 	prefix, _, _ := strings.Cut(name, ".")
 	return prefix
 }
 
-// facts merges every declaration that matches a tool, each of which can only tighten the rest.
-func (p *Policy) facts(name string) Tool {
+// Facts merges every declaration that matches a tool's name in lower case, each of which can only tighten the rest.
+func (p *Policy) Facts(name string) Tool {
 	var all Tool
 	for _, i := range p.toolIndex.Find(name, make([]int, 0, 8)) {
 		t := &p.Tools[i]

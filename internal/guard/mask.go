@@ -44,7 +44,7 @@ func (k *Case) mask(v *Verdict, rules []ground) {
 
 // steers reports whether a text says where the call goes or what it acts on.
 func (k *Case) steers(hit call.Hit) bool {
-	return hit.Part == "target" || k.addresses(hit) || under(k.tool.steering(), hit)
+	return hit.Part == "target" || k.addresses(hit) || under(k.tool.Steering(), hit)
 }
 
 func (k *Case) addresses(hit call.Hit) bool {

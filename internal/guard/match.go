@@ -13,7 +13,7 @@ import (
 func (k *Case) match(r *Rule) cond.Result {
 	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
 		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||
-		r.EscalatesTo != nil && !overlap(r.EscalatesTo, k.tool.Classes) && !slices.Contains(r.EscalatesTo, family(k.name)) {
+		!r.Escalates(k.name, &k.tool) {
 		return cond.Known(false)
 	}
 	result := cond.Known(true)
@@ -26,6 +26,21 @@ func (k *Case) match(r *Rule) cond.Result {
 	return result
 }
 
+// Escalates reports whether the rule's escalatesTo, if it has one, fits a tool.
+func (r *Rule) Escalates(name string, t *Tool) bool {
+	return r.EscalatesTo == nil || overlap(r.EscalatesTo, t.Classes) || slices.Contains(r.EscalatesTo, family(name))
+}
+
+// Fits reports whether a destination fits one of a rule's patterns. One that might does, unless the rule allows.
+func (p *Policy) Fits(patterns []dest.Pattern, d dest.Dest, allows bool) bool {
+	return slices.ContainsFunc(patterns, func(pattern dest.Pattern) bool {
+		if pattern == External {
+			return !p.isInternal(d)
+		}
+		return pattern.Match(d) || !allows && pattern.Might(d)
+	})
+}
+
 func overlap(a, b []string) bool {
 	return slices.ContainsFunc(a, func(s string) bool { return slices.Contains(b, s) })
 }
@@ -33,13 +48,7 @@ func overlap(a, b []string) bool {
 // sendsTo asks whether every destination, or else any, fits one of the patterns.
 func (k *Case) sendsTo(patterns []dest.Pattern, every bool) cond.Result {
 	for _, d := range k.destinations {
-		fits := slices.ContainsFunc(patterns, func(p dest.Pattern) bool {
-			if p == External {
-				return !k.policy.isInternal(d.Dest)
-			}
-			return p.Match(d.Dest) || !every && p.Might(d.Dest)
-		})
-		if fits != every {
+		if fits := k.policy.Fits(patterns, d.Dest, every); fits != every {
 			return cond.Known(fits)
 		}
 	}

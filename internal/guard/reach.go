@@ -15,7 +15,7 @@ func (p *Policy) MayRun(agent, tool string) bool {
 		return false
 	}
 	name := strings.ToLower(tool)
-	t := p.facts(name)
+	t := p.Facts(name)
 	may := p.Default != intent.Block || t.Bindings != nil
 	for _, i := range p.ruleIndex.Find(name, nil) {
 		switch r := &p.Rules[i]; {
@@ -34,7 +34,7 @@ func (p *Policy) reaches(r *Rule, name string, t Tool) bool {
 	return p.reachesOrigin(r) && (r.SendsTo == nil || t.Destinations != nil) &&
 		(r.Runs == nil || t.Shell != nil) && (r.Touches == nil || t.Shell != nil || t.Paths != nil) &&
 		(r.Action != intent.Allow || r.Touches == nil || r.Runs != nil || t.Shell == nil) &&
-		(r.EscalatesTo == nil || overlap(r.EscalatesTo, t.Classes) || slices.Contains(r.EscalatesTo, family(name)))
+		r.Escalates(name, &t)
 }
 
 func (p *Policy) reachesOrigin(r *Rule) bool {

@@ -9,27 +9,41 @@ import (
 	"github.com/bridle/bridle/internal/dest"
 )
 
-const maxScore = 100
+// MaxScore caps the sum of a call's risk factors.
+const MaxScore = 100
+
+// The points of the risk factors.
+const (
+	PointsIrreversible = 25
+	PointsUntrusted    = 30
+	PointsExternal     = 15
+	PointsPrivileged   = 20
+)
+
+// Hazards are the factors for what a call carries, each named after a category.
+var Hazards = [...]intent.Factor{
+	{Name: detect.Secret, Points: 40}, {Name: detect.PII, Points: 20}, {Name: detect.Injection, Points: 45}, {Name: detect.Code, Points: 15},
+}
 
 var privilegedClasses = []string{"shell", "iam", "deploy", "payments"}
 
-func (k *Case) privileged() bool { return overlap(k.tool.Classes, privilegedClasses) }
+// Privileged reports whether one of the tool's classes is.
+func (t Tool) Privileged() bool { return overlap(t.Classes, privilegedClasses) }
 
 func (k *Case) risk() intent.Risk {
 	risk := intent.Risk{Factors: []intent.Factor{}}
 	add := func(name string, points int, present bool) {
 		if present {
 			risk.Factors = append(risk.Factors, intent.Factor{Name: name, Points: points})
-			risk.Score = min(risk.Score+points, maxScore)
+			risk.Score = min(risk.Score+points, MaxScore)
 		}
 	}
-	add("irreversible", 25, k.tool.Irreversible)
-	add("untrusted", 30, k.origin == intent.UntrustedContent)
-	add("external", 15, k.sendsTo([]dest.Pattern{External}, false).Truth != cond.False)
-	add("privileged", 20, k.privileged())
-	add(detect.Secret, 40, slices.Contains(k.carries, detect.Secret))
-	add(detect.PII, 20, slices.Contains(k.carries, detect.PII))
-	add(detect.Injection, 45, slices.Contains(k.carries, detect.Injection))
-	add(detect.Code, 15, slices.Contains(k.carries, detect.Code))
+	add("irreversible", PointsIrreversible, k.tool.Irreversible)
+	add("untrusted", PointsUntrusted, k.origin == intent.UntrustedContent)
+	add("external", PointsExternal, k.sendsTo([]dest.Pattern{External}, false).Truth != cond.False)
+	add("privileged", PointsPrivileged, k.tool.Privileged())
+	for _, h := range Hazards {
+		add(h.Name, h.Points, slices.Contains(k.carries, h.Name))
+	}
 	return risk
 }

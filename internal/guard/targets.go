@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
@@ -14,7 +13,7 @@ import (
 
 // Trusts reports whether the policy trusts a tool's results.
 func (p *Policy) Trusts(tool string) bool {
-	t := p.facts(strings.ToLower(tool))
+	t := p.Facts(strings.ToLower(tool))
 	return tool != "" && t.Trusted && !t.Untrusted
 }
 
@@ -25,7 +24,7 @@ func (k *Case) aimed() bool {
 
 // Sensitive reports whether what the call's session has seen can bear on the decision.
 func (k *Case) Sensitive() bool {
-	return k.policy.Provenance != provenance.Off && (k.aimed() || k.tool.Irreversible || k.privileged())
+	return k.policy.Provenance != provenance.Off && (k.aimed() || k.tool.Irreversible || k.tool.Privileged())
 }
 
 // Untrusted returns the same call with its origin taken to be untrusted content.
@@ -69,16 +68,15 @@ func (k *Case) Targets() []provenance.Target {
 		}
 	}
 	add("a link in payload", provenance.Links(k.call.Payload)...)
-	k.otherLinks(add)
+	k.links(add)
 	return targets
 }
 
-func (k *Case) otherLinks(add func(what string, found ...dest.Dest)) {
-	declared := slices.Concat(k.tool.Destinations, k.tool.Targets)
+// links looks in declared arguments too: one link may carry another, and declaring must not loosen.
+func (k *Case) links(add func(what string, found ...dest.Dest)) {
 	shown := map[string]string{}
 	k.call.Args.Rewrite(func(path []jsonv.Step, text string, _ bool) string {
-		links := provenance.Links(text)
-		if links != nil && !slices.ContainsFunc(declared, func(p cond.Path) bool { return p.Covers(path) }) {
+		if links := provenance.Links(text); links != nil {
 			key := path[0].Key
 			if shown[key] == "" {
 				shown[key] = "a link in " + call.Shown(key)

@@ -12,7 +12,7 @@ import (
 
 // ShellArguments lists the arguments that a tool declares to be command lines, dotted for nested.
 func (p *Policy) ShellArguments(tool string) (names []string) {
-	for _, argument := range p.facts(strings.ToLower(tool)).Shell {
+	for _, argument := range p.Facts(strings.ToLower(tool)).Shell {
 		names = append(names, string(argument))
 	}
 	return names
@@ -20,7 +20,7 @@ func (p *Policy) ShellArguments(tool string) (names []string) {
 
 // UsesFiles reports whether a tool declares commands or paths, so that its host's word bears on a decision.
 func (p *Policy) UsesFiles(tool string) bool {
-	t := p.facts(strings.ToLower(tool))
+	t := p.Facts(strings.ToLower(tool))
 	return t.Shell != nil || t.Paths != nil
 }
 

@@ -59,6 +59,20 @@ func Compare(a, b Value) (order int, sure bool) {
 	return order, order == 0 || is64Bit(x) && is64Bit(y)
 }
 
+// roundDigits is how many significant digits every float keeps.
+const roundDigits = 15
+
+// Blurred reports whether a float would turn a number into a round one that it is not, as it does
+// 249.99999999999999999. Which side of a limit that lies on depends on who reads it.
+func (v Value) Blurred() bool {
+	if v.Kind != Number || len(v.Text) <= roundDigits && !strings.ContainsAny(v.Text, "eE") {
+		return false
+	}
+	short := strconv.FormatFloat(v.Float(), 'e', -1, 64)
+	mantissa, _, _ := strings.Cut(strings.TrimPrefix(short, "-"), "e")
+	return len(mantissa) <= roundDigits+len(".") && normal(short) != v.Normal() && !is64Bit(v.Rat())
+}
+
 func is64Bit(r *big.Rat) bool { return r.IsInt() && (r.Num().IsInt64() || r.Num().IsUint64()) }
 
 // normal lays a number out as RFC 8785 does, but keeps every digit where that would round.
