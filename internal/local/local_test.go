@@ -17,7 +17,7 @@ func machine(t testing.TB) local.Machine {
 	home, err := filepath.EvalSymlinks(t.TempDir())
 	testkit.Must(t, err)
 	m := local.Machine{Root: filepath.Join(home, "app"), Home: home}
-	for _, name := range strings.Fields("app/guard.yaml app/src/a.go app/.claude/settings.json app/policies/refund.json .state/bridle/app/bridle.key bin/brd") {
+	for name := range strings.FieldsSeq("app/guard.yaml app/src/a.go app/.claude/settings.json app/policies/refund.json .state/bridle/app/bridle.key bin/brd") {
 		testkit.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
 		testkit.Must(t, os.WriteFile(filepath.Join(home, name), nil, 0o600))
 	}
@@ -26,7 +26,7 @@ func machine(t testing.TB) local.Machine {
 			t.Skip("symbolic links cannot be made here:", err)
 		}
 	}
-	for _, name := range strings.Fields("app/guard.yaml app/policies app/.claude/settings.json app/.codex/hooks.json .claude/settings.json .state/bridle bin/brd") {
+	for name := range strings.FieldsSeq("app/guard.yaml app/policies app/.claude/settings.json app/.codex/hooks.json .claude/settings.json .state/bridle bin/brd") {
 		m.Protected = append(m.Protected, filepath.Join(home, name))
 	}
 	return m

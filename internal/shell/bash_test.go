@@ -91,7 +91,7 @@ func stubs(t *testing.T) string {
 		t.Skip("the wrappers' options are those of Linux")
 	}
 	bin := t.TempDir()
-	for _, name := range strings.Fields("bash sh env nohup nice timeout xargs find cat") {
+	for name := range strings.FieldsSeq("bash sh env nohup nice timeout xargs find cat") {
 		testkit.Program(t, name)
 		path, _ := exec.LookPath(name)
 		testkit.Must(t, os.Symlink(path, filepath.Join(bin, name)))

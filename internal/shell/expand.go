@@ -39,6 +39,13 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 	return words
 }
 
+func unexpanded(written ...*syntax.Word) (words []Word) {
+	for _, w := range written {
+		words = append(words, spell(w.Parts, true))
+	}
+	return words
+}
+
 func hasQuotes(w *syntax.Word) bool {
 	for _, part := range w.Parts {
 		if _, plain := part.(*syntax.Lit); !plain {

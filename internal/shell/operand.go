@@ -54,7 +54,7 @@ func (c *Command) gives(options string) bool {
 
 // patternAt returns the place of the pattern that a program such as grep searches for, or -1.
 func (c *Command) patternAt() int {
-	if !c.program.searches || c.gives("-e -f --regexp --file --files") {
+	if !c.program.searches || c.gives("-e -f --regexp --expression --file --files --from-file") {
 		return -1
 	}
 	for i, w := range c.Words {

@@ -15,7 +15,7 @@ type option struct {
 
 // lookup returns the listed option that name is, or is the one abbreviation of, and whether it takes a value.
 func (p *program) lookup(name string) (full string, takes cond.Truth) {
-	takes, found := cond.Unknown, 0
+	found := 0
 	for i, list := range [...]string{p.bare, p.optional, p.idle, p.interactive, p.veiling, p.valued, p.texts, p.folders, p.lines} {
 		for entry := range strings.FieldsSeq(list) {
 			if entry != name && (!strings.HasPrefix(name, "--") || !strings.HasPrefix(entry, name)) {

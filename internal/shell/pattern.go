@@ -73,12 +73,20 @@ func (p Pattern) starts(c *Command) bool {
 			w = c.Words[i-len(c.Assigns)]
 		}
 		if !slices.ContainsFunc(options, func(o string) bool {
-			return (w.Known() || assigns) && wild.Covers(o, w.text) && (i > len(c.Assigns) || isAssignment(o) == assigns)
+			return (w.Known() || assigns) && spells(o, w.text) && (i > len(c.Assigns) || isAssignment(o) == assigns)
 		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// spells keeps a wildcard from granting an option in place of a name, or a path that climbs out of its folder.
+func spells(pattern, word string) bool {
+	if wild.Has(pattern) && (pattern[0] == wild.Any[0] && strings.HasPrefix(word, "-") || strings.Contains("/"+word+"/", "/../")) {
+		return false
+	}
+	return wild.Covers(pattern, word)
 }
 
 // Finds says whether c runs the pattern's program with its words, wherever they stand.

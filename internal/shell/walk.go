@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"strings"
+	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -51,7 +51,7 @@ func (r *reader) compound(node syntax.Command) exits {
 	switch n := node.(type) {
 	case nil:
 	case *syntax.CallExpr:
-		return r.command(&Command{Assigns: r.assigns(n.Assigns), Words: r.expand(n.Args...)})
+		return r.call(n)
 	case *syntax.BinaryCmd:
 		return r.binary(n)
 	case *syntax.Block:
@@ -99,6 +99,18 @@ func (r *reader) compound(node syntax.Command) exits {
 	return r.stay()
 }
 
+// call reads a command with its braces expanded, and also as a POSIX shell leaves them.
+func (r *reader) call(n *syntax.CallExpr) exits {
+	assigns, words, before := r.assigns(n.Assigns), r.expand(n.Args...), r.here
+	out := r.command(&Command{Assigns: assigns, Words: words})
+	if literal := unexpanded(n.Args...); !slices.Equal(literal, words) {
+		r.here = before
+		other := r.command(&Command{Assigns: assigns, Words: literal})
+		out = exits{out.ok.or(other.ok), out.failed.or(other.failed)}
+	}
+	return out
+}
+
 func (r *reader) binary(n *syntax.BinaryCmd) exits {
 	if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
 		r.subshell(n.X)
@@ -131,47 +143,4 @@ func (r *reader) branches(n *syntax.IfClause) {
 		r.here = test.failed
 	}
 	r.here = r.here.or(after)
-}
-
-// A redirect is a file that the shell opens.
-type redirect struct {
-	word  Word
-	place *place
-}
-
-func (r *reader) redirect(n *syntax.Redirect, s *syntax.Stmt) {
-	if n.N != nil && strings.HasPrefix(n.N.Value, "{") {
-		r.Alters = true
-	}
-	switch n.Op {
-	case syntax.Hdoc, syntax.DashHdoc:
-		if n.Hdoc != nil {
-			r.scan(n.Hdoc)
-		}
-		return
-	case syntax.WordHdoc:
-		r.scan(n.Word)
-		return
-	case syntax.RdrAll, syntax.AppAll:
-		if s.Cmd != nil && s.Cmd.End().After(n.OpPos) {
-			r.doubt(cond.Unparsable) // To a POSIX shell, the words after &> are a command.
-		}
-	}
-	for _, w := range r.expand(n.Word) {
-		copies := (n.Op == syntax.DplIn || n.Op == syntax.DplOut) && w.text != "" && strings.Trim(w.text, digits+"-") == ""
-		if !copies && !isStream(w.text) {
-			r.redirects = append(r.redirects, redirect{w, r.mark()})
-		}
-	}
-}
-
-// pipeName is what a process substitution expands to.
-const pipeName = "/dev/fd/63"
-
-func isStream(path string) bool {
-	switch path {
-	case "/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", pipeName:
-		return true
-	}
-	return false
 }
