@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"regexp/syntax"
 	"slices"
+	"strings"
 	"unicode"
 )
 
@@ -30,6 +31,7 @@ const (
 	Plain Part = 1 << iota
 	Within
 	Focus
+	fronts
 )
 
 // A node is a state of a nondeterministic automaton.
@@ -74,9 +76,12 @@ func (s *Splitter) label(name string) int32 {
 
 func (s *Splitter) link(from, to int32) { s.nodes[from].free = append(s.nodes[from].free, to) }
 
-func (s *Splitter) loop(part Part) int32 {
-	n := s.node(part)
-	s.nodes[n].edges = []edge{{0, unicode.MaxRune, n}}
+func (s *Splitter) loop(part Part, stops string) int32 {
+	n, from := s.node(part), rune(0)
+	for _, r := range stops {
+		s.nodes[n].edges, from = append(s.nodes[n].edges, edge{from, r - 1, n}), r+1
+	}
+	s.nodes[n].edges = append(s.nodes[n].edges, edge{from, unicode.MaxRune, n})
 	return n
 }
 
@@ -84,7 +89,7 @@ func (s *Splitter) loop(part Part) int32 {
 func (s *Splitter) tail(part Part, label string) int32 {
 	key := [2]int32{int32(part), s.label(label)}
 	if s.tails[key] == 0 {
-		s.tails[key] = s.loop(part)
+		s.tails[key] = s.loop(part, "")
 		s.nodes[s.tails[key]].accepts = []int32{key[1]}
 	}
 	return s.tails[key]
@@ -93,25 +98,44 @@ func (s *Splitter) tail(part Part, label string) int32 {
 // Glob adds the texts that are these pieces in order, with anything between each two. So one piece is
 // a literal, and a piece followed by "" a prefix. Globs that start alike share their nodes.
 func (s *Splitter) Glob(part Part, label string, pieces ...string) {
+	if last := len(pieces) - 1; last > 0 && pieces[last] == "" {
+		s.link(s.spell(part, pieces[:last], ""), s.tail(part, label))
+		return
+	}
+	end := s.spell(part, pieces, "")
+	s.nodes[end].accepts = append(s.nodes[end].accepts, s.label(label))
+}
+
+// Front adds the texts that fit a glob up to the earliest of some characters, or their end.
+// The characters are in order, none is next to another, and they are the same in every call.
+func (s *Splitter) Front(label, stops string, pieces ...string) {
+	if strings.ContainsAny(strings.Join(pieces, ""), stops) {
+		return
+	}
+	end, tail := s.spell(fronts, pieces, stops), s.tail(Plain, label)
+	s.nodes[end].accepts = append(s.nodes[end].accepts, s.label(label))
+	for _, r := range stops {
+		s.nodes[end].edges = append(s.nodes[end].edges, edge{r, r, tail})
+	}
+}
+
+// spell returns the node at the end of a glob whose stars match all but the stops.
+func (s *Splitter) spell(part Part, pieces []string, stops string) int32 {
 	at := s.root(part)
 	for i, piece := range pieces {
-		if i > 0 && i == len(pieces)-1 && piece == "" {
-			s.link(at, s.tail(part, label))
-			return
+		if i > 0 && s.nodes[at].star == 0 {
+			star := s.loop(part, stops)
+			s.nodes[at].star = star
+			s.link(at, star)
 		}
 		if i > 0 {
-			if s.nodes[at].star == 0 {
-				star := s.loop(part)
-				s.nodes[at].star = star
-				s.link(at, star)
-			}
 			at = s.nodes[at].star
 		}
 		for _, r := range piece {
 			at = s.child(at, r)
 		}
 	}
-	s.nodes[at].accepts = append(s.nodes[at].accepts, s.label(label))
+	return at
 }
 
 func (s *Splitter) child(parent int32, r rune) int32 {
@@ -144,7 +168,7 @@ func (s *Splitter) Regexp(part Part, label string, re *regexp.Regexp) {
 	program, _ := syntax.Compile(tree.Simplify())
 	start := s.root(part)
 	if program.StartCond()&syntax.EmptyBeginText == 0 {
-		anywhere := s.loop(part)
+		anywhere := s.loop(part, "")
 		s.link(start, anywhere)
 		start = anywhere
 	}

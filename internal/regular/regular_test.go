@@ -24,7 +24,7 @@ func TestEveryTextIsInOneOfTheClasses(t *testing.T) {
 		var s regular.Splitter
 		var tests []func(string) bool
 		for i := range rapid.IntRange(1, 5).Draw(t, "patterns") {
-			switch label := fmt.Sprint(i); rapid.IntRange(0, 4).Draw(t, "sort") {
+			switch label := fmt.Sprint(i); rapid.IntRange(0, 5).Draw(t, "sort") {
 			case 0:
 				n := rapid.IntRange(0, 3).Draw(t, "length")
 				s.Longer(label, n)
@@ -33,6 +33,10 @@ func TestEveryTextIsInOneOfTheClasses(t *testing.T) {
 				re := regexp.MustCompile(rapid.SampledFrom(expressions).Draw(t, "expression"))
 				s.Regexp(regular.Plain, label, re)
 				tests = append(tests, re.MatchString)
+			case 3:
+				g := glob.Glob(rapid.StringOfN(rapid.RuneFrom([]rune("ab*")), 0, 4, -1).Draw(t, "front"))
+				s.Front(label, " k", regular.Pieces(g)...)
+				tests = append(tests, func(text string) bool { return g.Match(text[:strings.IndexAny(text+" ", " k")]) })
 			default:
 				g := glob.Glob(rapid.StringOfN(rapid.RuneFrom([]rune("ab*é")), 0, 4, -1).Draw(t, "glob"))
 				s.Glob(regular.Plain, label, regular.Pieces(g)...)

@@ -41,7 +41,7 @@ func (s *Splitter) Classes(work *int) iter.Seq[string] {
 		s.root(Plain)
 		w := walk{Splitter: s, work: work, marks: make([]int, len(s.nodes))}
 		for part := range s.roots {
-			w.needed |= part &^ Plain
+			w.needed |= part & (Within | Focus)
 		}
 		queue := []state{{nodes: slices.Sorted(maps.Values(s.roots)), last: -1}}
 		visited, classes := map[string]bool{}, map[string]bool{}

@@ -1,0 +1,157 @@
+package widen
+
+import (
+	"iter"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/internal/cond"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/wild"
+)
+
+// maxGuesses bounds the arguments that are tried for one set of values.
+const maxGuesses = 400
+
+// guesses yields arguments with values for what expressions, commands and paths read, which the
+// solver cannot give. They are drawn from what the rules mention, the same on every run.
+func (q *question) guesses(args jsonv.Value) iter.Seq[jsonv.Value] {
+	return func(yield func(jsonv.Value) bool) {
+		work, values := q.workGuesses(), q.literals()
+		rng := rand.New(rand.NewPCG(uint64(q.of.plays), 1))
+		for i := 0; i == 0 || i < maxGuesses && (i < len(work) || q.expressions != nil); i++ {
+			v := args
+			if work != nil {
+				v = q.withWork(v, work[i%len(work)])
+			}
+			for _, e := range q.expressions {
+				for _, name := range e.Reads {
+					if path := cond.Path(name); q.args.byPath[path] == nil || i > 0 && rng.IntN(2) == 0 {
+						v = put(v, path, values[rng.IntN(len(values))])
+					}
+				}
+			}
+			if !yield(v) {
+				return
+			}
+		}
+	}
+}
+
+var literal = regexp.MustCompile(`"[^"\\]*"|'[^'\\]*'|\d+(\.\d+)?`)
+
+func (q *question) literals() []jsonv.Value {
+	values := []jsonv.Value{jsonv.NewBool(true), jsonv.NewBool(false), jsonv.NewArray(nil), jsonv.NewString("x")}
+	numbers := []jsonv.Value{number("0"), number("1")}
+	for _, e := range q.expressions {
+		for _, found := range literal.FindAllString(e.Source, 20) {
+			if n, err := jsonv.ParseNumber(found); err == nil {
+				numbers = append(numbers, n)
+				values = append(values, jsonv.NewArray(slices.Repeat([]jsonv.Value{number("1")}, int(min(n.Float(), 20))+1)))
+			} else if found[0] == '"' || found[0] == '\'' {
+				s := jsonv.NewString(found[1 : len(found)-1])
+				values = append(values, s, s, jsonv.NewArray([]jsonv.Value{s}))
+			}
+		}
+	}
+	return slices.Concat(values, around(numbers), numbers)
+}
+
+// A job is a command line and some paths.
+type job struct {
+	line  string
+	paths []string
+}
+
+func (q *question) withWork(args jsonv.Value, j job) jsonv.Value {
+	for _, s := range []*side{q.old, q.next} {
+		if s.tool.Shell != nil && j.line != "" {
+			args = put(args, s.tool.Shell[0], jsonv.NewString(j.line))
+		}
+		for i, path := range s.tool.Paths {
+			if other := q.sideBesides(s); j.paths != nil && (i == 0 && slices.Equal(s.tool.Paths, other.tool.Paths) || !slices.Contains(other.tool.Paths, path)) {
+				args = put(args, path, oneOrList(j.paths))
+			}
+		}
+	}
+	return args
+}
+
+func (q *question) sideBesides(s *side) *side {
+	if s == q.old {
+		return q.next
+	}
+	return q.old
+}
+
+// workGuesses combines the patterns that one version alone has with the others.
+func (q *question) workGuesses() (jobs []job) {
+	if q.old.reading() == q.next.reading() && q.old.tool.Shell == nil && q.old.tool.Paths == nil {
+		return nil
+	}
+	runs, freshRuns := q.mentions(func(r *rule) (texts []string) {
+		for _, p := range (grant{rule: r}).spellings() {
+			texts = append(texts, strings.NewReplacer(wild.Any, "x", "*", "x").Replace(p.Text))
+		}
+		return slices.DeleteFunc(texts, func(s string) bool { return s == "" })
+	})
+	files, freshFiles := q.mentions(func(r *rule) (texts []string) {
+		for _, p := range r.Touches {
+			spelled := p.Text
+			if strings.HasSuffix(spelled, "/") {
+				spelled += "**"
+			}
+			texts = append(texts, strings.NewReplacer("**/", "", "**", "x", "*", "x").Replace(spelled), strings.NewReplacer("**", "y/z", "*", "y").Replace(spelled))
+		}
+		return texts
+	})
+	runs, files = append(runs, "cat"), append(files, "x")
+	for _, line := range runs {
+		jobs = append(jobs, job{line: line})
+	}
+	if q.old.tool.Shell == nil && q.next.tool.Shell == nil {
+		jobs, runs, freshRuns = []job{{}}, []string{""}, 0
+	}
+	first := min(freshRuns+5, len(jobs))
+	jobs, later := jobs[:first:first], jobs[first:]
+	for i, file := range files {
+		for j, line := range runs {
+			if i < max(freshFiles, 1) || j < max(freshRuns, 1) {
+				jobs = append(jobs, job{line, []string{file}}, job{line: line + " " + file}, job{line: line + " > " + file})
+			}
+		}
+		jobs = append(jobs, job{paths: []string{file}}, job{runs[0], []string{files[0], file}})
+	}
+	for _, line := range runs {
+		jobs = append(jobs, job{line: runs[0] + "; " + line}, job{line: line + ` "$x"`}, job{line: line + " " + runs[0]})
+	}
+	return append(append(jobs, later...), job{line: "$x"})
+}
+
+// mentions lists the texts that the rules give, led by those that one version alone has under an action.
+func (q *question) mentions(of func(*rule) []string) (texts []string, fresh int) {
+	sides := map[[2]string]int{}
+	var all [][2]string
+	for i, s := range []*side{q.old, q.next} {
+		for _, r := range s.rules {
+			for _, t := range of(r) {
+				key := [2]string{t, string(r.Action)}
+				if sides[key] == 0 {
+					all = append(all, key)
+				}
+				sides[key] |= 1 << i
+			}
+		}
+	}
+	var rest []string
+	for _, key := range all {
+		if sides[key] == 3 {
+			rest = append(rest, key[0])
+		} else {
+			texts = append(texts, key[0])
+		}
+	}
+	return append(texts, rest...), len(texts)
+}
