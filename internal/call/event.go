@@ -78,7 +78,7 @@ func Salvage(line io.Reader) *Event {
 	kind := string(intent.Prompt)
 	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session}
 	var into *string
-	for text, isKey := range outerStrings(bufio.NewReader(line)) {
+	for text, isKey := range OuterStrings(bufio.NewReader(line)) {
 		if isKey {
 			into = wanted[text]
 		} else if into != nil {
@@ -94,9 +94,9 @@ func Salvage(line io.Reader) *Event {
 // maxSalvaged is how much is kept of a string.
 const maxSalvaged = 4096
 
-// outerStrings yields the keys and string values of the outermost object, however long or
+// OuterStrings yields the keys and string values of the outermost object, however long or
 // malformed what lies between them, which a JSON decoder would have to hold or stop at.
-func outerStrings(in io.ByteReader) iter.Seq2[string, bool] {
+func OuterStrings(in io.ByteReader) iter.Seq2[string, bool] {
 	return func(yield func(string, bool) bool) {
 		var literal []byte // nil outside a string
 		depth, isKey, escaped := 0, true, false

@@ -26,6 +26,8 @@ type commands struct {
 	Globals
 
 	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Init      initCmd      `cmd:"" help:"Write a starter policy."`
+	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`
 	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
 	Task      runCmd       `cmd:"" name:"run" help:"Put a task to a model, and check and repair its answer."`
 	Result    resultCmd    `cmd:"" help:"Show a run, as a person has answered it if it was escalated."`
