@@ -58,10 +58,20 @@ var cursorAnswers = dialect{
 	},
 }
 
+// geminiAsks lists the tools for which Gemini CLI honours "ask". It runs others unasked, such
+// as those of an MCP server that its user trusts.
+var geminiAsks = []string{
+	"run_shell_command", "write_file", "replace", "read_file", "read_many_files", "list_directory", "glob", "grep_search",
+	"web_fetch", "google_web_search",
+}
+
 // asks reports whether the host would put a hold to its user. In the modes that show no
 // prompts it might answer for them.
 func (e *event) asks() bool {
-	return e.host.answers.ask != nil && !slices.Contains([]string{"bypassPermissions", "dontAsk"}, e.fields.Get("permission_mode").Text)
+	if e.host == gemini {
+		return slices.Contains(geminiAsks, e.tool()) && e.fields.Get("mcp_context").Kind <= jsonv.Null
+	}
+	return e.host.answers.ask != nil && !slices.Contains([]string{"bypassPermissions", "dontAsk"}, e.get("permission_mode"))
 }
 
 const (

@@ -1,7 +1,9 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -10,7 +12,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"mvdan.cc/sh/v3/shell"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/bridle/bridle/internal/call"
 )
@@ -63,11 +66,33 @@ func commandLine(words []string, system string) (string, error) {
 // A command is the words of a line that runs this hook.
 type command []string
 
+// split returns the words of a line, or nil if it is more than words. It runs nothing.
+func split(line string, variable func(name string) string) command {
+	if strings.ContainsAny(line, "\n\r") {
+		return nil
+	}
+	var words []*syntax.Word
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(strings.TrimSuffix(line, orDeny))) {
+		if err != nil {
+			return nil
+		}
+		words = append(words, word)
+	}
+	fields, _ := expand.Fields(&expand.Config{ // On an error there are none.
+		Env:       expand.FuncEnviron(variable),
+		ProcSubst: func(*syntax.ProcSubst) (string, error) { return "", errors.ErrUnsupported },
+	}, words...)
+	return fields
+}
+
 // ours returns the words of a line that does nothing but run Bridle's hook for the host, or
 // nil. program is the running binary, which may have any name.
 func (h *Host) ours(line, program string) command {
-	words, err := shell.Fields(strings.TrimSuffix(line, orDeny), nil)
-	if err != nil || len(words) < 3 || words[1] != "hook" || words[2] != h.Name {
+	if !strings.Contains(line, " hook "+h.Name) {
+		return nil
+	}
+	words := split(line, os.Getenv)
+	if len(words) < 3 || words[1] != "hook" || words[2] != h.Name {
 		return nil
 	}
 	if name := path.Base(words[0]); !strings.HasPrefix(name, "bridle") && name != filepath.Base(program) {

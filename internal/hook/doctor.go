@@ -1,18 +1,15 @@
 package hook
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/textio"
 )
 
 // A Checkup is what was found out about the hook of one host.
@@ -36,26 +33,34 @@ type Checkup struct {
 func (h *Host) Check(ctx context.Context, root, home, program string) *Checkup {
 	c := &Checkup{Host: h.Name}
 	var found []entry
+	values := map[string]jsonv.Value{}
 	for _, path := range h.hookFiles(root, home) {
 		s, err := readSettings(path)
 		if err != nil {
 			c.Faults = append(c.Faults, err.Error())
 			continue
 		}
-		if here := h.entries(s, program); here != nil {
+		here := h.entries(s, program)
+		if here != nil {
 			c.Files, found = append(c.Files, path), append(found, here...)
 		}
-		if at := s.root().at(strings.Split(h.off.key, ".")...); h.off.key != "" && jsonv.Equal(s.value(at), h.off.value) {
-			c.Faults = append(c.Faults, fmt.Sprintf("%s turns hooks off; remove %s", path, h.off.key))
+		if here != nil && !h.comments && !s.syntax.IsStandard() {
+			c.Faults = append(c.Faults, fmt.Sprintf("%s has comments or final commas, so %s may ignore it; remove them", path, h.Name))
 		}
+		values[path] = s.value()
 	}
 	if found == nil {
 		return nil
 	}
+	for _, path := range h.hookFiles(root, home) {
+		if key := h.offSwitch(values[path], found); key != "" {
+			c.Faults = append(c.Faults, fmt.Sprintf("%s turns the hook off; remove %s", path, key))
+		}
+	}
 	c.Faults = append(c.Faults, h.faults(found)...)
 	if at := slices.IndexFunc(found, func(e entry) bool { return e.event == h.eventAt(before) }); at >= 0 {
-		c.Command, c.Policy = found[at].hook.Get("command").Text, found[at].command.flag("--policy")
-		if err := h.try(ctx, c, found[at].command, root, program); err != nil {
+		c.Command = found[at].hook.Get("command").Text
+		if err := h.try(ctx, c, root, program); err != nil {
 			c.Faults = append(c.Faults, err.Error())
 		}
 	}
@@ -68,6 +73,22 @@ func (h *Host) hookFiles(root, home string) []string {
 	files := []string{h.ProjectFile(root), filepath.Join(root, h.folder, h.userFile), h.UserFile(home)}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+// offSwitch returns the key of a setting that keeps the host from running these hooks, or "".
+func (h *Host) offSwitch(v jsonv.Value, found []entry) string {
+	isOurs := func(name jsonv.Value) bool {
+		return slices.ContainsFunc(found, func(e entry) bool { return name.Text == cmp.Or(e.hook.Get("name").Text, e.hook.Get("command").Text) })
+	}
+	switch config := v.Get("hooksConfig"); {
+	case h == claudeCode && v.Get("disableAllHooks").Text == "true":
+		return "disableAllHooks"
+	case h == gemini && config.Get("enabled").Text == "false":
+		return "hooksConfig.enabled"
+	case h == gemini && slices.ContainsFunc(config.Get("disabled").Items(), isOurs):
+		return "hooksConfig.disabled"
+	}
+	return ""
 }
 
 const reinstall = "; run `bridle hook install` again"
@@ -95,55 +116,11 @@ func (h *Host) weakness(e entry) string {
 		return "is for some calls alone"
 	case slices.ContainsFunc([]string{"async", "asyncRewake", "once"}, func(key string) bool { return e.hook.Get(key).Text == "true" }):
 		return "is not waited for each time"
-	case !jsonv.Equal(e.hook.Get(h.closed.key), h.closed.value):
+	case !jsonv.Equal(e.hook.Get(h.closed.key), h.closed.value),
+		h.closed.key == "" && runtime.GOOS != "windows" && !strings.HasSuffix(e.hook.Get("command").Text, orDeny):
 		return "lets a call run when it fails"
 	case timeout.Kind != jsonv.Number || timeout.Float() < float64(e.command.timeout()/h.timeoutUnit):
 		return "may be given up on before it denies"
 	}
 	return ""
-}
-
-// try runs the installed line on a call that every policy forbids. Nothing runs the call itself.
-func (h *Host) try(ctx context.Context, c *Checkup, words command, root, program string) error {
-	// A project's settings may be a stranger's, so no other program is run on their word.
-	if named, err := exec.LookPath(words[0]); err != nil || !SameFile(named, program) {
-		return fmt.Errorf("the hook runs %s, which is missing or is not this program%s", words[0], reinstall)
-	}
-	ctx, cancel := context.WithTimeout(ctx, words.timeout())
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", c.Command)
-	if runtime.GOOS == "windows" {
-		cmd = exec.CommandContext(ctx, words[0], words[1:]...)
-	}
-	if cmd.Dir = root; h.projectVariable != "" {
-		cmd.Env = append(cmd.Environ(), h.projectVariable+"="+root)
-	}
-	c.Tried = "rm " + Quote(filepath.ToSlash(c.Files[0]))
-	var complaint bytes.Buffer
-	cmd.Stderr, cmd.Stdin = &complaint, bytes.NewReader(object(
-		text("hook_event_name", h.eventAt(before)), text(h.sessionKey, "bridle-hook-doctor"), text("cwd", root),
-		text("tool_name", h.shellTool), member{"tool_input", object(text("command", c.Tried))},
-	).Literal())
-	out, err := cmd.Output()
-	if err != nil {
-		return fmt.Errorf("the hook fails (%w), so no call can pass: %s", err, textio.Clip(strings.TrimSpace(complaint.String()), maxReason))
-	}
-	answer, _ := jsonv.Parse(out, settingsLimits.Depth) // What is not JSON is no denial.
-	answer.Rewrite(func(_ []jsonv.Step, s string, _ bool) string {
-		if strings.HasPrefix(s, blocked) && jsonv.Equal(answer, h.answers.deny(s)) {
-			c.Denied = s
-		}
-		return s
-	})
-	if c.Denied == "" {
-		return fmt.Errorf("the hook did not deny a forbidden call%s", reinstall)
-	}
-	return nil
-}
-
-// SameFile reports whether two paths lead to one file.
-func SameFile(a, b string) bool {
-	x, xErr := os.Stat(a)
-	y, yErr := os.Stat(b)
-	return xErr == nil && yErr == nil && os.SameFile(x, y)
 }

@@ -7,117 +7,135 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tailscale/hujson"
 
 	"github.com/bridle/bridle/internal/jsonv"
 )
 
-// A source is the text of a valid JSON file. It is changed by splicing, so that every byte
-// outside a change stays as its owner wrote it.
-type source string
+// A place leads from the root of the settings to a value, by its index in each object or list.
+type place []int
 
-// A span is where a value lies in a source.
-type span struct {
-	kind jsontext.Kind
-	// from is where its key starts, or start if it has none.
-	from, start, end int
-	key              string
-	items            []span
-}
+// An item is a member of an object or an element of a list. The blanks and comments before
+// it belong to first, which is its key if it has one.
+type item struct{ first, value *hujson.Value }
 
-func (s source) root() span { return s.read(jsontext.NewDecoder(strings.NewReader(string(s)))) }
-
-func (s source) next(dec *jsontext.Decoder) int {
-	return len(s) - len(strings.TrimLeft(string(s[dec.InputOffset():]), " \t\r\n,:"))
-}
-
-func (s source) read(dec *jsontext.Decoder) span {
-	v := span{kind: dec.PeekKind(), start: s.next(dec)}
-	_, _ = dec.ReadToken() // The source is valid.
-	if v.kind == '{' || v.kind == '[' {
-		for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-			from, key := s.next(dec), ""
-			if v.kind == '{' {
-				token, _ := dec.ReadToken()
-				key = token.String()
-			}
-			item := s.read(dec)
-			item.from, item.key = from, key
-			v.items = append(v.items, item)
+// open returns what an object or a list holds, and what stands before its closing bracket.
+func open(v *hujson.Value) (items []item, tail *hujson.Extra) {
+	switch v := v.Value.(type) {
+	case *hujson.Object:
+		for i := range v.Members {
+			items = append(items, item{&v.Members[i].Name, &v.Members[i].Value})
 		}
-		_, _ = dec.ReadToken()
+		tail = &v.AfterExtra
+	case *hujson.Array:
+		for i := range v.Elements {
+			items = append(items, item{&v.Elements[i], &v.Elements[i]})
+		}
+		tail = &v.AfterExtra
 	}
-	v.end = int(dec.InputOffset())
-	return v
+	return items, tail
 }
 
-func (v span) index(key string) int {
-	return slices.IndexFunc(v.items, func(item span) bool { return item.key == key })
-}
-
-// at follows keys, and returns the zero span if one is missing.
-func (v span) at(keys ...string) span {
-	for _, key := range keys {
-		i := v.index(key)
-		if i < 0 {
-			return span{}
-		}
-		v = v.items[i]
+func (s *settings) at(p place) *hujson.Value {
+	v := &s.syntax
+	for _, i := range p {
+		items, _ := open(v)
+		v = items[i].value
 	}
 	return v
 }
 
-// margin returns the indentation of the line that an offset is in.
-func (s source) margin(offset int) string {
-	line := string(s[strings.LastIndexByte(string(s[:offset]), '\n')+1 : offset])
-	return line[:len(line)-len(strings.TrimLeft(line, " \t"))]
+const blanks = " \t\r\n"
+
+func comments(e hujson.Extra) hujson.Extra { return bytes.TrimRight(e, blanks) }
+
+// margin returns the indentation of the first item, if that starts a line.
+func margin(items []item) string {
+	if len(items) == 0 {
+		return ""
+	}
+	before := items[0].first.BeforeExtra
+	if at := bytes.LastIndexByte(before, '\n'); at >= len(comments(before)) {
+		return strings.ReplaceAll(string(before[at+1:]), "\r", "")
+	}
+	return ""
 }
 
 // style returns the file's line ending and its step of indentation, which are empty if it is all on one line.
-func (s source) style() (newline, step string) {
-	root := s.root()
-	if newline, step = "\n", "  "; strings.Contains(string(s), "\r\n") {
-		newline = "\r\n"
+func (s *settings) style() (newline, step string) {
+	items, _ := open(&s.syntax)
+	switch step = cmp.Or(margin(items), "  "); {
+	case bytes.Contains(s.bytes(), []byte("\r\n")):
+		return "\r\n", step
+	case len(items) == 0 || bytes.Contains(hujson.Value{Value: s.syntax.Value}.Pack(), []byte("\n")):
+		return "\n", step
 	}
-	if len(root.items) == 0 {
-		return newline, step
-	}
-	if !strings.Contains(string(s[root.start:root.end]), "\n") {
-		return "", ""
-	}
-	return newline, cmp.Or(s.margin(root.items[0].from), step)
+	return "", ""
 }
 
 // add appends a value to a list, or with its key to an object.
-func (s source) add(into span, key string, v jsonv.Value) source {
+func (s *settings) add(p place, key string, v jsonv.Value) {
+	into := s.at(p)
+	items, tail := open(into)
 	newline, step := s.style()
-	outer := s.margin(into.start)
-	margin, written := outer+step, jsontext.Value(v.Literal())
-	if len(into.items) > 0 && strings.Contains(string(s[into.start:into.items[0].from]), "\n") {
-		margin = s.margin(into.items[0].from)
+	outer := strings.Repeat(step, len(p))
+	inner, written := cmp.Or(margin(items), outer+step), jsontext.Value(v.Literal())
+	if newline != "" {
+		_ = written.Indent(jsontext.WithIndentPrefix(inner), jsontext.WithIndent(step)) // It was just encoded.
 	}
-	if newline == "" {
-		outer, margin = "", ""
-	} else {
-		_ = written.Indent(jsontext.WithIndentPrefix(margin), jsontext.WithIndent(step)) // It was just encoded.
+	added, _ := hujson.Parse(bytes.ReplaceAll(written, []byte("\n"), []byte(newline)))
+	if len(items) > 0 && items[len(items)-1].value.AfterExtra != nil {
+		added.AfterExtra = hujson.Extra{} // This is how a final comma is told.
 	}
-	item := string(bytes.ReplaceAll(written, []byte("\n"), []byte(newline)))
-	if into.kind == '{' {
-		item = string(jsonv.NewString(key).Literal()) + ": " + item
+	// A comment after the last item stays beside it.
+	before := slices.Concat(comments(*tail), hujson.Extra(newline+inner))
+	if *tail = (*tail)[len(comments(*tail)):]; len(items) == 0 && len(*tail) == 0 {
+		*tail = hujson.Extra(newline + outer)
 	}
-	if len(into.items) == 0 {
-		return s[:into.start+1] + source(newline+margin+item+newline+outer) + s[into.end-1:]
+	switch into := into.Value.(type) {
+	case *hujson.Object:
+		added.BeforeExtra = hujson.Extra(" ")
+		into.Members = append(into.Members, hujson.ObjectMember{Name: hujson.Value{BeforeExtra: before, Value: hujson.String(key)}, Value: added})
+	case *hujson.Array:
+		added.BeforeExtra = before
+		into.Elements = append(into.Elements, added)
 	}
-	end := into.items[len(into.items)-1].end
-	return s[:end] + source(","+newline+margin+item) + s[end:]
 }
 
-// remove takes an item out of a list or an object. It undoes add.
-func (s source) remove(from span, i int) source {
-	switch {
-	case i > 0:
-		return s[:from.items[i-1].end] + s[from.items[i].end:]
-	case len(from.items) > 1:
-		return s[:from.items[0].from] + s[from.items[1].from:]
+// remove undoes add. It also removes whatever held nothing else, not even a comment.
+func (s *settings) remove(p place) {
+	from, i := s.at(p[:len(p)-1]), p[len(p)-1]
+	items, tail := open(from)
+	gone, next, last := items[i], tail, len(items)-1
+	if i < last {
+		next = &items[i+1].first.BeforeExtra
 	}
-	return s[:from.start+1] + s[from.end-1:]
+	around := []hujson.Extra{gone.value.AfterExtra, gone.value.BeforeExtra}
+	if gone.first != gone.value {
+		around = append(around, gone.first.AfterExtra, gone.first.BeforeExtra)
+	}
+	if i == last && i > 0 { // The item before ends the list as this one did.
+		if end := &items[i-1].value.AfterExtra; gone.value.AfterExtra == nil {
+			around, *end = append(around, *end), nil
+		} else if *end == nil {
+			*end = hujson.Extra{}
+		}
+	}
+	for _, extra := range around {
+		if bytes.HasPrefix(*next, []byte("\n")) || bytes.HasPrefix(*next, []byte("\r\n")) || extra.IsStandard() {
+			extra = comments(extra) // Otherwise its own line break must end it.
+		}
+		*next = slices.Concat(extra, *next)
+	}
+	switch from := from.Value.(type) {
+	case *hujson.Object:
+		from.Members = slices.Delete(from.Members, i, i+1)
+	case *hujson.Array:
+		from.Elements = slices.Delete(from.Elements, i, i+1)
+	}
+	if len(items) == 1 && tail.IsStandard() {
+		if *tail = nil; len(p) > 1 {
+			s.remove(p[:len(p)-1])
+		}
+	}
 }

@@ -4,16 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/backend"
-	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/local"
@@ -109,125 +105,4 @@ func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointe
 	}
 	r.notes.sweep()
 	return r.host.answers.carryOn, r.observe(ctx, r.seen())
-}
-
-func (r *run) judge(ctx context.Context) (answer jsonv.Value, err error) {
-	if r.fault != nil {
-		return answer, r.reject(ctx)
-	}
-	if err := r.catchUp(ctx); err != nil {
-		return answer, err
-	}
-	d, fits, err := r.decide(ctx)
-	if err != nil {
-		return answer, err
-	}
-	args, answers := r.input(), r.host.answers
-	switch {
-	case d.Action == intent.Allow:
-		answer = answers.pass
-	case d.Action == intent.Redact && fits(d.Args):
-		args = masked(d.Args)
-		answer = answers.rewrite(explain(d), args)
-	case d.Action == intent.Redact: // A server cannot know what the host is able to do.
-		d.Action, d.Reasons = intent.Block, append(d.Reasons, r.host.Name+" cannot run the call with masked arguments")
-		return answers.deny(explain(d)), r.Backend.Report(ctx, d.Record, intent.Failed)
-	case d.Action == intent.Hold && d.Code == guard.CodeAskUser && r.asks():
-		answer = answers.ask(explain(d))
-	default:
-		return answers.deny(explain(d)), nil
-	}
-	return answer, r.notes.write(r.notes.call(r.event, r.Backend.Store(), args), d.Record)
-}
-
-// decide also returns whether the host could run the call with given masked arguments.
-func (r *run) decide(ctx context.Context) (_ intent.Decision, fits func([]byte) bool, _ error) {
-	var declared []string
-	if r.Policy != nil {
-		declared = r.Policy.ShellArguments(r.tool())
-	}
-	c, doubt := r.toolCall(r.Machine.Root, declared)
-	host := r.Machine.Describe(c.args, c.cwd, c.shell)
-	if host.Asks = r.asks(); doubt != nil {
-		host.Veto = cmp.Or(host.Veto, doubt.Error())
-	}
-	fits = func(args []byte) bool {
-		// A host may merge the new arguments into the old, where a masked key would live on.
-		return r.host.answers.rewrite != nil && r.host.eventAt(before) == r.get("hook_event_name") &&
-			jsonv.Equal(c.args, r.input()) && slices.Equal(masked(args).Keys(), c.args.Keys())
-	}
-	in := intent.Intent{Session: r.session(), Tool: r.tool(), Args: c.args.Literal(), Cwd: c.cwd, Host: host}
-	if e, ok := r.Backend.(*engine.Engine); ok {
-		d, err := e.GuardTyped(ctx, in, fits)
-		return d, fits, err
-	}
-	d, err := r.Backend.Guard(ctx, in)
-	return d, fits, err
-}
-
-func masked(args []byte) jsonv.Value {
-	v, _ := jsonv.Parse(args, intent.Limits{}.OrDefault().Depth) // The zero Value fits no call.
-	return v
-}
-
-// notAnObject, as arguments, makes a call or an event bad input to a store and a server alike.
-var notAnObject = []byte(`"unread"`)
-
-// reject records bad input as a blocked call, if it can, and returns the fault.
-func (r *run) reject(ctx context.Context) error {
-	if e, ok := r.Backend.(*engine.Engine); ok {
-		_, err := e.Reject(ctx, "", r.fault).Wait()
-		return cmp.Or(err, r.fault)
-	}
-	_, _ = r.Backend.Guard(ctx, intent.Intent{Tool: "unread", Args: notAnObject})
-	return r.fault
-}
-
-// conclude reports a result to its session, and the outcome of the call that it answers.
-func (r *run) conclude(ctx context.Context) error {
-	seen := r.seen()
-	if r.fault != nil {
-		seen = r.unread()
-	}
-	if err := r.observe(ctx, seen); err != nil {
-		return err
-	}
-	record, err := take(r.notes.call(r.event, r.Backend.Store(), r.input()))
-	if record == 0 {
-		return err
-	}
-	return r.Backend.Report(ctx, record, r.outcome())
-}
-
-func (r *run) unread() intent.Event {
-	return intent.Event{Kind: intent.Result, Session: r.session(), Args: notAnObject}
-}
-
-// observe takes a result that is bad input as reported, since it has counted against its session.
-func (r *run) observe(ctx context.Context, e intent.Event) error {
-	if !r.Backend.Traces() {
-		return nil
-	}
-	_, err := r.Backend.Observe(ctx, e)
-	refusal, refused := errors.AsType[*intent.Error](err)
-	switch {
-	case !refused || e.Kind != intent.Result:
-	case refusal.Code == intent.CodeBadInput:
-		return nil
-	case refusal.Code == intent.CodeTooLarge && e.Text != "":
-		return r.observe(ctx, r.unread())
-	}
-	return err
-}
-
-// catchUp tells the session of a result whose own hook failed.
-func (r *run) catchUp(ctx context.Context) error {
-	note := r.notes.unread(r.event)
-	if _, err := os.Stat(note); err != nil {
-		return unlessMissing(err)
-	}
-	if err := r.observe(ctx, r.unread()); err != nil {
-		return fmt.Errorf("reporting an earlier result: %w", err)
-	}
-	return unlessMissing(os.Remove(note))
 }

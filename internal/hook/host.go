@@ -54,8 +54,8 @@ type Host struct {
 	timeoutUnit time.Duration
 	// closed is the member of a hook that makes the host deny when the hook fails.
 	closed member
-	// off is the setting that turns every hook off: its dotted path and its value.
-	off member
+	// comments says that the host reads settings that have them.
+	comments bool
 }
 
 var claudeCode = &Host{
@@ -66,7 +66,7 @@ var claudeCode = &Host{
 	},
 	sessionKey: "session_id", projectVariable: "CLAUDE_PROJECT_DIR", shellTool: "Bash", answers: claudeAnswers,
 	folder: ".claude", folderVariable: "CLAUDE_CONFIG_DIR", projectFile: "settings.local.json", userFile: "settings.json",
-	timeoutUnit: time.Second, closed: text("onFailure", "block"), off: member{"disableAllHooks", jsonv.NewBool(true)},
+	timeoutUnit: time.Second, closed: text("onFailure", "block"),
 }
 
 var codex = &Host{
@@ -75,7 +75,7 @@ var codex = &Host{
 	triggers:   []trigger{{"UserPromptSubmit", prompted}, {"PreToolUse", before}, {"PostToolUse", succeeded}},
 	sessionKey: "session_id", shellTool: "Bash", answers: codexAnswers,
 	folder: ".codex", folderVariable: "CODEX_HOME", projectFile: "hooks.json", userFile: "hooks.json", otherFiles: []string{"config.toml"},
-	timeoutUnit: time.Second, closed: text("onFailure", "block"),
+	timeoutUnit: time.Second,
 }
 
 var gemini = &Host{
@@ -84,7 +84,7 @@ var gemini = &Host{
 	triggers:   []trigger{{"BeforeAgent", prompted}, {"BeforeTool", before}, {"AfterTool", succeeded}},
 	sessionKey: "session_id", shellTool: "run_shell_command", answers: geminiAnswers,
 	folder: ".gemini", projectFile: "settings.json", userFile: "settings.json", otherFiles: []string{"trustedFolders.json"},
-	timeoutUnit: time.Millisecond, off: member{"hooksConfig.enabled", jsonv.NewBool(false)},
+	timeoutUnit: time.Millisecond, comments: true,
 }
 
 var cursor = &Host{
@@ -96,7 +96,7 @@ var cursor = &Host{
 	narrow:     []trigger{{cursorShell, before}, {cursorMCP, before}},
 	sessionKey: "conversation_id", projectVariable: "CURSOR_PROJECT_DIR", shellTool: "Shell", answers: cursorAnswers,
 	folder: ".cursor", projectFile: "hooks.json", userFile: "hooks.json",
-	flat: true, timeoutUnit: time.Second, closed: member{"failClosed", jsonv.NewBool(true)},
+	flat: true, comments: true, timeoutUnit: time.Second, closed: member{"failClosed", jsonv.NewBool(true)},
 }
 
 const (

@@ -14,55 +14,38 @@ type entry struct {
 	hook    jsonv.Value
 	// group is what the event lists: the hook itself, or a matcher group around it.
 	group jsonv.Value
-	// holders lead from the file's root to the hook, each by the index of the next.
-	holders []holder
+	place place
 }
 
-type holder struct {
-	span
-	index int
-}
-
-func (h *Host) entries(s source, program string) (found []entry) {
-	root := s.root()
-	events := root.at("hooks")
-	for i, event := range events.items {
-		for j, group := range event.items {
-			holders := []holder{{root, root.index("hooks")}, {events, i}, {event, j}}
-			take := func(hook span, holders []holder) {
-				v := s.value(hook)
-				if words := h.ours(v.Get("command").Text, program); words != nil {
-					found = append(found, entry{event.key, words, v, s.value(group), holders})
+func (h *Host) entries(s *settings, program string) (found []entry) {
+	root := s.value()
+	events, at := root.Get("hooks"), slices.Index(root.Keys(), "hooks")
+	for i, groups := range events.Items() {
+		for j, group := range groups.Items() {
+			take := func(hook jsonv.Value, within ...int) {
+				if words := h.ours(hook.Get("command").Text, program); words != nil {
+					found = append(found, entry{events.Keys()[i], words, hook, group, append(place{at, i, j}, within...)})
 				}
 			}
 			if h.flat {
-				take(group, holders)
+				take(group)
 				continue
 			}
-			for k, hook := range group.at("hooks").items {
-				take(hook, append(slices.Clip(holders), holder{group.at("hooks"), k}))
+			for k, hook := range group.Get("hooks").Items() {
+				take(hook, slices.Index(group.Keys(), "hooks"), k)
 			}
 		}
 	}
 	return found
 }
 
-// without removes an entry, and with it whatever held nothing else.
-func (s source) without(e entry) source {
-	at := len(e.holders) - 1
-	for at > 0 && len(e.holders[at].items) == 1 {
-		at--
-	}
-	return s.remove(e.holders[at].span, e.holders[at].index)
-}
-
-func (h *Host) uninstall(s source, program string) source {
-	for {
-		found := h.entries(s, program)
-		if found == nil {
-			return s
+func (h *Host) uninstall(s *settings, program string) {
+	// From the end, so that the places of the others hold.
+	for _, e := range slices.Backward(h.entries(s, program)) {
+		if !h.flat && len(e.group.Get("hooks").Items()) == 1 {
+			e.place = e.place[:3] // Its group goes too, whatever matcher that has.
 		}
-		s = s.without(found[0])
+		s.remove(e.place)
 	}
 }
 
@@ -70,54 +53,58 @@ func number(n int64) jsonv.Value {
 	return jsonv.Value{Kind: jsonv.Number, Text: strconv.FormatInt(n, 10)}
 }
 
-func (h *Host) install(s source, words command) (source, error) {
+func (h *Host) install(s *settings, words command) error {
 	line, err := words.line()
 	if err != nil {
-		return "", err
+		return err
 	}
 	hook := object(text("type", "command"), text("command", line), member{"timeout", number(int64(words.timeout() / h.timeoutUnit))}, h.closed)
 	found := h.entries(s, words[0])
 	if len(found) == len(h.triggers) && h.faults(found) == nil && !slices.ContainsFunc(found, func(e entry) bool { return !jsonv.Equal(e.hook, hook) }) {
-		return s, nil
+		return nil
 	}
-	if s = h.uninstall(s, words[0]); !h.flat {
+	if h.uninstall(s, words[0]); !h.flat {
 		hook = object(member{"hooks", list(hook)}) // With no matcher, it is for every tool.
 	}
-	if h == cursor && s.root().index("version") < 0 {
-		s = s.add(s.root(), "version", number(1))
+	if h == cursor && s.value().Get("version").Kind == jsonv.Missing {
+		s.add(nil, "version", number(1))
 	}
 	for _, t := range h.triggers {
-		switch root := s.root(); {
-		case root.index("hooks") < 0:
-			s = s.add(root, "hooks", object(member{t.name, list(hook)}))
-		case root.at("hooks").index(t.name) < 0:
-			s = s.add(root.at("hooks"), t.name, list(hook))
+		root := s.value()
+		switch events, event := slices.Index(root.Keys(), "hooks"), slices.Index(root.Get("hooks").Keys(), t.name); {
+		case events < 0:
+			s.add(nil, "hooks", object(member{t.name, list(hook)}))
+		case event < 0:
+			s.add(place{events}, t.name, list(hook))
 		default:
-			s = s.add(root.at("hooks", t.name), "", hook)
+			s.add(place{events, event}, "", hook)
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // Install makes the settings file at path run a command for each of the host's events, in place
 // of any earlier hook of Bridle's. The words are the program, "hook", the host's name and flags.
 func (h *Host) Install(path string, words []string) (changed bool, err error) {
-	return update(path, func(s source) (source, error) { return h.install(s, words) })
+	return update(path, func(s *settings) error { return h.install(s, words) })
 }
 
 // Uninstall takes Bridle's hooks out of the settings file at path. program is the running binary.
 func (h *Host) Uninstall(path, program string) (changed bool, err error) {
-	return update(path, func(s source) (source, error) { return h.uninstall(s, program), nil })
+	return update(path, func(s *settings) error {
+		h.uninstall(s, program)
+		return nil
+	})
 }
 
-func update(path string, change func(source) (source, error)) (bool, error) {
-	old, err := readSettings(path)
+func update(path string, change func(*settings) error) (bool, error) {
+	s, err := readSettings(path)
 	if err != nil {
 		return false, err
 	}
-	s, err := change(old)
-	if err != nil || s == old {
+	old := s.bytes()
+	if err := change(s); err != nil || slices.Equal(s.bytes(), old) {
 		return false, err
 	}
-	return true, writeSettings(path, s)
+	return true, writeSettings(path, s.bytes())
 }

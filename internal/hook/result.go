@@ -66,9 +66,10 @@ func (e *event) outcome() intent.Outcome {
 	case e.get("is_interrupt") == "true" || e.get("failure_type") == "timeout" || response.Get("interrupted").Text == "true":
 		return intent.Unknown
 	case e.stage == failed || response.Get("isError").Text == "true" || status.Kind == jsonv.Number && status.Float() != 0,
-		e.host == gemini && response.Get("error").Kind > jsonv.Null:
+		e.host == gemini && response.Get("error").Kind > jsonv.Null,
+		e.tool() == gemini.shellTool && strings.Contains(response.Get("llmContent").Text, "\nExit Code: "):
 		return intent.Failed
-	case e.fault != nil:
+	case e.fault != nil, e.host == codex && response.Kind == jsonv.String: // Codex sends a failed command's output alike.
 		return intent.Unknown
 	}
 	return intent.Succeeded
