@@ -84,9 +84,14 @@ func (e exit) orNil() error {
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
 	var root commands
-	parser := kong.Must(&root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes},
-		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	var parser *kong.Kong
+	if isHookEvent(args) {
+		parser, args = hookParser(&root.Globals, args[1]), args[1:]
+	} else {
+		parser = kong.Must(&root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes},
+			kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
+			kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}

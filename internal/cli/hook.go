@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -60,6 +61,15 @@ func (f *hookFlags) config(a *app) (c engine.Config, err error) {
 }
 
 type hookAnswerCmd struct{ hookFlags }
+
+func isHookEvent(args []string) bool {
+	return len(args) > 1 && args[0] == "hook" && slices.ContainsFunc(hook.Hosts, func(h *hook.Host) bool { return h.Name == args[1] })
+}
+
+// hookParser knows one host's command alone. Building all the others would add a sixth to a hook's time.
+func hookParser(g *Globals, host string) *kong.Kong {
+	return kong.Must(g, kong.Name("bridle hook"), kong.DynamicCommand(host, "Answer one of the host's events, on standard input.", "", &hookAnswerCmd{}))
+}
 
 // Run exits with 0 or 2 alone. A host takes any other status as leave to run the tool.
 func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
