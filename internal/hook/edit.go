@@ -102,8 +102,10 @@ func (s *settings) add(p place, key string, v jsonv.Value) {
 	}
 }
 
-// remove undoes add. It also removes whatever held nothing else, not even a comment.
-func (s *settings) remove(p place) {
+func (s *settings) commented(p place) bool { return !hujson.Value{Value: s.at(p).Value}.IsStandard() }
+
+// remove undoes add, and reports whether that left nothing behind, not even a comment.
+func (s *settings) remove(p place) (emptied bool) {
 	from, i := s.at(p[:len(p)-1]), p[len(p)-1]
 	items, tail := open(from)
 	gone, next, last := items[i], tail, len(items)-1
@@ -133,9 +135,8 @@ func (s *settings) remove(p place) {
 	case *hujson.Array:
 		from.Elements = slices.Delete(from.Elements, i, i+1)
 	}
-	if len(items) == 1 && tail.IsStandard() {
-		if *tail = nil; len(p) > 1 {
-			s.remove(p[:len(p)-1])
-		}
+	if emptied = len(items) == 1 && tail.IsStandard(); emptied {
+		*tail = nil
 	}
+	return emptied
 }

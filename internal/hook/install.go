@@ -17,6 +17,9 @@ type entry struct {
 	place place
 }
 
+// groupDepth is the length of a group's place: hooks, event, group.
+const groupDepth = 3
+
 func (h *Host) entries(s *settings, program string) (found []entry) {
 	root := s.value()
 	events, at := root.Get("hooks"), slices.Index(root.Keys(), "hooks")
@@ -42,10 +45,14 @@ func (h *Host) entries(s *settings, program string) (found []entry) {
 func (h *Host) uninstall(s *settings, program string) {
 	// From the end, so that the places of the others hold.
 	for _, e := range slices.Backward(h.entries(s, program)) {
-		if !h.flat && len(e.group.Get("hooks").Items()) == 1 {
-			e.place = e.place[:3] // Its group goes too, whatever matcher that has.
+		p := e.place
+		if len(p) > groupDepth && len(e.group.Get("hooks").Items()) == 1 && !s.commented(p[:groupDepth]) {
+			p = p[:groupDepth] // Its group goes too, whatever matcher that has.
 		}
-		s.remove(e.place)
+		// So do an event and the hooks that held nothing else.
+		for s.remove(p) && len(p) > 1 && len(p) <= groupDepth {
+			p = p[:len(p)-1]
+		}
 	}
 }
 
