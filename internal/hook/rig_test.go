@@ -42,8 +42,8 @@ func newRig(t testing.TB, host *Host, policy string) *rig {
 		Enter: func(string) (string, error) { return filepath.Join(r.data, "hooks"), nil },
 		Open: func() (Site, error) {
 			e, err := engine.Open(t.Context(), engine.Config{Policy: p, Data: r.data})
-			protected := append(SettingsFiles(r.root, home), filepath.Join(r.root, "guard.yaml"))
-			return Site{e, local.Machine{Root: r.root, Home: home, Protected: protected}, p}, err
+			protected := append(SettingsFiles(r.root, r.home), filepath.Join(r.root, "guard.yaml"))
+			return Site{e, local.Machine{Root: r.root, Home: r.home, Protected: protected}, p}, err
 		},
 	}
 	return r

@@ -1,0 +1,65 @@
+package hook
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/bridle/bridle/internal/testkit"
+)
+
+func TestStarter(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the calls name POSIX paths")
+	}
+	table, err := os.ReadFile("testdata/starter.txt")
+	testkit.Must(t, err)
+	// The starter lets files in /tmp be changed, so this home lies elsewhere. Nothing is written there.
+	const home = "/home/nobody-at-all"
+	for _, host := range Hosts {
+		r := newRig(t, host, Starter)
+		testkit.Must(t, os.Symlink(home+"/.aws/credentials", filepath.Join(r.root, "settings.txt")))
+		r.home = home
+		fill := strings.NewReplacer("TOKEN", testkit.Token(), "ROOT", r.root, "HOME", home, "⏎", "\n")
+		calls := 0
+		for line := range strings.Lines(string(table)) {
+			want, rest, _ := strings.Cut(fill.Replace(strings.TrimSpace(line)), " ")
+			var answer string
+			switch who, call, _ := strings.Cut(rest, " "); {
+			case want == "#":
+				continue
+			case who == "$":
+				answer = r.must(before, r.running(call))
+			case who == host.Name:
+				tool, input, _ := strings.Cut(call, " ")
+				answer = r.must(before, calling(tool, input))
+			default:
+				continue
+			}
+			got := []string{verdict(answer)}
+			if strings.Contains(answer, blocked) {
+				got = []string{"block", "stop"}
+			} else if got[0] == "ask" || got[0] == "deny" {
+				got = []string{"hold", "stop"}
+			}
+			if calls++; !slices.Contains(got, want) {
+				t.Errorf("%s: %s  got %s %s", host.Name, line, got[0], answer)
+			}
+		}
+		if calls < 150 {
+			t.Errorf("%s was put %d calls", host.Name, calls)
+		}
+	}
+}
+
+func TestStarterHasNoIdleRule(t *testing.T) {
+	site, err := newRig(t, codex, Starter).Open()
+	testkit.Must(t, err)
+	testkit.Must(t, site.Backend.Close())
+	if site.Policy.Warnings != nil || site.Policy.Idle() != nil {
+		t.Error(site.Policy.Warnings, site.Policy.Idle())
+	}
+}
