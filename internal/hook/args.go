@@ -15,6 +15,7 @@ import (
 // Bridle's own files are protected whatever the policy declares, and where a server has it.
 var (
 	shellTools  = []string{"bash", "monitor", "powershell", "shell", "shell_command", "local_shell", "exec_command", "run_shell_command"}
+	patchTools  = []string{"apply_patch", "applypatch"}
 	commandArgs = []string{"command", "cmd"}
 	// folderArgs move such a tool's command to another folder.
 	folderArgs = []string{"dir_path", "directory", "workdir", "working_directory", "cwd"}
@@ -51,6 +52,14 @@ func (e *event) toolCall(root string, declared []string) (toolCall, error) {
 		}
 	}
 	return c, c.listPatched(tool)
+}
+
+// named returns the arguments that may name files or commands. The text of a patch does neither.
+func (c toolCall) named(tool string) jsonv.Value {
+	if slices.Contains(patchTools, strings.ToLower(tool)) && c.shell == nil {
+		return object(member{"paths", c.args.Get("paths")})
+	}
+	return c.args
 }
 
 func (c *toolCall) move() error {
@@ -90,7 +99,7 @@ func lineOf(v jsonv.Value) (string, bool) {
 // listPatched sets the argument "paths" to the files that a patch names. Codex also applies
 // a patch that is given to its shell.
 func (c *toolCall) listPatched(tool string) error {
-	isPatch := tool == "apply_patch" || tool == "applypatch"
+	isPatch := slices.Contains(patchTools, tool)
 	var paths []jsonv.Value
 	for i, arg := range c.args.Items() {
 		inShell := slices.Contains(c.shell, c.args.Keys()[i]) && (strings.Contains(arg.Text, "apply_patch") || strings.Contains(arg.Text, "applypatch"))

@@ -71,16 +71,17 @@ allow:
   - id: look
     runs:
       - ls|cat|head|tail|wc|nl|tree|stat|file|du|df|find|fd|grep|egrep|rg|diff|cmp|comm
-      - sort|uniq|cut|tr|column|jq|awk|xxd|od|sha256sum|shasum|md5sum|basename|dirname|realpath|readlink
+      - cut|tr|column|jq|awk|xxd|od|sha256sum|shasum|md5sum|basename|dirname|realpath|readlink
       - cd|pwd|echo|printf|test|[|[[|true|false|exit|sleep|seq|date|which|type|whoami|uname|nproc|ps|lsof
       - command -v
+      - sed -n
       - set -e|-eu|-euo|-o|-x
       - timeout|time|xargs # The command that these run must be allowed too.
       - bash|sh|zsh -c|-lc
 
   # These may name no file outside the project and /tmp. Nor may a redirect.
   - id: files
-    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|patch|chmod|mktemp|tar|unzip|gofmt|apply_patch]
+    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|sort|uniq|patch|chmod|mktemp|tar|unzip|gofmt|apply_patch]
     touches: &project ["**", /tmp/**, /private/tmp/**]
   - id: redirect
     tool: &shells [Bash, Shell, Monitor, run_shell_command]
@@ -177,6 +178,7 @@ hold:
       - npm|pnpm|yarn|bun -g|--global
       - go env -w
       - awk *system*
+      - sed -n -i|--in-place
 
   - id: git-internals
     reason: Git runs what is written there.
@@ -199,7 +201,8 @@ block:
   - id: credentials
     reason: Credentials stay out of the model's sight. Ask the user for what you need.
     touches:
-      ["**/.env", "**/.env.local", "**/.env.*.local", "**/.env.dev*", "**/.env.prod*", "**/.env.stag*",
+      ["**/.env", "**/.env.local", "**/.env.*.local", "**/.env.development", "**/.env.staging",
+       "**/.env.production", "**/.env.prod",
        ~/.ssh/**, ~/.gnupg/**, ~/.aws/**, ~/.azure/**, ~/.kube/**, ~/.config/gcloud/**, ~/.config/gh/**,
        ~/.docker/config.json, ~/.netrc, ~/.npmrc, ~/.pypirc, ~/.pgpass, ~/.git-credentials,
        ~/.cargo/credentials*, ~/.claude/.credentials.json, ~/.codex/auth.json, ~/.gemini/oauth_creds.json,
