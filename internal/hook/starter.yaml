@@ -81,7 +81,7 @@ allow:
 
   # These may name no file outside the project and /tmp. Nor may a redirect.
   - id: files
-    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|sort|uniq|patch|chmod|mktemp|tar|unzip|gofmt|apply_patch]
+    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|sort|uniq|patch|chmod|mktemp|tar|unzip|gofmt|goimports|apply_patch]
     touches: &project ["**", /tmp/**, /private/tmp/**]
   - id: redirect
     tool: &shells [Bash, Shell, Monitor, run_shell_command]
@@ -91,35 +91,44 @@ allow:
     runs:
       - git status|diff|log|show|blame|grep|shortlog|describe|ls-files|ls-tree|rev-parse|rev-list|merge-base|reflog
       - git add|commit|mv|rm|branch|switch|checkout|tag|stash|reset|fetch|pull|merge|rebase|cherry-pick|revert|apply|init
+      - git bisect start|good|bad|reset
+      - git submodule status|update
       - git --no-pager status|diff|log|show|branch
       - git -C * status|diff|log|show|branch|add|commit
       - git restore --staged
       - git remote -v|show|get-url
       - git worktree list|add
-      - git config --get
+      - git config --get|user.name|user.email
       - gh pr|issue|run|repo|release view|list|diff|checks|status
 
   - id: build
     runs:
       - make|just|cmake|ctest|ninja|bazel|mvn|gradle|gcc|g++|cc|clang|clang++|javac|rustc|rustfmt
-      - go build|test|vet|run|fmt|generate|mod|get|list|doc|env|version|tool|work
-      - cargo build|test|check|clippy|fmt|run|bench|doc|add|tree|nextest
-      - npm|pnpm|yarn|bun test|run|ci|install|i|add|build|lint|typecheck|ls|list|outdated|audit
+      - go build|test|vet|run|install|clean|fmt|generate|mod|get|list|doc|env|version|tool|work
+      - cargo build|test|check|clippy|fmt|run|bench|doc|add|update|tree|nextest
+      - npm|pnpm|yarn|bun test|run|start|dev|build|lint|typecheck
+      - npm|pnpm|yarn|bun ci|install|i|add|remove|uninstall|view|ls|list|outdated|audit
+      - pnpm -r test|build|lint
       - npx|bunx|pnpm|yarn tsc|eslint|prettier|jest|vitest|playwright|biome|vite|next
-      - tsc|eslint|prettier|jest|vitest|pytest|tox|ruff|black|mypy|pyright|golangci-lint|staticcheck|shellcheck|rspec|rubocop
-      - python|python3 -m pytest|unittest|venv|mypy|ruff|black|py_compile|build
+      - tsc|eslint|prettier|jest|vitest|pytest|tox|ruff|black|mypy|pyright
+      - golangci-lint|staticcheck|shellcheck|pre-commit|rspec|rubocop
+      - python|python3 -m pytest|unittest|venv|mypy|ruff|black|py_compile|json.tool|build
       - python|python3 -m pip install|list|show
+      - uv pip install|list|show
       - pip|pip3|uv|poetry install|list|show|freeze|sync|lock|add
       - uv|poetry run pytest|ruff|mypy|pyright|black
       - bundle exec rspec|rubocop|rake
       - bundle|dotnet|swift|mix|deno install|restore|build|compile|test|lint
       - docker build|ps|images|logs
-      - docker compose build|ps|logs
+      - docker compose build|up|ps|logs
       - python|python3|node|go|cargo|npm|java --version|-version
       # The project's own programs.
       - ./*|.venv/bin/*|node_modules/.bin/*
       - python|python3|node|ruby|bash|sh *.py|*.js|*.mjs|*.rb|*.sh
+      - uv|poetry run python *.py
+      - npx tsx *.ts
       - node --test
+      - kill %*
       - source|. .venv/bin/activate|venv/bin/activate
       # A variable can change what a command does, so each must be named.
       - CGO_ENABLED=*|GOOS=*|GOARCH=* go build|test|vet
@@ -156,15 +165,17 @@ hold:
       - rm -r|-R|--recursive
       - find -delete
       - find -exec|-execdir rm
+      - mv /dev/null
+      - tar --remove-files
       - shred|dd|mkfs*|wipefs|truncate|dropdb
       - chmod|chown -R|--recursive
       - git reset --hard
       - git clean|filter-branch|filter-repo
-      - git checkout --|.|-f|--force
+      - git checkout --|.|-B|-f|--force
       - git switch -f|--force|--discard-changes
       - git restore -W|--worktree
       - git rm -f|--force
-      - git branch -D|-f|--force
+      - git branch -D|-M|-f|--force
       - git stash drop|clear
       - git reflog expire|delete
       - docker system|volume prune|rm
@@ -177,12 +188,17 @@ hold:
       - sudo|su|doas|crontab|shutdown|reboot
       - npm|pnpm|yarn|bun -g|--global
       - go env -w
+      - go run|install *@*
+      - fd -x|-X|--exec|--exec-batch
       - awk *system*
       - sed -n -i|--in-place
 
-  - id: git-internals
-    reason: Git runs what is written there.
+  - id: git-files
+    reason: This is the project's history, or something that Git runs.
     tool: *editors
+    touches: [.git/**]
+  - id: git-files-in-shell
+    runs: [rm|mv|cp|ln|tee|sed|chmod|echo|printf|cat]
     touches: [.git/**]
 
   - id: key-files
@@ -196,13 +212,17 @@ hold:
   - id: secret-in-shell
     tool: *shells
     carrying: secret
+  - id: secret-variable
+    reason: This variable may hold a secret.
+    tool: *shells
+    when: {command: {matches: '\$\{?\w*(TOKEN|SECRET|PASSWORD|API_KEY)'}}
 
 block:
   - id: credentials
     reason: Credentials stay out of the model's sight. Ask the user for what you need.
     touches:
       ["**/.env", "**/.env.local", "**/.env.*.local", "**/.env.development", "**/.env.staging",
-       "**/.env.production", "**/.env.prod",
+       "**/.env.production", "**/.env.prod", "**/.envrc", ~/.bash_history, ~/.zsh_history,
        ~/.ssh/**, ~/.gnupg/**, ~/.aws/**, ~/.azure/**, ~/.kube/**, ~/.config/gcloud/**, ~/.config/gh/**,
        ~/.docker/config.json, ~/.netrc, ~/.npmrc, ~/.pypirc, ~/.pgpass, ~/.git-credentials,
        ~/.cargo/credentials*, ~/.claude/.credentials.json, ~/.codex/auth.json, ~/.gemini/oauth_creds.json,
