@@ -66,7 +66,7 @@ func isHookEvent(args []string) bool {
 	return len(args) > 1 && args[0] == "hook" && slices.ContainsFunc(hook.Hosts, func(h *hook.Host) bool { return h.Name == args[1] })
 }
 
-// hookParser knows one host's command alone. Building all the others would add a sixth to a hook's time.
+// hookParser knows one host's command alone. Building all the others would slow every hook.
 func hookParser(g *Globals, host string) *kong.Kong {
 	return kong.Must(g, kong.Name("bridle hook"), kong.DynamicCommand(host, "Answer one of the host's events, on standard input.", "", &hookAnswerCmd{}))
 }

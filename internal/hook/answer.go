@@ -47,14 +47,12 @@ var geminiAnswers = dialect{
 	},
 }
 
-// Cursor takes silence for a failure, which failClosed turns into a denial.
+// Cursor takes silence for a failure, which failClosed turns into a denial. Neither its "ask" nor
+// its new arguments are known to be honoured for every tool.
 var cursorAnswers = dialect{
 	pass: object(text("permission", "allow")), carryOn: object(member{"continue", jsonv.NewBool(true)}), noted: object(),
 	deny: func(reason string) jsonv.Value {
 		return object(text("permission", "deny"), text("user_message", reason), text("agent_message", reason))
-	},
-	rewrite: func(_ string, args jsonv.Value) jsonv.Value {
-		return object(text("permission", "allow"), member{"updated_input", args})
 	},
 }
 

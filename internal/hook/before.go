@@ -54,8 +54,7 @@ func (r *run) decide(ctx context.Context) (_ intent.Decision, fits func([]byte) 
 	}
 	fits = func(args []byte) bool {
 		// A host may merge the new arguments into the old, where a masked key would live on.
-		return r.host.answers.rewrite != nil && r.host.eventAt(before) == r.get("hook_event_name") &&
-			jsonv.Equal(c.args, r.input()) && slices.Equal(masked(args).Keys(), c.args.Keys())
+		return r.host.answers.rewrite != nil && jsonv.Equal(c.args, r.input()) && slices.Equal(masked(args).Keys(), c.args.Keys())
 	}
 	in := intent.Intent{Session: r.session(), Tool: r.tool(), Args: c.args.Literal(), Cwd: c.cwd, Host: host}
 	if e, ok := r.Backend.(*engine.Engine); ok {

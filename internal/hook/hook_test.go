@@ -39,7 +39,7 @@ func TestEachHostIsAnsweredInItsOwnWords(t *testing.T) {
 		"codex":       {"", claude("deny", block, ""), claude("deny", hold, ""), claude("deny", hold, ""), claude("deny", block, "")},
 		"gemini": {"", gemini(block), gemini(hold), `{"decision":"ask","reason":"` + ask + `","systemMessage":"` + ask + `"}`,
 			`{"systemMessage":"` + mask + `","hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":` + masked + `}}`},
-		"cursor": {`{"permission":"allow"}`, cursor(block), cursor(hold), cursor(hold), `{"permission":"allow","updated_input":` + masked + `}`},
+		"cursor": {`{"permission":"allow"}`, cursor(block), cursor(hold), cursor(hold), cursor(block)},
 	} {
 		host, err := Named(name)
 		testkit.Must(t, err)
@@ -51,7 +51,7 @@ func TestEachHostIsAnsweredInItsOwnWords(t *testing.T) {
 				t.Errorf("%s, %s:\n got %s\nwant %s", name, tool, got, want[i])
 			}
 		}
-		if records := r.logged(audit.Decision); len(records) != 5 || (records[4].Action == intent.Block) != (host == codex) {
+		if records := r.logged(audit.Decision); len(records) != 5 || (records[4].Action == intent.Block) != (name == "codex" || name == "cursor") {
 			t.Errorf("%s recorded %+v", name, records)
 		}
 	}

@@ -20,6 +20,7 @@ internal:
 
 # Which arguments are command lines, paths and addresses. Names ignore case.
 tools:
+  # Codex can give a patch to Bash or to apply_patch. The hook lists its files in `paths`.
   Bash: {class: shell, shell: command, paths: [paths], ignore: [description, timeout]}
   Shell: &shell {class: shell, shell: command, ignore: [description, timeout]}
   Monitor: *shell
@@ -36,7 +37,7 @@ tools:
   write_file: *file
   replace: *file
   view_image: *file
-  apply_patch: {paths: [paths]} # The hook lists a patch's files there.
+  apply_patch: {paths: [paths]}
 
   Grep: &search {paths: [path, file_path, dir_path, glob, include, include_pattern]}
   grep_search: *search

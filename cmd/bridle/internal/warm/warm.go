@@ -1,5 +1,5 @@
 // Package warm shortens a hook's process, which an agent waits for twice in every tool call.
-// Half of that time goes to initializing libraries on one core. This package imports little, so
+// Much of that time goes to initializing libraries on one core. This package imports little, so
 // it is initialized before most of them. It changes no result.
 package warm
 
