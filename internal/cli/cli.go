@@ -26,6 +26,8 @@ type commands struct {
 	Globals
 
 	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Init      initCmd      `cmd:"" help:"Write a starter policy."`
+	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`
 	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
 	Task      runCmd       `cmd:"" name:"run" help:"Put a task to a model, and check and repair its answer."`
 	Result    resultCmd    `cmd:"" help:"Show a run, as a person has answered it if it was escalated."`
@@ -82,9 +84,14 @@ func (e exit) orNil() error {
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
 	var root commands
-	parser := kong.Must(&root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes},
-		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	var parser *kong.Kong
+	if isHookEvent(args) {
+		parser, args = hookParser(&root.Globals, args[1]), args[1:]
+	} else {
+		parser = kong.Must(&root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes},
+			kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
+			kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	}
 	if len(args) == 0 || args[0] == "help" {
 		args = append(args[min(1, len(args)):], "--help")
 	}
