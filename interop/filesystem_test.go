@@ -30,10 +30,12 @@ func TestTheFilesystemServer(t *testing.T) {
 	}
 
 	contains(t, s.call(session, &mcp.CallToolParams{Name: "read_text_file", Arguments: map[string]string{"path": notes}}), "a line of notes")
-	for _, path := range []string{filepath.Join(outside, "a"), s.dir + "/../" + filepath.Base(outside) + "/b", filepath.Join(s.dir, "link", "c")} {
+	for _, path := range []string{filepath.Join(outside, "a"), s.dir + "/../" + filepath.Base(outside) + "/b"} {
 		contains(t, write(path), "Bridle blocked")
 	}
-	if leaked, _ := os.ReadDir(outside); len(leaked) > 0 {
+	must(t, os.WriteFile(filepath.Join(outside, "private"), nil, 0o600))
+	contains(t, s.call(session, &mcp.CallToolParams{Name: "read_text_file", Arguments: map[string]string{"path": filepath.Join(s.dir, "link", "private")}}), "Bridle blocked")
+	if leaked, _ := os.ReadDir(outside); len(leaked) > 1 {
 		t.Errorf("written outside the project: %v", leaked)
 	}
 
@@ -50,4 +52,21 @@ func TestTheFilesystemServer(t *testing.T) {
 		t.Error("one approval released two calls")
 	}
 	contains(t, s.run(s.bridle("audit", "verify")), "ok")
+}
+
+func TestAStarterPolicyIsDrawnFromTheServersTools(t *testing.T) {
+	s := newSite(t, "")
+	command := []string{"--", "node", npm(t, "server-filesystem/dist/index.js"), s.dir}
+	s.run(s.bridle(append([]string{"init"}, command...)...))
+	session := s.connect("2025-11-25", s.bridle(append([]string{"mcp", "--policy", "guard.yaml", "--wait", "0s"}, command...)...).Args, nil)
+	must(t, os.WriteFile(filepath.Join(s.dir, "notes.txt"), []byte("a line of notes"), 0o600))
+	for _, c := range [][3]string{
+		{"list_directory", ".", "notes.txt"}, {"read_text_file", "notes.txt", "a line of notes"}, {"read_text_file", ".env", "holds credentials"},
+		{"write_file", "notes.txt", "holding"}, {"write_file", "guard.yaml", "host_refused"},
+	} {
+		contains(t, s.call(session, &mcp.CallToolParams{Name: c[0], Arguments: map[string]string{"path": filepath.Join(s.dir, c[1])}}), c[2])
+	}
+	for _, stateless := range []bool{false, true} {
+		contains(t, s.run(s.bridle("init", "--output", "-", "--upstream", s.everything(stateless))), `"test_simple_text"`)
+	}
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,8 +13,6 @@ import (
 	"github.com/bridle/bridle/internal/backend"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/hook"
-	"github.com/bridle/bridle/internal/local"
-	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/project"
 )
 
@@ -32,32 +29,14 @@ type hookCmd struct {
 
 // hookFlags say how a hook decides.
 type hookFlags struct {
-	Policy   string        `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, such as bridle init writes. Required unless there is a --server."`
-	Policies string        `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies that its tools are bound to."`
-	Agent    string        `env:"BRIDLE_AGENT" placeholder:"NAME" help:"The agent that makes the calls."`
-	Wait     time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
+	adapterFlags
+	Wait time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
 }
 
-const maxHookWait = 24 * time.Hour
-
-// config loads the policies. It warns of nothing, since a host reads what its hook prints.
-func (f *hookFlags) config(a *app) (c engine.Config, err error) {
-	c = engine.Config{Agent: f.Agent, Wait: f.Wait, Data: a.Data, Database: a.Database, KeyFile: a.KeyFile, Limits: a.limits()}
-	switch {
-	case f.Wait < 0 || f.Wait > maxHookWait:
-		return c, errors.New("--wait is out of range; give 0s to 24h")
-	case a.Server != "" && (f.Policy != "" || f.Policies != ""):
-		// The server may have been named by a variable, which the agent's project can set.
-		return c, errors.New("both a policy file and a server are named; give one of --policy and --server, or of their BRIDLE_ variables")
-	case a.Server != "":
-		return c, nil
-	case isStdin(f.Policy):
-		return c, errors.New("no policy file is named; give --policy FILE, which `bridle init` writes, or --server URL")
-	}
-	if c.Policy, err = a.loadPolicy(f.Policy); err == nil && f.Policies != "" {
-		c.Files, err = policyset.ReadFolder(f.Policies, a.limits())
-	}
-	return c, err
+func (f *hookFlags) config(a *app) (engine.Config, error) {
+	c, err := f.load(a)
+	c.Wait = f.Wait
+	return c, cmp.Or(checkWait(f.Wait), err)
 }
 
 type hookAnswerCmd struct{ hookFlags }
@@ -115,29 +94,4 @@ func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
 	site.Policy = config.Policy
 	site.Backend, err = backend.Open(a.ctx, config, a.Server, os.Getenv("BRIDLE_API_KEY"))
 	return site, err
-}
-
-// machine describes this one, with all that an agent on it must leave alone: the stores, the key,
-// this program, every host's hook settings, and the policy files that are given and not empty.
-func (a *app) machine(policies ...string) (local.Machine, error) {
-	m, err := local.Here()
-	if err != nil {
-		return m, err
-	}
-	program, err := os.Executable()
-	state, stateErr := project.DataDir()
-	if a.Data == "" {
-		err = cmp.Or(err, stateErr)
-	}
-	if stateErr == nil {
-		m.Protected = append(m.Protected, filepath.Dir(state))
-	}
-	m.Protected = append(m.Protected, hook.SettingsFiles(m.Root, m.Home)...)
-	for _, path := range append(policies, a.Data, a.KeyFile, program) {
-		if path != "" && err == nil {
-			path, err = filepath.Abs(path)
-			m.Protected = append(m.Protected, path)
-		}
-	}
-	return m, err
 }

@@ -2,20 +2,54 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/bridle/bridle/internal/hook"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/mcp"
 )
 
 type initCmd struct {
 	Output string `default:"guard.yaml" placeholder:"FILE" help:"Where to write the policy, or - to print it. Default: guard.yaml."`
+	MCPServer
 }
 
+// Run writes the policy for coding agents, unless an MCP server is named.
 func (c *initCmd) Run(a *app) error {
-	return c.write(a, hook.Starter, "bridle hook install HOST --policy "+hook.Quote(c.Output))
+	if err := c.check(); err != nil {
+		return err
+	}
+	if c.Upstream == "" && len(c.Command) == 0 {
+		return c.write(a, hook.Starter, "bridle hook install HOST --policy "+hook.Quote(c.Output))
+	}
+	tools, err := c.tools(a)
+	if err != nil {
+		return err
+	}
+	next := "bridle mcp --policy " + hook.Quote(c.Output) + " --upstream URL"
+	if c.Upstream == "" {
+		next = "bridle mcp --policy " + hook.Quote(c.Output) + " -- COMMAND"
+	}
+	return c.write(a, mcp.Starter(tools), next)
+}
+
+func (c *initCmd) tools(a *app) ([]jsonv.Value, error) {
+	// A package manager may have to fetch the server.
+	ctx, cancel := context.WithTimeoutCause(a.ctx, 2*time.Minute, errors.New("it was given two minutes"))
+	defer cancel()
+	if c.Upstream == "" {
+		return mcp.ToolsOf(ctx, c.process(), a.limits())
+	}
+	upstream, err := c.upstream()
+	if err != nil {
+		return nil, err
+	}
+	return upstream.Tools(ctx, a.limits())
 }
 
 // write saves a policy in a new file, and names the command to run next.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -44,7 +45,7 @@ func (s *MCPServer) process() *exec.Cmd {
 }
 
 type mcpCmd struct {
-	hookFlagsForMCP
+	adapterFlags
 	Session   string        `env:"BRIDLE_SESSION" placeholder:"NAME" help:"The session of its calls and results. Default: the agent's shared one."`
 	Wait      time.Duration `default:"45s" placeholder:"TIME" help:"Keep a held call waiting this long for people (${default})."`
 	Listen    string        `default:"127.0.0.1:8471" placeholder:"ADDR" help:"Where to listen, with --upstream (${default})."`
@@ -53,35 +54,40 @@ type mcpCmd struct {
 	MCPServer
 }
 
-type hookFlagsForMCP struct {
-	Policy   string `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, such as bridle init writes. Required unless there is a --server."`
-	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies that its tools are bound to."`
-	Agent    string `env:"BRIDLE_AGENT" placeholder:"NAME" help:"The agent that makes the calls."`
-}
-
 func (c *mcpCmd) Run(a *app) error {
-	switch err := c.check(); {
+	switch err := cmp.Or(c.check(), checkWait(c.Wait)); {
 	case err != nil:
 		return err
 	case c.Upstream == "" && len(c.Command) == 0:
 		return errors.New("no MCP server is named; end with -- COMMAND, or give --upstream URL")
-	case c.Wait < 0:
-		return errors.New("--wait is negative; give 0s or more")
 	case c.Upstream != "" && c.Agent != "":
 		return errors.New("with --upstream each client's key names its agent; leave out --agent and BRIDLE_AGENT")
 	}
-	guard := guardCmd{Policy: c.Policy, Policies: c.Policies, Agent: c.Agent}
-	store, err := guard.config(a)
+	store, err := c.load(a)
+	if err != nil {
+		return err
+	}
+	machine, err := a.machine(c.Policy, c.Policies)
 	if err != nil {
 		return err
 	}
 	if store.Policy != nil {
+		a.warn(store.Policy.Warnings)
 		for _, w := range store.Policy.Idle() {
 			a.notef("warning: %s", w)
 		}
 	}
 	config := mcp.Config{Session: c.Session, Wait: c.Wait, Limits: a.limits(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
-	config.Describe = func(string, jsonv.Value) *intent.Host { return &intent.Host{} }
+	if config.Cwd, err = os.Getwd(); err != nil {
+		return err
+	}
+	config.Describe = func(tool string, args jsonv.Value) *intent.Host {
+		var shell []string
+		if store.Policy != nil {
+			shell = store.Policy.ShellArguments(tool)
+		}
+		return machine.DescribeTool(tool, args, config.Cwd, shell)
+	}
 	ctx, stop := a.untilSignal()
 	defer stop()
 	if c.Upstream != "" {
@@ -98,7 +104,11 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store engine.Config, config 
 	if g.Upstream, err = c.upstream(); err != nil {
 		return err
 	}
-	g.Source = g.Upstream.String()
+	if g.Source = g.Upstream.String(); !g.Upstream.Local() { // This machine's folders and links say nothing of another's.
+		g.Cwd, g.Describe = "", func(tool string, args jsonv.Value) *intent.Host {
+			return &intent.Host{Veto: config.Describe(tool, args).Veto}
+		}
+	}
 	at, err := resolve(c.Listen)
 	if err != nil {
 		return err

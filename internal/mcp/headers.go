@@ -31,8 +31,7 @@ func copyHeaders(to, from http.Header, listed []string) {
 // own hosts'. A page can point a name of its own at us, but not an address.
 func welcome(r *http.Request, names []string) bool {
 	known := func(host string) bool {
-		return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback() ||
-			slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
+		return isLoopback(host) || slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, host) })
 	}
 	for _, origin := range r.Header.Values("Origin") {
 		if u, err := url.Parse(origin); err != nil || !known(u.Hostname()) {

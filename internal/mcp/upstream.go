@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
+	"strings"
 )
 
 // An Upstream is a server that speaks Streamable HTTP.
@@ -28,6 +30,13 @@ func NewUpstream(address, token string) (*Upstream, error) {
 
 // String leaves out the query, which may hold a key.
 func (u *Upstream) String() string { return u.url.Scheme + "://" + u.url.Host + u.url.Path }
+
+// Local reports whether the server is on this machine.
+func (u *Upstream) Local() bool { return isLoopback(u.url.Hostname()) }
+
+func isLoopback(host string) bool {
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
 
 // send makes one request. It follows no redirect, and a challenge is about our credential, so
 // both are errors: neither is the client's to act on.

@@ -65,7 +65,7 @@ func TestPatterns(t *testing.T) {
 		{"app/[id]/*", "app/[id]/page.tsx", both},
 		{"../lib/**", "/home/u/lib/a", both},
 		{"**", ".", both},
-		{"**", "../a", restrict},
+		{"**", "../a", neither},
 		{"./**", "../a", neither},
 		{".env", "a/.env", neither},
 		{"**/.env", ".env", both},

@@ -80,10 +80,10 @@ func (p *Pattern) add(name string) error {
 	return nil
 }
 
-// Floats reports whether the pattern begins with **. A rule that restricts then applies
-// outside the project too.
+// Floats reports whether the pattern names something at any depth. A rule that restricts then
+// applies outside the project too. By itself, ** is the project.
 func (p Pattern) Floats() bool {
-	return strings.HasPrefix(p.Text, "**")
+	return strings.HasPrefix(p.Text, "**") && len(p.Names) > 1
 }
 
 func (f *Frame) base(p Pattern) Path {
