@@ -90,14 +90,12 @@ func (q *question) renamedBudget() string {
 	return ""
 }
 
-// shortenedBudget names a budget that was found to be full, and whose window has shrunk.
-func (q *question) shortenedBudget() string {
-	for _, b := range q.old.budgets {
-		if is := q.next.budget(b.Name); is != nil && is.Window < b.Window && q.raised("full "+b.Name) {
-			return b.Name
-		}
+// looserBudget returns an old budget that was found to be full where next's is not, if there is one.
+func (q *question) looserBudget() *guard.Budget {
+	if at := slices.IndexFunc(q.old.budgets, func(b *guard.Budget) bool { return q.raised("full "+b.Name) && !q.keeps(b) }); at >= 0 {
+		return q.old.budgets[at]
 	}
-	return ""
+	return nil
 }
 
 // maxRepeats bounds the calls that an example spends on filling a budget.
@@ -105,11 +103,10 @@ const maxRepeats = 2000
 
 // histories returns lists of earlier calls that may leave a budget as full as it was found to be.
 func (q *question) histories(last draft) [][]jsonv.Value {
-	at := slices.IndexFunc(q.old.budgets, func(b *guard.Budget) bool { return q.raised("full "+b.Name) && !q.keeps(b) })
-	if at < 0 {
+	b := q.looserBudget()
+	if b == nil {
 		return [][]jsonv.Value{nil}
 	}
-	b := q.old.budgets[at]
 	charge, worth := func(s *side) *big.Rat { return s.tool.Cost.Rat() }, func(amount *big.Rat) jsonv.Value {
 		other := last
 		other.cost = exact(amount)

@@ -32,9 +32,7 @@ type comparison struct {
 	known, stranger string
 	// newlyTrusted is a tool whose results next alone trusts, if there is one.
 	newlyTrusted string
-	// sketches are a rule of each sort among those that are sketched.
-	sketches []*rule
-	places   map[string][]dest.Dest
+	places       map[string][]dest.Dest
 }
 
 func newComparison(old, next *policyset.Item, beside []*policyset.Item, play Play, work *int) *comparison {
@@ -45,11 +43,6 @@ func newComparison(old, next *policyset.Item, beside []*policyset.Item, play Pla
 	for _, it := range beside {
 		if it.Connector != nil {
 			c.connected[it.Name] = it.Connector.Policy
-		}
-	}
-	for _, r := range c.old.rules {
-		if r.sketched() && !slices.ContainsFunc(c.sketches, func(s *rule) bool { return s.Action == r.Action && need(s) == need(r) }) {
-			c.sketches = append(c.sketches, r)
 		}
 	}
 	c.findAgents()
@@ -63,10 +56,9 @@ func newComparison(old, next *policyset.Item, beside []*policyset.Item, play Pla
 	return c
 }
 
-// answer begins with a rough search, which is enough where the changed rules are stricter by themselves.
 func (c *comparison) answer() (Answer, error) {
 	answer, err := Answer{Widens: No}, error(nil)
-	if c.focus != nil && (c.old.context() != c.next.context() || !c.roughlyNo()) {
+	if c.focus != nil && !c.roughlyNo() {
 		answer, err = c.search()
 	}
 	for _, it := range c.beside {
@@ -77,19 +69,10 @@ func (c *comparison) answer() (Answer, error) {
 	return answer, err
 }
 
-func (c *comparison) roughlyNo() bool {
-	for q := range c.questions(true) {
-		if possible, err := q.possible(); possible || err != nil {
-			return false
-		}
-	}
-	return true
-}
-
 func (c *comparison) search() (Answer, error) {
 	answer := Answer{Widens: No}
-	for q := range c.questions(false) {
-		switch found, err := q.answer(); {
+	for t := range c.subjects(false) {
+		switch found, err := c.refine(t); {
 		case err != nil || found.Widens == Yes:
 			return found, err
 		case answer.Widens == No:
@@ -99,9 +82,16 @@ func (c *comparison) search() (Answer, error) {
 	return answer, nil
 }
 
-// questions yields one for each way in which the versions treat some tool differently.
-func (c *comparison) questions(rough bool) iter.Seq[*question] {
-	return func(yield func(*question) bool) {
+// A subject is a tool, with what each version says about it.
+type subject struct {
+	name      string
+	old, next *side
+}
+
+// subjects yields one for each way in which the versions treat some tool differently. If it is
+// rough, it leaves out the rules that can be sketched.
+func (c *comparison) subjects(rough bool) iter.Seq[subject] {
+	return func(yield func(subject) bool) {
 		asked, alike := map[[2]string]bool{}, c.old.item != nil && c.old.settings() == c.next.settings()
 		for name := range c.tools(rough) {
 			old, next := c.old.side(name, c.connected[name], rough), c.next.side(name, c.connected[name], rough)
@@ -110,7 +100,7 @@ func (c *comparison) questions(rough bool) iter.Seq[*question] {
 			if asked[key] || alike && key[0] == key[1] {
 				continue
 			}
-			if asked[key] = true; !yield(newQuestion(c, name, old, next, rough)) {
+			if asked[key] = true; !yield(subject{name, old, next}) {
 				return
 			}
 		}
@@ -127,7 +117,7 @@ func (c *comparison) tools(rough bool) iter.Seq[string] {
 	families := guard.Families()
 	for side, v := range []*version{c.old, c.next} {
 		for _, r := range v.rules {
-			if !rough || !r.sketched() {
+			if !rough || !r.sketchable {
 				add(&s, fmt.Sprint(side, r.terms), r.globs...)
 				families = append(families, r.EscalatesTo...)
 			}

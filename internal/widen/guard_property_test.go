@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -175,6 +176,9 @@ func contradiction(t *testing.T, g grammar, rng *rand.Rand, was, is bench) strin
 	return ""
 }
 
+// unshowable are the loosenings that no lines on an empty store could show.
+var unshowable = regexp.MustCompile(`less masked|starts empty|would need approvals`)
+
 func TestRandomGuardPolicies(t *testing.T) {
 	for name, g := range map[string]grammar{"modelled": modelled, "opaque": opaque, "working": working} {
 		t.Run(name, func(t *testing.T) {
@@ -198,7 +202,7 @@ func TestRandomGuardPolicies(t *testing.T) {
 						fault = "the example shows nothing"
 					}
 				default:
-					if name == "modelled" && !strings.Contains(got.Why, "less masked") && !strings.Contains(got.Why, "starts empty") {
+					if name == "modelled" && !unshowable.MatchString(got.Why) {
 						fault = "nothing is opaque"
 					}
 				}

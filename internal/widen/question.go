@@ -13,10 +13,10 @@ import (
 // A question is whether next is anywhere less strict about one tool.
 type question struct {
 	*problem
-	of        *comparison
-	name      string
-	old, next *side
-	rough     bool
+	subject
+	of *comparison
+	// sketches has a rule of each sort among those that the sides leave out.
+	sketches []*rule
 
 	args         *arguments
 	cost         *field
@@ -32,13 +32,13 @@ type question struct {
 	lower, weaker, barer sat.Lit
 }
 
-func newQuestion(c *comparison, name string, old, next *side, rough bool) *question {
-	q := &question{problem: newProblem(c.work), of: c, name: name, old: old, next: next, rough: rough}
+func newQuestion(c *comparison, t subject, sketched []*rule) *question {
+	q := &question{problem: newProblem(c.work), subject: t, of: c, sketches: sorts(sketched)}
 	q.args = newArguments(q.problem)
 	q.implies(q.flag(plain, string(intent.System)), q.flag(plain, string(intent.UntrustedContent)).Not())
 	q.findDestinations()
 	q.findFindings()
-	q.was, q.is = q.verdict(old), q.verdict(next)
+	q.was, q.is = q.verdict(q.old), q.verdict(q.next)
 	q.relateShell()
 	q.relateDestinations()
 	if c.stranger != "" {
@@ -76,14 +76,6 @@ func (q *question) newlyIgnored() string {
 		}
 	}
 	return ""
-}
-
-// possible reports whether the formulas leave room for any widening.
-func (q *question) possible() (bool, error) {
-	if q.renamedBudget() != "" {
-		return true, nil
-	}
-	return q.search(q.Any(q.lower, q.weaker, q.barer), func() bool { return true })
 }
 
 func (q *question) answer() (Answer, error) {
@@ -136,8 +128,11 @@ func (q *question) obstacle() string {
 		}
 	}
 	why := "the versions may differ on " + q.name + ", but no call was found that shows it"
-	if b := q.shortenedBudget(); b != "" {
-		return "budget " + b + " has a shorter window, so more may pass in the same time; an example would need a clock"
+	if b := q.looserBudget(); b != nil && changed == nil {
+		if is := q.next.budget(b.Name); is != nil && is.Window < b.Window {
+			return "budget " + b.Name + " has a shorter window, so more may pass in the same time; an example would need a clock"
+		}
+		return "budget " + b.Name + " may have more room for " + q.name + "; an example would need approvals, or calls to other tools, to fill it"
 	}
 	if changed == nil {
 		changed = shared

@@ -112,10 +112,8 @@ func (q *question) matchRules(s *side, distrusted bool) matches {
 		}
 		take(r, t)
 	}
-	for i, r := range q.of.sketches {
-		if q.rough {
-			take(r, known(q.flag(plain, fmt.Sprint("sketch ", i, distrusted))))
-		}
+	for _, r := range q.sketches {
+		take(r, known(q.flag(plain, sketchOf(r, distrusted))))
 	}
 	m.allow = append(m.allow, q.granted(s, partial))
 	return m

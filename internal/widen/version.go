@@ -28,8 +28,9 @@ type rule struct {
 	// terms are its action and text, less its tools and what only people read.
 	terms string
 	globs []glob.Glob
-	// shared says that the other version has the same rule for the same tools.
-	shared bool
+	// sketchable says that the other version has the same rule with the same meaning, and that
+	// nothing counts but whether it matches.
+	sketchable bool
 }
 
 func newVersion(item *policyset.Item) *version {
@@ -76,9 +77,9 @@ func (v *version) context() string {
 	return string(slices.Concat(v.content.Get("tools").Canonical(), []byte{0}, v.content.Get("internal").Canonical(), []byte{0}, v.content.Get("waive").Canonical()))
 }
 
-// share marks the rules that other has too, and returns the globs under which other lacks a rule's terms.
+// share marks the sketchable rules, and returns the globs under which other lacks a rule's terms.
 func (v *version) share(other *version) (changed []glob.Glob) {
-	theirs := map[[2]string]bool{}
+	theirs, alike := map[[2]string]bool{}, v.context() == other.context()
 	for _, r := range other.rules {
 		theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] = true
 		for _, g := range r.globs {
@@ -86,7 +87,7 @@ func (v *version) share(other *version) (changed []glob.Glob) {
 		}
 	}
 	for _, r := range v.rules {
-		r.shared = theirs[[2]string{r.terms, fmt.Sprint(r.globs)}]
+		r.sketchable = alike && theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] && r.Action != intent.Redact && r.Runs == nil && r.Touches == nil
 		for _, g := range r.globs {
 			if !theirs[[2]string{r.terms, string(g)}] {
 				changed = append(changed, g)
@@ -94,11 +95,6 @@ func (v *version) share(other *version) (changed []glob.Glob) {
 		}
 	}
 	return changed
-}
-
-// sketched reports whether a rough search may take the rule for no more than whether it matches.
-func (r *rule) sketched() bool {
-	return r.shared && r.Action != intent.Redact && r.Runs == nil && r.Touches == nil
 }
 
 // A side is what a version says about one tool.
@@ -110,14 +106,14 @@ type side struct {
 	waivers []guard.Waiver
 }
 
-// side leaves out the sketched rules if it is rough. connected is the action policy of the tool's connector, if it has one.
+// side leaves out the sketchable rules if it is rough. connected is the action policy of the tool's connector, if it has one.
 func (v *version) side(name, connected string, rough bool) *side {
 	s := &side{version: v, tool: v.Facts(name)}
 	if connected != "" && !slices.ContainsFunc(s.tool.Bindings, func(b *guard.Binding) bool { return b.Policy == connected }) {
 		s.tool.Bindings = append(slices.Clip(s.tool.Bindings), &guard.Binding{Policy: connected})
 	}
 	for _, i := range v.index.Find(name, nil) {
-		if r := v.rules[i]; r.Escalates(name, &s.tool) && (!rough || !r.sketched()) {
+		if r := v.rules[i]; r.Escalates(name, &s.tool) && (!rough || !r.sketchable) {
 			s.rules = append(s.rules, r)
 		}
 	}

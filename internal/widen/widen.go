@@ -37,7 +37,7 @@ type Answer struct {
 type Play func(policy *policyset.Item, lines []jsonv.Value) (intent.Decision, error)
 
 // maxWork is a count of steps and not a time, so that an answer is the same on every machine.
-const maxWork = 100_000_000
+const maxWork = 50_000_000
 
 // Compare takes two guard policies or two action policies, and whatever else is in effect beside
 // them. With a nil old, it compares with having none.

@@ -91,7 +91,7 @@ func TestWorkIsLimited(t *testing.T) {
 	expect(t, compare(read(t, fmt.Sprintf(form, 40)), read(t, fmt.Sprintf(form, 41))), widen.Unknown, "work limit")
 }
 
-// BenchmarkOneRuleInAThousand changes one rule each way. The rules are for a tool each, for globs, or all for one tool.
+// BenchmarkOneRuleInAThousand changes one rule in three ways. The rules are for a tool each, for globs, or all for one tool.
 func BenchmarkOneRuleInAThousand(b *testing.B) {
 	for name, rule := range map[string]func(i int) string{
 		"tools": func(i int) string { return fmt.Sprintf("tool: service%d.call", i) },
@@ -104,14 +104,15 @@ func BenchmarkOneRuleInAThousand(b *testing.B) {
 	} {
 		policy := func(limit int) *policyset.Item {
 			lists := make([]string, 3)
-			for i := range 999 {
+			for i := range 998 {
 				lists[i%3] += "{" + rule(i) + "},"
 			}
-			return read(b, fmt.Sprintf("{allow: [%s {when: {amount: {lt: %d}}}], hold: [%s], block: [%s]}", lists[0], limit, lists[1], lists[2]))
+			return read(b, fmt.Sprintf("{allow: [%s {%s when: {amount: {lt: %d}}}], hold: [%s], block: [%s {when: {amount: {exists: true, gt: 150}}}]}",
+				lists[0], map[bool]string{true: "tool: pay,"}[strings.Contains(rule(0), "pay")], limit, lists[1], lists[2]))
 		}
-		low, high := policy(100), policy(200)
-		for want, pair := range map[string][2]*policyset.Item{widen.Yes: {low, high}, widen.No: {high, low}} {
-			b.Run(name+"/"+want, func(b *testing.B) {
+		for change, limits := range map[string][2]int{"wider": {100, 200}, "narrower": {200, 100}, "blocked anyway": {200, 300}} {
+			pair, want := [2]*policyset.Item{policy(limits[0]), policy(limits[1])}, map[bool]string{true: widen.Yes, false: widen.No}[change == "wider"]
+			b.Run(name+"/"+change, func(b *testing.B) {
 				for b.Loop() {
 					if got := compare(pair[0], pair[1]); got.Widens != want {
 						b.Fatal(got.Why)
