@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -102,7 +103,8 @@ func allows(s *jsonschema.Schema, fields []string, via place) bool {
 	return s.AdditionalProperties != false || len(s.PatternProperties) > 0
 }
 
-var fieldName = regexp.MustCompile(`^[\pL_$@][\pL\pN_-]{0,39}$`)
+// fieldName is slow to compile, which every start of the program would wait for.
+var fieldName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL_$@][\pL\pN_-]{0,39}$`) })
 
 // Path names a place in a value, as in "lines.2.price". A key can be data too, such as a
 // customer's name or number, so one that s does not declare is "*" in a map, and elsewhere
@@ -116,7 +118,7 @@ func (s *Schema) Path(steps []jsonv.Step) string {
 		switch {
 		case step.Index >= 0:
 			names[i] = strconv.Itoa(step.Index)
-		case p.declares(step.Key) || !p.isMap() && fieldName.MatchString(step.Key) && call.Shown(step.Key) == step.Key:
+		case p.declares(step.Key) || !p.isMap() && fieldName().MatchString(step.Key) && call.Shown(step.Key) == step.Key:
 			names[i] = step.Key
 		default:
 			names[i] = "*"
