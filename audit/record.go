@@ -110,13 +110,14 @@ type Record struct {
 	Identity *intent.Identity `json:"identity,omitzero"`
 	KeyID    string           `json:"keyId,omitzero"`
 
-	// These are as in intent.Change. Content is canonical JSON.
-	Change  string            `json:"change,omitzero"`
-	Kind    intent.ChangeKind `json:"kind,omitzero"`
-	Name    string            `json:"name,omitzero"`
-	Version string            `json:"version,omitzero"`
-	Hash    string            `json:"hash,omitzero"`
-	Content string            `json:"content,omitzero"`
+	// These are as in intent.Change. Content and Evidence are canonical JSON.
+	Change   string            `json:"change,omitzero"`
+	Kind     intent.ChangeKind `json:"kind,omitzero"`
+	Name     string            `json:"name,omitzero"`
+	Version  string            `json:"version,omitzero"`
+	Hash     string            `json:"hash,omitzero"`
+	Content  string            `json:"content,omitzero"`
+	Evidence string            `json:"evidence,omitzero"`
 
 	// These are as in intent.Run.
 	Status  intent.RunStatus `json:"status,omitzero"`

@@ -37,7 +37,7 @@ func (c *Client) Changes(ctx context.Context, status intent.ChangeStatus) iter.S
 }
 
 // AnswerChange signs a verdict on a change, and sends it. What is signed is computed from
-// shown.Content, so show the person that. Approving takes another admin than the one who proposed.
+// shown.Content and shown.Evidence, so show the person those. Approving takes another admin than the one who proposed.
 func (c *Client) AnswerChange(ctx context.Context, shown intent.Change, verdict intent.Verdict, reason string, signer Signer) (intent.Change, error) {
 	statement, err := approval.DraftStepUp(shown, verdict, reason, time.Now())
 	if err != nil {

@@ -12,6 +12,8 @@ type Proposal struct {
 	Name    string          `json:"name,omitzero"`
 	Reason  string          `json:"reason"`
 	Content json.RawMessage `json:"proposedContent"`
+	// Tests, if not empty, is a policy's test file as JSON. It is run, and just its results are kept.
+	Tests json.RawMessage `json:"tests,omitzero"`
 }
 
 // A ChangeKind says what a change's content is.
@@ -32,12 +34,14 @@ type Change struct {
 	Name    string     `json:"name"`
 	Version string     `json:"version"`
 	// Hash is the SHA-256, in hex, of Content as canonical JSON.
-	Hash   string       `json:"hash"`
-	Status ChangeStatus `json:"status"`
+	Hash string `json:"hash"`
+	// EvidenceHash is the same of Evidence, which just a policy has.
+	EvidenceHash string       `json:"evidenceHash,omitzero"`
+	Status       ChangeStatus `json:"status"`
 	// Base is the change that was in effect when this one was proposed, if any.
 	Base string `json:"base,omitzero"`
 	// InEffect marks the latest approved change of its kind and name. Stale marks a pending
-	// one whose Base is no longer that; it must be proposed again.
+	// one whose Base is no longer that, or whose Evidence is out of date; it must be proposed again.
 	InEffect bool `json:"inEffect"`
 	Stale    bool `json:"stale,omitzero"`
 
@@ -48,9 +52,10 @@ type Change struct {
 	AnsweredBy   string `json:"answeredBy,omitzero"`
 	AnswerRecord int64  `json:"answerRecord,omitzero"`
 
-	Log     string          `json:"log,omitzero"`
-	Reason  string          `json:"reason,omitzero"`
-	Content json.RawMessage `json:"proposedContent,omitzero"`
+	Log      string          `json:"log,omitzero"`
+	Reason   string          `json:"reason,omitzero"`
+	Content  json.RawMessage `json:"proposedContent,omitzero"`
+	Evidence *Evidence       `json:"evidence,omitzero"`
 }
 
 // A ChangeStatus is how far a change has come.

@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
@@ -165,4 +167,31 @@ func (p *Policy) Fields() []cond.Path {
 		}
 	}
 	return fields
+}
+
+// Assume returns the approval signals that a list names. It goes on past a name that is none.
+func (p *Policy) Assume(names jsonv.Value) (assumed Set, err error) {
+	for _, name := range names.Items() {
+		if at := slices.IndexFunc(p.Approvals, func(a Approval) bool { return a.Name == name.Text }); at >= 0 && name.Kind == jsonv.String {
+			assumed |= 1 << at
+		} else if err == nil {
+			err = fmt.Errorf("assumeApproved names %q, which is not among the policy's approvalSignals", call.Shown(name.Text))
+		}
+	}
+	return assumed, err
+}
+
+// Needs returns who must sign for approval signals. Two of one role take two people.
+func (p *Policy) Needs(signals Set) (needs []intent.Requirement) {
+	for i, a := range p.Approvals {
+		if signals>>i&1 == 0 {
+			continue
+		}
+		if at := slices.IndexFunc(needs, func(r intent.Requirement) bool { return r.Role == a.Approver }); at >= 0 {
+			needs[at].Quorum++
+		} else {
+			needs = append(needs, intent.Requirement{Role: a.Approver, Quorum: 1})
+		}
+	}
+	return needs
 }

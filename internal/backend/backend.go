@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/history"
 	"github.com/bridle/bridle/internal/remote"
 	"github.com/bridle/bridle/internal/wire"
 )
@@ -46,6 +47,7 @@ type Backend interface {
 	Revoke(ctx context.Context, name, keyID string) error
 
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
+	Decisions(context.Context, audit.Query) iter.Seq2[history.Decided, error]
 	Record(ctx context.Context, seq int64) (wire.Record, error)
 	Receipt(ctx context.Context, seq int64) ([]byte, error)
 	Export(context.Context, io.Writer) error

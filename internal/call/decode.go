@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/suggest"
 	"github.com/bridle/bridle/internal/textio"
@@ -16,6 +17,18 @@ func ParseJSON(text []byte, maxDepth int) (jsonv.Value, error) {
 	v, err := jsonv.Parse(text, maxDepth)
 	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && bad.Key != "" {
 		bad.Cause = fmt.Sprintf("key %q is repeated; give each key once", Shown(bad.Key))
+	}
+	return v, err
+}
+
+// ParseLine is ParseJSON on one of JSON Lines.
+func ParseLine(line textio.Line, limits intent.Limits) (jsonv.Value, error) {
+	if line.Err != nil {
+		return jsonv.Value{}, fmt.Errorf("%w; send less, or raise --max-bytes", line.Err)
+	}
+	v, err := ParseJSON(line.Text, limits.Depth)
+	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && bad.Offset == len(line.Text) {
+		err = fmt.Errorf("%w; write each object whole on one line", err)
 	}
 	return v, err
 }

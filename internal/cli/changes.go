@@ -19,17 +19,38 @@ import (
 type proposeCmd struct {
 	File   string `arg:"" optional:"" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
 	Reason string `required:"" help:"Why, for the person who checks it and for the log."`
+	Tests  string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+}
+
+// proposal checks the tests here too, where their faults have places.
+func (c *proposeCmd) proposal(a *app) (p intent.Proposal, _ error) {
+	it, err := a.readItem(c.File)
+	if err != nil {
+		return p, err
+	}
+	a.warn(it.Warnings)
+	p = intent.Proposal{Kind: it.Kind, Reason: c.Reason, Content: it.Content}
+	if c.Tests == "" && !isStdin(c.File) {
+		c.Tests, err = policyset.TestsOf(c.File)
+	}
+	if c.Tests == "" || err != nil {
+		return p, err
+	}
+	suite, err := a.readSuite(c.Tests, it)
+	if err == nil {
+		p.Tests = suite.Content
+	}
+	return p, err
 }
 
 func (c *proposeCmd) Run(a *app) error {
-	it, err := a.readItem(c.File)
+	proposal, err := c.proposal(a)
 	if problems, ok := errors.AsType[doc.Problems](err); ok {
 		a.warnAs("", problems)
 		return exitFailed
 	} else if err != nil {
 		return err
 	}
-	a.warn(it.Warnings)
 	return a.writing(func(b backend.Backend) error {
 		// On a store the API key still says who proposes, since the approver must be another.
 		if e, local := b.(*engine.Engine); local {
@@ -37,13 +58,16 @@ func (c *proposeCmd) Run(a *app) error {
 				return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
 			}
 		}
-		change, err := b.Propose(a.ctx, intent.Proposal{Kind: it.Kind, Reason: c.Reason, Content: it.Content})
+		change, err := b.Propose(a.ctx, proposal)
 		if err != nil {
 			return err
 		}
 		if a.JSON {
 			printJSON(a.printer, withPendingID(change))
 			return nil
+		}
+		if change.Evidence != nil {
+			a.line("Evidence: %s. `bridle policy pending %s` shows it.", verdictOn(change.Evidence), change.ID)
 		}
 		a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
 		a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
@@ -52,7 +76,7 @@ func (c *proposeCmd) Run(a *app) error {
 }
 
 type pendingCmd struct {
-	ID  string `arg:"" optional:"" help:"Show this change with its content."`
+	ID  string `arg:"" optional:"" help:"Show this change with its content and evidence."`
 	All bool   `help:"List answered changes too."`
 }
 
@@ -67,7 +91,7 @@ func (c *pendingCmd) Run(a *app) error {
 			}
 			return err
 		}
-		status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "REASON"}}
+		status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON"}}
 		if c.All {
 			status = ""
 		}
@@ -78,7 +102,7 @@ func (c *pendingCmd) Run(a *app) error {
 			if a.JSON {
 				printJSON(a.printer, withPendingID(change))
 			}
-			rows = append(rows, []string{change.ID, standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, change.Reason})
+			rows = append(rows, []string{change.ID, standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, verdictOn(change.Evidence), change.Reason})
 		}
 		if a.JSON {
 			return nil
@@ -109,7 +133,14 @@ func (p *printer) change(c intent.Change) error {
 	}
 	p.line("Proposed  by %s at %s: %s", c.ProposedBy, c.Proposed.Format(time.RFC3339), c.Reason)
 	p.line("Content")
-	return p.indented(c.Content)
+	if err := p.indented(c.Content); err != nil || c.Evidence == nil {
+		return err
+	}
+	if c.Stale {
+		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
+	}
+	p.evidence(c.Evidence, c.Base == "")
+	return nil
 }
 
 type (

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/action"
 	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
 )
 
@@ -64,7 +62,7 @@ func (c *evalCmd) Run(a *app) error {
 }
 
 func evaluate(p *action.Policy, line textio.Line, limits intent.Limits) (action.Result, error) {
-	v, err := parseLine(line, limits)
+	v, err := call.ParseLine(line, limits)
 	if err != nil {
 		return action.Result{}, err
 	}
@@ -72,13 +70,9 @@ func evaluate(p *action.Policy, line textio.Line, limits intent.Limits) (action.
 	if err != nil {
 		return action.Result{}, err
 	}
-	var assumed action.Set
-	for _, name := range t.AssumeApproved.Items() {
-		at := slices.IndexFunc(p.Approvals, func(a action.Approval) bool { return a.Name == name.Text })
-		if at < 0 || name.Kind != jsonv.String {
-			return action.Result{}, fmt.Errorf("assumeApproved names %q, which is not among the policy's approvalSignals", call.Shown(name.Text))
-		}
-		assumed |= 1 << at
+	assumed, err := p.Assume(t.AssumeApproved)
+	if err != nil {
+		return action.Result{}, err
 	}
 	return p.Evaluate(action.Request{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}, assumed), nil
 }

@@ -14,6 +14,8 @@ import (
 type policyCmd struct {
 	Check   policyCheckCmd   `cmd:"" help:"Report every fault in policies, with its place."`
 	Eval    evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
+	Test    policyTestCmd    `cmd:"" help:"Run the test cases beside policies, and list the rules that none reaches."`
+	Diff    diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
 	Propose proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
 	Pending pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
 	Approve approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
@@ -82,11 +84,15 @@ func (c *policyCheckCmd) Run(a *app) error {
 		if file.found && !policyset.IsDocument(file.path) && file.err == nil {
 			continue
 		}
+		if policyset.IsTests(file.path) && file.err == nil {
+			a.notef("%s: skipped, since it is named as test cases are; run `bridle policy test`", nameOf(file.path))
+			continue
+		}
 		checked++
 		status = max(status, c.check(a, file))
 	}
 	if checked == 0 {
-		return errors.New("there is no .yaml, .yml or .json file in " + strings.Join(c.Paths, ", "))
+		return errors.New("there is no .yaml, .yml or .json file, test files aside, in " + strings.Join(c.Paths, ", "))
 	}
 	return status.orNil()
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
@@ -30,7 +31,7 @@ func (c *runCmd) many(a *app, in io.Reader, start startRun) error {
 			case <-ctx.Done():
 				return
 			}
-			input, err := parseLine(line, a.limits())
+			input, err := call.ParseLine(line, a.limits())
 			go func() { result <- c.one(ctx, start, line.Number, input, err) }()
 		}
 	}()

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
 )
@@ -129,7 +130,7 @@ func (c *scanCmd) scanLines(a *app, f file, _ *progress) error {
 		if err != nil {
 			return err
 		}
-		v, err := parseLine(line, a.limits())
+		v, err := call.ParseLine(line, a.limits())
 		if err == nil && v.Get("text").Kind != jsonv.String {
 			err = errors.New(`there is no text; write {"text": "..."}`)
 		}

@@ -3,9 +3,7 @@ package cli
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -29,27 +27,16 @@ type input struct {
 
 func parseInput(line textio.Line, limits intent.Limits) input {
 	in := input{Line: line}
-	v, err := parseLine(line, limits)
+	v, err := call.ParseLine(line, limits)
 	if err == nil {
 		in.call, in.event, err = call.DecodeLine(v)
 	}
 	if in.id = v.Get("id").Text; err != nil {
-		in.event, in.fault = call.Salvage(io.MultiReader(bytes.NewReader(line.Text), line.Rest)), fmt.Errorf("line %d: %w", line.Number, err)
+		in.event, in.fault = call.Salvage(line.Reader()), fmt.Errorf("line %d: %w", line.Number, err)
 	} else {
 		in.tool = v.Get("tool").Text
 	}
 	return in
-}
-
-func parseLine(line textio.Line, limits intent.Limits) (jsonv.Value, error) {
-	if line.Err != nil {
-		return jsonv.Value{}, fmt.Errorf("%w; send less, or raise --max-bytes", line.Err)
-	}
-	v, err := call.ParseJSON(line.Text, limits.Depth)
-	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && bad.Offset == len(line.Text) {
-		err = fmt.Errorf("%w; write each object whole on one line", err)
-	}
-	return v, err
 }
 
 // An answer is a decision, or for an event that was taken, an observation.

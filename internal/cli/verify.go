@@ -59,9 +59,8 @@ func (c *verifyCmd) Run(a *app) error {
 // exportIsPiped keeps the store's verdict from passing for that of an export on standard
 // input. A pipe alone says nothing, since scripts hand theirs down.
 func (c *verifyCmd) exportIsPiped(a *app) bool {
-	storeFlagged := a.Data+a.Database+a.Server != os.Getenv("BRIDLE_DATA")+os.Getenv("BRIDLE_DATABASE")+os.Getenv("BRIDLE_SERVER")
 	info, err := os.Stdin.Stat()
-	if err != nil || info.Mode()&os.ModeCharDevice != 0 || storeFlagged {
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 || a.storeFlagged() {
 		return false
 	}
 	return c.Key != "" || info.Mode().IsRegular() && info.Size() > 0

@@ -154,13 +154,9 @@ func (p bound) decide(b *batch, r *ruling) {
 	if lacking == 0 {
 		r.Stop(result.Code, result.Reason)
 	}
-	signers := map[string]int{} // Two signals of one role take two people.
-	for i, a := range policy.Approvals {
-		if lacking>>i&1 == 1 {
-			signers[a.Approver]++
-			r.Await(result.Code, intent.Requirement{Role: a.Approver, Quorum: signers[a.Approver]})
-			r.once = append(r.once, then)
-		}
+	for _, need := range policy.Needs(lacking) {
+		r.Await(result.Code, need)
+		r.once = append(r.once, then)
 	}
 	r.Note(result.Rule, append([]string{result.Reason}, faults...)...)
 }

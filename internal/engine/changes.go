@@ -11,6 +11,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/store"
 )
@@ -30,6 +31,10 @@ type change struct {
 	intent.Change
 	// Agent is a guard policy's.
 	Agent string `json:"agent,omitzero"`
+	// Binds lists the action policies that it names.
+	Binds []string `json:"binds,omitempty"`
+	// Beside lists the other changes that were in effect, and bore on its evidence.
+	Beside []string `json:"beside,omitempty"`
 	// Makers are all who may have proposed it: the key's holder, and whoever asked for that key.
 	Makers []string `json:"makers"`
 	// ProposalHash and AnswerHash are the hashes of its two records.
@@ -44,8 +49,36 @@ func changeOf(c ledger.Control, id string) (ch change, ok bool) {
 		return change{}, false
 	}
 	current := ch.current(c)
-	ch.InEffect, ch.Stale = current == id && ch.Kind != intent.Person, ch.Status == intent.ChangePending && ch.Base != current
+	ch.InEffect, ch.Stale = current == id && ch.Kind != intent.Person, ch.Status == intent.ChangePending && ch.outdated(c)
 	return ch, true
+}
+
+// outdated reports whether what ch replaces, or what its evidence rests on, has changed. A first
+// version is not outdated by others' first versions, so that a set of them can be proposed together.
+func (ch change) outdated(c ledger.Control) bool {
+	now := ch.beside(c)
+	return ch.Base != ch.current(c) || ch.Base != "" && len(now) != len(ch.Beside) ||
+		slices.ContainsFunc(ch.Beside, func(id string) bool { return !slices.Contains(now, id) })
+}
+
+// beside lists the changes in effect that have a say in the same calls as a policy.
+func (ch change) beside(c ledger.Control) (ids []string) {
+	if ch.Kind != intent.GuardPolicy && ch.Kind != intent.ActionPolicy {
+		return nil
+	}
+	for name, id := range c[kindEffect] {
+		other, _ := changeOf(c, id)
+		related := ch.Kind == intent.ActionPolicy && slices.Contains(other.Binds, ch.Name)
+		if ch.Kind == intent.GuardPolicy {
+			related = other.Kind == intent.Connector || other.Kind == intent.ActionPolicy && slices.Contains(ch.Binds, other.Name) ||
+				other.Kind == intent.GuardPolicy && glob.Glob(ch.Agent).Overlaps(glob.Glob(other.Agent))
+		}
+		if related && name != slot(ch.Kind, ch.Name) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 // current names what ch would replace if it took effect now.
@@ -108,7 +141,10 @@ func (ch change) shown(tx *store.Tx, log string) (intent.Change, error) {
 	if ch.Log, ch.Content = log, []byte(entry.Content); len(entry.Reasons) > 0 {
 		ch.Reason = entry.Reasons[0]
 	}
-	return ch.Change, nil
+	if entry.Evidence != "" {
+		err = json.Unmarshal([]byte(entry.Evidence), &ch.Evidence)
+	}
+	return ch.Change, err
 }
 
 var errNoChange = refuse(intent.CodeNotFound, "there is no such change; `bridle policy pending` shows them")

@@ -44,6 +44,9 @@ func (r *ruling) stored() []byte {
 	if r.distrusted {
 		end = `,"untrusted":true}`
 	}
+	if r.untrusted != nil { // The session was looked at.
+		end = `,"provenance":"` + string(r.guard.Guard.Provenance) + `"` + end
+	}
 	return slices.Concat([]byte(`{"findings":`), r.findings, []byte(`,"intent":`), text, []byte(end))
 }
 

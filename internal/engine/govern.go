@@ -58,8 +58,8 @@ func holdsSecret(it *policyset.Item) (found bool) {
 	return found
 }
 
-// Propose records a change, which takes effect once another admin has signed it. The engine
-// must be acting for an admin.
+// Propose records a change with its evidence. It takes effect once another admin has signed
+// both. The engine must be acting for an admin.
 func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.Change, _ error) {
 	it, err := e.readProposal(p)
 	if err != nil {
@@ -68,21 +68,30 @@ func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.C
 	ch := change{Change: intent.Change{
 		ID: "ch_" + strings.ToLower(rand.Text()[:16]), Kind: it.Kind, Name: it.Name, Version: it.Version, Hash: it.Hash,
 		Status: intent.ChangePending, ProposedBy: e.by(),
-	}}
+	}, Binds: it.Binds()}
 	if it.Guard != nil {
 		ch.Agent = string(it.Guard.Agent)
 	}
+	found, err := e.weigh(ctx, &ch, it, p.Tests)
+	if err != nil {
+		return shown, err
+	}
+	evidence, hash, err := approval.EncodeEvidence(found)
+	if ch.EvidenceHash = hash; err != nil {
+		return shown, err
+	} else if len(evidence) > maxEvidence {
+		return shown, refuse(intent.CodeTooLarge, "the evidence is longer than the limit of %d bytes; propose the change in smaller steps", maxEvidence)
+	}
 	err = e.write(ctx, func(b *batch) (err error) {
-		if !isAdmin(b.Control(), e.by()) {
-			return refuse(intent.CodeForbidden, "a change is proposed by a person with the role admin")
-		}
-		if err := ch.conflict(b.Control()); err != nil {
+		if err := e.mayPropose(b.Control(), ch); err != nil {
 			return err
 		}
-		ch.Base, ch.Proposed = ch.current(b.Control()), b.Now
+		if ch.Proposed = b.Now; ch.outdated(b.Control()) {
+			return refuse(intent.CodeConflict, "another change took effect while this one was being examined; propose it again")
+		}
 		ch.Makers = append(identity.Sponsors(b.Control(), e.keyHash), e.by())
 		r := ch.record(audit.Proposal)
-		r.By, r.Reasons, r.Content = e.by(), note(p.Reason), string(it.Content)
+		r.By, r.Reasons, r.Content, r.Evidence = e.by(), note(p.Reason), string(it.Content), string(evidence)
 		if ch.Record, err = b.Append(r, nil); err != nil {
 			return err
 		}
@@ -94,6 +103,13 @@ func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.C
 		return err
 	})
 	return shown, err
+}
+
+func (e *Engine) mayPropose(c ledger.Control, ch change) error {
+	if !isAdmin(c, e.by()) {
+		return refuse(intent.CodeForbidden, "a change is proposed by a person with the role admin")
+	}
+	return ch.conflict(c)
 }
 
 func isAdmin(c ledger.Control, name string) bool {
@@ -184,12 +200,14 @@ func (e *Engine) admitStepUp(b *batch, s approval.StepUp, key string) (ch change
 		return ch, refuse(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
 	case s.Verdict == intent.Reject:
 		return ch, nil
+	case s.Evidence != ch.EvidenceHash:
+		return ch, refuse(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
 	case slices.Contains(ch.Makers, who.Name):
 		return ch, refuse(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
 	case !isAdmin(c, ch.ProposedBy):
 		return ch, refuse(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
 	case ch.Stale:
-		return ch, refuse(intent.CodeConflict, "%s has changed since this was proposed; propose it again", ch.Name)
+		return ch, refuse(intent.CodeConflict, "%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
 	}
 	return ch, ch.conflict(c)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/history"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/wire"
@@ -70,10 +72,36 @@ func (e *Engine) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 
 // Records yields the records that q selects. It ends after an error.
 func (e *Engine) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Record, error] {
-	return ledger.Records(ctx, e.db, store.Filter{
+	return ledger.Records(ctx, e.db, filter(q))
+}
+
+func filter(q audit.Query) store.Filter {
+	return store.Filter{
 		From: q.From, To: q.To, Since: q.Since, Until: q.Until, Newest: q.Newest,
 		Type: string(q.Type), Action: string(q.Action), Agent: q.Agent, Tool: q.Tool,
-	})
+	}
+}
+
+// Decisions yields the decisions that q selects, of those there are when it starts, with their
+// calls. It ends after an error.
+func (e *Engine) Decisions(ctx context.Context, q audit.Query) iter.Seq2[history.Decided, error] {
+	return func(yield func(history.Decided, error) bool) {
+		state, err := e.state(ctx)
+		if err != nil {
+			yield(history.Decided{}, err)
+			return
+		}
+		f := filter(q)
+		f.Type, f.To = string(audit.Decision), min(cmp.Or(q.To, state.Seal.Size), state.Seal.Size)
+		for entry, err := range ledger.Entries(ctx, e.db, f) {
+			if errors.Is(err, ledger.ErrTampered) {
+				entry.Stored, err = []byte("{}"), nil
+			}
+			if !yield(history.Decided{Record: entry.Record, Call: entry.Stored}, err) {
+				return
+			}
+		}
+	}
 }
 
 // Record returns a record with its call.

@@ -38,18 +38,9 @@ func (e *Engine) inEffect(tx *store.Tx, c ledger.Control) (*policyset.Set, error
 	if cached := e.policies.Load(); !e.config.Governed || cached.Epoch == epochOf(c) {
 		return cached, nil
 	}
-	var items []*policyset.Item
-	for _, id := range c[kindEffect] {
-		ch, _ := changeOf(c, id)
-		proposal, err := ch.proposal(tx)
-		if err != nil {
-			return nil, err
-		}
-		it, err := policyset.Read(ch.Name, strings.NewReader(proposal.Content), ch.Kind, e.Limits())
-		if err != nil {
-			return nil, refuse(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
-		}
-		it.Change, it.Approval, items = id, ch.AnswerRecord, append(items, it)
+	items, err := e.approved(tx, c)
+	if err != nil {
+		return nil, err
 	}
 	set, err := policyset.New(items, e.Limits())
 	if err != nil {
@@ -58,6 +49,35 @@ func (e *Engine) inEffect(tx *store.Tx, c ledger.Control) (*policyset.Set, error
 	set.Epoch = epochOf(c)
 	e.policies.Store(set)
 	return set, nil
+}
+
+// approved loads what is in effect. If some of that is damaged it returns the rest, with a refusal.
+func (e *Engine) approved(tx *store.Tx, c ledger.Control) (items []*policyset.Item, damage error) {
+	for _, id := range c[kindEffect] {
+		ch, _ := changeOf(c, id)
+		switch it, err := e.load(tx, ch); {
+		case err == nil:
+			items = append(items, it)
+		case isRefusal(err):
+			damage = err
+		default:
+			return nil, err
+		}
+	}
+	return items, damage
+}
+
+func (e *Engine) load(tx *store.Tx, ch change) (*policyset.Item, error) {
+	proposal, err := ch.proposal(tx)
+	if err != nil {
+		return nil, err
+	}
+	it, err := policyset.Read(ch.Name, strings.NewReader(proposal.Content), ch.Kind, e.Limits())
+	if err != nil {
+		return nil, refuse(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
+	}
+	it.Change, it.Approval = ch.ID, ch.AnswerRecord
+	return it, nil
 }
 
 // InEffect describes the policies that bear on the caller, or on one action if it is named.

@@ -130,6 +130,30 @@ func Read(tx *store.Tx, seq int64) (*Entry, error) {
 	return &Entry{r, row.Call, row.Salt}, nil
 }
 
+// callPage is smaller than page, since a call may be large.
+const callPage = 64
+
+// Entries yields the records that f selects, with their calls. One that is damaged comes with
+// ErrTampered, and with no more than its seq if the record itself is. It ends after any other error.
+func Entries(ctx context.Context, db *store.DB, f store.Filter) iter.Seq2[Entry, error] {
+	f.WithCalls = true
+	return func(yield func(Entry, error) bool) {
+		for row, err := range rows(f, callPage, unheld(ctx, db)) {
+			if err != nil {
+				yield(Entry{}, err)
+				return
+			}
+			r, err := audit.Parse(row.Body)
+			if err != nil || row.Call != nil && callDigest(row.Salt, row.Call) != r.Call {
+				r.Seq, err = row.Seq, ErrTampered
+			}
+			if !yield(Entry{r, row.Call, row.Salt}, err) {
+				return
+			}
+		}
+	}
+}
+
 // Export writes the log as it is when it starts, one record to a line, and then its checkpoint.
 // It exports a damaged log too, as evidence.
 func Export(ctx context.Context, db *store.DB, w io.Writer) error {

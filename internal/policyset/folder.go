@@ -14,8 +14,10 @@ import (
 )
 
 // IsDocument reports whether a file that is found in a folder is read as a policy.
-func IsDocument(path string) bool {
-	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+func IsDocument(path string) bool { return hasExtension(path) && !IsTests(path) }
+
+func hasExtension(path string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
 }
 
 // ReadFile is Read on a file, of whichever kind it is.

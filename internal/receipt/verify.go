@@ -36,6 +36,7 @@ type record struct {
 	Signature string           `json:"signature"`
 	Hash      string           `json:"hash"`
 	Content   string           `json:"content"`
+	Evidence  string           `json:"evidence"`
 	Identity  *intent.Identity `json:"identity"`
 
 	stored string
@@ -115,6 +116,9 @@ func (all records) support(seq int64) error {
 		s, key, err := approval.OpenStepUp(intent.Signed{Statement: answer.Statement, Signature: answer.Signature})
 		if err != nil || !all.owns(answer, key) || s.Verdict != intent.Approve || s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By {
 			return fmt.Errorf("record %d is not a second person's signature of the proposed content", seq)
+		}
+		if proposal.Evidence+s.Evidence != "" && s.Evidence != approval.Hash([]byte(proposal.Evidence)) {
+			return fmt.Errorf("record %d is not a signature of the proposal's evidence", seq)
 		}
 	}
 	for _, seq := range decision.Approvals {

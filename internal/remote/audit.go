@@ -2,29 +2,41 @@ package remote
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/history"
 	"github.com/bridle/bridle/internal/wire"
 )
 
 func encodeQuery(q audit.Query) string {
-	values := url.Values{
-		"type": {string(q.Type)}, "action": {string(q.Action)}, "agent": {q.Agent}, "tool": {q.Tool}, "limit": {"500"},
+	values := selection(q)
+	maps.Copy(values, url.Values{
+		"type": {string(q.Type)}, "action": {string(q.Action)}, "tool": {q.Tool}, "limit": {"500"},
 		"from": {fmt.Sprint(max(q.From, 0))}, "to": {fmt.Sprint(max(q.To, 0))}, "newest": {strconv.FormatBool(q.Newest)},
-	}
+	})
+	return values.Encode()
+}
+
+func selection(q audit.Query) url.Values {
+	values := url.Values{"agent": {q.Agent}}
 	for name, t := range map[string]time.Time{"since": q.Since, "until": q.Until} {
 		if !t.IsZero() {
 			values.Set(name, t.Format(time.RFC3339Nano))
 		}
 	}
-	return values.Encode()
+	return values
 }
 
 // Records yields the records that q selects. It ends after an error.
@@ -52,6 +64,36 @@ func (c *Client) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Rec
 // Record returns a record with its call.
 func (c *Client) Record(ctx context.Context, seq int64) (wire.Record, error) {
 	return get[wire.Record](ctx, c, fmt.Sprint("/audit/records/", seq))
+}
+
+// Decisions yields the decisions that q's Agent, Since and Until select, with their calls. It ends after an error.
+func (c *Client) Decisions(ctx context.Context, q audit.Query) iter.Seq2[history.Decided, error] {
+	return func(yield func(history.Decided, error) bool) {
+		body, _, err := c.open(ctx, http.MethodGet, "/audit/decisions?"+selection(q).Encode(), nil)
+		if err != nil {
+			yield(history.Decided{}, err)
+			return
+		}
+		defer body.Close()
+		for in := jsontext.NewDecoder(body); ; {
+			var line struct {
+				Record audit.Record   `json:"record"`
+				Call   jsontext.Value `json:"call,omitzero"`
+			}
+			if err = json.UnmarshalDecode(in, &line); errors.Is(err, io.EOF) {
+				return
+			} else if err != nil {
+				yield(history.Decided{}, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server))
+				return
+			}
+			if line.Call.Kind() == 'n' {
+				line.Call = nil
+			}
+			if !yield(history.Decided{Record: line.Record, Call: line.Call}, nil) {
+				return
+			}
+		}
+	}
 }
 
 // Export writes the whole log, then its checkpoint.

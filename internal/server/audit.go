@@ -1,6 +1,8 @@
 package server
 
 import (
+	"bufio"
+	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
@@ -122,6 +124,30 @@ func publicKey(x *exchange) (wire.Key, error) {
 }
 
 func export(x *exchange) error { return x.engine.Export(x.Context(), stream{x}) }
+
+func decisions(x *exchange) error {
+	p := parameters{Values: x.query}
+	q := audit.Query{Agent: p.Get("agent"), Since: p.time("since"), Until: p.time("until")}
+	if p.err != nil {
+		return p.err
+	}
+	out := bufio.NewWriterSize(stream{x}, 64<<10)
+	for d, err := range x.engine.Decisions(x.Context(), q) {
+		if err != nil {
+			return err
+		}
+		if d.Record.Raw == nil {
+			d.Record.Raw = fmt.Appendf(nil, `{"seq":%d}`, d.Record.Seq)
+		}
+		if d.Call == nil {
+			d.Call = []byte("null")
+		}
+		if _, err := fmt.Fprintf(out, "{\"record\":%s,\"call\":%s}\n", d.Record.Raw, d.Call); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
 
 // A stream is a response of any length, which a client may take as long as it keeps reading.
 type stream struct{ *exchange }

@@ -63,7 +63,7 @@ func proposePolicy(x *exchange, in wire.PolicyProposal) (wire.PolicyChange, erro
 	if version := content.Get("policyVersion"); version.Kind == jsonv.String && version.Text != x.PathValue("version") {
 		return wire.PolicyChange{}, refuse(intent.CodeBadInput, "proposedContent's policyVersion is not the version in the path")
 	}
-	return policyChange(propose(x, intent.Proposal{Kind: intent.ActionPolicy, Name: x.PathValue("name"), Reason: in.Reason, Content: in.Content}))
+	return policyChange(propose(x, intent.Proposal{Kind: intent.ActionPolicy, Name: x.PathValue("name"), Reason: in.Reason, Content: in.Content, Tests: in.Tests}))
 }
 
 func listPolicyChanges(x *exchange) (wire.PolicyChanges, error) {

@@ -46,6 +46,7 @@ func (s *Server) routes() []route {
 
 		{"GET /audit/records", people, "List records.", recordFilters, answers(listRecords)},
 		{"GET /audit/records/{seq}", people, "Get a record with its call.", nil, answers(getRecord)},
+		{"GET /audit/decisions", people, "Get decisions with their calls, oldest first, as JSON Lines.", []string{"agent", "since", "until"}, endpoint{serve: decisions}},
 		{"GET /audit/receipts/{seq}", people, "Get the evidence for one decision.", nil, answers(getReceipt)},
 		{"GET /audit/checkpoint", people, "Get the latest signed checkpoint.", nil, answers(checkpoint)},
 		{"GET /audit/key", people, "Get the log's public key.", nil, answers(publicKey)},

@@ -150,7 +150,7 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 		"POST /agents/{name}/freeze": person, "POST /agents/{name}/unfreeze": admin, "GET /status": person, "GET /metrics": person,
 		"GET /identities": person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
 		"GET /audit/records": person, "GET /audit/records/{seq}": person, "GET /audit/checkpoint": person, "GET /audit/key": person,
-		"GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
+		"GET /audit/decisions": person, "GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
 	}
 	d := newDesk(t)
 	var described struct {

@@ -60,6 +60,9 @@ type Line struct {
 	Rest io.Reader
 }
 
+// Reader reads the whole line, however long, once.
+func (l Line) Reader() io.Reader { return io.MultiReader(bytes.NewReader(l.Text), l.Rest) }
+
 // Lines decodes r and yields each line as soon as it is whole, holding little more than
 // limit bytes. A failure to read ends the sequence.
 func Lines(r io.Reader, limit int) iter.Seq2[Line, error] {

@@ -126,6 +126,7 @@ type (
 	PolicyProposal struct {
 		Reason  string             `json:"reason"`
 		Content stdjson.RawMessage `json:"proposedContent"`
+		Tests   stdjson.RawMessage `json:"tests,omitzero"`
 	}
 	// PolicyChange is a change of an action policy.
 	PolicyChange struct {

@@ -1,0 +1,163 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/replay"
+	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/widen"
+)
+
+// evidence shows all that a step-up covers of it.
+func (p *printer) evidence(ev *intent.Evidence, first bool) {
+	if first && len(ev.Diff) == 0 {
+		p.line("Diff      none, since no version was in effect")
+	} else {
+		p.edits(ev.Diff)
+	}
+	if ev.Tests == nil {
+		p.line("Tests     none were sent")
+	} else {
+		p.line("Tests     %d passed, %d failed", ev.Tests.Passed, ev.Tests.Failed)
+		for _, c := range ev.Tests.Cases {
+			if c.OK {
+				p.line("  ok    %s: %s for %s", c.Name, c.Got, c.Call)
+			} else {
+				p.line("  FAIL  %s", c.Name)
+				p.failure(c)
+			}
+		}
+		p.unreached(*ev.Tests)
+	}
+	p.flips(ev.Flips, ev.Replay, "the log", true)
+	p.widening(ev.Widens, ev.Why, ev.Example)
+}
+
+// verdictOn is evidence in a few words.
+func verdictOn(ev *intent.Evidence) string {
+	if ev == nil {
+		return "-"
+	}
+	tests := "no tests"
+	if t := ev.Tests; t != nil && t.Failed > 0 {
+		tests = count(t.Failed, "test") + " FAILED"
+	} else if t != nil {
+		tests = count(t.Passed, "test") + " passed"
+	}
+	return fmt.Sprintf("widens: %s, %s, %s", ev.Widens, count(ev.Replay.Flipped, "flip"), tests)
+}
+
+func (p *printer) edits(edits []intent.Edit) {
+	if len(edits) == 0 {
+		p.line("Diff      none")
+		return
+	}
+	p.line("Diff")
+	for _, e := range edits {
+		p.line("  %s", e.Part)
+		if e.Old != "" {
+			p.line("    - %s", e.Old)
+		}
+		if e.New != "" {
+			p.line("    + %s", e.New)
+		}
+	}
+}
+
+func (p *printer) failure(c intent.TestResult) {
+	p.line("    for       %s", c.Call)
+	p.line("    expected  %s", c.Expected)
+	p.line("    got       %s", c.Got)
+	for i, reason := range c.Reasons {
+		p.line("    %-8s  %s", map[bool]string{true: "because"}[i == 0], reason)
+	}
+}
+
+func (p *printer) unreached(r intent.TestReport) {
+	if len(r.Unreached) > 0 {
+		p.line("  no case reaches %s", strings.Join(r.Unreached, ", "))
+	}
+}
+
+// flips offers --list unless the rest are listed, or cannot be.
+func (p *printer) flips(flips []intent.Flip, r intent.Replay, source string, listed bool) {
+	p.line("Replay    %d of %s in %s would flip", r.Flipped, count(r.Judged, "call"), source)
+	for _, f := range flips {
+		p.line("  %d  %s", f.Count, p.turn(f.From, f.To, f.Observed))
+		for _, s := range f.Examples {
+			p.line("       %s", sample(s))
+		}
+		if more := f.Count - int64(len(f.Examples)); more > 0 {
+			p.line("       and %d more%s", more, map[bool]string{false: "; --list shows them"}[listed])
+		}
+	}
+	for _, u := range r.Unjudged {
+		p.line("  %d  more cannot be judged (%s), such as", u.Count, u.Cause)
+		p.line("       %s", unjudged(u.Example, u.Why))
+	}
+	if r.Partial != "" {
+		p.line("  %s", r.Partial)
+	}
+}
+
+func (p *printer) turn(from, to intent.Ruling, observed bool) painted {
+	word := func(r intent.Ruling) string {
+		text := string(p.action(r.Action, 0))
+		if len(r.Requires) > 0 {
+			text += textio.Visible(" for " + approval.Describe(r.Requires))
+		}
+		causes := slices.Clone(r.Rules)
+		if r.Code != "" && !strings.HasPrefix(r.Code, "rule_") {
+			causes = append(causes, r.Code)
+		}
+		if len(causes) > 0 {
+			text += textio.Visible(" (" + strings.Join(causes, ", ") + ")")
+		}
+		return text
+	}
+	return painted(word(from) + " -> " + word(to) + map[bool]string{true: ", if they were enforced"}[observed])
+}
+
+func place(s intent.Sample) string {
+	if s.Line > 0 {
+		return fmt.Sprint("line ", s.Line)
+	}
+	return fmt.Sprint("record ", s.Record)
+}
+
+func sample(s intent.Sample) string {
+	return strings.Join(slices.DeleteFunc([]string{place(s), s.Tool, textio.Clip(string(s.Args), 160)}, func(part string) bool { return part == "" }), "  ")
+}
+
+func unjudged(s intent.Sample, why string) string { return sample(s) + ": " + why }
+
+func (a *app) finding(f replay.Finding) error {
+	switch {
+	case a.JSON:
+		printJSON(a.printer, f)
+	case f.Cause != "":
+		a.line("%s", unjudged(f.Sample, "not judged: "+f.Why))
+	default:
+		a.line("%s: %s", sample(f.Sample), a.turn(f.From, f.To, f.Observed))
+	}
+	if isTerminal(os.Stdout) {
+		return a.flush()
+	}
+	return a.err
+}
+
+func (p *printer) widening(answer, why, example string) {
+	if answer == widen.No {
+		why = cmp.Or(why, "no call would get a less severe verdict, or need a weaker approval")
+	}
+	p.line("Widens    %s", strings.TrimSuffix(answer+": "+why, ": "))
+	if example != "" {
+		p.line("  for example %s", example)
+	}
+}

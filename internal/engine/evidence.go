@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cases"
+	"github.com/bridle/bridle/internal/history"
+	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/policydiff"
+	"github.com/bridle/bridle/internal/policyset"
+	"github.com/bridle/bridle/internal/replay"
+	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/widen"
+)
+
+// These bound the evidence of a proposal, whose maker is waiting for the answer.
+const (
+	playTime    = 15 * time.Second // for the tests, and again for the widening analysis
+	replayTime  = 20 * time.Second
+	maxReplayed = 200_000
+	maxExample  = 64 << 10
+	maxEvidence = 12 << 20
+)
+
+// weigh finds what putting ch, whose content is it, in effect would do, and notes in ch what that
+// rests on. It takes no lock. The evidence is nil for what is no policy.
+func (e *Engine) weigh(ctx context.Context, ch *change, it *policyset.Item, tests []byte) (*intent.Evidence, error) {
+	var suite *cases.Suite
+	if len(tests) > 0 && string(tests) != "null" {
+		var err error
+		if suite, err = cases.Load("tests", bytes.NewReader(tests), it, e.Limits()); err != nil {
+			return nil, refuse(intent.CodeBadInput, "%v", err)
+		}
+	}
+	var items []*policyset.Item
+	var size int64
+	var damage error
+	err := e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) (err error) {
+		if err := e.mayPropose(state.Control, *ch); err != nil {
+			return err
+		}
+		ch.Base, ch.Beside, size = ch.current(state.Control), ch.beside(state.Control), state.Seal.Size
+		if it.Guard != nil || it.Action != nil {
+			items, err = e.approved(tx, state.Control)
+		}
+		if isRefusal(err) { // A new version is the way to replace a damaged one.
+			damage, err = err, nil
+		}
+		return err
+	})
+	if err != nil || it.Guard == nil && it.Action == nil {
+		return nil, err
+	}
+	old, others := policyset.Without(items, it)
+	ev := new(intent.Evidence)
+	if old != nil {
+		ev.Diff = policydiff.Edits(old.Content, it.Content)
+	}
+	if suite != nil {
+		if ev.Tests, err = runTests(ctx, suite, others); err != nil {
+			return nil, err
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, playTime)
+	defer cancel()
+	answer := Widening(limited, old, it, others)
+	if damage != nil {
+		answer = widen.Answer{Widens: widen.Unknown, Why: "some of what is in effect was left out: " + damage.Error()}
+	}
+	if ev.Widens, ev.Why, ev.Example = answer.Widens, answer.Why, string(answer.Example.Literal()); len(ev.Example) > maxExample {
+		ev.Why, ev.Example = ev.Why+"; the example is too long to keep, and `bridle policy diff` shows it", ""
+	}
+	return ev, e.replayLatest(ctx, ev, Comparison{Old: old, New: it, Others: others, Limits: e.Limits()}, size)
+}
+
+func runTests(ctx context.Context, suite *cases.Suite, others []*policyset.Item) (*intent.TestReport, error) {
+	limited, cancel := context.WithTimeout(ctx, playTime)
+	defer cancel()
+	report, err := suite.Run(Player(limited, others))
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return nil, refuse(intent.CodeTooLarge, "the tests take longer than the limit of %v; send fewer", playTime)
+	}
+	for i := range report.Cases {
+		report.Cases[i].Line = 0 // It is not that of the maker's file.
+	}
+	return &report, err
+}
+
+func (e *Engine) replayLatest(ctx context.Context, ev *intent.Evidence, c Comparison, size int64) (err error) {
+	from, reached, deadline := max(0, size-maxReplayed), size, time.Now().Add(replayTime)
+	ev.Flips, ev.Replay, err = c.Replay(ctx, func(yield func(*history.Entry, error) bool) {
+		for entry, err := range history.FromLog(e.Decisions(ctx, audit.Query{From: from, To: size})) {
+			if err == nil && time.Now().After(deadline) {
+				reached = entry.Record.Seq
+				return
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
+	})
+	if from > 0 || reached < size {
+		ev.Replay.Partial = fmt.Sprintf("just records %d to %d of %d were replayed; `bridle policy diff` replays them all", from, reached-1, size)
+	}
+	return err
+}
+
+// A Comparison is two versions of a policy, and what is in effect beside either.
+type Comparison struct {
+	// Old is nil for having none.
+	Old, New *policyset.Item
+	Others   []*policyset.Item
+	// Alone has two action policies tried with no guard policy before them.
+	Alone bool
+	// Agent and Limits are as in Config, and WithArgs and Each as in replay.Config.
+	Agent    string
+	Limits   intent.Limits
+	WithArgs bool
+	Each     func(replay.Finding) error
+}
+
+// Replay is replay.Run with each version on a stage of its own.
+func (c Comparison) Replay(ctx context.Context, source history.Source) (_ []intent.Flip, _ intent.Replay, err error) {
+	config := replay.Config{Old: replay.Version{Policy: c.Old}, New: replay.Version{Policy: c.New}, WithArgs: c.WithArgs, Each: c.Each}
+	if c.Alone {
+		return replay.Run(config, source)
+	}
+	for _, v := range []*replay.Version{&config.Old, &config.New} {
+		items := c.Others
+		if v.Policy != nil {
+			items = append(slices.Clip(items), v.Policy)
+		}
+		stage, failed := OpenStage(ctx, items, c.Agent, c.Limits)
+		if failed != nil {
+			return nil, intent.Replay{}, failed
+		}
+		defer func() { err = errors.Join(err, stage.Close()) }()
+		v.Stage = stage
+	}
+	return replay.Run(config, source)
+}
+
+// Widening is widen.Compare for policies that stand among others. A connector binds its action
+// as a guard policy might, and an agent that one guard policy leaves may fall to another.
+func Widening(ctx context.Context, old, next *policyset.Item, others []*policyset.Item) widen.Answer {
+	if next.Guard == nil {
+		return widen.Compare(old, next, Player(ctx, others))
+	}
+	var rival *policyset.Item
+	if old == nil || old.Guard.Agent != next.Guard.Agent {
+		rival = policyset.Rival(others, old, next)
+	}
+	if rival != nil && old == nil && next.Guard.Agent.Literal() {
+		old, rival = rival, nil
+	}
+	old, err := old.WithConnectors(others)
+	if err == nil {
+		next, err = next.WithConnectors(others)
+	}
+	if err != nil {
+		return widen.Answer{Widens: widen.Unknown, Why: "the connectors in effect could not be taken into account: " + err.Error()}
+	}
+	answer := widen.Compare(old, next, Player(ctx, others))
+	if rival != nil && (old != nil || answer.Widens != widen.No) {
+		return widen.Answer{Widens: widen.Unknown, Why: "agents may pass between this policy and " + rival.Name + "; compare the two with `bridle policy diff`"}
+	}
+	return answer
+}
