@@ -10,6 +10,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/history"
@@ -55,6 +56,9 @@ func (c *diffCmd) Run(a *app) error {
 				if versions.Others, err = a.inEffect(b); err != nil {
 					return err
 				}
+			}
+			if versions.New.Guard != nil {
+				source = fromHere(source, func(*call.Call) bool { return true }, versions.New.Guard, versions.Old.Guard)
 			}
 			result.Replay, result.source = new(intent.Replay), name
 			result.Flips, *result.Replay, err = staged(versions).Replay(a.ctx, source)

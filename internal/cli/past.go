@@ -7,7 +7,11 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/guard"
 	"github.com/bridle/bridle/internal/history"
+	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/local"
 )
 
 // Past holds the flags of a command that reads past calls.
@@ -52,6 +56,30 @@ func counted(source history.Source) history.Source {
 				return
 			}
 			working.show(done)
+		}
+	}
+}
+
+// fromHere has those of a file's calls that are wanted, and name no host, made from this machine,
+// as `bridle guard` would under the earliest of the policies that reads their commands or paths.
+func fromHere(source history.Source, wanted func(*call.Call) bool, policies ...*guard.Policy) history.Source {
+	var callers []local.Caller
+	for _, p := range policies {
+		callers = append(callers, local.NewCaller(p))
+	}
+	return func(yield func(*history.Entry, error) bool) {
+		for e, err := range source {
+			for _, here := range callers {
+				if err != nil || e.Logged() || e.Call == nil || e.Host.Kind > jsonv.Null || !wanted(e.Call) {
+					break
+				}
+				if host := here.Host(e.Tool, e.Args, e.Cwd); host != nil {
+					err = e.SetHost(host)
+				}
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
 		}
 	}
 }

@@ -16,6 +16,7 @@ type policyCmd struct {
 	Eval    evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
 	Test    policyTestCmd    `cmd:"" help:"Run the test cases beside policies, and list the rules that none reaches."`
 	Diff    diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
+	Suggest suggestCmd       `cmd:"" help:"Draft a guard policy that allows the calls which were seen, and little else."`
 	Propose proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
 	Pending pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
 	Approve approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
