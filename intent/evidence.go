@@ -23,7 +23,7 @@ type Evidence struct {
 
 // An Edit is one difference between two versions of a policy.
 type Edit struct {
-	// Part names a setting, a declaration or a rule, as in "hold[1]".
+	// Part names a setting, a declaration or a rule with any id, as in "hold[1] large-refund".
 	Part string `json:"part"`
 	// Old and New are canonical JSON. One is empty if the part was added or removed.
 	Old string `json:"old,omitzero"`

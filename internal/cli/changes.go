@@ -87,7 +87,7 @@ func (c *pendingCmd) Run(a *app) error {
 			if err == nil && a.JSON {
 				printJSON(a.printer, withPendingID(change))
 			} else if err == nil {
-				err = a.change(change)
+				err = a.change(change, a.argumentsIn(b))
 			}
 			return err
 		}
@@ -125,7 +125,7 @@ func standing(c intent.Change) string {
 	return strings.TrimSuffix(strings.ToLower(string(c.Status)), "_approval")
 }
 
-func (p *printer) change(c intent.Change) error {
+func (p *printer) change(c intent.Change, arguments func(record int64) []byte) error {
 	p.line("Change    %s, %s", c.ID, standing(c))
 	p.line("Of        %s %s %s", c.Kind, c.Name, c.Version)
 	if c.Base != "" {
@@ -139,7 +139,7 @@ func (p *printer) change(c intent.Change) error {
 	if c.Stale {
 		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
 	}
-	p.evidence(c.Evidence, c.Base == "")
+	p.evidence(c.Evidence, c.Base == "", arguments)
 	return nil
 }
 
@@ -164,7 +164,7 @@ func (c *answerCmd) answerChange(a *app, verdict intent.Verdict) error {
 		if change.Status != intent.ChangePending {
 			return &intent.Error{Code: intent.CodeConflict, Message: "change " + change.ID + " is already " + string(change.Status)}
 		}
-		signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change) },
+		signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(b)) },
 			func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
 		if err != nil {
 			return err

@@ -3,19 +3,32 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/backend"
+	"github.com/bridle/bridle/internal/history"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/replay"
 	"github.com/bridle/bridle/internal/textio"
 	"github.com/bridle/bridle/internal/widen"
 )
 
-// evidence shows all that a step-up covers of it.
-func (p *printer) evidence(ev *intent.Evidence, first bool) {
+// argumentsIn looks up a recorded call's arguments, which evidence does not hold. They may be gone.
+func (a *app) argumentsIn(b backend.Backend) func(record int64) []byte {
+	return func(record int64) []byte {
+		r, _ := b.Record(a.ctx, record)
+		stored, _ := jsonv.Parse(r.Call, math.MaxUint16)
+		return stored.Get("intent").Get("args").Literal()
+	}
+}
+
+// evidence shows all that a step-up covers of it, and does not change it.
+func (p *printer) evidence(ev *intent.Evidence, first bool, arguments func(record int64) []byte) {
 	if first && len(ev.Diff) == 0 {
 		p.line("Diff      none, since no version was in effect")
 	} else {
@@ -35,7 +48,14 @@ func (p *printer) evidence(ev *intent.Evidence, first bool) {
 		}
 		p.unreached(*ev.Tests)
 	}
-	p.flips(ev.Flips, ev.Replay, "the log", true)
+	flips := slices.Clone(ev.Flips)
+	for i := range flips {
+		flips[i].Examples = slices.Clone(flips[i].Examples)
+		for j, s := range flips[i].Examples {
+			flips[i].Examples[j].Args = arguments(s.Record)
+		}
+	}
+	p.flips(flips, ev.Replay, "the log", true)
 	p.widening(ev.Widens, ev.Why, ev.Example)
 }
 
@@ -124,15 +144,8 @@ func (p *printer) turn(from, to intent.Ruling, observed bool) painted {
 	return painted(word(from) + " -> " + word(to) + map[bool]string{true: ", if they were enforced"}[observed])
 }
 
-func place(s intent.Sample) string {
-	if s.Line > 0 {
-		return fmt.Sprint("line ", s.Line)
-	}
-	return fmt.Sprint("record ", s.Record)
-}
-
 func sample(s intent.Sample) string {
-	return strings.Join(slices.DeleteFunc([]string{place(s), s.Tool, textio.Clip(string(s.Args), 160)}, func(part string) bool { return part == "" }), "  ")
+	return strings.Join(slices.DeleteFunc([]string{history.Place(s), s.Tool, textio.Clip(string(s.Args), 160)}, func(part string) bool { return part == "" }), "  ")
 }
 
 func unjudged(s intent.Sample, why string) string { return sample(s) + ": " + why }

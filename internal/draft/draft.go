@@ -59,7 +59,7 @@ func Read(source history.Source, agent string) (*Draft, error) {
 		case e.Logged() && e.Record.Type != "" && (e.Record.Action == intent.Hold || e.Record.Action == intent.Block || e.Record.Approvals != nil):
 			d.Refused++
 		case e.Cause != "":
-			d.Unread, d.Fault = d.Unread+1, cmp.Or(d.Fault, e.Place()+": "+e.Why)
+			d.Unread, d.Fault = d.Unread+1, cmp.Or(d.Fault, history.Place(e.Sample())+": "+e.Why)
 		case e.Call == nil:
 		case e.Hosted().Veto != "":
 			d.Refused++
@@ -101,9 +101,9 @@ func (t *tool) add(e *history.Entry, bare guard.Verdict) {
 	}
 	aimed := bare.Risk.Score
 	if !slices.ContainsFunc(bare.Risk.Factors, func(f intent.Factor) bool { return f.Name == string(guard.External) }) {
-		aimed += guard.ExternalPoints
+		aimed += guard.PointsExternal
 	}
-	t.risk, t.riskAimed = max(t.risk, bare.Risk.Score), max(t.riskAimed, min(aimed, 100))
+	t.risk, t.riskAimed = max(t.risk, bare.Risk.Score), max(t.riskAimed, min(aimed, guard.MaxScore))
 
 	found := map[string]bool{}
 	for _, hit := range e.Hits {

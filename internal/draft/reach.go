@@ -110,7 +110,7 @@ func every(values []jsonv.Value, add func(string) bool) bool {
 var (
 	// A domain is quoted, and never an address.
 	place   = regexp.MustCompile(`^(?:[a-z0-9-]+(?:\.[a-z0-9-]+)+|localhost|#[a-z0-9_-]+)$`)
-	program = regexp.MustCompile(`^(?:\./)?[A-Za-z][A-Za-z0-9_.+-]{0,31}$`)
+	program = regexp.MustCompile(`^(?:\./)?[a-z][a-z0-9_.+-]{0,31}$`)
 	verb    = regexp.MustCompile(`^[a-z][a-z-]{0,23}$`)
 	folder  = regexp.MustCompile(`^\.?[a-z][a-z0-9_-]{0,31}$`)
 	// withVerbs lists programs whose first word says what they do.

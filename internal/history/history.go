@@ -2,6 +2,7 @@
 package history
 
 import (
+	"fmt"
 	"io"
 	"iter"
 	"math"
@@ -58,6 +59,14 @@ func (e *Entry) Sample() intent.Sample {
 		s.Tool = e.Tool
 	}
 	return s
+}
+
+// Place says where a call is, for people.
+func Place(s intent.Sample) string {
+	if s.Line > 0 {
+		return fmt.Sprint("line ", s.Line)
+	}
+	return fmt.Sprint("record ", s.Record)
 }
 
 // Shown returns e's arguments with no secret in them.

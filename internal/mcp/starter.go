@@ -2,12 +2,12 @@ package mcp
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/draft"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
 )
@@ -27,16 +27,6 @@ const starterFiles = `  - id: credential-files
     touches: ["**/.env", "**/.env.local", "**/*.pem", "~/.ssh/**", "~/.aws/**", "~/.netrc"]
     reason: This file holds credentials.
 `
-
-// roles guesses from an argument's name what it is to a policy.
-var roles = []struct {
-	fact string
-	name *regexp.Regexp
-}{
-	{"shell", regexp.MustCompile(`^(command|cmd)$`)},
-	{"paths", regexp.MustCompile(`^((\w+_)?(paths?|file_?names?|dir|directory)|\w+Paths?)$`)},
-	{"destinations", regexp.MustCompile(`^(urls?|to|cc|bcc|recipients?)$`)},
-}
 
 // Starter drafts a policy that allows the tools which say that they only read, and holds the rest.
 func Starter(tools []jsonv.Value) string {
@@ -75,16 +65,16 @@ func section(comment, key, lines string) string {
 
 func factsOf(tool jsonv.Value, all []jsonv.Value) (facts []string) {
 	arguments := tool.Get("inputSchema").Get("properties")
-	for _, role := range roles {
+	for _, role := range draft.Roles {
 		var names []string
 		for _, name := range arguments.Keys() {
-			moves := role.fact == "paths" && (name == "source" || name == "destination") && slices.ContainsFunc(all, takesPath)
-			if kind := arguments.Get(name).Get("type").Text; (moves || role.name.MatchString(name)) && (kind == "string" || kind == "array") {
+			moves := role.Fact == "paths" && (name == "source" || name == "destination") && slices.ContainsFunc(all, takesPath)
+			if kind := arguments.Get(name).Get("type").Text; (moves || role.Name.MatchString(name)) && (kind == "string" || kind == "array") {
 				names = append(names, strconv.Quote(name))
 			}
 		}
 		if names != nil {
-			facts = append(facts, role.fact+": ["+strings.Join(names, ", ")+"]")
+			facts = append(facts, role.Fact+": ["+strings.Join(names, ", ")+"]")
 		}
 	}
 	return facts

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
@@ -92,20 +93,23 @@ func (s *sequence) distance(other *sequence) int {
 func list(name string, old, next []jsonv.Value) (edits []intent.Edit) {
 	a, b := newSequence(old), newSequence(next)
 	for a.at < len(old) || b.at < len(next) {
-		part := fmt.Sprintf("%s[%d]", name, b.at)
 		switch inNew, inOld := b.distance(a), a.distance(b); {
 		case inNew == 0:
 			a.at, b.at = a.at+1, b.at+1
 		case inNew == math.MaxInt && inOld == math.MaxInt:
-			edits = append(edits, intent.Edit{Part: part, Old: a.texts[a.at], New: b.texts[b.at]})
+			edits = append(edits, intent.Edit{Part: label(name, next, b.at), Old: a.texts[a.at], New: b.texts[b.at]})
 			a.at, b.at = a.at+1, b.at+1
 		case inNew > inOld:
-			edits = append(edits, intent.Edit{Part: fmt.Sprintf("%s[%d]", name, a.at), Old: a.texts[a.at]})
+			edits = append(edits, intent.Edit{Part: label(name, old, a.at), Old: a.texts[a.at]})
 			a.at++
 		default:
-			edits = append(edits, intent.Edit{Part: part, New: b.texts[b.at]})
+			edits = append(edits, intent.Edit{Part: label(name, next, b.at), New: b.texts[b.at]})
 			b.at++
 		}
 	}
 	return edits
+}
+
+func label(name string, items []jsonv.Value, at int) string {
+	return strings.TrimSpace(fmt.Sprintf("%s[%d] %s", name, at, items[at].Get("id").Text))
 }
