@@ -67,7 +67,7 @@ func (c *proposeCmd) Run(a *app) error {
 			return nil
 		}
 		if change.Evidence != nil {
-			a.line("Evidence: %s. `bridle policy pending %s` shows it.", verdictOn(change.Evidence), change.ID)
+			a.line("Evidence: %s", verdictOn(change.Evidence))
 		}
 		a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
 		a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
