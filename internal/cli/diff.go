@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -62,7 +63,7 @@ func (c *diffCmd) Run(a *app) error {
 			}
 			result.Replay, result.source = new(intent.Replay), name
 			result.Flips, *result.Replay, err = staged(versions).Replay(a.ctx, source)
-			return err
+			return cmp.Or(err, c.noteUnjudged(a, *result.Replay, name))
 		})
 	} else if c.List || !c.Since.IsZero() {
 		err = errors.New("no calls are named; give --calls, --data, --database or --server")
@@ -109,6 +110,22 @@ func (c *diffCmd) read(a *app) (engine.Comparison, error) {
 		v.Each = func(f replay.Finding) error { return a.finding(f) }
 	}
 	return v, nil
+}
+
+// noteUnjudged keeps a replay that saw little from passing for one in which nothing flips.
+func (c *diffCmd) noteUnjudged(a *app, r intent.Replay, source string) error {
+	if c.Calls != "" && r.Judged == 0 && len(r.Unjudged) == 1 && r.Unjudged[0].Cause == history.Unreadable {
+		return fmt.Errorf("%s has no call that can be read; %s", source, unjudged(r.Unjudged[0].Example, r.Unjudged[0].Why))
+	}
+	if r.Judged == 0 && r.Unjudged == nil {
+		a.notef("warning: %s has no call that the policy bears on", source)
+	}
+	for _, u := range r.Unjudged {
+		if a.JSON {
+			a.notef("warning: %s could not be judged, such as %s", count(u.Count, "call"), unjudged(u.Example, u.Why))
+		}
+	}
+	return nil
 }
 
 // staged keeps the others that work with the two versions, and none that would decide in their place.

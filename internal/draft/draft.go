@@ -70,7 +70,7 @@ func Read(source history.Source, agent string) (*Draft, error) {
 		}
 	}
 	if d.Calls == 0 {
-		return nil, errors.New(strings.TrimSuffix("there is no call to draw a policy from; record some with `mode: observe`; "+d.Fault, "; "))
+		return nil, errors.New("there is no call to draw a policy from; " + cmp.Or(d.Fault, "record some under a policy with `mode: observe`"))
 	}
 	return d, nil
 }

@@ -119,12 +119,13 @@ func TestReplayAgreesWithTheEngine(t *testing.T) {
 				}
 				f, listed := found[map[bool]int64{true: a.Record, false: line}[fromLog]]
 				want := a.Action != b.Action || a.Action == intent.Hold && !slices.Equal(a.Requires, b.Requires)
-				if f.Cause != "" {
+				switch {
+				case f.Cause != "":
 					// Whether it was charged is not known either.
 					unjudged, doubted = unjudged+1, strings.Contains(old+next, "limit")
-				} else if !doubted && (listed != want || listed && (f.From.Action != a.Action || f.To.Action == intent.Block != (b.Action == intent.Block))) {
+				case !doubted && (listed != want || listed && (f.From.Action != a.Action || f.To.Action == intent.Block != (b.Action == intent.Block))):
 					t.Fatalf("%s\nwas %s %q, would be %s %q, and replay found %+v, from\n%s\n\nto\n%s", lines[line-1], a.Action, a.Reasons, b.Action, b.Reasons, f, old, next)
-				} else if listed {
+				case listed:
 					flips++
 				}
 			}
