@@ -71,7 +71,8 @@ func (c *diffCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	answer := engine.Widening(a.ctx, versions.Old, versions.New, staged(versions).Others)
+	beside := staged(versions).Others
+	answer := widen.Compare(versions.Old, versions.New, beside, engine.Player(a.ctx, beside))
 	result.Widens, result.Why, result.Example = answer.Widens, answer.Why, answer.Example.Literal()
 	if c.show(a, result); result.Widens != widen.No {
 		return exitFailed

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,7 +14,6 @@ import (
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/policydiff"
 	"github.com/bridle/bridle/internal/policyset"
-	"github.com/bridle/bridle/internal/replay"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/widen"
 )
@@ -70,7 +68,7 @@ func (e *Engine) weigh(ctx context.Context, ch *change, it *policyset.Item, test
 	}
 	limited, cancel := context.WithTimeout(ctx, playTime)
 	defer cancel()
-	answer := Widening(limited, old, it, others)
+	answer := widening(limited, old, it, others)
 	if damage != nil {
 		answer = widen.Answer{Widens: widen.Unknown, Why: "some of what is in effect was left out: " + damage.Error()}
 	}
@@ -112,64 +110,13 @@ func (e *Engine) replayLatest(ctx context.Context, ev *intent.Evidence, c Compar
 	return err
 }
 
-// A Comparison is two versions of a policy, and what is in effect beside either.
-type Comparison struct {
-	// Old is nil for having none.
-	Old, New *policyset.Item
-	Others   []*policyset.Item
-	// Alone has two action policies tried with no guard policy before them.
-	Alone bool
-	// Agent and Limits are as in Config, and WithArgs and Each as in replay.Config.
-	Agent    string
-	Limits   intent.Limits
-	WithArgs bool
-	Each     func(replay.Finding) error
-}
-
-// Replay is replay.Run with each version on a stage of its own.
-func (c Comparison) Replay(ctx context.Context, source history.Source) (_ []intent.Flip, _ intent.Replay, err error) {
-	config := replay.Config{Old: replay.Version{Policy: c.Old}, New: replay.Version{Policy: c.New}, WithArgs: c.WithArgs, Each: c.Each}
-	if c.Alone {
-		return replay.Run(config, source)
-	}
-	for _, v := range []*replay.Version{&config.Old, &config.New} {
-		items := c.Others
-		if v.Policy != nil {
-			items = append(slices.Clip(items), v.Policy)
+// widening compares a new guard policy for one agent with the policy that covers that agent now.
+func widening(ctx context.Context, old, next *policyset.Item, others []*policyset.Item) widen.Answer {
+	if old == nil && next.Guard != nil && next.Guard.Agent.Literal() {
+		if set, err := policyset.New(others, next.Guard.Limits); err == nil && set.For(string(next.Guard.Agent)).Approval != 0 {
+			old = set.For(string(next.Guard.Agent))
+			others = slices.DeleteFunc(slices.Clone(others), func(it *policyset.Item) bool { return it.Guard != nil })
 		}
-		stage, failed := OpenStage(ctx, items, c.Agent, c.Limits)
-		if failed != nil {
-			return nil, intent.Replay{}, failed
-		}
-		defer func() { err = errors.Join(err, stage.Close()) }()
-		v.Stage = stage
 	}
-	return replay.Run(config, source)
-}
-
-// Widening is widen.Compare for policies that stand among others. A connector binds its action
-// as a guard policy might, and an agent that one guard policy leaves may fall to another.
-func Widening(ctx context.Context, old, next *policyset.Item, others []*policyset.Item) widen.Answer {
-	if next.Guard == nil {
-		return widen.Compare(old, next, Player(ctx, others))
-	}
-	var rival *policyset.Item
-	if old == nil || old.Guard.Agent != next.Guard.Agent {
-		rival = policyset.Rival(others, old, next)
-	}
-	if rival != nil && old == nil && next.Guard.Agent.Literal() {
-		old, rival = rival, nil
-	}
-	old, err := old.WithConnectors(others)
-	if err == nil {
-		next, err = next.WithConnectors(others)
-	}
-	if err != nil {
-		return widen.Answer{Widens: widen.Unknown, Why: "the connectors in effect could not be taken into account: " + err.Error()}
-	}
-	answer := widen.Compare(old, next, Player(ctx, others))
-	if rival != nil && (old != nil || answer.Widens != widen.No) {
-		return widen.Answer{Widens: widen.Unknown, Why: "agents may pass between this policy and " + rival.Name + "; compare the two with `bridle policy diff`"}
-	}
-	return answer
+	return widen.Compare(old, next, others, Player(ctx, others))
 }

@@ -10,8 +10,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/internal/widen"
 )
@@ -106,25 +104,14 @@ func TestADamagedPolicyCanBeReplaced(t *testing.T) {
 	o.expect(o.e, credit("A", "500", nil), intent.Hold)
 }
 
-func TestWideningSeesWhatElseIsInEffect(t *testing.T) {
-	connector := []string{`{action: wire, url: "https://bank.example", policy: credit}`, creditPolicy("1", 100)}
-	for _, c := range []struct {
-		old, next string
-		others    []string
-		proven    bool
-	}{
-		{`{block: [{tool: wire}]}`, `{agent: "*"}`, nil, true},
-		{`{block: [{tool: wire}]}`, `{agent: "*"}`, connector, false},
-		{`{allow: [{tool: a}, {tool: b}]}`, `{allow: [{tool: a}]}`, connector, true},
-		{`{name: n, agent: "bot*"}`, `{name: n, agent: bot1}`, nil, true},
-		{`{name: n, agent: "bot*"}`, `{name: n, agent: bot1}`, []string{allowAll}, false},
-	} {
-		var others []*policyset.Item
-		for _, text := range c.others {
-			others = append(others, item(t, text))
-		}
-		if answer := engine.Widening(t.Context(), item(t, c.old), item(t, c.next), others); (answer.Widens == widen.No) != c.proven {
-			t.Errorf("%s to %s beside %s: %s, %s", c.old, c.next, c.others, answer.Widens, answer.Why)
+func TestANewGuardPolicyIsComparedWithTheOneThatItTakesOverFrom(t *testing.T) {
+	o := newOffice(t)
+	o.expect(o.e, intent.Intent{Agent: "bot", Tool: "write"}, intent.Block)
+	o.expect(o.e, intent.Intent{Agent: "other", Tool: "write"}, intent.Block)
+	for tool, want := range map[string]string{"read": "no 1 0", "write": "yes 1 1"} {
+		ev := o.maker.propose(intent.GuardPolicy, fmt.Sprintf(`{"agent":"bot","allow":[{"tool":%q}]}`, tool)).Evidence
+		if got := fmt.Sprintln(ev.Widens, ev.Replay.Judged, ev.Replay.Flipped); got != want+"\n" {
+			t.Errorf("allowing %s: got %s, want %s", tool, got, want)
 		}
 	}
 }

@@ -86,7 +86,7 @@ func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
 		return s
 	}
 	path := name
-	if !policyset.IsDocument(name) {
+	if !policyset.IsDocument(name) && !policyset.IsTests(name) {
 		path = filepath.Join("schemas", name[strings.LastIndex(name, ":")+1:]+".json")
 	}
 	if !filepath.IsAbs(path) {
