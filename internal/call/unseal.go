@@ -76,7 +76,7 @@ func standIn(text string, found []detect.Finding) (_ string, seals []string) {
 			if f := found[0]; f.Category == detect.Secret && f.End > done && f.End > f.Start {
 				length := f.End - max(f.Start, done)
 				done = f.End
-				return strings.Repeat("x", min(length, maxStandIn))
+				return strings.Repeat("X", min(length, maxStandIn))
 			}
 		}
 		return seal

@@ -24,6 +24,7 @@ func TestOnPostgres(t *testing.T) {
 		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 		TestAProposalCarriesEvidence, TestEvidenceGoesStale, TestADamagedPolicyCanBeReplaced, TestReplayAgreesWithTheEngine, TestReplayCountsWhatItCannotJudge,
+		TestReplayUsesWhatTheSessionHadRead,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
 		t.Run(name[strings.LastIndex(name, ".Test")+len(".Test"):], test)

@@ -45,7 +45,7 @@ func (r *replayer) compare(e *history.Entry, hearings [2]Hearing) (f Finding, _ 
 		if ran(e, verdicts[i]) {
 			s.budgets.charge(hearings[i].Agent, e.Record.Time, verdicts[i].Charges)
 		}
-		if readsSecret(e, hearings[i]) || e.Repeats && verdicts[i].Action == intent.Hold {
+		if e.Repeats || readsSecret(e, hearings[i]) {
 			f = errSecret
 		}
 	}
