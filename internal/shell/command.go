@@ -46,6 +46,9 @@ func (r *reader) command(c *Command) exits {
 	}
 	for _, at := range pre.starts {
 		if sub := programs[c.Name+" "+wordAt(c.Words, at).text]; sub != nil {
+			if c.program != global && !r.spend(len(c.Words)-at) { // The words are read once more.
+				break
+			}
 			c.program = sub
 			r.arguments(c, at+1)
 		} else if len(pre.starts) == 1 {

@@ -107,6 +107,7 @@ func TestLimits(t *testing.T) {
 		"wide":      "echo {1..9000}" + strings.Repeat("a", 100_000),
 		"wrappers":  strings.Repeat("env ", 5000) + "a",
 		"readings":  strings.Repeat("nohup -z ", 100) + "a",
+		"verbs":     "git" + strings.Repeat(" -z commit", 4000),
 		"evals":     strings.Repeat("eval ", 3000) + "a",
 		"finds":     "find" + strings.Repeat(" a", 3000) + " -exec a" + strings.Repeat(" {}", 3000) + " +",
 		"deletions": "find" + strings.Repeat(" a", 4000) + strings.Repeat(" -delete", 4000),

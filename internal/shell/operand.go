@@ -16,7 +16,7 @@ func (r *reader) findOperands(c *Command) {
 		like = File{}
 	}
 	var whole []Word
-	pattern := c.patternAt()
+	pattern, aimed := c.patternAt(), false
 	for i, w := range c.Words {
 		like.word = i
 		switch {
@@ -26,7 +26,7 @@ func (r *reader) findOperands(c *Command) {
 		case strings.HasPrefix(w.text, "-") && c.roles[i] != operand && !w.splits:
 			r.addParts(c, w, like)
 		default:
-			whole = append(whole, w)
+			whole, aimed = append(whole, w), aimed || i > pattern && (c.roles[i] != operand || c.ended(i))
 			if p.copies && i == len(c.Words)-1 && !c.gives("-t --target-directory") {
 				like.Effect, like.Deep = Receives, false
 			}
@@ -37,7 +37,7 @@ func (r *reader) findOperands(c *Command) {
 	switch {
 	case p.copies && len(whole) > 1:
 		r.addCopies(c, whole)
-	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes:
+	case !aimed && (c.Name == "git" && like.Effect == Removes || p.searches && like.Deep): // It works on its folder.
 		c.Operands = append(c.Operands, r.files(Word{text: "."}, from, like)...)
 	}
 }
@@ -59,8 +59,8 @@ func (c *Command) patternAt() int {
 	}
 	for i, w := range c.Words {
 		switch {
-		case i == 0 || c.roles[i] == text:
-		case strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") || !w.Known() && w.may("-"+wild.Any):
+		case i == 0 || c.roles[i] == text || c.roles[i] == operand: // Options' values.
+		case !w.Known() && w.may("-"+wild.Any) || strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") && !c.program.lists(w.text):
 			return -1 // The word after it may be a file.
 		case !strings.HasPrefix(w.text, "-"):
 			return i

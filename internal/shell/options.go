@@ -15,6 +15,9 @@ type option struct {
 
 // lookup returns the listed option that name is, or is the one abbreviation of, and whether it takes a value.
 func (p *program) lookup(name string) (full string, takes cond.Truth) {
+	if p.whole && strings.HasPrefix(name, "--") {
+		name = name[1:]
+	}
 	found := 0
 	for i, list := range [...]string{p.bare, p.optional, p.idle, p.interactive, p.veiling, p.valued, p.texts, p.folders, p.lines} {
 		for entry := range strings.FieldsSeq(list) {
@@ -31,6 +34,11 @@ func (p *program) lookup(name string) (full string, takes cond.Truth) {
 	}
 	// It may as well be an option that is not listed.
 	return full, cond.Unknown
+}
+
+func (p *program) lists(name string) bool {
+	_, takes := p.lookup(name)
+	return takes != cond.Unknown
 }
 
 // options takes apart a word that begins with a dash, and says whether the last option in it
