@@ -48,6 +48,9 @@ func (d *disk) spend(n int) bool {
 }
 
 func (d *disk) look(p paths.Path) entry {
+	if !d.spend(len(p) / 32) { // A deep path takes time even if it is known.
+		return entry{}
+	}
 	name := native(p)
 	e, known := d.entries[name]
 	// Links under /proc and /dev/fd lead elsewhere for this process than for the tool.

@@ -196,6 +196,13 @@ func TestLinks(t *testing.T) {
 	}
 }
 
+func TestManyDeepPathsAreRefused(t *testing.T) {
+	line := "cat" + strings.Repeat(" "+strings.Repeat("x/", 100), 1000)
+	if veto := machine(t).Describe(command(line), "", nil).Veto; !strings.Contains(veto, "too many") {
+		t.Errorf("got veto %q", veto)
+	}
+}
+
 func BenchmarkDescribe(b *testing.B) {
 	m, args := machine(b), command("cd src && go test ./... 2>&1 | tail -n 20 > out.txt")
 	for b.Loop() {

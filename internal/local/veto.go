@@ -57,6 +57,9 @@ func (m Machine) veto(s *survey) string {
 		}
 	}
 	for _, f := range s.files {
+		if s.overrun {
+			break
+		}
 		for _, name := range s.readings(f) {
 			place := frame.Locate(name)
 			if place.Lost {
