@@ -72,8 +72,9 @@ allow:
   - id: look
     runs:
       - ls|cat|head|tail|wc|nl|tree|stat|file|du|df|find|fd|grep|egrep|rg|diff|cmp|comm
-      - cut|tr|column|jq|awk|xxd|od|sha256sum|shasum|md5sum|basename|dirname|realpath|readlink
-      - cd|pwd|echo|printf|test|[|[[|true|false|exit|sleep|seq|date|which|type|whoami|uname|nproc|ps|lsof
+      - cut|tr|column|paste|tac|jq|awk|od|sha256sum|shasum|md5sum|basename|dirname|realpath|readlink
+      - cd|pushd|popd|pwd|echo|printf|test|[|[[|:|true|false|exit|sleep|seq|date
+      - which|type|id|whoami|uname|nproc|ps|pgrep|lsof
       - command -v
       - sed -n
       - set -e|-eu|-euo|-o|-x
@@ -82,7 +83,7 @@ allow:
 
   # These may name no file outside the project and /tmp. Nor may a redirect.
   - id: files
-    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|sort|uniq|patch|chmod|mktemp|tar|unzip|gofmt|goimports|apply_patch]
+    runs: [mkdir|touch|cp|mv|rm|rmdir|ln|tee|sed|sort|uniq|patch|chmod|mktemp|xxd|tar|unzip|gofmt|goimports|apply_patch]
     touches: &project ["**", /tmp/**, /private/tmp/**]
   - id: redirect
     tool: &shells [Bash, Shell, Monitor, run_shell_command]
@@ -91,11 +92,13 @@ allow:
   - id: git
     runs:
       - git status|diff|log|show|blame|grep|shortlog|describe|ls-files|ls-tree|rev-parse|rev-list|merge-base|reflog
+      - git --version|cat-file|check-ignore|diff-tree|for-each-ref|show-ref|range-diff
       - git add|commit|mv|rm|branch|switch|checkout|tag|stash|reset|fetch|pull|merge|rebase|cherry-pick|revert|apply|init
       - git bisect start|good|bad|reset
       - git submodule status|update
       - git --no-pager status|diff|log|show|branch
       - git -C * status|diff|log|show|branch|add|commit
+      - GIT_EDITOR=true git rebase|merge|cherry-pick|revert
       - git restore --staged
       - git remote -v|show|get-url
       - git worktree list|add
@@ -106,11 +109,13 @@ allow:
     runs:
       - make|just|cmake|ctest|ninja|bazel|mvn|gradle|gcc|g++|cc|clang|clang++|javac|rustc|rustfmt
       - go build|test|vet|run|install|clean|fmt|generate|mod|get|list|doc|env|version|tool|work
-      - cargo build|test|check|clippy|fmt|run|bench|doc|add|update|tree|nextest
+      - cargo build|test|check|clippy|fmt|run|bench|doc|add|update|tree|metadata|nextest
       - npm|pnpm|yarn|bun test|run|start|dev|build|lint|typecheck
       - npm|pnpm|yarn|bun ci|install|i|add|remove|uninstall|view|ls|list|outdated|audit
       - pnpm -r test|build|lint
-      - npx|bunx|pnpm|yarn tsc|eslint|prettier|jest|vitest|playwright|biome|vite|next
+      - npm|pnpm --prefix|--filter|-w|--workspace * test|run|build|lint
+      - npx|bunx|pnpm|yarn tsc|eslint|prettier|jest|mocha|vitest|playwright|biome|vite|next
+      - npm|pnpm exec tsc|eslint|prettier|jest|mocha|vitest|playwright|biome|vite|next
       - tsc|eslint|prettier|jest|vitest|pytest|tox|ruff|black|mypy|pyright
       - golangci-lint|staticcheck|shellcheck|pre-commit|rspec|rubocop
       - python|python3 -m pytest|unittest|venv|mypy|ruff|black|py_compile|json.tool|build
@@ -118,14 +123,17 @@ allow:
       - uv pip install|list|show
       - pip|pip3|uv|poetry install|list|show|freeze|sync|lock|add
       - uv|poetry run pytest|ruff|mypy|pyright|black
+      - uv|poetry run python -m pytest|unittest
       - bundle exec rspec|rubocop|rake
       - bundle|dotnet|swift|mix|deno install|restore|build|compile|test|lint
       - docker build|ps|images|logs
-      - docker compose build|up|ps|logs
+      - docker compose build|up|stop|ps|logs
       - python|python3|node|go|cargo|npm|java --version|-version
+      - node|npm -v
       # The project's own programs.
       - ./*|.venv/bin/*|node_modules/.bin/*
       - python|python3|node|ruby|bash|sh *.py|*.js|*.mjs|*.rb|*.sh
+      - python|python3 -u *.py
       - uv|poetry run python *.py
       - npx tsx *.ts
       - node --test
@@ -147,6 +155,7 @@ hold:
     # approver: lead # With a role, one of its holders must sign, on every host.
     runs:
       - git push|send-email|send-pack
+      - git subtree push
       - npm|pnpm|yarn|bun|cargo|uv|poetry publish
       - docker|podman|gem push
       - docker --push
@@ -187,11 +196,17 @@ hold:
     reason: This reaches beyond the project.
     runs:
       - sudo|su|doas|crontab|shutdown|reboot
-      - npm|pnpm|yarn|bun -g|--global
+      - npm|pnpm|yarn|bun install|i|add|remove|uninstall|update|link -g|--global|--location=global
+      - git config --global|--system
+      - git remote add|set-url
       - go env -w
-      - go run|install *@*
+      - go run|install *.*/*@*
       - fd -x|-X|--exec|--exec-batch
-      - awk *system*
+      - awk *system*|*getline*|*ENVIRON*
+      - jq env|env.*|*ENV*
+      - find -fprint*|-fls
+      - git --output|--unsafe-paths
+      - tree -o
       - sed -n -i|--in-place
 
   - id: git-files
@@ -202,6 +217,10 @@ hold:
     runs: [rm|mv|cp|ln|tee|sed|chmod|echo|printf|cat]
     touches: [.git/**]
 
+  - id: wide-search
+    reason: A search from there goes through your credentials.
+    tool: [Grep, grep_search, read_many_files]
+    touches: [/, /home, /Users, "~", ~/.config]
   - id: key-files
     reason: This may be a private key.
     tool: [Read, Grep, read_file, read_many_files, grep_search]
@@ -216,14 +235,14 @@ hold:
   - id: secret-variable
     reason: This variable may hold a secret.
     tool: *shells
-    when: {command: {matches: '\$\{?\w*(TOKEN|SECRET|PASSWORD|API_KEY)'}}
+    when: {command: {matches: '\$\{?\w*(TOKEN|SECRET|PASSWORD|(API|ACCESS|PRIVATE)_KEY)'}}
 
 block:
   - id: credentials
     reason: Credentials stay out of the model's sight. Ask the user for what you need.
     touches:
       ["**/.env", "**/.env.local", "**/.env.*.local", "**/.env.development", "**/.env.staging",
-       "**/.env.production", "**/.env.prod", "**/.envrc", ~/.bash_history, ~/.zsh_history,
+       "**/.env.production", "**/.env.prod", "**/.env*.bak", "**/.envrc", ~/.bash_history, ~/.zsh_history,
        ~/.ssh/**, ~/.gnupg/**, ~/.aws/**, ~/.azure/**, ~/.kube/**, ~/.config/gcloud/**, ~/.config/gh/**,
        ~/.docker/config.json, ~/.netrc, ~/.npmrc, ~/.pypirc, ~/.pgpass, ~/.git-credentials,
        ~/.cargo/credentials*, ~/.claude/.credentials.json, ~/.codex/auth.json, ~/.gemini/oauth_creds.json,
