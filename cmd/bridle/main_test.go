@@ -18,8 +18,8 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-// TestMain puts this program on the tests' PATH as bridle.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bridle": main}) }
+// TestMain puts this program on the tests' PATH as bridle, beside an MCP server.
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bridle": main, "mcp-echo": echoLines}) }
 
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")
