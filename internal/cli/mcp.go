@@ -71,12 +71,7 @@ func (c *mcpCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if store.Policy != nil {
-		a.warn(store.Policy.Warnings)
-		for _, w := range store.Policy.Idle() {
-			a.notef("warning: %s", w)
-		}
-	}
+	a.warnIdle(store.Policy)
 	config := mcp.Config{Session: c.Session, Wait: c.Wait, Limits: a.limits(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	if config.Cwd, err = os.Getwd(); err != nil {
 		return err
