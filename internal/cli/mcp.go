@@ -81,7 +81,7 @@ func (c *mcpCmd) Run(a *app) error {
 		if store.Policy != nil {
 			shell = store.Policy.ShellArguments(tool)
 		}
-		return machine.DescribeTool(tool, args, config.Cwd, shell)
+		return machine.Describe(tool, args, config.Cwd, shell)
 	}
 	ctx, stop := a.untilSignal()
 	defer stop()

@@ -48,7 +48,7 @@ func (r *run) decide(ctx context.Context) (_ intent.Decision, fits func([]byte) 
 		declared = r.Policy.ShellArguments(r.tool())
 	}
 	c, doubt := r.toolCall(r.Machine.Root, declared)
-	host := r.Machine.DescribeTool(r.tool(), c.named(r.tool()), c.cwd, c.shell)
+	host := r.Machine.Describe(r.tool(), c.named(r.tool()), c.cwd, c.shell)
 	if host.Asks = r.asks(); doubt != nil {
 		host.Veto = cmp.Or(host.Veto, doubt.Error())
 	}

@@ -35,7 +35,7 @@ func (c Caller) Host(tool string, args jsonv.Value, cwd string) *intent.Host {
 	if c.policy != nil {
 		shell = c.policy.ShellArguments(tool)
 	}
-	s := c.machine.survey("", args, cwd, shell)
+	s := c.machine.survey(tool, args, cwd, shell)
 	if s.overrun {
 		s.host.Veto = tooMany
 	} else if c.policy == nil && cwd == "" && s.host.Links == nil {

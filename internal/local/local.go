@@ -34,14 +34,9 @@ func Here() (Machine, error) {
 // touches what is protected, or runs one of Bridle's changing commands.
 //
 // shell lists the arguments that are command lines. If it is empty, those with the usual
-// names are. Any other string may be a path.
-func (m Machine) Describe(args jsonv.Value, cwd string, shell []string) *intent.Host {
-	return m.DescribeTool("", args, cwd, shell)
-}
-
-// DescribeTool is Describe for a caller that has the tool's name. That tells a tool which
-// deletes or moves the folder of a protected file from one that lists it.
-func (m Machine) DescribeTool(tool string, args jsonv.Value, cwd string, shell []string) *intent.Host {
+// names are. Any other string may be a path. The tool's name tells one that deletes or moves
+// the folder of a protected file from one that lists it.
+func (m Machine) Describe(tool string, args jsonv.Value, cwd string, shell []string) *intent.Host {
 	s := m.survey(tool, args, cwd, shell)
 	s.host.Veto = m.veto(s)
 	return s.host

@@ -143,7 +143,7 @@ func TestCommands(t *testing.T) {
 	for lines, want := range map[string]bool{vetoed: true, ordinary: false} {
 		for line := range strings.SplitSeq(lines, "\n") {
 			for _, shell := range [][]string{nil, {"command"}} {
-				if veto := m.Describe(command(line), "", shell).Veto; (veto != "") != want {
+				if veto := m.Describe("run", command(line), "", shell).Veto; (veto != "") != want {
 					t.Errorf("%s: got veto %q", line, veto)
 				}
 			}
@@ -166,7 +166,7 @@ func TestArguments(t *testing.T) {
 		{"edit", `{"edits":[{"paths":["a","src/rules.txt"]}]}`, "", true},
 		{"shell", `{"command":["rm","-r",".claude"]}`, "", true},
 		{"delete_file", `{"path":".claude"}`, "", true},
-		{"", `{"source":".claude","destination":"old"}`, "", true},
+		{"move_file", `{"source":".claude","destination":"old"}`, "", true},
 		{"move_file", `{"source":"other","destination":".codex"}`, "", true},
 		{"move_file", `{"source":"src/a.go","destination":"."}`, "", false},
 		{"list_directory", `{"path":".claude"}`, "", false},
@@ -175,11 +175,11 @@ func TestArguments(t *testing.T) {
 		{"Grep", `{"pattern":"guard.yaml","path":"."}`, "", false},
 		{"think", `{}`, "", false},
 	} {
-		if veto := m.DescribeTool(c.tool, parse(t, c.args), c.cwd, nil).Veto; (veto != "") != c.vetoed {
+		if veto := m.Describe(c.tool, parse(t, c.args), c.cwd, nil).Veto; (veto != "") != c.vetoed {
 			t.Errorf("%s %.80s: got veto %q", c.tool, c.args, veto)
 		}
 	}
-	if m.Describe(parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []string{"job.run"}).Veto == "" {
+	if m.Describe("run", parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []string{"job.run"}).Veto == "" {
 		t.Error("a nested command line was not read")
 	}
 }
@@ -189,7 +189,7 @@ func TestLinks(t *testing.T) {
 	m := machine(t)
 	root := m.Root
 	m.Root = filepath.Join(m.Home, "shortcut")
-	host := m.Describe(parse(t, `{"path":"conf/not/yet","command":"cat src/*.txt","password":"hunter2"}`), m.Root, nil)
+	host := m.Describe("run", parse(t, `{"path":"conf/not/yet","command":"cat src/*.txt","password":"hunter2"}`), m.Root, nil)
 	want := map[string]string{m.Root: "app", filepath.Join(root, "conf"): ".claude", filepath.Join(root, "src", "rules.txt"): filepath.Join("..", "guard.yaml")}
 	if host.Root != root || !maps.Equal(host.Links, want) {
 		t.Errorf("got %+v", host)
@@ -198,7 +198,7 @@ func TestLinks(t *testing.T) {
 
 func TestManyDeepPathsAreRefused(t *testing.T) {
 	line := "cat" + strings.Repeat(" "+strings.Repeat("x/", 100), 1000)
-	if veto := machine(t).Describe(command(line), "", nil).Veto; !strings.Contains(veto, "too many") {
+	if veto := machine(t).Describe("run", command(line), "", nil).Veto; !strings.Contains(veto, "too many") {
 		t.Errorf("got veto %q", veto)
 	}
 }
@@ -206,6 +206,6 @@ func TestManyDeepPathsAreRefused(t *testing.T) {
 func BenchmarkDescribe(b *testing.B) {
 	m, args := machine(b), command("cd src && go test ./... 2>&1 | tail -n 20 > out.txt")
 	for b.Loop() {
-		m.Describe(args, "", nil)
+		m.Describe("run", args, "", nil)
 	}
 }

@@ -38,7 +38,6 @@ func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []st
 var (
 	usualShell = []string{"command", "cmd"}
 	textKeys   = strings.Fields("content contents text body message description prompt query pattern title oldstring newstring oldtext newtext")
-	sourceKeys = strings.Fields("source src sourcepath oldpath frompath")
 	removals   = strings.Fields("delete remove move rename trash unlink rmdir")
 )
 
@@ -55,14 +54,14 @@ func (s *survey) read(tool string, args jsonv.Value, declared []string) {
 	removes := slices.ContainsFunc(removals, func(verb string) bool { return strings.Contains(strings.ToLower(tool), verb) })
 	args.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
 		if !isKey && !slices.ContainsFunc(declared, func(name string) bool { return cond.Path(name).Covers(path) }) {
-			s.readText(path, text, tool == "", removes)
+			s.readText(path, text, removes)
 		}
 		return text
 	})
 }
 
 // readText takes a string for a path, and guesses from its key what becomes of the file.
-func (s *survey) readText(steps []jsonv.Step, text string, unnamed, removes bool) {
+func (s *survey) readText(steps []jsonv.Step, text string, removes bool) {
 	if len(text) > paths.MaxBytes {
 		text = path.Clean(text)
 	}
@@ -78,7 +77,7 @@ func (s *survey) readText(steps []jsonv.Step, text string, unnamed, removes bool
 		s.texts = append(s.texts, text)
 	case strings.HasPrefix(key, "dest") || key == "to" || key == "newpath":
 		s.files = append(s.files, shell.File{Path: text, Effect: shell.Receives})
-	case removes || slices.Contains(sourceKeys, key) && unnamed:
+	case removes:
 		s.files = append(s.files, shell.File{Path: text, Effect: shell.Removes})
 	default:
 		s.files = append(s.files, shell.File{Path: text})
