@@ -114,6 +114,7 @@ git add *
 git commit -m 'Mention guard.yaml' -m guard.yaml
 git clean -n
 git clean -fd src
+git -C src clean -fd
 go test ./...
 tar czf /tmp/x.tgz .
 rm -rf build src/*.go *.o

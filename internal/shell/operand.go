@@ -37,7 +37,7 @@ func (r *reader) findOperands(c *Command) {
 	switch {
 	case p.copies && len(whole) > 1:
 		r.addCopies(c, whole)
-	case !aimed && (c.Name == "git" && like.Effect == Removes || p.searches && like.Deep): // It works on its folder.
+	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes, !aimed && p.searches && like.Deep: // It works on its folder.
 		c.Operands = append(c.Operands, r.files(Word{text: "."}, from, like)...)
 	}
 }
