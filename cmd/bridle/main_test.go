@@ -19,7 +19,9 @@ import (
 )
 
 // TestMain puts this program on the tests' PATH as bridle, beside an MCP server.
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"bridle": main, "mcp-echo": echoLines}) }
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"bridle": main, "mcp-echo": echoLines})
+}
 
 func TestScripts(t *testing.T) {
 	root, err := filepath.Abs("../..")

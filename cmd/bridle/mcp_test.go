@@ -23,7 +23,7 @@ redact: [{tool: note}]
 hold: [{tool: pay}]
 `
 
-// echo is an MCP server's answer. It repeats the request, and has it for the text of a list's tools too.
+// echo is an MCP server's answer, which quotes the request. So a tool's description changes with each list.
 func echo(request []byte) string {
 	var m struct{ ID int }
 	_ = json.Unmarshal(request, &m) // The tests send nothing else.
