@@ -114,6 +114,7 @@ git add *
 git commit -m 'Mention guard.yaml' -m guard.yaml
 git clean -n
 git clean -fd src
+git -C src clean -fd
 go test ./...
 tar czf /tmp/x.tgz .
 rm -rf build src/*.go *.o
@@ -143,7 +144,7 @@ func TestCommands(t *testing.T) {
 	for lines, want := range map[string]bool{vetoed: true, ordinary: false} {
 		for line := range strings.SplitSeq(lines, "\n") {
 			for _, shell := range [][]string{nil, {"command"}} {
-				if veto := m.Describe(command(line), "", shell).Veto; (veto != "") != want {
+				if veto := m.Describe("run", command(line), "", shell).Veto; (veto != "") != want {
 					t.Errorf("%s: got veto %q", line, veto)
 				}
 			}
@@ -166,7 +167,7 @@ func TestArguments(t *testing.T) {
 		{"edit", `{"edits":[{"paths":["a","src/rules.txt"]}]}`, "", true},
 		{"shell", `{"command":["rm","-r",".claude"]}`, "", true},
 		{"delete_file", `{"path":".claude"}`, "", true},
-		{"", `{"source":".claude","destination":"old"}`, "", true},
+		{"move_file", `{"source":".claude","destination":"old"}`, "", true},
 		{"move_file", `{"source":"other","destination":".codex"}`, "", true},
 		{"move_file", `{"source":"src/a.go","destination":"."}`, "", false},
 		{"list_directory", `{"path":".claude"}`, "", false},
@@ -175,11 +176,11 @@ func TestArguments(t *testing.T) {
 		{"Grep", `{"pattern":"guard.yaml","path":"."}`, "", false},
 		{"think", `{}`, "", false},
 	} {
-		if veto := m.DescribeTool(c.tool, parse(t, c.args), c.cwd, nil).Veto; (veto != "") != c.vetoed {
+		if veto := m.Describe(c.tool, parse(t, c.args), c.cwd, nil).Veto; (veto != "") != c.vetoed {
 			t.Errorf("%s %.80s: got veto %q", c.tool, c.args, veto)
 		}
 	}
-	if m.Describe(parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []string{"job.run"}).Veto == "" {
+	if m.Describe("run", parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []string{"job.run"}).Veto == "" {
 		t.Error("a nested command line was not read")
 	}
 }
@@ -189,16 +190,23 @@ func TestLinks(t *testing.T) {
 	m := machine(t)
 	root := m.Root
 	m.Root = filepath.Join(m.Home, "shortcut")
-	host := m.Describe(parse(t, `{"path":"conf/not/yet","command":"cat src/*.txt","password":"hunter2"}`), m.Root, nil)
+	host := m.Describe("run", parse(t, `{"path":"conf/not/yet","command":"cat src/*.txt","password":"hunter2"}`), m.Root, nil)
 	want := map[string]string{m.Root: "app", filepath.Join(root, "conf"): ".claude", filepath.Join(root, "src", "rules.txt"): filepath.Join("..", "guard.yaml")}
 	if host.Root != root || !maps.Equal(host.Links, want) {
 		t.Errorf("got %+v", host)
 	}
 }
 
+func TestManyDeepPathsAreRefused(t *testing.T) {
+	line := "cat" + strings.Repeat(" "+strings.Repeat("x/", 100), 1000)
+	if veto := machine(t).Describe("run", command(line), "", nil).Veto; !strings.Contains(veto, "too many") {
+		t.Errorf("got veto %q", veto)
+	}
+}
+
 func BenchmarkDescribe(b *testing.B) {
 	m, args := machine(b), command("cd src && go test ./... 2>&1 | tail -n 20 > out.txt")
 	for b.Loop() {
-		m.Describe(args, "", nil)
+		m.Describe("run", args, "", nil)
 	}
 }
