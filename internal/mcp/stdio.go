@@ -6,6 +6,7 @@ import (
 	"io"
 	"os/exec"
 	"sync"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
@@ -48,7 +49,10 @@ func Relay(ctx context.Context, c Config, j Judge, server *exec.Cmd, in io.Reade
 	defer stop()
 
 	queue, sent := make(chan *request, 16), make(chan struct{})
-	go r.read(calls, in, queue)
+	go func() {
+		r.read(calls, in, queue)
+		time.AfterFunc(grace, child.stop) // A server that has stopped reading would keep the rest from being sent.
+	}()
 	go func() {
 		defer close(sent)
 		r.dispatch(calls, queue)

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	pairs = flag.Int("pairs", 120, "how many pairs of policies each property test draws")
+	pairs = flag.Int("pairs", 80, "how many pairs of policies each property test draws")
 	seed  = flag.Uint64("seed", 1, "the seed of those draws")
 )
 

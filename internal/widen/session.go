@@ -50,9 +50,12 @@ func (q *question) findCauses() sat.Lit {
 			q.causes = append(q.causes, cause{argument: path})
 		}
 	}
-	for _, d := range q.destinations.classes {
-		if q.old.Fits(external, d, false) && !q.next.Fits(external, d, false) {
-			q.causes = append(q.causes, cause{host: spell(d)})
+	for c, d := range q.destinations.classes {
+		if !q.old.Fits(external, d, false) || q.next.Fits(external, d, false) {
+			continue
+		}
+		if q.causes = append(q.causes, cause{host: spell(d)}); !d.Host && q.old.tool.Targets == nil { // No link leads there.
+			q.implies(q.flag(oneLine, fmt.Sprint("cause ", len(q.causes)-1)), q.Or(q.destinations.sources[0].has[c], q.destinations.sources[both].has[c]))
 		}
 	}
 	// A target that is no host or address may be any text, which the classes of destinations do not cover.
@@ -98,7 +101,9 @@ func (q *question) stage(in *draft) {
 			}
 			result("", "Nothing of note.")
 		default:
-			link("https://" + strings.TrimPrefix(c.host, "https://"))
+			if !slices.Contains(in.recipients, c.host) {
+				link("https://" + strings.TrimPrefix(c.host, "https://"))
+			}
 			asked = strings.ReplaceAll(asked, c.host, "")
 			result("", "Nothing of note.")
 		}
