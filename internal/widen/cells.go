@@ -50,9 +50,10 @@ func (f *field) split() []cell {
 			lists = append(lists, c.Operand)
 		case c.Op != cond.Contains && c.Op != cond.NotContains:
 			for _, v := range append([]jsonv.Value{c.Operand}, c.Operand.Items()...) {
-				if v.Kind == jsonv.Number {
+				switch v.Kind {
+				case jsonv.Number:
 					numbers = append(numbers, v)
-				} else if v.Kind == jsonv.String {
+				case jsonv.String:
 					texts.Glob(regular.Plain, label, v.Text)
 				}
 			}

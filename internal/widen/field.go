@@ -62,7 +62,7 @@ func (f *field) where(question string, holds func(cell) bool) sat.Lit {
 }
 
 func (f *field) is(kinds ...jsonv.Kind) sat.Lit {
-	return f.where(fmt.Sprint(kinds), func(c cell) bool { return slices.Contains(kinds, c.Kind) })
+	return f.where(fmt.Sprintf("kinds %d", kinds), func(c cell) bool { return slices.Contains(kinds, c.Kind) })
 }
 
 func (f *field) open() sat.Lit { return f.where("open", func(c cell) bool { return c.open }) }
