@@ -51,12 +51,17 @@ func compareActions(old, next *action.Policy, work *int) (Answer, error) {
 	}
 	for _, a := range next.Approvals {
 		for _, was := range old.Approvals {
-			if was.Name == a.Name && (was.Resource != a.Resource || was.Value != "" && was.Value != a.Value) {
+			renamed := !hasApproval(old, a.Name) && !hasApproval(next, was.Name)
+			if (was.Name == a.Name || renamed) && (was.Resource != a.Resource || was.Value != "" && was.Value != a.Value) {
 				return Answer{Widens: Unknown, Why: "an approval signed ahead for " + a.Name + " would cover another resource or amount"}, nil
 			}
 		}
 	}
 	return Answer{Widens: No}, nil
+}
+
+func hasApproval(p *action.Policy, name string) bool {
+	return slices.ContainsFunc(p.Approvals, func(a action.Approval) bool { return a.Name == name })
 }
 
 // needs is what the queue asks for to make some approval signals true.

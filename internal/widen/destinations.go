@@ -33,12 +33,13 @@ type source struct {
 }
 
 func (q *question) findDestinations() {
-	patterns := slices.Concat(q.old.Internal, q.next.Internal)
+	var patterns []dest.Pattern
 	for _, r := range slices.Concat(q.old.rules, q.next.rules) {
 		patterns = append(patterns, r.SendsTo...)
 	}
-	slices.Sort(patterns)
-	patterns = slices.DeleteFunc(slices.Compact(patterns), func(p dest.Pattern) bool { return p == guard.External })
+	// Under internal, that word is a name like any other.
+	patterns = slices.DeleteFunc(patterns, func(p dest.Pattern) bool { return p == guard.External })
+	patterns = slices.Compact(slices.Sorted(slices.Values(slices.Concat(patterns, q.old.Internal, q.next.Internal))))
 	key := fmt.Sprintf("%q", patterns)
 	if q.of.places[key] == nil {
 		q.of.places[key] = places(patterns, q.work)

@@ -34,7 +34,8 @@ func (f finding) maskable() bool { return f.category == detect.Secret || f.categ
 // findFindings has a finding for each kind that is named, and one for the rest of each category.
 func (q *question) findFindings() {
 	var named []string
-	spots := []finding{{part: "payload"}, {part: "args", path: "note"}, {part: "args", path: "other.text"}}
+	spare := q.spareKey()
+	spots := []finding{{part: "payload"}, {part: "args", path: spare}, {part: "target"}}
 	for _, s := range []*side{q.old, q.next} {
 		for _, r := range s.rules {
 			named = append(named, r.Carrying...)
@@ -43,10 +44,9 @@ func (q *question) findFindings() {
 			named, spots = append(named, w.Kinds...), append(spots, finding{part: "args", path: cond.Path(w.Field)})
 		}
 		for _, path := range s.tool.Steering() {
-			spots = append(spots, finding{part: "args", path: path}, finding{part: "args", path: path + ".other"})
+			spots = append(spots, finding{part: "args", path: path}, finding{part: "args", path: path + "." + spare})
 		}
 	}
-	spots = slices.Insert(spots, 3, finding{part: "target"})
 	spots = append(spots, finding{part: "destination"})
 	for _, h := range guard.Hazards {
 		rest := true
@@ -61,6 +61,16 @@ func (q *question) findFindings() {
 	for _, f := range slices.Backward(q.findings) {
 		q.wish(plain, f.present.Not())
 	}
+}
+
+// spareKey returns one that no waiver or declaration names, to stand for all such.
+func (q *question) spareKey() cond.Path {
+	named := jsonv.Fold(fmt.Sprint(q.old.waivers, q.next.waivers, q.old.tool.Steering(), q.next.tool.Steering()))
+	key := "note"
+	for n := 2; strings.Contains(named, jsonv.Fold(key)); n++ {
+		key = fmt.Sprint("note", n)
+	}
+	return cond.Path(key)
 }
 
 func (q *question) readsOtherRecipients() bool {

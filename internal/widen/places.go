@@ -3,6 +3,7 @@ package widen
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/internal/dest"
@@ -67,8 +68,9 @@ func places(patterns []dest.Pattern, work *int) []dest.Dest {
 				class[i] = 1
 			}
 		}
-		repeated := seen[string(class)]
-		seen[string(class)] = true
+		key := strconv.FormatBool(d.Host) + string(class) // A link can lead to a host, and to nothing else.
+		repeated := seen[key]
+		seen[key] = true
 		return repeated
 	})
 }
