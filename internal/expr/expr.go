@@ -24,7 +24,9 @@ import (
 // A Program is a compiled condition, safe for concurrent use.
 type Program struct {
 	// Reads lists the arguments that it names, dotted.
-	Reads   []string
+	Reads []string
+	// Sees lists the fields of intent that it may read.
+	Sees    []string
 	Source  string
 	program cel.Program
 }
@@ -74,8 +76,17 @@ func explain(e *cel.Error) error {
 	return fmt.Errorf("at %d:%d of it: %s", e.Location.Line(), e.Location.Column()+1, cause)
 }
 
-// survey fills in Reads, and checks the fields of intent, which CEL sees as an open map.
+// survey fills in Reads and Sees, and checks the fields of intent, which CEL sees as an open map.
 func (p *Program) survey(tree *ast.AST) error {
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
+		switch parent, nested := e.Parent(); {
+		case strings.TrimPrefix(e.AsIdent(), ".") != "intent":
+		case nested && parent.Kind() == ast.SelectKind:
+			p.Sees = append(p.Sees, parent.AsSelect().FieldName())
+		default:
+			p.Sees = append(p.Sees, intentFields...)
+		}
+	}
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
 		root, name := dotted(e)
 		parent, nested := e.Parent()

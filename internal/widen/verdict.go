@@ -3,7 +3,7 @@ package widen
 import (
 	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/cond"
@@ -171,8 +171,9 @@ func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
 // opaque gives an expression one value in both versions, unless they show it different intents.
 func (q *question) opaque(s *side, e cond.Expr, distrusted bool) truth {
 	name := "expression " + e.Source
-	if strings.Contains(e.Source, "intent") {
-		name += fmt.Sprintln(distrusted, s.tool.Irreversible, s.tool.Cost.Text)
+	shown := map[string]string{"origin": strconv.FormatBool(distrusted), "reversible": strconv.FormatBool(s.tool.Irreversible), "cost": s.tool.Cost.Text}
+	for _, field := range e.Sees {
+		name += "\n" + shown[field]
 	}
 	if !slices.ContainsFunc(q.expressions, func(other cond.Expr) bool { return other.Source == e.Source }) {
 		q.expressions = append(q.expressions, e)
