@@ -122,9 +122,9 @@ func spell(d dest.Dest) string {
 // ambiguous is a destination that parsers disagree on.
 const ambiguous = `https:\\example.com`
 
-// place puts the destinations that were found in a call. With declared, it uses an argument
+// place puts the destinations that were found in a call. A second draft uses an argument
 // even if a condition has given that a value.
-func (q *question) place(in *draft, declared bool) {
+func (q *question) place(in *draft) {
 	for i, s := range q.destinations.sources {
 		var texts []string
 		for c, place := range q.destinations.classes {
@@ -139,7 +139,7 @@ func (q *question) place(in *draft, declared bool) {
 		if q.Holds(s.unclear) {
 			texts = append(texts, ambiguous)
 		}
-		at := slices.IndexFunc(s.arguments, func(path cond.Path) bool { return declared || i != both || q.args.byPath[path] == nil })
+		at := slices.IndexFunc(s.arguments, func(path cond.Path) bool { return in.second || i != both || q.args.byPath[path] == nil })
 		switch in.recipients = append(in.recipients, texts...); {
 		case texts == nil:
 		case at < 0:

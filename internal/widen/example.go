@@ -17,8 +17,10 @@ type draft struct {
 	payload, destination, target string
 	args, cost                   jsonv.Value
 	irreversible                 bool
-	recipients                   []string
-	events                       []jsonv.Value
+	// second says to spell it the less natural way, where there are two and the first may not do.
+	second     bool
+	recipients []string
+	events     []jsonv.Value
 }
 
 func (d draft) intent() jsonv.Value {
@@ -38,8 +40,8 @@ func (d draft) event(kind, said string) jsonv.Value {
 }
 
 // draft makes a call of the values that were found.
-func (q *question) draft(declared bool) draft {
-	d := draft{agent: cmp.Or(q.of.known, q.of.stranger), tool: q.name, args: q.args.example(), irreversible: q.raised("irreversible")}
+func (q *question) draft(second bool) draft {
+	d := draft{second: second, agent: cmp.Or(q.of.known, q.of.stranger), tool: q.name, args: q.args.example(), irreversible: q.raised("irreversible")}
 	if q.raised("stranger") {
 		d.agent = q.of.stranger
 	}
@@ -51,7 +53,7 @@ func (q *question) draft(declared bool) draft {
 	if q.cost != nil {
 		d.cost = q.cost.example()
 	}
-	q.place(&d, declared)
+	q.place(&d)
 	q.plant(&d)
 	q.stage(&d)
 	return d

@@ -159,7 +159,12 @@ func (q *question) needsRecipient() bool {
 
 // plant puts the findings that were found in a call.
 func (q *question) plant(in *draft) {
-	join := func(text *string, sample string) { *text = strings.TrimSpace(fmt.Sprint(*text, "\n\n", sample)) }
+	join := func(text *string, sample string) {
+		if in.second { // A condition may look at the end of the text.
+			*text, sample = sample, *text
+		}
+		*text = strings.TrimSpace(*text + "\n\n" + sample)
+	}
 	for _, f := range q.findings {
 		if !q.Holds(f.present) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/dest"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/guard"
@@ -99,6 +100,10 @@ func (c *comparison) subjects(rough bool) iter.Seq[subject] {
 			key := [2]string{old.key(), next.key()}
 			if asked[key] || alike && key[0] == key[1] {
 				continue
+			}
+			if longer := name + "x"; strings.ContainsAny(name[len(name)-1:], "_.:/-") && len(longer) <= call.MaxName &&
+				key == [2]string{c.old.side(longer, c.connected[longer], rough).key(), c.next.side(longer, c.connected[longer], rough).key()} {
+				name = longer // It makes a likelier example.
 			}
 			if asked[key] = true; !yield(subject{name, old, next}) {
 				return

@@ -21,6 +21,7 @@ func (q *question) guesses(args jsonv.Value) iter.Seq[jsonv.Value] {
 	return func(yield func(jsonv.Value) bool) {
 		work, values := q.workGuesses(), q.literals()
 		rng := rand.New(rand.NewPCG(uint64(q.of.plays), 1))
+		var failing []jsonv.Value
 		for i := 0; i == 0 || i < maxGuesses && (i < len(work) || q.expressions != nil); i++ {
 			v := args
 			if work != nil {
@@ -33,11 +34,20 @@ func (q *question) guesses(args jsonv.Value) iter.Seq[jsonv.Value] {
 					}
 				}
 			}
-			if !yield(v) {
+			if q.fails(v) {
+				failing = append(failing, v)
+			} else if !yield(v) {
 				return
 			}
 		}
+		slices.Values(failing)(yield)
 	}
+}
+
+// fails reports whether an expression cannot be evaluated on some arguments, which makes a poorer example.
+func (q *question) fails(args jsonv.Value) bool {
+	env := cond.Env{Args: args}
+	return slices.ContainsFunc(q.expressions, func(e cond.Expr) bool { return e.Sees == nil && e.Eval(&env).Truth == cond.Unknown })
 }
 
 var literal = regexp.MustCompile(`"[^"\\]*"|'[^'\\]*'|\d+(\.\d+)?`)
@@ -86,6 +96,9 @@ func (q *question) sideBesides(s *side) *side {
 	return q.old
 }
 
+// maxCrossed bounds the commands that are tried on each path, which leaves guesses for the other paths.
+const maxCrossed = 12
+
 // workGuesses combines the patterns that one version alone has with the others.
 func (q *question) workGuesses() (jobs []job) {
 	if q.old.reading() == q.next.reading() && q.old.tool.Shell == nil && q.old.tool.Paths == nil {
@@ -117,9 +130,9 @@ func (q *question) workGuesses() (jobs []job) {
 	first := min(freshRuns+5, len(jobs))
 	jobs, later := jobs[:first:first], jobs[first:]
 	for i, file := range files {
-		for j, line := range runs {
+		for j, line := range runs[:min(len(runs), maxCrossed)] {
 			if i < max(freshFiles, 1) || j < max(freshRuns, 1) {
-				jobs = append(jobs, job{line, []string{file}}, job{line: line + " " + file}, job{line: line + " > " + file})
+				jobs = append(jobs, job{line: line + " " + file}, job{line: line + " > " + file}, job{line, []string{file}})
 			}
 		}
 		jobs = append(jobs, job{paths: []string{file}}, job{runs[0], []string{files[0], file}})
@@ -130,28 +143,37 @@ func (q *question) workGuesses() (jobs []job) {
 	return append(append(jobs, later...), job{line: "$x"})
 }
 
-// mentions lists the texts that the rules give, led by those that one version alone has under an action.
+// mentions lists the texts that the rules give. Those that one version alone has under an action
+// lead, and are counted. The rest of the rules that changed come next.
 func (q *question) mentions(of func(*rule) []string) (texts []string, fresh int) {
-	sides := map[[2]string]int{}
-	var all [][2]string
-	for i, s := range []*side{q.old, q.next} {
+	var ranked [3][]string
+	for _, s := range []*side{q.old, q.next} {
+		theirs, terms := map[[2]string]bool{}, termsOf(q.sideBesides(s).rules)
+		for _, r := range q.sideBesides(s).rules {
+			for _, t := range of(r) {
+				theirs[[2]string{t, string(r.Action)}] = true
+			}
+		}
 		for _, r := range s.rules {
 			for _, t := range of(r) {
-				key := [2]string{t, string(r.Action)}
-				if sides[key] == 0 {
-					all = append(all, key)
+				rank := 2
+				if !theirs[[2]string{t, string(r.Action)}] {
+					rank = 0
+				} else if !terms[r.terms] {
+					rank = 1
 				}
-				sides[key] |= 1 << i
+				ranked[rank] = append(ranked[rank], t)
 			}
 		}
 	}
-	var rest []string
-	for _, key := range all {
-		if sides[key] == 3 {
-			rest = append(rest, key[0])
-		} else {
-			texts = append(texts, key[0])
-		}
-	}
-	return append(texts, rest...), len(texts)
+	return distinct(slices.Concat(ranked[:]...)), len(distinct(ranked[0]))
+}
+
+func distinct(texts []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(texts, func(t string) bool {
+		repeated := seen[t]
+		seen[t] = true
+		return repeated
+	})
 }

@@ -85,7 +85,13 @@ func (q *question) stage(in *draft) {
 	result := func(tool, said string) {
 		in.events = append(in.events, in.event("result", said).With("tool", text(tool)))
 	}
-	link := func(url string) { in.payload = strings.TrimSpace(in.payload + "\n" + url) }
+	link := func(url string) {
+		if in.destination == " " && !in.second {
+			in.destination = url
+		} else {
+			in.payload = strings.TrimSpace(in.payload + "\n" + url)
+		}
+	}
 	asked := strings.Join(in.recipients, " and ")
 	for _, c := range q.causes {
 		switch {

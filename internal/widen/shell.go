@@ -100,6 +100,7 @@ func (q *question) granted(s *side, grants []grant) sat.Lit {
 	if s.tool.Shell == nil && s.tool.Paths == nil {
 		return sat.False
 	}
+	grants = slices.DeleteFunc(grants, func(g grant) bool { return g.Runs != nil && s.tool.Shell == nil })
 	name, some := "granted "+s.reading(), []sat.Lit{}
 	for _, g := range grants {
 		name, some = fmt.Sprint(name, g.terms, g.active), append(some, g.active)
