@@ -12,7 +12,6 @@ import (
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/policyset"
-	"github.com/bridle/bridle/internal/textio"
 )
 
 const (
@@ -81,7 +80,7 @@ func (l *loader) testCase(index int, n *doc.Node) testCase {
 	c := testCase{name: fmt.Sprint("case ", index+1), line: n.Line, repeat: 1}
 	l.Part = c.name
 	if name := l.Label(n.Get("name"), "name"); name != "" {
-		c.name = textio.Clip(call.Masked(jsonv.NewObject([]string{"name"}, []jsonv.Value{jsonv.NewString(name)})).Get("name").Text, maxShown)
+		c.name = shown(name)
 		l.Part = fmt.Sprintf("case %q", c.name)
 	}
 	keys, read := []string{"call", "calls", "repeat", "wouldHave"}, l.calls

@@ -9,6 +9,7 @@ import (
 	"github.com/bridle/bridle/internal/approval"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/textio"
 	"github.com/bridle/bridle/internal/widen"
 )
@@ -21,6 +22,11 @@ const (
 
 // maxShown bounds each text of a result.
 const maxShown = 400
+
+// shown makes a text fit for a result, which a proposal puts in the log for good.
+func shown(text string) string {
+	return textio.Clip(call.Masked(jsonv.Value{}.With("text", jsonv.NewString(text))).Get("text").Text, maxShown)
+}
 
 // An outcome is what a case got, or as much of that as it expects.
 type outcome struct {
@@ -36,7 +42,7 @@ func (o outcome) String() string {
 			parts = append(parts, part[0]+" "+part[1])
 		}
 	}
-	return textio.Clip(call.Label(strings.Join(parts, ", ")), maxShown)
+	return shown(strings.Join(parts, ", "))
 }
 
 func (o outcome) meets(want outcome) bool {
@@ -113,7 +119,7 @@ func (s *Suite) rules() (labels []string) {
 
 func brief(reasons []string) (short []string) {
 	for _, reason := range reasons[:min(len(reasons), 5)] {
-		short = append(short, textio.Clip(reason, maxShown))
+		short = append(short, shown(reason))
 	}
 	return short
 }

@@ -70,6 +70,17 @@ func TestAProposalCarriesEvidence(t *testing.T) {
 	testkit.Must(t, err)
 }
 
+func TestTheReasonsOfATestAreMasked(t *testing.T) {
+	c, err := newOffice(t).maker.Propose(t.Context(), intent.Proposal{
+		Kind: intent.GuardPolicy, Reason: "r", Content: json.RawMessage(`{"agent":"bot"}`),
+		Tests: json.RawMessage(`[{"call":{"agent":"someone@elsewhere.org","tool":"t"},"expect":"block"}]`),
+	})
+	testkit.Must(t, err)
+	if got := fmt.Sprint(c.Evidence.Tests); strings.Contains(got, "someone@") || !strings.Contains(got, "does not cover [REDACTED:email]") {
+		t.Error(got)
+	}
+}
+
 func TestEvidenceGoesStale(t *testing.T) {
 	o := newOffice(t)
 	const guardPolicy = `{"name":"all","agent":"*","allow":[{"tool":%q}],"tools":{"pay":{"policy":"credit"}}}`
