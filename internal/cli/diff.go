@@ -71,8 +71,7 @@ func (c *diffCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	beside := staged(versions).Others
-	answer := widen.Compare(versions.Old, versions.New, beside, engine.Player(a.ctx, beside))
+	answer := widen.Compare(versions.Old, versions.New, versions.Others, engine.Player(a.ctx, staged(versions).Others))
 	result.Widens, result.Why, result.Example = answer.Widens, answer.Why, answer.Example.Literal()
 	if c.show(a, result); result.Widens != widen.No {
 		return exitFailed

@@ -63,7 +63,7 @@ func (c *comparison) answer() (Answer, error) {
 		answer, err = c.search()
 	}
 	for _, it := range c.beside {
-		if answer.Widens == No && c.old.Agent != c.next.Agent && it.Guard != nil && it.Name != c.next.Name && it.Guard.Agent.Overlaps(c.old.Agent) {
+		if answer.Widens == No && c.old.Agent != c.next.Agent && it.Guard != nil && it.Name != c.old.Name && it.Name != c.next.Name && it.Guard.Agent.Overlaps(c.old.Agent) {
 			answer = Answer{Widens: Unknown, Why: "some agents may now fall under policy " + it.Name}
 		}
 	}
