@@ -89,6 +89,9 @@ type subject struct {
 	old, next *side
 }
 
+// looseEnd is a separator at either end of a name, which would look odd in an example.
+var looseEnd = regexp.MustCompile(`^([_.:/-])|([_.:/-])$`)
+
 // subjects yields one for each way in which the versions treat some tool differently. If it is
 // rough, it leaves out the rules that can be sketched.
 func (c *comparison) subjects(rough bool) iter.Seq[subject] {
@@ -101,9 +104,9 @@ func (c *comparison) subjects(rough bool) iter.Seq[subject] {
 			if asked[key] || alike && key[0] == key[1] {
 				continue
 			}
-			if longer := name + "x"; strings.ContainsAny(name[len(name)-1:], "_.:/-") && len(longer) <= call.MaxName &&
-				key == [2]string{c.old.side(longer, c.connected[longer], rough).key(), c.next.side(longer, c.connected[longer], rough).key()} {
-				name = longer // It makes a likelier example.
+			if likelier := looseEnd.ReplaceAllString(name, "${2}x$1"); likelier != name && len(likelier) <= call.MaxName &&
+				key == [2]string{c.old.side(likelier, c.connected[likelier], rough).key(), c.next.side(likelier, c.connected[likelier], rough).key()} {
+				name = likelier
 			}
 			if asked[key] = true; !yield(subject{name, old, next}) {
 				return
