@@ -170,15 +170,15 @@ func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
 
 // opaque gives an expression one value in both versions, unless they show it different intents.
 func (q *question) opaque(s *side, e cond.Expr, distrusted bool) truth {
-	name := "expression " + e.Source
+	name := []string{"expression", e.Source}
 	shown := map[string]string{"origin": strconv.FormatBool(distrusted), "reversible": strconv.FormatBool(s.tool.Irreversible), "cost": s.tool.Cost.Text}
 	for _, field := range e.Sees {
-		name += "\n" + shown[field]
+		name = append(name, shown[field])
 	}
 	if !slices.ContainsFunc(q.expressions, func(other cond.Expr) bool { return other.Source == e.Source }) {
 		q.expressions = append(q.expressions, e)
 	}
-	return q.free(name)
+	return q.free(fmt.Sprintf("%q", name))
 }
 
 func (q *question) irreversible(s *side) sat.Lit {
