@@ -46,6 +46,8 @@ var cases = map[string]string{
 	"x://a.test/<x@b.test>":         ambiguous,
 	"https://a.test/,x@b.test":      ambiguous,
 	"@b.test/x":                     ambiguous,
+	"a.test, @b.test":               ambiguous,
+	"a.test 2130706433/x":           ambiguous,
 	"2130706433/x":                  ambiguous,
 	"localhos%74/x":                 ambiguous,
 	"ｌocalhost":                     ambiguous,
