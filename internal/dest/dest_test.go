@@ -48,6 +48,7 @@ var cases = map[string]string{
 	"@b.test/x":                     ambiguous,
 	"a.test, @b.test":               ambiguous,
 	"a.test 2130706433/x":           ambiguous,
+	"@x/@a.test":                    ambiguous,
 	"2130706433/x":                  ambiguous,
 	"localhos%74/x":                 ambiguous,
 	"ｌocalhost":                     ambiguous,

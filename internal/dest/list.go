@@ -50,7 +50,7 @@ func parseWord(word string) ([]Dest, bool) {
 		// Mail servers may route on a % or a ! in the local part, and parsers end it at a / or a ?.
 		name, ok := parseHost(domain)
 		return []Dest{{Name: name, Address: local + "@" + name, Host: true}}, ok && madeOf(local, ".-_+='&$*^~{}")
-	case !startsWithHost(word) && disguised(word):
+	case strings.Contains(domain, "@"), !startsWithHost(word) && disguised(word):
 		return nil, false
 	case !startsWithHost(word):
 		return parseWhole(word)

@@ -15,7 +15,7 @@ const (
 	anyHost    = `([a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f]*:[0-9a-f:]*)`
 	anyAddress = `[a-z0-9._+='&$*^~{}-]+@` + anyHost
 	// Other text has no dot in what could be a host, and no @ but at its start.
-	anyOther = `@[^@.]*|@[^@]*[ ,;/?#:\pZ][^@]*|[^@./?#:]+|[^@./?#:]*[/?#:][^@]*`
+	anyOther = `@[^@.]*([/?#][^@]*)?|@[^@/?#]*[,;:\pZ][^@]*|[^@./?#:]+|[^@./?#:]*[/?#:][^@]*`
 
 	octet = `(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)`
 	ipv4  = `(^|@|^::)(` + octet + `\.){3}` + octet + `($|[/?#])`
