@@ -8,8 +8,6 @@ import (
 	"maps"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
@@ -75,10 +73,7 @@ func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
 		_, _ = rand.Read(row.Salt) // It never fails.
 		r.Call = callDigest(row.Salt, call)
 	}
-	body, err := json.Marshal(&r)
-	if err == nil {
-		err = (*jsontext.Value)(&body).Canonicalize(jsontext.CanonicalizeRawInts(false))
-	}
+	body, err := encode(make([]byte, 0, 512), &r)
 	if err != nil {
 		return 0, err
 	}
