@@ -75,7 +75,7 @@ func (c *Compare) Test(v jsonv.Value) Result {
 	case !present:
 		return Doubt{Cause: Absent}.Result()
 	case c.Length && v.Kind != jsonv.String && v.Kind != jsonv.Array:
-		return Doubt{Cause: WrongType, Got: v.Kind, Want: jsonv.Array}.Result()
+		return Mistyped("", v.Kind, jsonv.Array).Result()
 	case c.Length:
 		v = jsonv.Value{Kind: jsonv.Number, Text: strconv.Itoa(len(v.Items()) + utf8.RuneCountInString(v.Text))}
 	}
@@ -123,7 +123,7 @@ func order(v, operand jsonv.Value) (sign int, sure bool) {
 func not(r Result) Result { return Result{True - r.Truth, r.Doubt} }
 
 func wrongType(v, operand jsonv.Value) Result {
-	return Doubt{Cause: WrongType, Got: v.Kind, Want: operand.Kind}.Result()
+	return Mistyped("", v.Kind, operand.Kind).Result()
 }
 
 // equal compares v with a scalar or a list of scalars.
@@ -163,7 +163,7 @@ func member(v jsonv.Value, set []jsonv.Value) Result {
 
 func contains(list, item jsonv.Value) Result {
 	if list.Kind != jsonv.Array {
-		return Doubt{Cause: WrongType, Got: list.Kind, Want: jsonv.Array}.Result()
+		return Mistyped("", list.Kind, jsonv.Array).Result()
 	}
 	r := Known(false)
 	for _, element := range list.Items() {

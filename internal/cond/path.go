@@ -99,7 +99,8 @@ func (p Path) step(v jsonv.Value, rest string) (child jsonv.Value, after string,
 			child = v.Items()[i]
 		}
 	case v.Kind != jsonv.Object:
-		doubt = Doubt{Cause: WrongParent, Argument: string(p), Got: v.Kind}
+		doubt = Doubt{Cause: WrongParent, Argument: string(p)}
+		doubt.kinds.got = v.Kind
 	default:
 		for i, k := range v.Keys() {
 			if k == key {

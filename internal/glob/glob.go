@@ -59,6 +59,8 @@ type Index struct {
 type entry struct {
 	glob Glob
 	id   int
+	// sure says that the glob asks nothing of a name but the key that it is filed under.
+	sure bool
 }
 
 type shelf struct {
@@ -68,9 +70,9 @@ type shelf struct {
 
 // Add files g under id. An id may have several globs.
 func (x *Index) Add(g Glob, id int) {
-	text, e := string(g), entry{g, id}
+	text := string(g)
 	if g.Literal() {
-		x.whole = file(x.whole, text, e)
+		x.whole = file(x.whole, text, entry{g, id, true})
 		return
 	}
 	s := &x.starts
@@ -78,7 +80,7 @@ func (x *Index) Add(g Glob, id int) {
 	if end := text[strings.LastIndex(text, "*")+1:]; len(end) > len(key) {
 		s, key = &x.ends, end
 	}
-	s.entries = file(s.entries, key, e)
+	s.entries = file(s.entries, key, entry{g, id, len(text) == len(key)+len("*")})
 	if at, found := slices.BinarySearch(s.lengths, len(key)); !found {
 		s.lengths = slices.Insert(s.lengths, at, len(key))
 	}
@@ -106,7 +108,7 @@ func (x *Index) Find(name string, buffer []int) []int {
 			ids = collect(ids, x.ends.entries[name[len(name)-n:]], name)
 		}
 	}
-	if len(ids) > 1 {
+	if !slices.IsSorted(ids) {
 		slices.Sort(ids)
 	}
 	return slices.Compact(ids)
@@ -114,7 +116,7 @@ func (x *Index) Find(name string, buffer []int) []int {
 
 func collect(ids []int, entries []entry, name string) []int {
 	for _, e := range entries {
-		if e.glob.Match(name) {
+		if e.sure || e.glob.Match(name) {
 			ids = append(ids, e.id)
 		}
 	}

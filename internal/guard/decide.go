@@ -10,9 +10,9 @@ import (
 )
 
 // Decide judges the call by the policy alone.
-func (k *Case) Decide() Verdict {
+func (k *Case) Decide() (v Verdict) {
 	p := k.policy
-	v := Verdict{Decision: intent.Decision{Risk: k.risk(), Findings: k.findings}, Observed: p.Observe}
+	v.Risk, v.Findings, v.Observed = k.risk(), k.findings, p.Observe
 	if p.Digest == "" {
 		v.Stop(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
 		return v
@@ -109,7 +109,14 @@ func (k *Case) matchRules(m matches) matches {
 }
 
 func (k *Case) matched(r *Rule, result cond.Result) ground {
-	reason := "matched " + string(r.Action) + " rule for " + k.call.Tool
+	if result.Truth == cond.True && r.Tools != nil && k.call.Tool == string(r.Tools[0]) {
+		return ground{r, r.usual}
+	}
+	return ground{r, r.why(k.call.Tool, result)}
+}
+
+func (r *Rule) why(tool string, result cond.Result) string {
+	reason := "matched " + string(r.Action) + " rule for " + tool
 	if r.ID != "" {
 		reason += " (" + r.ID + ")"
 	}
@@ -122,7 +129,7 @@ func (k *Case) matched(r *Rule, result cond.Result) ground {
 	if r.Reason != "" {
 		reason += ": " + r.Reason
 	}
-	return ground{r, reason}
+	return reason
 }
 
 func (k *Case) byDefault() ground {

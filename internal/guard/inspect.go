@@ -54,7 +54,7 @@ func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
 func (k *Case) inspect(hits []call.Hit) {
 	c := k.call
 	k.name, k.origin, k.findings = strings.ToLower(c.Tool), cmp.Or(c.Origin, intent.User), []intent.Finding{}
-	k.tool = k.policy.Facts(k.name)
+	k.policy.merge(&k.tool, k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)
 	k.findDestinations()
@@ -77,8 +77,12 @@ func family(name string) string {
 }
 
 // Facts merges every declaration that matches a tool's name in lower case, each of which can only tighten the rest.
-func (p *Policy) Facts(name string) Tool {
-	var all Tool
+func (p *Policy) Facts(name string) (all Tool) {
+	p.merge(&all, name)
+	return all
+}
+
+func (p *Policy) merge(all *Tool, name string) {
 	for _, i := range p.toolIndex.Find(name, make([]int, 0, 8)) {
 		t := &p.Tools[i]
 		all.Classes = union(all.Classes, t.Classes)
@@ -95,7 +99,6 @@ func (p *Policy) Facts(name string) Tool {
 	if all.Cost.Kind == jsonv.Missing {
 		all.Cost = jsonv.Value{Kind: jsonv.Number, Text: "1"}
 	}
-	return all
 }
 
 // union changes neither list, since they belong to the policy.
@@ -139,7 +142,7 @@ func (k *Case) when(n cond.Node) cond.Result {
 func (k *Case) findDestinations() {
 	add := func(argument string, v jsonv.Value) {
 		if v.Kind != jsonv.String {
-			k.unclear = cond.Doubt{Cause: cond.WrongType, Argument: argument, Got: v.Kind, Want: jsonv.String}
+			k.unclear = cond.Mistyped(argument, v.Kind, jsonv.String)
 			return
 		}
 		found, ok := dest.Parse(v.Text)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/suggest"
@@ -45,6 +46,7 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	if globs == nil {
 		globs = []glob.Glob{"*"}
 	}
+	r.usual = r.why(string(globs[0]), cond.Known(true))
 	for _, g := range globs {
 		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
 	}

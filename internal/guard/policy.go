@@ -60,6 +60,9 @@ type Rule struct {
 	Quorum   int
 	// Expires is how long a request that this rule holds stays open, if not the default.
 	Expires time.Duration
+
+	// usual is the reason for a sure match of a tool whose name is Tools[0].
+	usual string
 }
 
 // External is the pattern, in Rule.SendsTo, for any destination that is not internal.

@@ -31,7 +31,7 @@ var Hazards = [...]intent.Factor{
 var privilegedClasses = []string{"shell", "iam", "deploy", "payments"}
 
 // Privileged reports whether one of the tool's classes is.
-func (t Tool) Privileged() bool { return overlap(t.Classes, privilegedClasses) }
+func (t *Tool) Privileged() bool { return overlap(t.Classes, privilegedClasses) }
 
 func (k *Case) risk() intent.Risk {
 	risk := intent.Risk{Factors: []intent.Factor{}}
@@ -45,7 +45,7 @@ func (k *Case) risk() intent.Risk {
 	add("untrusted", PointsUntrusted, k.origin == intent.UntrustedContent)
 	add("external", PointsExternal, k.sendsTo([]dest.Pattern{External}, false).Truth != cond.False)
 	add("privileged", PointsPrivileged, k.tool.Privileged())
-	for _, h := range Hazards {
+	for _, h := range &Hazards {
 		add(h.Name, h.Points, slices.Contains(k.carries, h.Name))
 	}
 	return risk

@@ -58,7 +58,7 @@ func (v *Verdict) set(action intent.Action, code string, grounds ...ground) {
 	if action != intent.Hold {
 		return
 	}
-	v.Expires = 0
+	v.Expires, v.Requires = 0, make([]intent.Requirement, 0, len(grounds))
 	for _, g := range grounds {
 		need, expires := intent.Requirement{Quorum: 1}, defaultExpiry
 		if g.rule != nil {

@@ -63,7 +63,7 @@ func (k *Case) findWork() {
 		case v.Kind == jsonv.String:
 			w.lines = append(w.lines, line{shell.Parse(v.Text), string(argument)})
 		case v.Kind > jsonv.Null: // A list may be one command's words, or several lines.
-			w.unread = cond.Doubt{Cause: cond.WrongType, Argument: string(argument), Got: v.Kind, Want: jsonv.String}
+			w.unread = cond.Mistyped(string(argument), v.Kind, jsonv.String)
 		}
 	}
 	for _, argument := range k.tool.Paths {
@@ -72,7 +72,7 @@ func (k *Case) findWork() {
 		}
 	}
 	if k.tool.Shell != nil && w.lines == nil && w.files == nil && w.unread.Cause == 0 {
-		w.unread = cond.Doubt{Cause: cond.WrongType, Argument: string(k.tool.Shell[0]), Want: jsonv.String}
+		w.unread = cond.Mistyped(string(k.tool.Shell[0]), jsonv.Missing, jsonv.String)
 	}
 	k.work = w
 }
@@ -80,7 +80,7 @@ func (k *Case) findWork() {
 func (w *work) addFile(argument string, v jsonv.Value) {
 	switch {
 	case v.Kind != jsonv.String:
-		w.unnamed = cond.Doubt{Cause: cond.WrongType, Argument: argument, Got: v.Kind, Want: jsonv.String}
+		w.unnamed = cond.Mistyped(argument, v.Kind, jsonv.String)
 	case wild.Reserved(v.Text) || len(w.files) >= maxFiles:
 		w.unnamed = cond.Doubt{Cause: cond.Unresolved, Argument: argument}
 	default:
