@@ -23,9 +23,9 @@ type account struct {
 	id store.Account
 	// first and next bound the stored charges that are in the window.
 	first, next int64
-	// start, stored and total are the running total at the window's start, in the store, and now.
-	start, stored, total *big.Rat
-	seen                 map[int64]*store.Charge
+	// start and stored are the running total at the window's start and in the store. used is what the window now holds.
+	start, stored, used *big.Rat
+	seen                map[int64]*store.Charge
 }
 
 // Open starts a book at now, which never goes back. One budget's name must mean one
@@ -41,15 +41,15 @@ func (b *Book) Check(agent string, charges []guard.Charge) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		// The window must start at this running total, or later, for the charge to fit.
-		need := new(big.Rat).Add(a.total, c.Amount)
-		if need.Sub(need, c.Limit); need.Cmp(a.start) <= 0 {
+		after := add(a.used, c.Amount)
+		if after.Cmp(c.Limit) <= 0 {
 			continue
 		}
 		if reason := c.NeverFits(); reason != "" {
 			return reason, nil
 		}
-		oldest, err := b.reached(a, need)
+		// The window must start at this running total, or later, for the charge to fit.
+		oldest, err := b.reached(a, add(a.start, after.Sub(after, c.Limit)))
 		room := oldest.Add(c.Window + time.Second - 1).Truncate(time.Second)
 		return fmt.Sprintf("budget %s of %s would be exceeded; there will be room at %s", c.Name, c.Terms, room.UTC().Format(time.RFC3339)), err
 	}
@@ -59,9 +59,19 @@ func (b *Book) Check(agent string, charges []guard.Charge) (string, error) {
 // Charge adds charges that Check has just found room for.
 func (b *Book) Charge(agent string, charges []guard.Charge) {
 	for _, c := range charges {
-		total := b.accounts[store.Account{Agent: agent, Budget: c.Name}].total
-		total.Add(total, c.Amount)
+		a := b.accounts[store.Account{Agent: agent, Budget: c.Name}]
+		a.used = add(a.used, c.Amount)
 	}
+}
+
+// add returns a new number. Most are whole, and need no common denominator.
+func add(x, y *big.Rat) *big.Rat {
+	sum := new(big.Rat)
+	if x.IsInt() && y.IsInt() {
+		sum.Num().Add(x.Num(), y.Num())
+		return sum
+	}
+	return sum.Add(x, y)
 }
 
 // Used returns what an agent has used of a budget in its window.
@@ -70,17 +80,18 @@ func (b *Book) Used(agent string, budget *guard.Budget) (*big.Rat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return new(big.Rat).Sub(a.total, a.start), nil
+	return new(big.Rat).Set(a.used), nil
 }
 
 // Close writes what was charged. Charges are kept for the longest window, so that a
 // budget keeps its history when a new policy lengthens its own.
 func (b *Book) Close() error {
 	for _, a := range b.accounts {
-		if a.total.Cmp(a.stored) == 0 {
+		total := add(a.start, a.used)
+		if total.Cmp(a.stored) == 0 {
 			continue
 		}
-		c := store.Charge{N: a.next, Time: b.now.UnixMicro(), Opened: a.stored.RatString(), Closed: a.total.RatString()}
+		c := store.Charge{N: a.next, Time: b.now.UnixMicro(), Opened: a.stored.RatString(), Closed: total.RatString()}
 		if err := b.tx.AddCharge(a.id, c, b.now.Add(-guard.LongestWindow).UnixMicro()); err != nil {
 			return err
 		}
@@ -114,7 +125,7 @@ func (b *Book) account(agent string, budget *guard.Budget) (*account, error) {
 	if a.stored, err = amount(id, last.Closed); err != nil {
 		return nil, err
 	}
-	a.total, b.accounts[id] = new(big.Rat).Set(a.stored), a
+	a.used, b.accounts[id] = new(big.Rat).Sub(a.stored, a.start), a
 	return a, nil
 }
 

@@ -173,8 +173,7 @@ func (c *Call) Intent() intent.Intent {
 
 // Value returns c as the JSON object that Decode reads.
 func (c *Call) Value() jsonv.Value {
-	var keys []string
-	var items []jsonv.Value
+	keys, items := make([]string, 0, 4), make([]jsonv.Value, 0, 4)
 	for _, f := range c.fields() {
 		if f.text != nil && *f.text != "" {
 			keys, items = append(keys, f.name), append(items, jsonv.NewString(*f.text))

@@ -151,7 +151,7 @@ func (c *Call) rewrite(visit func(ordinal int, part string, path []jsonv.Step, t
 		case f.name == "agent" || f.name == "tool" || f.name == "origin": // checked on input
 		case f.text != nil && *f.text != "":
 			*f.text = each(nil, *f.text, false)
-		case f.kind == jsonv.Object:
+		case f.kind == jsonv.Object && f.value.Kind != jsonv.Missing:
 			*f.value = f.value.Rewrite(each)
 		}
 	}

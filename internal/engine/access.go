@@ -9,6 +9,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/identity"
+	"github.com/bridle/bridle/internal/ledger"
 )
 
 var errUnauthorized = refuse(intent.CodeUnauthorized, "the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
@@ -21,20 +22,39 @@ func (e *Engine) As(ctx context.Context, apiKey string, fresh bool) (*Engine, er
 		return nil, errUnauthorized
 	}
 	hash := identity.Hash(apiKey)
-	who, ok := identity.Holding(e.log.Known().Control, hash)
-	if fresh || !ok {
+	acting := e.holder(e.log.Known(), hash)
+	if fresh || acting == nil {
 		state, err := e.state(ctx)
 		if err != nil {
 			return nil, err
 		}
-		who, ok = identity.Holding(state.Control, hash)
+		acting = e.holder(state, hash)
 	}
-	if !ok {
+	if acting == nil {
 		return nil, errUnauthorized
+	}
+	return acting, nil
+}
+
+// A holder is the engine for an API key, as of the control state with a digest.
+type holder struct {
+	*Engine
+	control string
+}
+
+// holder returns the engine for the API key with this hash, or nil if nobody holds it.
+func (e *Engine) holder(state *ledger.State, hash string) *Engine {
+	if kept, ok := e.holders.Load(hash); ok && kept.(holder).control == state.Seal.Control {
+		return kept.(holder).Engine
+	}
+	who, ok := identity.Holding(state.Control, hash)
+	if !ok {
+		return nil
 	}
 	acting := *e
 	acting.caller, acting.keyHash = &who, hash
-	return &acting, nil
+	e.holders.Store(hash, holder{&acting, state.Seal.Control})
+	return &acting
 }
 
 // Caller is who an engine from As acts for.

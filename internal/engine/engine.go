@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -77,6 +78,8 @@ type Engine struct {
 	// policies are the latest that were seen to be in effect.
 	policies   *atomic.Pointer[policyset.Set]
 	mismatches []string
+	// holders has a holder for the hash of each API key that has been accepted.
+	holders *sync.Map
 
 	// caller holds the API key with keyHash, or the passkey of that name. It is nil for whoever opened the store.
 	caller  *intent.Identity
@@ -90,7 +93,7 @@ func Open(ctx context.Context, c Config) (*Engine, error) {
 			return nil, err
 		}
 	}
-	e := &Engine{config: c, policies: new(atomic.Pointer[policyset.Set])}
+	e := &Engine{config: c, policies: new(atomic.Pointer[policyset.Set]), holders: new(sync.Map)}
 	if err := e.loadFiles(); err != nil {
 		return nil, err
 	}

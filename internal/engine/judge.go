@@ -35,7 +35,9 @@ func (e *Engine) prepare(c *call.Call) *prepared {
 	c.Agent = e.agent(c.Agent)
 	p.sealed = c.Seal(p.hits, e.secretMAC)
 	carried := slices.DeleteFunc(slices.Clone(p.hits), func(hit call.Hit) bool { return !hit.Carried() })
-	p.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
+	if p.findings = []byte("[]"); len(carried) > 0 {
+		p.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
+	}
 	p.canonical = p.sealed.Value().Canonical()
 	return p
 }

@@ -19,7 +19,7 @@ type Visitor func(path []Step, text string, isKey bool) string
 // Rewrite visits every key, string and number of v in written order, and returns v with
 // the visitor's replacements. A replaced number becomes a string. Keys that would
 // collide get a suffix, so that no member is lost. What is unchanged is not copied.
-func (v Value) Rewrite(visit Visitor) Value { return v.rewrite(make([]Step, 0, 8), visit) }
+func (v Value) Rewrite(visit Visitor) Value { return v.rewrite(make([]Step, 0, 4), visit) }
 
 func (v Value) rewrite(path []Step, visit Visitor) Value {
 	if v.Kind == String || v.Kind == Number {

@@ -140,14 +140,28 @@ func (d sqlite) beginWrite(s *session) (time.Time, error) {
 func (sqlite) beginRead(s *session) error { return s.script("BEGIN") }
 
 func (sqlite) insertRecords(s *session, records []Record) error {
+	rows, calls := make([]any, 0, 9*len(records)), make([]any, 0, 3*len(records))
 	for _, r := range records {
-		err := s.exec(`INSERT INTO records (seq, time, type, action, agent, tool, about, body, hashes) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-			r.Seq, r.Time, r.Type, r.Action, r.Agent, r.Tool, r.About, string(r.Body), r.Hashes)
-		if err == nil && r.Call != nil {
-			err = s.exec(`INSERT INTO calls (seq, salt, body) VALUES (?, ?, ?)`, r.Seq, r.Salt, string(r.Call))
+		rows = append(rows, r.Seq, r.Time, r.Type, r.Action, r.Agent, r.Tool, r.About, string(r.Body), r.Hashes)
+		if r.Call != nil {
+			calls = append(calls, r.Seq, r.Salt, string(r.Call))
 		}
-		if err != nil {
-			return err
+	}
+	if err := insertRows(s, "records (seq, time, type, action, agent, tool, about, body, hashes)", 9, rows); err != nil {
+		return err
+	}
+	return insertRows(s, "calls (seq, salt, body)", 3, calls)
+}
+
+// insertRows inserts up to 16 rows in a statement, and always a power of two, so that few need preparing.
+// OR FAIL spares SQLite the means to undo one statement, since any error ends the transaction.
+func insertRows(s *session, table string, width int, values []any) error {
+	row := ", (?" + strings.Repeat(", ?", width-1) + ")"
+	for n := 16; n > 0; n /= 2 {
+		for ; len(values) >= n*width; values = values[n*width:] {
+			if err := s.exec("INSERT OR FAIL INTO "+table+" VALUES"+strings.Repeat(row, n)[1:], values[:n*width]...); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
