@@ -50,11 +50,12 @@ func longest(past int) string { return padded(10_000+past, "", "1 == 2 || ", "fa
 // fileLimits bound policies and specs.
 func fileLimits() []limit {
 	const (
-		aliases  = "aliases expand the file past the limit"
-		tooMany  = "than the limit of 262144"
-		jsonHead = `{"allow":[{"tool":"read"},`
-		yamlHead = "allow:\n- tool: read\n- "
-		costly   = "%[1]s.v.all(a, %[1]s.v.all(b, a == b))"
+		writtenOut = "written out"
+		aliases    = "aliases expand the file past the limit"
+		tooMany    = "than the limit of 262144"
+		jsonHead   = `{"allow":[{"tool":"read"},`
+		yamlHead   = "allow:\n- tool: read\n- "
+		costly     = "%[1]s.v.all(a, %[1]s.v.all(b, a == b))"
 	)
 	zeros := func(d door, past int) string { return d.with("[" + strings.Repeat("0,", 120+20*past) + "0]") }
 	// counted repeats an item that counts for so many, to within 60 of the limit on either side.
@@ -95,6 +96,15 @@ func fileLimits() []limit {
 		{name: "length of a pattern", named: "limit of 10000", doors: policyDoors, build: inPolicy(func(past int) string {
 			return ruled("{v: {matches: '" + strings.Repeat("a?", 5000) + strings.Repeat("a", past) + "'}}")
 		})},
+		{name: "patterns, with their repeats", named: writtenOut, doors: policyDoors, build: inPolicy(func(past int) string {
+			return ruled("{v: {matches: '" + strings.Repeat("a{1000}", 523+2*past) + "'}}")
+		})},
+		{name: "patterns, with their classes", named: writtenOut, doors: policyDoors[:1], rare: true, build: inPolicy(func(past int) string {
+			return jsonHead + numberedItems(11+2*past, `{"tool":"a","when":"args.v.matches(r'^%d`+strings.Repeat(`\\pL`, 1000)+`$')"}`, ",") + "]}"
+		})},
+		{name: "cost of a pattern from the call", named: "cost limit", doors: callDoors, build: func(d door, past int) files {
+			return files{"guard.yaml": `allow: [{tool: read, when: "!'b'.matches(args.v)"}]`, "input": d.with(`"` + strings.Repeat("a{1000}", 48+past) + `"`)}
+		}},
 		{name: "cost of an expression", named: "cost limit", doors: callDoors, build: func(d door, past int) files {
 			return files{"guard.yaml": `allow: [{tool: read, when: "` + fmt.Sprintf(costly, "args") + `"}]`, "input": zeros(d, past)}
 		}},

@@ -175,13 +175,11 @@ func (l *loader) operand(comparison *doc.Node, name string, want shape) bool {
 }
 
 func (l *loader) pattern(n *doc.Node) *regexp.Regexp {
-	if _, done := l.patterns[n.Text]; !done {
-		var err error
-		if l.patterns[n.Text], err = cond.Pattern(n.Text, l.limits); err != nil {
-			l.Fail(n, err.Error())
-		}
+	re, err := l.patterns.Compile(n.Text)
+	if err != nil {
+		l.Fail(n, err.Error())
 	}
-	return l.patterns[n.Text]
+	return re
 }
 
 var schemaKinds = map[string]jsonv.Kind{

@@ -3,7 +3,6 @@ package action
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 )
 
 type loader struct {
@@ -21,13 +21,13 @@ type loader struct {
 	// declared gives the map that declares each signal, and undeclared where others are first read.
 	declared   map[string]string
 	undeclared []*doc.Node
-	patterns   map[string]*regexp.Regexp
+	patterns   *pattern.Set
 }
 
 // Compile checks a document. If it has faults, the error is a doc.Problems that lists them.
 func Compile(file string, root *doc.Node, limits intent.Limits) (*Policy, error) {
 	p := new(Policy)
-	l := &loader{Checker: doc.Checker{File: file}, policy: p, limits: limits, declared: map[string]string{}, patterns: map[string]*regexp.Regexp{}}
+	l := &loader{Checker: doc.Checker{File: file}, policy: p, limits: limits, declared: map[string]string{}, patterns: pattern.NewSet(limits)}
 	if l.Object(root, "a policy", "policyId", "policyVersion", "schemaVersion", "description",
 		"signalsSchema", "boundSignals", "approvalSignals", "unboundSignalReasons", "rules") {
 		l.Require(root, "policyId", "policyVersion", "schemaVersion", "rules")

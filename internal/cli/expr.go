@@ -7,6 +7,7 @@ import (
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 )
 
 type exprCmd struct {
@@ -22,7 +23,7 @@ func (c *exprCmd) Run(a *app) error {
 	if err != nil {
 		return fmt.Errorf("--vars: %w", err)
 	}
-	rule, err := expr.CompileRule(c.Expr, vars.Keys(), a.limits())
+	rule, err := expr.CompileRule(c.Expr, vars.Keys(), pattern.NewSet(a.limits()), a.limits())
 	if err != nil {
 		return fmt.Errorf("bad expression: %w", err)
 	}

@@ -1,13 +1,11 @@
 package cond
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
 )
 
@@ -172,16 +170,4 @@ func contains(list, item jsonv.Value) Result {
 		}
 	}
 	return r
-}
-
-// Pattern compiles the operand of Matches.
-func Pattern(text string, limits intent.Limits) (*regexp.Regexp, error) {
-	if len(text) > limits.ExprLength {
-		return nil, fmt.Errorf("the pattern is longer than the limit of %d bytes", limits.ExprLength)
-	}
-	pattern, err := regexp.Compile(text)
-	if err != nil {
-		return nil, fmt.Errorf("%w; patterns are RE2, which has no lookaround or backreferences", err)
-	}
-	return pattern, nil
 }

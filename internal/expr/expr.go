@@ -19,6 +19,7 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/suggest"
 )
 
@@ -40,13 +41,13 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		ext.Strings(),
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableErrorOnBadPresenceTest(true),
-		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		cel.ParserExpressionSizeLimit(-1), // Compile applies the caller's.
 	)
 })
 
 // Compile checks source, and refuses what could never give a boolean.
-func Compile(source string, limits intent.Limits) (*Program, error) {
+func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Program, error) {
 	if utf8.RuneCountInString(source) > limits.ExprLength {
 		return nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
 	}
@@ -65,8 +66,12 @@ func Compile(source string, limits intent.Limits) (*Program, error) {
 	if err := p.survey(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	p.program, err = env.Program(checked, cel.CostTracking(costs{}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(replaceOperators))
+	p.program, err = env.Program(checked, append(bounds(patterns, limits), cel.CustomDecoratorV2(replaceOperators))...)
 	return p, err
+}
+
+func bounds(patterns *pattern.Set, limits intent.Limits) []cel.ProgramOption {
+	return []cel.ProgramOption{cel.CostTracking(costs{}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(boundMatches(patterns, limits))}
 }
 
 func explain(e *cel.Error) error {

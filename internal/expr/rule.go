@@ -3,7 +3,6 @@ package expr
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -12,10 +11,10 @@ import (
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/decls"
 	"cel.dev/cel-go/common/operators"
-	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/pattern"
 )
 
 // A Rule is an expression in the dialect of tasks. That is CEL with no static types, in which
@@ -30,7 +29,7 @@ type Rule struct {
 var typeNames = []string{"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 
 // CompileRule refuses any variable but those given, and any function that does not exist.
-func CompileRule(source string, variables []string, limits intent.Limits) (*Rule, error) {
+func CompileRule(source string, variables []string, patterns *pattern.Set, limits intent.Limits) (*Rule, error) {
 	if utf8.RuneCountInString(source) > limits.ExprLength {
 		return nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
 	}
@@ -48,7 +47,7 @@ func CompileRule(source string, variables []string, limits intent.Limits) (*Rule
 			return nil, err
 		}
 	}
-	r.program, err = env.Program(parsed, cel.CostTracking(costs{}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(ruleOperators))
+	r.program, err = env.Program(parsed, append(bounds(patterns, limits), cel.CustomDecoratorV2(ruleOperators))...)
 	return r, err
 }
 
@@ -66,16 +65,12 @@ func (r *Rule) survey(env *cel.Env, e ast.NavigableExpr, variables []string) err
 	case ast.StructKind:
 		return errors.New("there are no message types; write a map, as in {'a': 1}")
 	case ast.CallKind:
-		name, args := e.AsCall().FunctionName(), e.AsCall().Args()
+		name := e.AsCall().FunctionName()
 		if !env.HasFunction(name) {
 			return fmt.Errorf("unknown function %q", name)
 		}
 		if !takes(env, e.AsCall()) {
 			return fmt.Errorf("%s is not called that way; check its arguments, and whether it goes after a dot", name)
-		}
-		if name == overloads.Matches && len(args) > 0 && args[len(args)-1].Kind() == ast.LiteralKind {
-			_, err := regexp.Compile(fmt.Sprint(args[len(args)-1].AsLiteral()))
-			return err
 		}
 	}
 	return nil

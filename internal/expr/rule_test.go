@@ -8,11 +8,13 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
 func compile(source string) (*expr.Rule, error) {
-	return expr.CompileRule(source, []string{"o"}, intent.Limits{}.OrDefault())
+	limits := intent.Limits{}.OrDefault()
+	return expr.CompileRule(source, []string{"o"}, pattern.NewSet(limits), limits)
 }
 
 func TestTheRuleDialect(t *testing.T) {

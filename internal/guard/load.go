@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
@@ -17,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/glob"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/provenance"
 )
 
@@ -37,8 +37,8 @@ type loader struct {
 	// ids holds the rules' ids, and known the declared classes and tools' names up to the first dot.
 	ids, known map[string]bool
 	// An alias may repeat a pattern or an expression, each far larger compiled than written.
-	patternCache map[string]*regexp.Regexp
-	exprCache    map[string]*expr.Program
+	regexps   *pattern.Set
+	exprCache map[string]*expr.Program
 }
 
 // Load reads a policy. If it has faults, the error is a doc.Problems that lists them.
@@ -59,7 +59,7 @@ func Compile(root *doc.Node, src Source) (*Policy, error) {
 	p := &Policy{Limits: src.Limits.OrDefault()}
 	l := &loader{
 		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
-		patternCache: map[string]*regexp.Regexp{}, exprCache: map[string]*expr.Program{},
+		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{},
 	}
 	if l.Object(root, "a policy", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
 		"internal", "provenance", "tools", "allow", "redact", "hold", "block", "budgets", "waive") {

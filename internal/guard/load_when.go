@@ -24,7 +24,7 @@ func (l *loader) when(n *doc.Node) cond.Node {
 	case n.Kind == jsonv.String:
 		if _, done := l.exprCache[n.Text]; !done {
 			var err error
-			if l.exprCache[n.Text], err = expr.Compile(n.Text, l.policy.Limits); err != nil {
+			if l.exprCache[n.Text], err = expr.Compile(n.Text, l.regexps, l.policy.Limits); err != nil {
 				l.Fail(n, "bad expression: "+err.Error())
 			}
 		}
@@ -101,14 +101,13 @@ func (l *loader) operand(c *cond.Compare, op, n *doc.Node) {
 }
 
 func (l *loader) pattern(c *cond.Compare, n *doc.Node, name string) {
-	if c.Pattern = l.patternCache[n.Text]; !l.Is(n, name, jsonv.String) || c.Pattern != nil {
+	if !l.Is(n, name, jsonv.String) {
 		return
 	}
 	var err error
-	if c.Pattern, err = cond.Pattern(n.Text, l.policy.Limits); err != nil {
+	if c.Pattern, err = l.regexps.Compile(n.Text); err != nil {
 		l.Fail(n, err.Error())
 	}
-	l.patternCache[n.Text] = c.Pattern
 }
 
 // scalars checks that n is a scalar or a flat list.

@@ -27,7 +27,7 @@ func (l *loader) validation(n *doc.Node) {
 		r := Rule{ID: id, Message: textio.OneLine(l.Text(item.Get("message"), "message"))}
 		if source := l.Text(item.Get("when"), "when"); source != "" {
 			var err error
-			if r.When, err = expr.CompileRule(source, []string{"output", "input", "task"}, l.Limits); err != nil {
+			if r.When, err = expr.CompileRule(source, []string{"output", "input", "task"}, l.patterns, l.Limits); err != nil {
 				l.Fail(item.Get("when"), "bad expression: "+err.Error())
 			} else if at := slices.IndexFunc(r.When.Reads, l.ruledOut); at >= 0 && schemasLoaded {
 				l.Fail(item.Get("when"), fmt.Sprintf("it reads %s, which no task's schema allows; check its spelling", strings.Join(r.When.Reads[at], ".")))

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/cond"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/model"
@@ -117,7 +116,7 @@ func (l *loader) script(n *doc.Node) *model.Scripted {
 		rule := model.ScriptRule{Contains: l.Text(item.Get("contains"), "contains"), Times: l.Int(item.Get("times"), "times", 0, math.MaxInt32, -1), Reply: l.reply(item.Get("reply"))}
 		if pattern := l.Text(item.Get("matches"), "matches"); pattern != "" {
 			var err error
-			if rule.Matches, err = cond.Pattern(pattern, l.Limits); err != nil {
+			if rule.Matches, err = l.patterns.Compile(pattern); err != nil {
 				l.Fail(item.Get("matches"), err.Error())
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/internal/expr"
 	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/model"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/schema"
 )
 
@@ -82,8 +83,9 @@ type Config struct {
 type loader struct {
 	doc.Checker
 	Config
-	spec   *Spec
-	models *doc.Node
+	spec     *Spec
+	models   *doc.Node
+	patterns *pattern.Set
 }
 
 // Load reads a spec. If it has faults, the error is a doc.Problems that lists them.
@@ -100,7 +102,7 @@ func Load(c Config) (*Spec, error) {
 		}
 		root = merge(root, overlay, "")
 	}
-	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, spec: &Spec{Tasks: map[string]*Task{}, Limits: c.Limits}}
+	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, spec: &Spec{Tasks: map[string]*Task{}, Limits: c.Limits}, patterns: pattern.NewSet(c.Limits)}
 	if l.Object(root, "a spec", "apiVersion", "kind", "metadata", "models", "tasks", "validation", "budgets", "guardrails") {
 		l.load(root)
 	}
