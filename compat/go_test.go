@@ -79,11 +79,7 @@ func (f facts) goType(t *types.Named) {
 		if f.add("%s is a struct", name); types.Comparable(t) {
 			f.add("%s is comparable", name)
 		}
-		for i := range under.NumFields() {
-			if field := under.Field(i); field.Exported() || field.Embedded() {
-				f[strings.TrimSpace(name+" has field "+f.field(field, under.Tag(i)))] = true
-			}
-		}
+		f.fields(name, under)
 	case *types.Interface:
 		f.add("%s is an interface", name)
 		if methods := slices.Collect(under.Methods()); !slices.ContainsFunc(methods, func(m *types.Func) bool { return !m.Exported() }) {
@@ -104,11 +100,21 @@ func (f facts) goType(t *types.Named) {
 	}
 }
 
-func (f facts) field(v *types.Var, tag string) string {
-	if v.Embedded() {
-		return fmt.Sprintf("%s (embedded) %s %s", v.Name(), f.spell(v.Type()), tag)
+// fields counts those of a struct that is embedded under a hidden name as its owner's.
+func (f facts) fields(owner string, s *types.Struct) {
+	for i := range s.NumFields() {
+		v := s.Field(i)
+		inner := v.Type().Underlying()
+		if pointer, ok := inner.(*types.Pointer); ok {
+			inner = pointer.Elem().Underlying()
+		}
+		if v.Exported() {
+			how := map[bool]string{true: " (embedded)"}[v.Embedded()]
+			f[strings.TrimSpace(fmt.Sprintf("%s has field %s%s %s %s", owner, v.Name(), how, f.spell(v.Type()), s.Tag(i)))] = true
+		} else if hidden, ok := inner.(*types.Struct); ok && v.Embedded() {
+			f.fields(owner, hidden)
+		}
 	}
-	return fmt.Sprintf("%s %s %s", v.Name(), f.spell(v.Type()), tag)
 }
 
 func (f facts) parameters(list *types.TypeParamList) (text string) {
