@@ -2,6 +2,7 @@ package compat_test
 
 import (
 	"bytes"
+	"cmp"
 	"database/sql"
 	"flag"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/jsonv"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -101,8 +103,28 @@ func query(t *testing.T, db *sql.DB, statement string) (all [][]any) {
 	return all
 }
 
-// The generator is needed seldom, so this keeps it working.
-func TestANewFixtureOpensAndIsNotOverwritten(t *testing.T) {
+// recordFields lists the fields that each type of record has in a fixture's export.
+func recordFields(t *testing.T, dir string) facts {
+	f := facts{}
+	var walk func(at string, v jsonv.Value)
+	walk = func(at string, v jsonv.Value) {
+		f.add("%s is written", at)
+		each(v, func(key string, member jsonv.Value) { walk(at+"."+key, member) })
+		if v.Kind == jsonv.Array {
+			for _, item := range v.Items() {
+				walk(at+"[]", item)
+			}
+		}
+	}
+	for line := range bytes.Lines(read(t, dir, "export.jsonl")) {
+		record := parse(t, line)
+		walk(cmp.Or(record.Get("type").Text, "the last line"), record)
+	}
+	return f
+}
+
+// The generator is needed seldom, so this keeps it working. It also shows what today's code writes.
+func TestANewFixtureIsWholeAndIsNotOverwritten(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "new")
 	testkit.Must(t, generate(t, dir))
@@ -110,4 +132,10 @@ func TestANewFixtureOpensAndIsNotOverwritten(t *testing.T) {
 		t.Error("a fixture was overwritten")
 	}
 	checkStore(t, dir, copyToSQLite(t, dir))
+	checkEvidence(t, dir)
+	for _, earlier := range glob(t, fixtures) {
+		if broken, _ := compare(recordFields(t, earlier), recordFields(t, dir)); broken != nil {
+			t.Errorf("records have lost fields since %s:\n%s", earlier, strings.Join(broken, "\n"))
+		}
+	}
 }

@@ -12,7 +12,9 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/chain"
 	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/receipt"
 	"github.com/bridle/bridle/internal/store"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/internal/wire"
@@ -110,8 +112,8 @@ func (s *site) goOn(dir string) {
 	s.answer(pending[0].ID, intent.Approve)
 	s.approveInConsole(pending[1].ID)
 	for _, amount := range []int{3, 5, 6} {
-		receipt := must(s.e.Receipt(ctx, s.expect(payment(amount), "allow").Record))
-		must(audit.VerifyReceipt(bytes.NewReader(receipt), keyOf(s.T, dir)))
+		text := must(s.e.Receipt(ctx, s.expect(payment(amount), "allow").Record))
+		must(audit.VerifyReceipt(bytes.NewReader(text), keyOf(s.T, dir)))
 		s.expect(payment(amount), "hold rule_held")
 	}
 	if s.answer(pending[2].ID, intent.Approve); string(must(s.e.Run(ctx, pending[2].Run)).Output) != `{"total":19}` {
@@ -132,15 +134,22 @@ func (s *site) goOn(dir string) {
 
 func TestTheFixturesCoverTodaysFormat(t *testing.T) {
 	glob(t, fmt.Sprint("testdata/v", store.Format()))
-	seen := map[string]bool{}
+	seen := facts{}
 	for _, dir := range glob(t, fixtures) {
+		seen.add("a receipt of version %s", parse(t, read(t, dir, "receipt-ssh.json")).Get("v").Text)
 		for line := range bytes.Lines(read(t, dir, "export.jsonl")) {
-			seen[parse(t, line).Get("type").Text] = true
+			record := parse(t, line)
+			seen.add("a record of version %s", record.Get("v").Text)
+			seen.add("a record of type %s", record.Get("type").Text)
 		}
 	}
+	wanted := []string{fmt.Sprint("a receipt of version ", receipt.Version), fmt.Sprint("a record of version ", chain.Version)}
 	for name := range strings.SplitSeq(wire.RecordTypes, ",") {
-		if !seen[name] {
-			t.Errorf("no fixture has a record of type %s; add one to the story, and write a new fixture", name)
+		wanted = append(wanted, "a record of type "+name)
+	}
+	for _, want := range wanted {
+		if !seen[want] {
+			t.Errorf("no fixture has %s; see that the story makes one, and write a new fixture", want)
 		}
 	}
 }
