@@ -84,6 +84,7 @@ func check(path string, now facts, extend bool) error {
 func TestSnapshots(t *testing.T) {
 	for name, gather := range map[string]func(*testing.T) facts{
 		"go": publicAPI, "http": servedAPI, "cli": commandLine, "files": fileSchemas, "variables": variables, "migrations": migrations,
+		"permit": issuedPermit,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
