@@ -25,6 +25,7 @@ func TestFullDisk(t *testing.T) {
 		testFullDisk(t)
 		return
 	}
+	testkit.WatchSources("..")
 	cmd := exec.CommandContext(t.Context(), self(t), "-test.run=^TestFullDisk$", "-test.v", "-unshared", "-bridle="+*binary, fmt.Sprint("-soak=", *soak))
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,

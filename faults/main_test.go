@@ -13,7 +13,6 @@ import (
 	"testing"
 	"time"
 
-	_ "github.com/bridle/bridle/internal/cli" // so that a change to the program voids go test's cached result
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -55,6 +54,7 @@ func times(short, long int) int {
 
 // command prepares a program that sees none of the user's settings, and has dir as its home.
 func command(ctx context.Context, dir, program string, args ...string) *exec.Cmd {
+	testkit.WatchSources("..")
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir, "GORACE=atexit_sleep_ms=0"}
 	return cmd

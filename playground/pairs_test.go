@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 }
 
 func goRun(args ...string) error {
+	testkit.WatchSources("..")
 	if out, err := exec.Command("go", args...).CombinedOutput(); err != nil {
 		return fmt.Errorf("go %s: %w\n%s", args[0], err, out)
 	}

@@ -61,6 +61,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
+	testkit.WatchSources("../..")
 	s, data := &site{apiKeys: map[string]string{"stranger": "no-such-key"}, sshKeys: map[string]string{}}, t.TempDir()
 	enrol := func(role, name string, flags ...string) {
 		s.apiKeys[role] = strings.TrimSpace(output(t, exec.Command(binary, append([]string{"--data", data, "keys", "add", name}, flags...)...)))
