@@ -137,6 +137,7 @@ echo bridle unfreeze
 bridle
 bridle status --json
 bridle --version
+bridle version --json
 bridle completion bash
 bridle policy schema guard
 bridle --data d audit verify
