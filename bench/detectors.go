@@ -50,9 +50,14 @@ func detectors(l *lab) error {
 		return err
 	}
 	l.row("DETECTORS\tBRIDLE, ALL FOUR\tGITLEAKS, %d RULES FOR SECRETS ALONE\tTIMES", len(peer.Config.Rules))
-	for _, input := range [][2]string{{"JSON", orderJSON()}, {"text", text}} {
+	// gitleaks tries a rule only if the text has one of its keywords, so it is fastest on one with none.
+	clean := strings.Replace(orderJSON(), `"token":"`+planted, `"route":"`+strings.Repeat("by road ", 5), 1)
+	for _, input := range [][2]string{{"JSON with no token", clean}, {"JSON", orderJSON()}, {"text", text}} {
 		name, text := input[0], input[1]
-		var ours, theirs []string
+		var ours, theirs, want []string
+		if strings.Contains(text, planted) {
+			want = []string{planted}
+		}
 		for _, f := range detect.Inspect(text) {
 			if f.Category == detect.Secret {
 				ours = append(ours, text[f.Start:f.End])
@@ -61,8 +66,8 @@ func detectors(l *lab) error {
 		for _, f := range peer.DetectString(text) {
 			theirs = append(theirs, f.Secret)
 		}
-		if want := []string{planted}; !slices.Equal(ours, want) || !slices.Equal(theirs, want) {
-			return fmt.Errorf("in the %s Bridle finds %q and gitleaks %q, and both should find the planted token alone", name, ours, theirs)
+		if !slices.Equal(ours, want) || !slices.Equal(theirs, want) {
+			return fmt.Errorf("in the %s Bridle finds %q and gitleaks %q, and both should find %q", name, ours, theirs, want)
 		}
 		times := race(func() { detect.Inspect(text) }, func() { peer.DetectString(text) })
 		rate := func(side int) float64 { return float64(len(text)) / 1e6 / times[side].Seconds() }

@@ -44,8 +44,12 @@ func run(chosen []string) (err error) {
 	return nil
 }
 
-// rounds is how many turns each side takes. Taking turns spreads a noisy machine's moods over all of them.
-const rounds = 7
+// Each server takes so many rounds, and each library so many shorter turns. That spreads a noisy
+// machine's moods over all sides.
+const (
+	rounds = 7
+	turns  = 21
+)
 
 func median[T ~int64 | ~float64](values []T) T {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
@@ -54,11 +58,11 @@ func median[T ~int64 | ~float64](values []T) T {
 // race returns the median time of one call of each side.
 func race(sides ...func()) []time.Duration {
 	times := make([][]time.Duration, len(sides))
-	for range rounds {
+	for range turns {
 		for i, side := range sides {
 			runtime.GC() // so that none pays for another's garbage
 			start, calls := time.Now(), 0
-			for batch := 1; time.Since(start) < 200*time.Millisecond; batch = min(2*batch, 256) {
+			for batch := 1; time.Since(start) < 100*time.Millisecond; batch = min(2*batch, 256) {
 				for range batch {
 					side()
 				}

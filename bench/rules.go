@@ -9,6 +9,7 @@ import (
 
 	"github.com/cedar-policy/cedar-go"
 	"github.com/open-policy-agent/opa/v1/ast"
+	"github.com/open-policy-agent/opa/v1/metrics"
 	"github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/bridle/bridle/intent"
@@ -51,10 +52,23 @@ func (s sample) json() string {
 // samples are timed in turn.
 var samples = []sample{{"svc3.pay", 40, intent.Allow}, {"svc3.pay", 251, intent.Hold}, {"svc0.pay", 250, intent.Allow}, {"other.pay", 40, intent.Block}}
 
+// probes are checked beside them: every rule, the service after the last, and a name that fits a glob alone.
+func probes(count int, globs bool) []sample {
+	all := []sample{{fmt.Sprintf("svc%d.pay", count/2), 40, intent.Block}, {"svc3.other", 40, intent.Block}}
+	if globs {
+		all[1].want = intent.Allow
+	}
+	for i := range count / 2 {
+		tool := fmt.Sprintf("svc%d.pay", i)
+		all = append(all, sample{tool, 250, intent.Allow}, sample{tool, 251, intent.Hold})
+	}
+	return all
+}
+
 // An evaluator has its policy compiled and its inputs parsed, and decides the sample at an index.
 type evaluator func(sample int) intent.Action
 
-func (r ruleSet) onBridle() (evaluator, error) {
+func (r ruleSet) onBridle(samples []sample) (evaluator, error) {
 	p, err := guard.Load(guard.Source{Text: strings.NewReader(r.yaml)})
 	if err != nil {
 		return nil, err
@@ -72,14 +86,14 @@ func (r ruleSet) onBridle() (evaluator, error) {
 	return func(i int) intent.Action { return p.Inspect(calls[i], nil).Decide().Action }, nil
 }
 
-func (r ruleSet) onOPA() (evaluator, error) {
+func (r ruleSet) onOPA(samples []sample, options ...rego.EvalOption) (evaluator, error) {
 	query, err := rego.New(rego.Query("data.guard.action"), rego.Module("guard.rego", r.rego)).PrepareForEval(context.Background())
-	inputs := make([]ast.Value, len(samples))
+	inputs := make([][]rego.EvalOption, len(samples))
 	for i, s := range samples {
-		inputs[i] = ast.MustParseTerm(s.json()).Value
+		inputs[i] = append(slices.Clip(options), rego.EvalParsedInput(ast.MustParseTerm(s.json()).Value))
 	}
 	return func(i int) intent.Action {
-		results, err := query.Eval(context.Background(), rego.EvalParsedInput(inputs[i]))
+		results, err := query.Eval(context.Background(), inputs[i]...)
 		if err != nil || len(results) != 1 {
 			return ""
 		}
@@ -89,7 +103,7 @@ func (r ruleSet) onOPA() (evaluator, error) {
 }
 
 // Cedar has two verdicts, so a denial with a rule behind it stands for a hold.
-func (r ruleSet) onCedar() (evaluator, error) {
+func (r ruleSet) onCedar(samples []sample) (evaluator, error) {
 	policies, err := cedar.NewPolicySetFromBytes("guard.cedar", []byte(r.cedar))
 	requests := make([]cedar.Request, len(samples))
 	for i, s := range samples {
@@ -111,24 +125,26 @@ func (r ruleSet) onCedar() (evaluator, error) {
 }
 
 func rules(l *lab) error {
-	l.row("RULES\tBRIDLE\tOPA\tCEDAR-GO\tTIMES OPA\tTIMES CEDAR-GO")
+	l.row("RULES\tBRIDLE\tOPA\tTIMES\tOPA WITHOUT METRICS\tTIMES\tCEDAR-GO\tTIMES")
 	for _, shape := range []string{"names", "globs"} {
 		for _, count := range []int{10, 1000} {
-			r := writeRules(count, shape == "globs")
-			ours, noBridle := r.onBridle()
-			opa, noOPA := r.onOPA()
-			permits, noCedar := r.onCedar()
-			if err := errors.Join(noBridle, noOPA, noCedar); err != nil {
+			r, checked := writeRules(count, shape == "globs"), slices.Concat(samples, probes(count, shape == "globs"))
+			ours, noBridle := r.onBridle(checked)
+			opa, noOPA := r.onOPA(checked)
+			lean, noLean := r.onOPA(checked, rego.EvalMetrics(metrics.NoOp()))
+			permits, noCedar := r.onCedar(checked)
+			if err := errors.Join(noBridle, noOPA, noLean, noCedar); err != nil {
 				return err
 			}
-			for i, s := range samples {
-				if got := []intent.Action{ours(i), opa(i), permits(i)}; slices.ContainsFunc(got, func(a intent.Action) bool { return a != s.want }) {
-					return fmt.Errorf("%s: Bridle, OPA and cedar-go say %v, and should say %s", s.json(), got, s.want)
+			for i, s := range checked {
+				if got := []intent.Action{ours(i), opa(i), lean(i), permits(i)}; slices.ContainsFunc(got, func(a intent.Action) bool { return a != s.want }) {
+					return fmt.Errorf("%s: Bridle, OPA twice and cedar-go say %v, and should say %s", s.json(), got, s.want)
 				}
 			}
-			times := race(ours.all, opa.all, permits.all)
+			times := race(ours.all, opa.all, lean.all, permits.all)
 			each := func(side int) float64 { return float64(times[side]) / 1000 / float64(len(samples)) }
-			l.row("%d with %s\t%.2f µs\t%.1f µs\t%.1f µs\t%.1f\t%.1f", count, shape, each(0), each(1), each(2), ratio(times[1], times[0]), ratio(times[2], times[0]))
+			peer := func(side int) string { return fmt.Sprintf("%.1f µs\t%.1f", each(side), ratio(times[side], times[0])) }
+			l.row("%d with %s\t%.2f µs\t%s\t%s\t%s", count, shape, each(0), peer(1), peer(2), peer(3))
 		}
 	}
 	return nil

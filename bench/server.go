@@ -6,14 +6,18 @@ import (
 	"os"
 	"slices"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/words"
 )
 
-const connections = 64
+const (
+	connections = 64
+	budget      = 2_000_000_000
+)
 
 // servedPolicy is the ten rules, and a budget that every allowed call is charged to.
 func servedPolicy() string {
-	return writeRules(10, false).yaml + "budgets: {spend: {tool: 'svc*', sum: amount, limit: 1e12, per: day}}\n"
+	return writeRules(10, false).yaml + fmt.Sprintf("budgets: {spend: {tool: 'svc*', sum: amount, limit: %d, per: day}}\n", budget)
 }
 
 // serve starts replicas of a server on the site, and returns the last one's process id too.
@@ -39,6 +43,24 @@ func (s site) verify(decisions int) error {
 	return fmt.Errorf("the log has %d decisions, and %d were given", status.Decisions, decisions)
 }
 
+// charged checks that the budget holds so many timed calls, to the unit, by two calls more.
+func (t target) charged(calls int) error {
+	room := budget
+	for n := range calls {
+		room -= allowed[n%len(allowed)].amount
+	}
+	_, err := t.load([]sample{{"svc0.pay", room, intent.Hold}, {"svc0.pay", room + 1, intent.Block}}, 1, 2)
+	return err
+}
+
+func (l *lab) serveEcho() (target, error) {
+	if err := l.build("echo", ".", "./echo"); err != nil {
+		return target{}, err
+	}
+	address, _, err := l.start("echo")
+	return target{name: "A bare echo", addresses: []string{address}, path: "/", request: "%s", answer: `"amount"%.0s`}, err
+}
+
 func (l *lab) serveOPA() (target, error) {
 	if err := errors.Join(l.build("opa", ".", "github.com/open-policy-agent/opa"), os.WriteFile(l.path("guard.rego"), []byte(writeRules(10, false).rego), 0o600)); err != nil {
 		return target{}, err
@@ -52,11 +74,13 @@ func server(l *lab) error {
 	if err := l.build("bridle", "..", "./cmd/bridle"); err != nil {
 		return err
 	}
-	opa, err := l.serveOPA()
-	if err != nil {
+	echo, noEcho := l.serveEcho()
+	opa, noOPA := l.serveOPA()
+	if err := errors.Join(noEcho, noOPA); err != nil {
 		return err
 	}
-	targets, sites := []target{opa}, []site{}
+	const atOPA, atSQLite = 1, 2
+	targets, sites := []target{echo, opa}, []site{}
 	add := func(name string, replicas int, flags ...string) error {
 		s, err := l.newSite(servedPolicy(), flags...)
 		if err != nil {
@@ -86,15 +110,15 @@ func server(l *lab) error {
 		}
 	}
 	results, err := compare(targets, connections, count)
-	for _, s := range sites {
-		err = errors.Join(err, s.verify(warmUp+rounds*count))
+	for i, s := range sites {
+		err = errors.Join(err, targets[atSQLite+i].charged(warmUp/len(samples)*len(allowed)+rounds*count), s.verify(warmUp+rounds*count+2))
 	}
 	if err != nil {
 		return err
 	}
 	l.row("SERVER, %d CONNECTIONS\tA SECOND\tP50\tP99\tTIMES OPA\tTIMES SQLITE", connections)
 	for i, r := range results {
-		l.row("%s\t%.0f\t%.1f ms\t%.1f ms\t%.2f\t%.2f", targets[i].name, r.rate, milliseconds(r.p50), milliseconds(r.p99), r.rate/results[0].rate, r.rate/results[1].rate)
+		l.row("%s\t%.0f\t%.1f ms\t%.1f ms\t%.2f\t%.2f", targets[i].name, r.rate, milliseconds(r.p50), milliseconds(r.p99), r.rate/results[atOPA].rate, r.rate/results[atSQLite].rate)
 	}
 	if database == "" {
 		l.row("PostgreSQL was left out; name one in BRIDLE_TEST_DATABASE.")

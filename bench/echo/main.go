@@ -1,0 +1,18 @@
+// Echo answers each request with its body, at the address that it is given. No server on net/http can be faster.
+package main
+
+import (
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"time"
+)
+
+func main() {
+	server := http.Server{Addr: os.Args[1], ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // The caller checks what comes back.
+		_, _ = w.Write(body)
+	})}
+	log.Fatal(server.ListenAndServe())
+}
