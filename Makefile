@@ -10,6 +10,7 @@ dist:
 
 playground:
 	go run ./playground -out dist/playground
+	GOOS=js GOARCH=wasm .ci/licences ./playground/wasm >dist/playground/THIRD-PARTY-LICENSES
 
 test:
 	go test ./...

@@ -52,7 +52,7 @@ func TestPostgresRestarts(t *testing.T) {
 
 func TestCutsAroundCommit(t *testing.T) {
 	t.Parallel()
-	w := newWire(t, newCluster(t).socket())
+	w := newCable(t, newCluster(t).socket())
 	s := onPostgres(t, w.url)
 	s.start(0)
 	s.start(1)

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/testkit"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 // Each purse is a daily budget, so that every fault can meet one that is just running out.
@@ -72,7 +73,7 @@ func (s *site) run(args ...string) []byte {
 }
 
 func (s *site) addKey(args ...string) string {
-	var issued intent.Credential
+	var issued wire.Credential
 	testkit.Must(s.t, json.Unmarshal(s.run(append([]string{"keys", "add", "--json"}, args...)...), &issued))
 	return issued.APIKey
 }

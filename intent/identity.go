@@ -32,10 +32,3 @@ const (
 	Agent Holder = "AGENT"
 	Human Holder = "USER"
 )
-
-// A Credential is a new API key. Only its hash is kept, so it cannot be shown again.
-type Credential struct {
-	Identity Identity `json:"identity"`
-	KeyID    string   `json:"keyId"`
-	APIKey   string   `json:"apiKey"`
-}

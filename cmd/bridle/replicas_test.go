@@ -27,6 +27,7 @@ import (
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/testkit"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 const replicaPolicy = `
@@ -54,7 +55,7 @@ func serve(t *testing.T, policy string, flags ...string) (string, *exec.Cmd) {
 }
 
 func addKey(t *testing.T, store []string, args ...string) string {
-	var issued intent.Credential
+	var issued wire.Credential
 	testkit.Must(t, json.Unmarshal([]byte(run(t, append(append([]string{"keys", "add", "--json"}, args...), store...)...)), &issued))
 	return issued.APIKey
 }

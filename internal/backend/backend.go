@@ -43,7 +43,7 @@ type Backend interface {
 	Snapshot(context.Context) (intent.Snapshot, error)
 
 	Identities(context.Context) ([]intent.Identity, error)
-	AddKey(context.Context, intent.Identity) (intent.Credential, error)
+	AddKey(context.Context, intent.Identity) (wire.Credential, error)
 	Revoke(ctx context.Context, name, keyID string) error
 
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]

@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/identity"
 	"github.com/bridle/bridle/internal/ledger"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 var errUnauthorized = refuse(intent.CodeUnauthorized, "the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
@@ -88,7 +89,7 @@ func (e *Engine) Identities(ctx context.Context) ([]intent.Identity, error) {
 
 // AddKey issues an API key. If the identity exists, it keeps its keys and gains who's roles
 // and SSH keys.
-func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c intent.Credential, err error) {
+func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c wire.Credential, err error) {
 	if who, err = identity.Check(who); err != nil {
 		return c, refuse(intent.CodeBadInput, "%v", err)
 	}
@@ -106,7 +107,7 @@ func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c intent.Cred
 		return err
 	})
 	if err != nil {
-		return intent.Credential{}, err
+		return wire.Credential{}, err
 	}
 	return c, nil
 }

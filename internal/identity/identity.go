@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 // Admin is the role that may unfreeze, propose and approve changes, and manage keys and the log.
@@ -124,7 +125,7 @@ func Merge(c ledger.Control, more intent.Identity) (intent.Identity, error) {
 func NewKey() string { return "bridle_" + rand.Text() }
 
 // Issue stores who with one more API key.
-func Issue(tx *ledger.Tx, who intent.Identity) (intent.Credential, error) {
+func Issue(tx *ledger.Tx, who intent.Identity) (wire.Credential, error) {
 	apiKey := NewKey()
 	c, err := Admit(tx, who, Hash(apiKey), nil)
 	c.APIKey = apiKey
@@ -133,7 +134,7 @@ func Issue(tx *ledger.Tx, who intent.Identity) (intent.Credential, error) {
 
 // Admit stores who, with one more API key if hash is not empty. Its sponsors asked for that
 // key, and so may know it.
-func Admit(tx *ledger.Tx, who intent.Identity, hash string, sponsors []string) (c intent.Credential, err error) {
+func Admit(tx *ledger.Tx, who intent.Identity, hash string, sponsors []string) (c wire.Credential, err error) {
 	if hash != "" {
 		c.KeyID, who.KeyIDs = keyID(hash), append(who.KeyIDs, keyID(hash))
 		err = errors.Join(tx.Set(kindKey, hash, who.Name), tx.Set(kindSponsors, hash, strings.Join(sponsors, "\n")))

@@ -6,6 +6,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/passkey"
+	"github.com/bridle/bridle/internal/wire"
 )
 
 // Passkeys returns everyone's.
@@ -17,10 +18,10 @@ func Passkeys(c ledger.Control) (all []intent.Passkey) {
 }
 
 // AddPasskey stores who with one more passkey.
-func AddPasskey(tx *ledger.Tx, who intent.Identity, key intent.Passkey) (intent.Credential, error) {
+func AddPasskey(tx *ledger.Tx, who intent.Identity, key intent.Passkey) (wire.Credential, error) {
 	key.KeyID = keyID(passkey.Name(key))
 	who.Passkeys = append(who.Passkeys, key)
-	return intent.Credential{Identity: who, KeyID: key.KeyID}, save(tx, who)
+	return wire.Credential{Identity: who, KeyID: key.KeyID}, save(tx, who)
 }
 
 // HasKey reports whether who has an API key or a passkey with this id.

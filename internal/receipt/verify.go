@@ -46,8 +46,14 @@ type records map[int64]record
 
 // Verify returns a receipt if all of it holds, and else the first thing that does not.
 func Verify(text []byte, key string) (r Receipt, _ error) {
+	var head struct {
+		V int `json:"v"`
+	}
+	if json.Unmarshal(text, &head) == nil && head.V > 1 {
+		return Receipt{}, errors.New("it claims to be in a newer format; upgrade Bridle to check it")
+	}
 	if json.Unmarshal(text, &r, json.RejectUnknownMembers(true)) != nil || r.V != 1 {
-		return Receipt{}, errors.New("it is not a well-formed receipt of version 1")
+		return Receipt{}, errors.New("it is not a well-formed receipt")
 	}
 	var raws [][]byte
 	for _, entry := range r.Entries {

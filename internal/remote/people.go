@@ -51,8 +51,8 @@ func (c *Client) Identities(ctx context.Context) ([]intent.Identity, error) {
 }
 
 // AddKey issues an API key.
-func (c *Client) AddKey(ctx context.Context, who intent.Identity) (intent.Credential, error) {
-	return post[intent.Credential](ctx, c, "/identities", who)
+func (c *Client) AddKey(ctx context.Context, who intent.Identity) (wire.Credential, error) {
+	return post[wire.Credential](ctx, c, "/identities", who)
 }
 
 // Revoke ends one API key or, with no id, the identity.

@@ -57,7 +57,7 @@ func listIdentities(x *exchange) (wire.Identities, error) {
 	return wire.Identities{Identities: all}, err
 }
 
-func addKey(x *exchange, who intent.Identity) (intent.Credential, error) {
+func addKey(x *exchange, who intent.Identity) (wire.Credential, error) {
 	return x.engine.AddKey(x.Context(), who)
 }
 

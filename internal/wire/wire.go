@@ -166,3 +166,10 @@ type (
 		Checkpoint string `json:"checkpoint"`
 	}
 )
+
+// A Credential is a new API key. Only its hash is kept, so it cannot be shown again.
+type Credential struct {
+	Identity intent.Identity `json:"identity"`
+	KeyID    string          `json:"keyId"`
+	APIKey   string          `json:"apiKey"`
+}

@@ -25,17 +25,17 @@ const (
 
 var cuts = []cut{commitLost, answerLost, commitLate}
 
-// A wire carries PostgreSQL's protocol. It makes the cut in next at the next COMMIT, and then tells done.
-type wire struct {
+// A cable carries PostgreSQL's protocol. It makes the cut in next at the next COMMIT, and then tells done.
+type cable struct {
 	url        string
 	next, done chan cut
 }
 
-func newWire(t *testing.T, socket string) *wire {
+func newCable(t *testing.T, socket string) *cable {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testkit.Must(t, err)
 	t.Cleanup(func() { listener.Close() })
-	w := &wire{"postgres://bridle@" + listener.Addr().String() + "/postgres?sslmode=disable", make(chan cut, 1), make(chan cut, 1)}
+	w := &cable{"postgres://bridle@" + listener.Addr().String() + "/postgres?sslmode=disable", make(chan cut, 1), make(chan cut, 1)}
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
 			if far, err := net.Dial("unix", socket); err == nil {
@@ -63,7 +63,7 @@ func message(r io.Reader, typeBytes int) []byte {
 
 var commitWord = regexp.MustCompile(`\bCOMMIT\b`)
 
-func (w *wire) carry(near, far net.Conn) {
+func (w *cable) carry(near, far net.Conn) {
 	var muted atomic.Bool
 	ended := make(chan struct{})
 	go func() {
@@ -97,7 +97,7 @@ func (w *wire) carry(near, far net.Conn) {
 }
 
 // forward passes on what the client sends, until it has gone or a COMMIT is to be cut.
-func (w *wire) forward(from io.Reader, to io.Writer) (_ cut, withheld []byte) {
+func (w *cable) forward(from io.Reader, to io.Writer) (_ cut, withheld []byte) {
 	_, _ = to.Write(message(from, 0))
 	commits, committing := map[string]bool{}, false
 	for m := message(from, 1); m != nil; m = message(from, 1) {
