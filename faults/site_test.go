@@ -13,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/client"
-	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/internal/wire"
 )

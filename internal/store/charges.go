@@ -28,10 +28,12 @@ func (tx *Tx) ChargeAfter(a Account, time int64) (*Charge, error) {
 // Charge returns the nth charge, or nil.
 func (tx *Tx) Charge(a Account, n int64) (*Charge, error) { return tx.charge(a, "n = $3", n) }
 
-// AddCharge adds c, and forgets the account's charges up to a time.
+// AddCharge adds c. With one charge in 16, it forgets the account's charges up to a time.
 func (tx *Tx) AddCharge(a Account, c Charge, forget int64) error {
-	if err := tx.exec("DELETE FROM charges WHERE agent = $1 AND budget = $2 AND time <= $3", a.Agent, a.Budget, forget); err != nil {
-		return err
+	if c.N%16 == 0 {
+		if err := tx.exec("DELETE FROM charges WHERE agent = $1 AND budget = $2 AND time <= $3", a.Agent, a.Budget, forget); err != nil {
+			return err
+		}
 	}
 	return tx.exec("INSERT INTO charges (agent, budget, n, time, opened, closed) VALUES ($1, $2, $3, $4, $5, $6)",
 		a.Agent, a.Budget, c.N, c.Time, c.Opened, c.Closed)

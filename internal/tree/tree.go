@@ -19,14 +19,19 @@ type Tree struct {
 // Resume returns the tree of the first size leaves, from their stored hashes.
 func Resume(size int64, stored tlog.HashReader) (Tree, error) {
 	t := Tree{size: size}
+	var levels []int
+	var indexes []int64
 	for level := range t.edge {
 		if size>>level&1 == 1 {
-			hashes, err := stored.ReadHashes([]int64{tlog.StoredHashIndex(level, size>>level-1)})
-			if err != nil {
-				return Tree{}, err
-			}
-			t.edge[level] = hashes[0]
+			levels, indexes = append(levels, level), append(indexes, tlog.StoredHashIndex(level, size>>level-1))
 		}
+	}
+	hashes, err := stored.ReadHashes(indexes)
+	if err != nil {
+		return Tree{}, err
+	}
+	for i, level := range levels {
+		t.edge[level] = hashes[i]
 	}
 	return t, nil
 }
