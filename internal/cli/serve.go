@@ -59,8 +59,13 @@ func (c *serveCmd) Run(a *app) error {
 	}
 	defer listener.Close()
 	// A server's live heap is so small that it would be collected a hundred times a second.
-	// These pages are never touched, and make the collector wait for as much garbage again.
-	defer runtime.KeepAlive(make([]byte, 24<<20))
+	// These pages make the collector wait for as much garbage again. They are never touched, and
+	// come in pieces, since the runtime clears the whole of one that overlaps used memory.
+	var ballast [24][]byte
+	for i := range ballast {
+		ballast[i] = make([]byte, 1<<20)
+	}
+	defer runtime.KeepAlive(&ballast)
 	ctx, stop := a.untilSignal()
 	defer stop()
 	return a.onStore(config, func(e *engine.Engine) error {
