@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -24,7 +23,7 @@ func growth(l *lab) error {
 	sizes := []int{100_000, 1_000_000}
 	var targets []target
 	var pids []int
-	var verifying []time.Duration
+	var sites []site
 	for _, size := range sizes {
 		s, err := l.newSite(servedPolicy(), "--data", l.path(fmt.Sprint(size)))
 		if err != nil {
@@ -34,11 +33,20 @@ func growth(l *lab) error {
 		if err == nil {
 			_, err = t.load(allowed, connections, size)
 		}
-		start := time.Now()
-		if err := errors.Join(err, s.verify(size)); err != nil {
+		if err != nil {
 			return err
 		}
-		targets, pids, verifying = append(targets, t), append(pids, pid), append(verifying, time.Since(start))
+		targets, pids, sites = append(targets, t), append(pids, pid), append(sites, s)
+	}
+	verifying := make([][]time.Duration, len(sites))
+	for range 3 {
+		for i, s := range sites {
+			start := time.Now()
+			if err := s.verify(sizes[i]); err != nil {
+				return err
+			}
+			verifying[i] = append(verifying[i], time.Since(start))
+		}
 	}
 	alone, err := compare(targets, 1, 500)
 	if err != nil {
@@ -56,6 +64,6 @@ func growth(l *lab) error {
 	row("One of 64 at once", "%.2f ms", func(i int) float64 { return milliseconds(together[i].p50) })
 	row("Decisions a second", "%.0f", func(i int) float64 { return together[i].rate })
 	row("The server's peak memory", "%.0f MB", func(i int) float64 { return peakMemory(pids[i]) })
-	row("Verifying, for each record", "%.1f µs", func(i int) float64 { return 1e6 * verifying[i].Seconds() / float64(sizes[i]) })
+	row("Verifying, for each record", "%.1f µs", func(i int) float64 { return 1e6 * median(verifying[i]).Seconds() / float64(sizes[i]) })
 	return nil
 }
