@@ -142,12 +142,14 @@ func (c *Call) Replace(hits []Hit, replace func(Hit) string) *Call {
 // rewrite is the one walk over a call's free text, so every user numbers it alike.
 func (c *Call) rewrite(visit func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string) *Call {
 	out, ordinal := *c, 0
-	for _, f := range out.fields() {
-		each := func(path []jsonv.Step, text string, isKey bool) string {
-			ordinal++
-			return visit(ordinal, f.name, path, text, isKey)
-		}
-		switch {
+	fields, part := out.fields(), ""
+	each := func(path []jsonv.Step, text string, isKey bool) string {
+		ordinal++
+		return visit(ordinal, part, path, text, isKey)
+	}
+	for i := range fields {
+		f := &fields[i]
+		switch part = f.name; {
 		case f.name == "agent" || f.name == "tool" || f.name == "origin": // checked on input
 		case f.text != nil && *f.text != "":
 			*f.text = each(nil, *f.text, false)

@@ -46,6 +46,9 @@ func seal(text string, found []detect.Finding, mac func(string) string) string {
 // Label returns free text, such as an intent's id, with its secrets masked so that it can
 // be echoed or recorded.
 func Label(text string) string {
+	if text == "" {
+		return ""
+	}
 	found := slices.DeleteFunc(detect.Inspect(text), func(f detect.Finding) bool { return f.Category != detect.Secret })
 	return detect.Redact(text, found)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -123,17 +124,23 @@ func (ch change) save(b *batch) error {
 	return b.Set(kindChange, ch.ID, string(text))
 }
 
-// intact refuses a change whose records are not as they were written.
-func (ch change) intact(tx *store.Tx) error {
-	for seq, hash := range map[int64]tlog.Hash{ch.Record: ch.ProposalHash, ch.AnswerRecord: ch.AnswerHash} {
-		if seq == 0 {
-			continue
-		}
-		if row, err := tx.Record(seq); err != nil {
-			return err
-		} else if row == nil || tlog.RecordHash(row.Body) != hash {
+// hashes gives those of the change's records, by seq.
+func (ch change) hashes() map[int64]tlog.Hash {
+	hashes := map[int64]tlog.Hash{ch.Record: ch.ProposalHash, ch.AnswerRecord: ch.AnswerHash}
+	delete(hashes, 0)
+	return hashes
+}
+
+// checkRecords refuses a change whose records are not as they were written.
+func checkRecords(tx *store.Tx, hashes map[int64]tlog.Hash, name, version string) error {
+	bodies, err := tx.Bodies(slices.Collect(maps.Keys(hashes)))
+	if err != nil {
+		return err
+	}
+	for seq, hash := range hashes {
+		if tlog.RecordHash(bodies[seq]) != hash {
 			return refuse(intent.CodeUnavailable, "record %d, on which %s %s rests, was changed outside Bridle, so that authorizes nothing; run `bridle audit verify`",
-				seq, ch.Name, ch.Version)
+				seq, name, version)
 		}
 	}
 	return nil
@@ -141,7 +148,7 @@ func (ch change) intact(tx *store.Tx) error {
 
 // proposal returns the record that holds the change's content, which it checks.
 func (ch change) proposal(tx *store.Tx) (*ledger.Entry, error) {
-	if err := ch.intact(tx); err != nil {
+	if err := checkRecords(tx, ch.hashes(), ch.Name, ch.Version); err != nil {
 		return nil, err
 	}
 	return ledger.Read(tx, ch.Record)

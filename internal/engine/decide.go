@@ -62,10 +62,11 @@ func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.
 	} else if set.Epoch != j.set.Epoch {
 		*j = *e.judge(j.prepared, set)
 	}
-	if err := j.intact(b.Store, b.Control(), b.checked); err != nil {
+	if err := j.intact(b.Store, b.checked); err != nil {
 		return intent.Decision{}, err
 	}
-	r := &ruling{judged: j, Verdict: j.verdict, callback: callback, record: audit.Record{
+	r := &b.ruling
+	*r = ruling{judged: j, Verdict: j.verdict, callback: callback, record: audit.Record{
 		Agent: j.call.Agent, Tool: j.call.Tool, Policy: j.guard.Hash, Changes: j.changes(), Ungoverned: !e.config.Governed,
 		Executed: j.execution != nil,
 	}}

@@ -65,7 +65,7 @@ func (e *Engine) Permit(ctx context.Context, d Dispatch) (p Permit, _ error) {
 		case set.Epoch != j.set.Epoch && !slices.Equal(e.judge(j.prepared, set).changes(), j.changes()):
 			return refuse(intent.CodePolicyNotInEffect, "a policy was replaced between the decision and its release; make the request again")
 		}
-		if err := j.intact(tx, state.Control, map[string]bool{}); err != nil {
+		if err := j.intact(tx, map[string]bool{}); err != nil {
 			return err
 		}
 		release := intent.Release{Action: j.connector.Connector.Action, Agent: j.call.Agent, Target: j.call.Target, Parameters: j.call.Args.Literal(), Record: d.Record}

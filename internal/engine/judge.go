@@ -10,7 +10,6 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/guard"
-	"github.com/bridle/bridle/internal/ledger"
 	"github.com/bridle/bridle/internal/policyset"
 	"github.com/bridle/bridle/internal/provenance"
 	"github.com/bridle/bridle/internal/store"
@@ -122,13 +121,12 @@ func (j *judged) changes() (records []int64) {
 }
 
 // intact checks the records that they rest on. Those in checked have been, in this transaction.
-func (j *judged) intact(tx *store.Tx, c ledger.Control, checked map[string]bool) error {
+func (j *judged) intact(tx *store.Tx, checked map[string]bool) error {
 	for _, it := range j.governed() {
 		if checked[it.Change] {
 			continue
 		}
-		ch, _ := changeOf(c, it.Change)
-		if err := ch.intact(tx); err != nil {
+		if err := checkRecords(tx, it.Rests, it.Name, it.Version); err != nil {
 			return err
 		}
 		checked[it.Change] = true

@@ -75,7 +75,7 @@ func (e *Engine) load(tx *store.Tx, ch change) (*policyset.Item, error) {
 	if err != nil {
 		return nil, refuse(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
 	}
-	it.Change, it.Approval = ch.ID, ch.AnswerRecord
+	it.Change, it.Approval, it.Rests = ch.ID, ch.AnswerRecord, ch.hashes()
 	return it, nil
 }
 

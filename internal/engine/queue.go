@@ -25,6 +25,8 @@ type batch struct {
 	budgets *budget.Book
 	// checked holds the changes whose records have been found intact.
 	checked map[string]bool
+	// ruling is the memory of each decision in turn.
+	ruling ruling
 }
 
 // A job runs inside a batch, and sees what the jobs before it did. An *intent.Error from run is

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/action"
 	"github.com/bridle/bridle/internal/approval"
@@ -38,6 +40,8 @@ type Item struct {
 	// File is where it was read from. Change and Approval are the change and the record that put it in effect, if so.
 	File, Change string
 	Approval     int64
+	// Rests gives the hashes of that change's records, by seq.
+	Rests map[int64]tlog.Hash
 }
 
 // A Connector is an endpoint that released actions are sent to.

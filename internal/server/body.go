@@ -47,11 +47,11 @@ func (x *exchange) body() ([]byte, error) {
 	return text, nil
 }
 
+var noStore, noSniff = []string{"no-store"}, []string{"nosniff"}
+
 func (x *exchange) start(status int, contentType string) {
 	header := x.w.Header()
-	header.Set("Content-Type", contentType)
-	header.Set("Cache-Control", "no-store")
-	header.Set("X-Content-Type-Options", "nosniff")
+	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = []string{contentType}, noStore, noSniff
 	x.status = status
 	x.w.WriteHeader(status)
 }

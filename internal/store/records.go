@@ -116,7 +116,12 @@ func (tx *Tx) Record(seq int64) (*Record, error) {
 }
 
 // Hashes returns what was stored with each of some records that exist, in one round trip.
-func (tx *Tx) Hashes(seqs []int64) (map[int64][]byte, error) {
+func (tx *Tx) Hashes(seqs []int64) (map[int64][]byte, error) { return tx.column("hashes", seqs) }
+
+// Bodies is Hashes for the records themselves.
+func (tx *Tx) Bodies(seqs []int64) (map[int64][]byte, error) { return tx.column("body", seqs) }
+
+func (tx *Tx) column(name string, seqs []int64) (map[int64][]byte, error) {
 	if err := tx.flush(); err != nil {
 		return nil, err
 	}
@@ -124,11 +129,11 @@ func (tx *Tx) Hashes(seqs []int64) (map[int64][]byte, error) {
 	for i, seq := range seqs {
 		places, args = append(places, "$"+strconv.Itoa(i+1)), append(args, seq)
 	}
-	rows, err := all(tx.session, func(r *Record) []any { return []any{&r.Seq, &r.Hashes} },
-		"SELECT seq, hashes FROM records WHERE seq IN ("+strings.Join(places, ", ")+")", args...)
+	rows, err := all(tx.session, func(r *Record) []any { return []any{&r.Seq, &r.Body} },
+		"SELECT seq, "+name+" FROM records WHERE seq IN ("+strings.Join(places, ", ")+")", args...)
 	found := make(map[int64][]byte, len(rows))
 	for _, r := range rows {
-		found[r.Seq] = r.Hashes
+		found[r.Seq] = r.Body
 	}
 	return found, err
 }
