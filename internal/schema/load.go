@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,10 +17,12 @@ import (
 
 	derive "github.com/google/jsonschema-go/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/doc"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/suggest"
 	"github.com/bridle/bridle/internal/textio"
 )
@@ -58,8 +61,8 @@ func (f *files) read(location, path string) (any, error) {
 	return native(root.Value()), c.Err()
 }
 
-// Load reads a schema's file. A fault that has a place in it is a doc.Problems.
-func Load(path string, limits intent.Limits) (*Schema, error) {
+// Load reads a schema's file, and adds its patterns to the set. A fault that has a place in it is a doc.Problems.
+func Load(path string, limits intent.Limits, patterns *pattern.Set) (*Schema, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -70,15 +73,23 @@ func Load(path string, limits intent.Limits) (*Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := compile(location, document, f)
+	compiled, err := compile(location, document, f, patterns)
 	if err != nil {
 		return nil, f.explain(err)
 	}
 	return &Schema{f.bundle(), compiled}, nil
 }
 
-func compile(location string, document any, loader jsonschema.URLLoader) (*jsonschema.Schema, error) {
+func compile(location string, document any, loader jsonschema.URLLoader, patterns *pattern.Set) (*jsonschema.Schema, error) {
 	c := jsonschema.NewCompiler()
+	defer func() { patterns = nil }()
+	c.UseRegexpEngine(func(text string) (jsonschema.Regexp, error) {
+		if patterns == nil { // An answer is checked for "format": "regex", and is never run.
+			_, err := syntax.Parse(text, syntax.Perl)
+			return nil, err
+		}
+		return patterns.Compile(text)
+	})
 	c.AssertFormat()
 	c.UseLoader(loader)
 	if err := c.AddResource(location, document); err != nil {
@@ -121,7 +132,11 @@ func (f *files) explain(err error) error {
 				}
 			}
 			var c doc.Checker
-			c.Fail(n, "this is not valid JSON Schema: "+cmp.Or(strings.Join(failure.InstanceLocation, "."), "it")+" "+must(failure.ErrorKind))
+			if format, ok := failure.ErrorKind.(*kind.Format); ok && format.Want == "regex" {
+				c.Fail(n, format.Err.Error())
+			} else {
+				c.Fail(n, "this is not valid JSON Schema: "+cmp.Or(strings.Join(failure.InstanceLocation, "."), "it")+" "+must(failure.ErrorKind))
+			}
 			return c.Err()
 		}
 	}
@@ -188,7 +203,7 @@ func Derive(t reflect.Type) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its schema: %w", err)
 	}
-	compiled, err := compile("urn:bridle:type", native(source), nil)
+	compiled, err := compile("urn:bridle:type", native(source), nil, pattern.NewSet(intent.Limits{}.OrDefault()))
 	if err != nil {
 		return nil, err
 	}

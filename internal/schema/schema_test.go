@@ -9,14 +9,17 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/pattern"
 	"github.com/bridle/bridle/internal/schema"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
+var limits = intent.Limits{}.OrDefault()
+
 func load(t *testing.T, source string) *schema.Schema {
 	t.Helper()
 	dir := testkit.Folder(t, map[string]string{"s.json": source, "parts/n.json": `{"type":"integer"}`})
-	s, err := schema.Load(filepath.Join(dir, "s.json"), intent.Limits{}.OrDefault())
+	s, err := schema.Load(filepath.Join(dir, "s.json"), limits, pattern.NewSet(limits))
 	testkit.Must(t, err)
 	return s
 }
@@ -78,5 +81,35 @@ func TestASchemaIsDerivedFromAType(t *testing.T) {
 		if got := problems(t, s, text); got != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestPatternsShareTheFilesLimit(t *testing.T) {
+	half := strings.Repeat("a{1000}", 300)
+	for source, want := range map[string]string{
+		`{"pattern":"(?=a)"}`:                                      "s.json:1:12",
+		`{"patternProperties":{"(?=a)":{}}}`:                       "RE2",
+		`{"pattern":"` + half + half + `"}`:                        "longer than the limit",
+		`{"patternProperties":{"` + half + half + `":{}}}`:         "longer than the limit",
+		`{"pattern":"b` + half + `","items":{"$ref":"part.json"}}`: "longer than the limit",
+		`{"$ref":"#/own","own":{"pattern":"` + half + half + `"}}`: "longer than the limit",
+		`{"$schema":"http://json-schema.org/draft-04/schema#","patternProperties":{"` + half + half + `":{}}}`: "longer than the limit",
+	} {
+		dir := testkit.Folder(t, map[string]string{"s.json": source, "part.json": `{"pattern":"` + half + `"}`})
+		_, err := schema.Load(filepath.Join(dir, "s.json"), limits, pattern.NewSet(limits))
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.60s: got %.300v, want %q", source, err, want)
+		}
+	}
+
+	// Answers that are patterns are not the file's.
+	s := load(t, `{"format":"regex"}`)
+	for _, start := range []string{"a", "b", "c"} {
+		if got := problems(t, s, `"`+start+half+`"`); got != "" {
+			t.Error(got)
+		}
+	}
+	if got := problems(t, s, `"("`); got != "(root): must be a valid regex" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -92,7 +92,7 @@ func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.Path), path)
 	}
-	s, err := schema.Load(path, l.Limits)
+	s, err := schema.Load(path, l.Limits, l.patterns)
 	if problems, ok := errors.AsType[doc.Problems](err); ok {
 		for _, p := range problems {
 			l.Fail(&doc.Node{File: p.File, Line: p.Line, Column: p.Column}, p.Message)
