@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/call"
 	"github.com/bridle/bridle/internal/engine"
 	"github.com/bridle/bridle/internal/identity"
 	"github.com/bridle/bridle/internal/jsonv"
@@ -195,6 +196,40 @@ func TestTheMostSpecificGuardPolicyCovers(t *testing.T) {
 	}
 	_, err := o.maker.Propose(t.Context(), intent.Proposal{Kind: intent.GuardPolicy, Reason: "r", Content: json.RawMessage(`{"agent":"*yz"}`)})
 	refusedAs(t, err, intent.CodeConflict)
+}
+
+func TestAnApprovalThatFailedToCommitIsForgotten(t *testing.T) {
+	for _, same := range []bool{true, false} {
+		o := newOffice(t)
+		lost := o.maker.propose(intent.ActionPolicy, creditPolicy("2", 9000))
+		next, in, want := lost, credit("A", "500", nil), intent.Hold
+		if !same {
+			next, in, want = o.maker.propose(intent.GuardPolicy, `{"name":"all"}`), intent.Intent{Tool: "read"}, intent.Block
+		}
+		signed := o.checker.stepUp(lost, intent.Approve)
+
+		// A write reads the clock as it begins, so a call submitted then shares its transaction.
+		now, during := o.config.Now, make(chan func(), 1)
+		o.config.Now = func() time.Time {
+			if len(during) > 0 {
+				(<-during)()
+			}
+			return now()
+		}
+		replica, err := o.governed()
+		testkit.Must(t, err)
+		doomed, err := call.New(intent.Intent{Tool: "doomed"}, replica.Limits())
+		testkit.Must(t, err)
+		o.sql(`CREATE TRIGGER fault BEFORE INSERT ON records WHEN NEW.tool = 'doomed' BEGIN SELECT RAISE(ABORT, 'disk full'); END`)
+		during <- func() { replica.Submit(t.Context(), doomed) }
+		if _, err := replica.AnswerChange(t.Context(), lost.ID, intent.Approve, signed); err == nil {
+			t.Fatal("the approval was committed")
+		}
+
+		o.pass(time.Second)
+		testkit.Must(t, o.checker.check(next)) // Its record has the seq of the one that was lost.
+		o.expect(replica, in, want)
+	}
 }
 
 func TestAnEditedPolicyAuthorizesNothing(t *testing.T) {

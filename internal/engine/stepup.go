@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/audit"
@@ -110,7 +109,8 @@ func (e *Engine) effectOf(b *batch, ch *change) (func() error, error) {
 		if err := b.Set(kindEffect, slot(ch.Kind, ch.Name), ch.ID); err != nil {
 			return err
 		}
-		return b.Set(kindEpoch, "", strconv.FormatInt(ch.AnswerRecord, 10))
+		// Policies may be cached under an epoch whose commit then fails, so a seq, which is used again, would not do.
+		return b.Set(kindEpoch, "", ch.AnswerHash.String())
 	}, nil
 }
 
