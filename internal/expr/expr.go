@@ -71,7 +71,7 @@ func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Progr
 }
 
 func bounds(patterns *pattern.Set, limits intent.Limits) []cel.ProgramOption {
-	return []cel.ProgramOption{cel.CostTracking(costs{}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(boundMatches(patterns, limits))}
+	return []cel.ProgramOption{cel.CostTracking(costs{limits}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(boundMatches(patterns, limits))}
 }
 
 func explain(e *cel.Error) error {

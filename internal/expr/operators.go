@@ -9,6 +9,8 @@ import (
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
+
+	"github.com/bridle/bridle/intent"
 )
 
 // replaceOperators changes two things in CEL. Equality between different types fails,
@@ -126,10 +128,10 @@ func divide(a traits.Divider, b ref.Val) ref.Val {
 
 // costs charges the replaced operators by the size of their operands. CEL would charge 1
 // where it does not know their types, and a loop around one would then have no bound.
-type costs struct{}
+type costs struct{ limits intent.Limits }
 
 // CallCost implements interpreter.ActualCostEstimator.
-func (costs) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uint64 {
+func (c costs) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uint64 {
 	switch function {
 	case operators.In:
 		if _, indexed := args[1].(traits.Mapper); !indexed {
@@ -137,6 +139,12 @@ func (costs) CallCost(function, overload string, args []ref.Val, _ ref.Val) *uin
 		}
 	case operators.Equals, operators.NotEquals:
 		return new(1 + (weight(args[0])+weight(args[1]))/10)
+	}
+	if overload == computedMatch {
+		text, _ := args[0].(types.String)
+		source, _ := args[1].(types.String)
+		cost, _ := matchCost(string(text), string(source), c.limits) // The call has failed with this error.
+		return &cost
 	}
 	if overload != "" {
 		return nil

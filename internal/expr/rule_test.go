@@ -45,6 +45,20 @@ func TestTheRuleDialect(t *testing.T) {
 	}
 }
 
+func TestAComputedPatternIsChargedEachTime(t *testing.T) {
+	o, err := jsonv.Parse([]byte(`{"small":"^a+$","large":"`+strings.Repeat("a{1000}", 20)+`","texts":["b","c","d"]}`), 8)
+	testkit.Must(t, err)
+	for source, tooCostly := range map[string]bool{
+		`'b'.matches(o.large)`: false, `o.texts.exists(s, s.matches(o.small))`: false, `o.texts.exists(s, s.matches(o.large))`: true,
+	} {
+		rule, err := compile(source)
+		testkit.Must(t, err)
+		if _, err := rule.Eval(expr.NewValues(map[string]jsonv.Value{"o": o})); expr.TooCostly(err) != tooCostly {
+			t.Errorf("%s: got %v", source, err)
+		}
+	}
+}
+
 func TestBadRulesAreRefused(t *testing.T) {
 	for source, want := range map[string]string{
 		`o.a >`:                          "at 1:6 of it",
