@@ -100,7 +100,10 @@ func fileLimits() []limit {
 			return ruled("{v: {matches: '" + strings.Repeat("a{1000}", 523+2*past) + "'}}")
 		})},
 		{name: "patterns, with their classes", named: writtenOut, doors: policyDoors[:1], rare: true, build: inPolicy(func(past int) string {
-			return jsonHead + numberedItems(11+2*past, `{"tool":"a","when":"args.v.matches(r'^%d`+strings.Repeat(`\\pL`, 1000)+`$')"}`, ",") + "]}"
+			return jsonHead + numberedItems(11+2*past, `{"tool":"a","when":"args.v.matches(r'^%d\\pL{990}$')"}`, ",") + "]}"
+		})},
+		{name: "patterns, with their ranges in any case", named: writtenOut, doors: policyDoors[:1], rare: true, build: inPolicy(func(past int) string {
+			return ruled("{v: {matches: '(?i)[" + strings.Repeat(`B-\x{1e942}`, 66+800*past) + "]'}}")
 		})},
 		{name: "cost of a pattern from the call", named: "cost limit", doors: callDoors, build: func(d door, past int) files {
 			return files{"guard.yaml": `allow: [{tool: read, when: "!'b'.matches(args.v)"}]`, "input": d.with(`"` + strings.Repeat("a{1000}", 48+past) + `"`)}

@@ -1,4 +1,4 @@
-// Echo answers each request with its body, at the address that it is given. No server on net/http can be faster.
+// Echo answers each request with its body, at the address that it is given. It shows what net/http and the load cost alone.
 package main
 
 import (

@@ -1,4 +1,4 @@
-// Package pattern compiles users' regular expressions within a bound on memory. Length alone
+// Package pattern compiles users' regular expressions within a bound on memory and time. Length alone
 // is no bound, since a{1000} is a thousand steps and \pL hundreds of ranges.
 package pattern
 
@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"regexp"
 	"regexp/syntax"
+	"strings"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 )
@@ -27,7 +30,7 @@ func (s *Set) Compile(text string) (*regexp.Regexp, error) {
 	if re := s.compiled[text]; re != nil {
 		return re, nil
 	}
-	limit := max(s.limits.Bytes, intent.Limits{}.OrDefault().Bytes) / 4
+	limit := maxSize(s.limits)
 	if s.size <= limit { // Parsing is slow too.
 		size, err := Size(text, s.limits)
 		if err != nil {
@@ -43,16 +46,47 @@ func (s *Set) Compile(text string) (*regexp.Regexp, error) {
 	return re, err
 }
 
+func maxSize(limits intent.Limits) int {
+	return max(limits.Bytes, intent.Limits{}.OrDefault().Bytes) / 4
+}
+
 // Size checks a pattern, and returns at least the number of steps that it compiles to.
+// One that is slow to read counts as more, and is not read if no file could hold it.
 func Size(text string, limits intent.Limits) (int, error) {
 	if len(text) > limits.ExprLength {
 		return 0, fmt.Errorf("the pattern is longer than the limit of %d bytes", limits.ExprLength)
+	}
+	effort := reading(text)
+	if effort > maxSize(limits) {
+		return effort, nil
 	}
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
 		return 0, fmt.Errorf("%w; patterns are RE2, which has no lookaround or backreferences", err)
 	}
-	return size(tree), nil
+	return max(size(tree), effort), nil
+}
+
+var ignoresCase = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[msU]*i`) })
+
+// reading bounds, in steps, the parser's work on classes, which may merge into very little.
+// It copies a table for each \p, and to ignore case it visits each character of a range.
+func reading(text string) int {
+	n := 512 * (strings.Count(text, `\p`) + strings.Count(text, `\P`))
+	if !ignoresCase().MatchString(text) {
+		return n
+	}
+	const lastWithCase = 0x1ffff
+	for _, rest := range strings.Split(text, "-")[1:] {
+		end, width := utf8.DecodeRuneInString(rest)
+		if digits, ok := strings.CutPrefix(rest, `\x{`); ok {
+			_, _ = fmt.Sscanf(digits, "%x", &end) // The parser refuses what this cannot read.
+		}
+		if width > 0 {
+			n += int(min(end, lastWithCase)) / 8
+		}
+	}
+	return n
 }
 
 // size cannot overflow, since the parser keeps the product of nested counts within 1,000.

@@ -48,3 +48,23 @@ func TestASetCountsEachPatternOnce(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestWhatIsSlowToReadCounts(t *testing.T) {
+	for text, fits := range map[string]int{
+		`(?i)[` + strings.Repeat(`B-\x{1e942}`, 60) + `]`:    1,
+		`(?si:[` + strings.Repeat("B-\U0001e942", 70) + `])`: 0,
+		`[` + strings.Repeat(`\pL`, 900) + `]`:               2,
+	} {
+		set := pattern.NewSet(limits)
+		for i := range fits + 1 {
+			if _, err := set.Compile(fmt.Sprint(text, i)); (err == nil) != (i < fits) {
+				t.Errorf("%.20s, number %d: got %v", text, i+1, err)
+			}
+		}
+	}
+	for _, text := range []string{`(?i)^[a-zа-я-]+-$`, `(?i)a-`, `(?P<id>[B-\x{1e942}])`} {
+		if size, err := pattern.Size(text, limits); err != nil || size > 200 {
+			t.Errorf("%s has size %d (%v)", text, size, err)
+		}
+	}
+}

@@ -49,10 +49,10 @@ func Verify(text []byte, key string) (r Receipt, _ error) {
 	var head struct {
 		V int `json:"v"`
 	}
-	if json.Unmarshal(text, &head) == nil && head.V > 1 {
+	if json.Unmarshal(text, &head) == nil && head.V > Version {
 		return Receipt{}, errors.New("it claims to be in a newer format; upgrade Bridle to check it")
 	}
-	if json.Unmarshal(text, &r, json.RejectUnknownMembers(true)) != nil || r.V != 1 {
+	if json.Unmarshal(text, &r, json.RejectUnknownMembers(true)) != nil || r.V < 1 {
 		return Receipt{}, errors.New("it is not a well-formed receipt")
 	}
 	var raws [][]byte

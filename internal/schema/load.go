@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp/syntax"
 	"slices"
 	"strconv"
 	"strings"
@@ -84,9 +83,8 @@ func compile(location string, document any, loader jsonschema.URLLoader, pattern
 	c := jsonschema.NewCompiler()
 	defer func() { patterns = nil }()
 	c.UseRegexpEngine(func(text string) (jsonschema.Regexp, error) {
-		if patterns == nil { // An answer is checked for "format": "regex", and is never run.
-			_, err := syntax.Parse(text, syntax.Perl)
-			return nil, err
+		if patterns == nil { // An answer is being checked for "format": "regex".
+			return defaultSet().Compile(text)
 		}
 		return patterns.Compile(text)
 	})
@@ -97,6 +95,8 @@ func compile(location string, document any, loader jsonschema.URLLoader, pattern
 	}
 	return c.Compile(location)
 }
+
+func defaultSet() *pattern.Set { return pattern.NewSet(intent.Limits{}.OrDefault()) }
 
 // bundle puts the files that the schema refers to inside it, since a model cannot open them.
 func (f *files) bundle() jsonv.Value {
@@ -203,7 +203,7 @@ func Derive(t reflect.Type) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its schema: %w", err)
 	}
-	compiled, err := compile("urn:bridle:type", native(source), nil, pattern.NewSet(intent.Limits{}.OrDefault()))
+	compiled, err := compile("urn:bridle:type", native(source), nil, defaultSet())
 	if err != nil {
 		return nil, err
 	}
