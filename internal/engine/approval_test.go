@@ -269,6 +269,18 @@ func TestAnIdempotencyKeyReleasesOnce(t *testing.T) {
 	s.expect(e, keyed("ok"), intent.Allow)
 }
 
+func TestAnObservedCallUsesItsIdempotencyKey(t *testing.T) {
+	s := newSite(t)
+	e := s.open(`{mode: observe, allow: [{tool: ok}], hold: [{tool: held}]}`)
+	for _, tool := range []string{"ok", "held", "blocked"} {
+		in := intent.Intent{Tool: tool, IdempotencyKey: tool}
+		first := s.expect(e, in, intent.Allow).Record
+		if d := s.expect(e, in, intent.Block, "replayed"); d.FirstRecord != first {
+			t.Errorf("%s repeats record %d, want %d", tool, d.FirstRecord, first)
+		}
+	}
+}
+
 func TestKeys(t *testing.T) {
 	s := newSite(t)
 	e, replica := s.open(allowAll), s.open(allowAll)

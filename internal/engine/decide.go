@@ -122,9 +122,12 @@ func checkBudgets(b *batch, r *ruling) error {
 }
 
 // charge takes what a release uses up. A call that is put to the host's user may run with no
-// further word, so it is charged too.
+// further word, so it is charged too. One that runs only because the policy observes uses up its key alone.
 func charge(b *batch, r *ruling) error {
 	if !r.Released() && r.Code != intent.CodeAskUser {
+		if r.Observed {
+			return useIdempotencyKey(b, r)
+		}
 		return nil
 	}
 	b.budgets.Charge(r.call.Agent, r.Charges)
