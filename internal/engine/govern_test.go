@@ -321,6 +321,16 @@ func TestAnApprovalSignedAheadCoversWhatItNames(t *testing.T) {
 	o.expect(o.e, credit("A", "50", nil), intent.Allow, "Signed.; approved by clerk")
 }
 
+func TestARejectionStopsACallThatWasSignedAhead(t *testing.T) {
+	o := newOffice(t)
+	o.pass(time.Minute)
+	in := credit("A", "50", o.clerk.signAhead(nil))
+	o.pass(-time.Minute)
+	testkit.Must(t, o.clerk.answer(o.expect(o.e, in, intent.Hold, "dated ahead").ApprovalID, intent.Reject))
+	o.pass(time.Minute)
+	o.expect(o.e, in, intent.Block, "rejected by clerk")
+}
+
 func TestTheMoreSevereAnswerStands(t *testing.T) {
 	o := newOffice(t)
 	bound := `"name":"all","tools":{"pay":{"policy":"credit"}}`

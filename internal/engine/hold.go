@@ -23,7 +23,9 @@ const (
 // settleHold releases a held call that people have approved, blocks one that they have
 // rejected, and queues any other. Nothing runs later by itself: the agent repeats the call.
 func (e *Engine) settleHold(b *batch, r *ruling) error {
-	if r.RefuseHidden(r.hits); r.Action != intent.Hold || r.Observed || e.config.Access == DryRun {
+	// A session or an approval signed ahead can lift a hold under the same policy, but not its rejection.
+	lifted := r.Released() && (r.untrusted != nil || r.mandates != nil)
+	if r.RefuseHidden(r.hits); r.Action != intent.Hold && !lifted || r.Observed || e.config.Access == DryRun {
 		return nil
 	}
 	subject := approval.Subject(r.intent())
@@ -39,6 +41,9 @@ func (e *Engine) settleHold(b *batch, r *ruling) error {
 	if req != nil && req.Status == intent.Rejected && b.Now.Before(req.Expires) {
 		r.Block(intent.CodeRejected, rejection(req))
 		r.ApprovalID = req.ID
+		return nil
+	}
+	if lifted {
 		return nil
 	}
 	inTime := r.callback != nil && req != nil && req.ID == r.callback.ApprovalID && b.Now.Before(req.Expires)
