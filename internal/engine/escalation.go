@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -82,7 +83,7 @@ func (e *Engine) settleRun(b *batch, req *request, s approval.Statement, correct
 		return nil, err
 	}
 	run.Status, run.Error, run.Output = intent.RunCompleted, nil, held.Get("args").Get("answer").Literal()
-	switch stop := e.frozenRun(b.Control(), entry.Agent); {
+	switch stop := cmp.Or(e.frozenRun(b.Control(), entry.Agent), e.frozenRun(b.Control(), entry.By)); {
 	case s.Verdict == intent.Reject:
 	case stop != nil:
 		return nil, refuse(intent.CodeConflict, "%v", stop)

@@ -122,6 +122,20 @@ func TestAnAnswerToARunIsRefusedInDoubt(t *testing.T) {
 	o.stands(r, "blocked expired")
 }
 
+func TestAFreezeOfItsCallerStopsAnEscalatedRun(t *testing.T) {
+	o := newBureau(t)
+	issued, err := o.engine.AddKey(t.Context(), intent.Identity{Name: "bot", Holder: intent.Agent})
+	testkit.Must(t, err)
+	bot := o
+	bot.engine, err = o.engine.As(t.Context(), issued.APIKey, true)
+	testkit.Must(t, err)
+	r := bot.read("STN HTL")
+	testkit.Must(t, o.engine.Freeze(t.Context(), "bot", ""))
+	refusedAs(t, o.clerk.answer(r.ApprovalID, intent.Approve), intent.CodeConflict)
+	testkit.Must(t, o.engine.Unfreeze(t.Context(), "bot", ""))
+	testkit.Must(t, o.clerk.answer(r.ApprovalID, intent.Approve))
+}
+
 func TestAChangedStoreCompletesNoRun(t *testing.T) {
 	o := newBureau(t)
 	rejected, edited := o.read("STN HTL"), o.read("STN HTL")
