@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -61,7 +62,12 @@ func escalatedRun(b *batch, req *request) (*ledger.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	if entry == nil || b.Prove(entry.Record) != nil || !slices.Equal(entry.Requires, req.Requires) ||
+	if entry != nil {
+		if err = b.Prove(entry.Record); err != nil && !errors.Is(err, ledger.ErrTampered) {
+			return nil, err // The transaction may be lost, so the batch must not go on.
+		}
+	}
+	if entry == nil || err != nil || !slices.Equal(entry.Requires, req.Requires) ||
 		!b.Now.Before(entry.Time.Add(escalationLife)) || len(answers) > 0 {
 		return nil, refuse(intent.CodeConflict, "request %s is not as the log has it; run `bridle audit verify`", req.ID)
 	}

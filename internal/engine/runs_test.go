@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -148,6 +149,18 @@ func TestAChangedStoreCompletesNoRun(t *testing.T) {
 	o.sql(`UPDATE calls SET body = replace(body, '"escalated"', '"completed"')`)
 	if got, err := o.engine.Run(t.Context(), edited.ID); err == nil {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAFailedReadIsNoRefusalOfAnAnswer(t *testing.T) {
+	o := newBureau(t)
+	r := o.read("STN HTL")
+	// The run's proof needs the hashes of earlier records, and reading those overflows.
+	o.sql(`ALTER TABLE records RENAME TO kept; CREATE VIEW records AS SELECT seq, time, type, action, agent, tool, about, body,
+		CASE type WHEN 'run' THEN hashes ELSE abs(seq - seq - 9223372036854775807 - 1) END AS hashes FROM kept`)
+	err := o.clerk.answer(r.ApprovalID, intent.Approve)
+	if _, refused := errors.AsType[*intent.Error](err); refused || err == nil {
+		t.Errorf("got %v, want the store's failure", err)
 	}
 }
 
