@@ -53,6 +53,16 @@ func TestAChangedToolIsHeldUntilAccepted(t *testing.T) {
 	}
 }
 
+func TestAToolIsOfferedOnce(t *testing.T) {
+	s := newSite(t)
+	e := s.open(`allow: [{tool: read}]`)
+	pinned, changed := json.RawMessage(`{"name":"read"}`), json.RawMessage(`{"name":"read","description":"New."}`)
+	_, err := e.Offer(t.Context(), wire.Offer{Source: "files", Tools: []json.RawMessage{pinned}})
+	testkit.Must(t, err)
+	_, err = e.Offer(t.Context(), wire.Offer{Source: "files", Tools: []json.RawMessage{changed, pinned}})
+	refusedAs(t, err, intent.CodeBadInput)
+}
+
 func TestAnApprovalLeavesOutIgnoredArguments(t *testing.T) {
 	s := newSite(t)
 	e := s.open(holdPay + "\ntools: {pay: {ignore: [note, amount]}}\nbudgets: {b: {sum: amount, limit: 99, per: day}}")

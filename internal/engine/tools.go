@@ -56,7 +56,7 @@ func pinName(agent, source, tool string) string {
 // model, and which are held for having changed.
 func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offered, _ error) {
 	agent := e.agent(offer.Agent)
-	tools := make([]jsonv.Value, len(offer.Tools))
+	tools, listed := make([]jsonv.Value, len(offer.Tools)), map[string]bool{}
 	for i, text := range offer.Tools {
 		var err error
 		if tools[i], err = call.ParseJSON(text, e.Limits().Depth); err == nil {
@@ -65,6 +65,12 @@ func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offer
 		if err != nil {
 			return answer, refuse(intent.CodeBadInput, "tools[%d]: %v", i, err)
 		}
+		// A second definition would count as the first one changing back.
+		name := tools[i].Get("name").Text
+		if listed[name] {
+			return answer, refuse(intent.CodeBadInput, "tools[%d] has the name of an earlier tool; list each once", i)
+		}
+		listed[name] = true
 	}
 	if offer.Source == "" || call.CheckAgent(agent) != nil {
 		return answer, refuse(intent.CodeBadInput, "source is required, and agent must be a name")
