@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -356,4 +357,23 @@ func TestRotationIsFollowed(t *testing.T) {
 	if _, err := s.tryOpen(holdPay); err == nil {
 		t.Error("the old key still signs")
 	}
+}
+
+func TestRotationsAtOnceKeepTheKey(t *testing.T) {
+	s := newSite(t)
+	engines := []*engine.Engine{s.open(allowAll), s.open(allowAll)}
+	for range 20 {
+		var group sync.WaitGroup
+		for i := range 4 {
+			group.Go(func() {
+				if _, err := engines[i%2].Rotate(t.Context()); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		if group.Wait(); t.Failed() {
+			break
+		}
+	}
+	s.open(allowAll)
 }

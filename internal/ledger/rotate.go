@@ -111,8 +111,14 @@ func (w *Writer) Rotate(ctx context.Context) (public string, err error) {
 		tx.state.keys, public = next, next.Public
 		return err
 	})
-	if err == nil && made != nil {
-		err = logkey.Write(w.config.KeyFile, made)
+	if err != nil || made == nil {
+		return public, err
 	}
-	return public, err
+	// The old secrets are dropped under the lock, since a later rotation may have added its own.
+	return public, w.Write(context.WithoutCancel(ctx), func(tx *Tx) error {
+		if tx.state.keys.Public != public {
+			return nil
+		}
+		return logkey.Write(w.config.KeyFile, made)
+	})
 }
