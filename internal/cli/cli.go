@@ -97,6 +97,18 @@ func newParser(root *commands) *kong.Kong {
 // Model describes every command, flag and argument.
 func Model() *kong.Node { return newParser(new(commands)).Model.Node }
 
+// misuse points from a parser's error to the help of the command that was meant.
+func misuse(err error) error {
+	command, message := "bridle", call.Label(err.Error())
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+		command = failure.Context.Selected().FullPath()
+	}
+	if strings.HasSuffix(message, "?") { // It suggests the fix.
+		return errors.New(message)
+	}
+	return fmt.Errorf("%s; see `%s --help`", message, command)
+}
+
 // Main runs the command line and returns its exit status.
 func Main(args []string) int {
 	var root commands
@@ -113,7 +125,7 @@ func Main(args []string) int {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		return report(fmt.Errorf("%s; see `bridle --help`", call.Label(err.Error())))
+		return report(misuse(err))
 	}
 	a := &app{Globals: root.Globals, printer: newPrinter(), ctx: context.Background()}
 	if os.Getenv("GOMEMLIMIT") == "" {

@@ -36,7 +36,7 @@ func (t TLS) listen(address *net.TCPAddr, log *slog.Logger) (_ net.Listener, url
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if err != nil {
-		return nil, "", err
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	if config != nil {
 		return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil

@@ -22,7 +22,7 @@ type scanCmd struct {
 	ExitCode bool     `help:"Exit 1 if anything is found."`
 	Paths    []string `arg:"" optional:"" sep:"none" name:"path" complete:"files" help:"Files and folders. Default: standard input."`
 
-	scanned, skipped, found, failed int
+	scanned, skipped, unread, found, failed int
 }
 
 const maxScanned = 64 << 20
@@ -61,6 +61,7 @@ func (c *scanCmd) Run(a *app) error {
 		} else if err != nil {
 			working.clear()
 			c.fail(a, nameOf(f.path), err)
+			c.unread++
 		}
 		if c.scanned++; a.flush() != nil {
 			return a.flush()
@@ -69,7 +70,7 @@ func (c *scanCmd) Run(a *app) error {
 	}
 	working.clear()
 	if !a.JSON && !c.Redact {
-		a.line("%s in %s", words.Count(c.found, "finding"), words.Count(c.scanned-c.skipped, "file"))
+		a.line("%s in %s", words.Count(c.found, "finding"), words.Count(c.scanned-c.skipped-c.unread, "file"))
 	}
 	if c.skipped > 0 {
 		a.notef("%s skipped", words.Count(c.skipped, "binary file"))

@@ -139,7 +139,7 @@ func (e *Engine) Run(ctx context.Context, id string) (run intent.Run, _ error) {
 			return err
 		}
 		if entry == nil || entry.Type != audit.Run || entry.About != 0 || !strings.HasPrefix(id, runPrefix) || !e.sees(entry.Agent) && !e.sees(entry.By) {
-			return refuse(intent.CodeNotFound, "there is no such run")
+			return refuse(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
 		}
 		answers, err := tx.Records(store.Filter{Type: string(audit.Run), About: seq}, 1)
 		if len(answers) > 0 {

@@ -88,7 +88,7 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ 
 	request.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(request)
 	if err != nil {
-		return nil, p, fmt.Errorf("server %s: %w", c.config.Server, cmp.Or(errors.Unwrap(err), err))
+		return nil, p, fmt.Errorf("server %s: %w; check that it is running at that address", c.config.Server, cmp.Or(errors.Unwrap(err), err))
 	}
 	success := http.StatusOK
 	if path == "/changes" { // A proposal is all that is created.
