@@ -23,12 +23,12 @@ bench:
 microbench:
 	go test -p 1 -run '^$$' -bench . ./...
 
-# Runs each fuzz target in turn.
+# Runs each fuzz target in turn. Left to itself, Go would spend up to a minute shrinking each new input.
 FUZZTIME ?= 30s
 fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
-			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x $$package; \
 		done; \
 	done
 

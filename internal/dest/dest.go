@@ -34,7 +34,7 @@ func (d Dest) String() string {
 
 // Parse returns the destinations in text, none if it is blank, or false if it is ambiguous.
 func Parse(text string) ([]Dest, bool) {
-	text = strings.TrimSpace(text)
+	text = strings.Trim(text, " \t\r\n") // To a mailer, any other space is part of the domain.
 	if text == "" {
 		return nil, true
 	}

@@ -62,6 +62,8 @@ var cases = map[string]string{
 	"a.test/@b.test":                ambiguous,
 	"a.test://b.test":               ambiguous,
 	"me@a.test#.b.test":             ambiguous,
+	"me@a.test\u2009":               ambiguous,
+	"\u00a0https://a.test":          ambiguous,
 	"https://a.test/ b.test":        ambiguous,
 	"https://a.test/,http://b.test": ambiguous,
 	"https://a.test,b.test":         ambiguous,
