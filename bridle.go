@@ -16,12 +16,12 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/backend"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/guard"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/local"
-	"github.com/bridle/bridle/internal/policyset"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/policy"
 )
 

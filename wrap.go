@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/provenance"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
 var (

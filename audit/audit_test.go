@@ -11,8 +11,8 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

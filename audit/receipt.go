@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"io"
 
-	"github.com/bridle/bridle/internal/receipt"
-	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/proof/receipt"
 )
 
 // A Receipt is what a receipt's file proves, once it has been verified.

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/chain"
+	"github.com/bridle/bridle/internal/proof/chain"
 )
 
 // ErrVersion reports a record in a format newer than this package reads.

@@ -3,7 +3,7 @@ package audit
 import (
 	"io"
 
-	"github.com/bridle/bridle/internal/chain"
+	"github.com/bridle/bridle/internal/proof/chain"
 )
 
 // Trust is what a verifier knows from elsewhere than the log.

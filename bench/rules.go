@@ -13,8 +13,8 @@ import (
 	"github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A ruleSet is one policy in three languages. For each of its services one rule allows the

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/words"
+	"github.com/bridle/bridle/internal/entrance/words"
 )
 
 const (

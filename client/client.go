@@ -14,10 +14,10 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/approval"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/remote"
-	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/proof/sshsig"
 )
 
 // Config says how to reach a server. Server and APIKey are required.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/approval"
+	"github.com/bridle/bridle/internal/proof/approval"
 )
 
 // InEffect lists the policies in effect, or just those bound to an action if one is named.

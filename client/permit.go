@@ -14,7 +14,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/permit"
+	"github.com/bridle/bridle/internal/proof/permit"
 )
 
 // A Gate lets a connector act on what Bridle has released, and on nothing else. It is safe

@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // RunTask has the server run a task of its spec, and waits for the end. Unless the run completes

@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bridle/bridle/internal/cli"
+	"github.com/bridle/bridle/internal/entrance/cli"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -77,7 +77,7 @@ func variables(t *testing.T) facts {
 	return f
 }
 
-const migrationFiles = "../internal/store/migrations/*.sql"
+const migrationFiles = "../internal/state/store/migrations/*.sql"
 
 func migrations(t *testing.T) facts {
 	f := facts{}

@@ -11,10 +11,10 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 // contents is what the engine shows of a store, beside its export.

@@ -14,9 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bridle/bridle/internal/editor"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/server"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/editor"
+	"github.com/bridle/bridle/internal/entrance/server"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

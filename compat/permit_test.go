@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/logkey"
-	"github.com/bridle/bridle/internal/permit"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/proof/permit"
+	"github.com/bridle/bridle/internal/state/logkey"
 )
 
 // issuedPermit describes one permit as a connector reads it. Connectors are not upgraded with the server.

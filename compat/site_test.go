@@ -13,10 +13,10 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/approval"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/sshsig"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

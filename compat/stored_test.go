@@ -12,12 +12,12 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/chain"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/receipt"
-	"github.com/bridle/bridle/internal/store"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/chain"
+	"github.com/bridle/bridle/internal/proof/receipt"
+	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 const fixtures = "testdata/v[0-9]*"

@@ -9,13 +9,13 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/approval"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/identity"
-	"github.com/bridle/bridle/internal/logkey"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/logkey"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/webhook"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 // The story that a fixture holds. It may grow, and must keep all that goOn relies on.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/guard"
-	serving "github.com/bridle/bridle/internal/server"
+	"github.com/bridle/bridle/internal/core/engine"
+	serving "github.com/bridle/bridle/internal/entrance/server"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/client"
+	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 // Each purse is a daily budget, so that every fault can meet one that is just running out.

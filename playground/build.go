@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bridle/bridle/internal/look"
+	"github.com/bridle/bridle/internal/entrance/look"
 )
 
 //go:embed web/*.html web/*.css web/*.js

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/testkit/browser"
-	"github.com/bridle/bridle/internal/textio"
 	"github.com/bridle/bridle/playground/internal/trial"
 )
 

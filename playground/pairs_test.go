@@ -88,7 +88,7 @@ type pair struct {
 	holds []string
 }
 
-const ownPairs, guardPairs = "testdata/pairs.txtar", "../internal/guard/testdata/decide/*.txtar"
+const ownPairs, guardPairs = "testdata/pairs.txtar", "../internal/rules/guard/testdata/decide/*.txtar"
 
 func pairs(t *testing.T, pattern string) (all []pair) {
 	for _, files := range sections(t, pattern) {
@@ -116,7 +116,7 @@ func TestAnswersAreTheBinarys(t *testing.T) {
 }
 
 func TestPolicyErrorsAreTheBinarys(t *testing.T) {
-	for _, files := range sections(t, "../internal/guard/testdata/refuse/*.txtar") {
+	for _, files := range sections(t, "../internal/rules/guard/testdata/refuse/*.txtar") {
 		in := texts{string(files[0].Data), `{"tool":"t"}`}
 		report, want := trial.Run(in.policy, in.call), dryRun(t, in).stderr
 		var got []string

@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/textio"
 )
 
 // agrees compares the page's answer, and what it shows of that, with the binary's.

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/cond"
-	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A Spec is a policy in Go. Each field means what its key does in a file, and one left at

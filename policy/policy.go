@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/doc"
-	"github.com/bridle/bridle/internal/guard"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A Policy is a guard policy that has loaded without fault, as Load, Parse and Define return it.

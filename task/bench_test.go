@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

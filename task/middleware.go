@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/run"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 // A Hook is a point in a run at which middleware is asked.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/engine"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/task"
 )

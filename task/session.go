@@ -8,11 +8,11 @@ import (
 	"sync"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/run"
-	"github.com/bridle/bridle/internal/schema"
-	"github.com/bridle/bridle/internal/spec"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/tasks/run"
+	"github.com/bridle/bridle/internal/tasks/schema"
+	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
 // A Session is a run whose steps are your code's, with one budget and one trace. It is for one

@@ -12,11 +12,11 @@ import (
 	"reflect"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/engine"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/run"
-	"github.com/bridle/bridle/internal/schema"
-	"github.com/bridle/bridle/internal/spec"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/tasks/run"
+	"github.com/bridle/bridle/internal/tasks/schema"
+	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
 // Config says how to open a Runner. Spec is required.

@@ -8,8 +8,8 @@ import (
 	"reflect"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 func encode(value any, limits intent.Limits) (jsonv.Value, error) {

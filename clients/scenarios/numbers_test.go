@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
 // The server takes a signature only if the client's canonical form is its own to the byte, and

@@ -14,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
 // A proxy stands before the server for one step, notes what passes, and does the step's faults.

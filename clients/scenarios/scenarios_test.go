@@ -17,9 +17,9 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 // A driver has a client do one order, and returns the result. Both are a line of JSON.

@@ -18,8 +18,8 @@ import (
 
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/doc"
-	"github.com/bridle/bridle/internal/jsonv"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/testkit"
 )
 

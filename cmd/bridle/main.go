@@ -6,7 +6,7 @@ import (
 	"os"
 
 	_ "github.com/bridle/bridle/cmd/bridle/internal/warm"
-	"github.com/bridle/bridle/internal/cli"
+	"github.com/bridle/bridle/internal/entrance/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

@@ -26,8 +26,8 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/wire"
 )
 
 const replicaPolicy = `

@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/bridle/bridle/internal/passkey"
+	"github.com/bridle/bridle/internal/proof/passkey"
 )
 
 // A Passkey is an authenticator and its browser, for tests that need no real one.

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A Field is a text in which something was found.

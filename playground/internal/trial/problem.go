@@ -9,10 +9,10 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/doc"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // The editors.

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/call"
-	"github.com/bridle/bridle/internal/guard"
-	"github.com/bridle/bridle/internal/jsonv"
-	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A Report is all that the page shows. Its texts have no invisible character but line feeds,

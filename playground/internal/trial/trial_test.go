@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/textio"
 )
 
 func TestMain(m *testing.M) { testkit.Main(m) }

@@ -9,8 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/guard"
-	"github.com/bridle/bridle/internal/textio"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A Verdict is a decision as it is shown.

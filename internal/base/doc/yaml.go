@@ -1,0 +1,207 @@
+package doc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+)
+
+func readYAML(text []byte, limits intent.Limits) (*Node, *Problem) {
+	if p := checkEncoding(text); p != nil {
+		return nil, p
+	}
+	if limit := maxValues(limits); countMarks(text) > limit {
+		return nil, &Problem{Message: fmt.Sprintf("it has more of YAML's punctuation marks than the limit of %d", limit) + fewerValues}
+	}
+	// The parser accepts a directive for 1.1 alone. Scalars are resolved here, by 1.2's rules.
+	if i := bytes.Index(text, []byte("%YAML 1.2")); i == 0 || i > 0 && text[i-1] == '\n' {
+		text[i+len("%YAML 1.")] = '1'
+	}
+	dec := yaml.NewDecoder(bytes.NewReader(text))
+	var root *yaml.Node
+	for {
+		var document yaml.Node
+		switch err := dec.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, &Problem{Line: 1, Column: 1, Message: "the file is empty"}
+		case errors.Is(err, io.EOF):
+			c := converter{limits: limits, size: len(text), anchors: map[*yaml.Node]anchor{}}
+			return c.convert(root, 1)
+		case err != nil:
+			return nil, syntaxProblem(err, text)
+		case len(document.Content) == 0 || document.Content[0].Kind == yaml.ScalarNode && document.Content[0].Value == "":
+			// A stray "---" at either end.
+		case root != nil:
+			return nil, problemAt(document.Content[0], "a second YAML document starts here; keep one in each file")
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// countMarks bounds the parser's memory before it starts, since it cannot be stopped midway.
+// Each token and node has one of these marks, or comes next to one.
+func countMarks(text []byte) (n int) {
+	for _, mark := range []byte(`-?:,[]{}#&*!|>'"%`) {
+		n += bytes.Count(text, []byte{mark})
+	}
+	return n + bytes.Count(text, []byte("..."))
+}
+
+func checkEncoding(text []byte) *Problem {
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRune(text[i:])
+		if r == 0 || r == utf8.RuneError && size == 1 {
+			return (&cursor{text: text}).problem(i, "the file is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8")
+		}
+		i += size
+	}
+	return nil
+}
+
+func syntaxProblem(err error, text []byte) *Problem {
+	bad, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Problem{Message: "this is not valid YAML: " + err.Error()}
+	}
+	p := &Problem{Line: bad.Mark.Line, Column: bad.Mark.Column, Message: "this is not valid YAML: " + bad.Message}
+	var line string
+	if lines := strings.Split(string(text), "\n"); p.Line >= 1 && p.Line <= len(lines) {
+		line = lines[p.Line-1]
+	}
+	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
+	case strings.Trim(indent, " ") != "" || strings.Contains(bad.Message, "tab character"):
+		p.Message += "; indent with plain spaces, not tabs or no-break spaces"
+	case strings.HasPrefix(line, "```"):
+		p.Message += "; remove the Markdown fence around it"
+	case bytes.Contains(text, []byte(":\u00a0")):
+		p.Message += "; a colon is followed by a no-break space; retype it as a plain one"
+	case strings.Contains(bad.Message, "anchor") || strings.Contains(bad.ContextMsg, "alias"):
+		p.Message += `; put a pattern that starts with * in quotes, as in "*.example.com"`
+	case bad.ContextMark.Line > 0 && bad.ContextMark.Line != p.Line:
+		p.Message += fmt.Sprintf("; check the indentation, quotes and brackets from line %d on", bad.ContextMark.Line)
+	default:
+		p.Message += "; check the indentation, and quote text that holds a colon, a # or a bracket"
+	}
+	return p
+}
+
+func problemAt(n *yaml.Node, message string) *Problem {
+	return &Problem{Line: n.Line, Column: n.Column, Message: message}
+}
+
+// A converter turns the parser's tree into Nodes, and bounds what aliases expand to.
+type converter struct {
+	limits  intent.Limits
+	anchors map[*yaml.Node]anchor
+	size    int // the file, and every alias so far as if written out
+	weight  int // what has been converted so far, aliases included
+	values  int // how many keys and values that is
+	deepest int
+}
+
+type anchor struct {
+	node                   *Node
+	weight, values, height int
+}
+
+func (c *converter) convert(y *yaml.Node, depth int) (*Node, *Problem) {
+	if y.Kind == yaml.AliasNode {
+		return c.expand(y, depth)
+	}
+	weight, values, deepest := c.weight, c.values, c.deepest
+	c.values++
+	c.weight, c.deepest = c.weight+len(y.Value)+len(", "), depth-1
+	n := &Node{Line: y.Line, Column: y.Column}
+	var p *Problem
+	switch {
+	case c.values > maxValues(c.limits):
+		p = problemAt(y, fmt.Sprintf("it has more keys and values than the limit of %d", maxValues(c.limits))+fewerValues)
+	case y.Style&yaml.TaggedStyle != 0 && y.Tag != "!!str" || y.Tag == "!":
+		p = problemAt(y, "YAML tags are not supported; put text that starts with ! in quotes")
+	case y.Kind == yaml.ScalarNode:
+		p = resolve(n, y)
+	case depth > c.limits.Depth:
+		p = c.tooDeep(y)
+	default:
+		c.deepest = depth
+		p = c.fill(n, y, depth)
+	}
+	if y.Anchor != "" {
+		c.anchors[y] = anchor{n, c.weight - weight, c.values - values, c.deepest - depth + 1}
+	}
+	c.deepest = max(c.deepest, deepest)
+	return n, p
+}
+
+func (c *converter) tooDeep(y *yaml.Node) *Problem {
+	return problemAt(y, fmt.Sprintf("nesting is deeper than the limit of %d", c.limits.Depth))
+}
+
+func (c *converter) expand(alias *yaml.Node, depth int) (*Node, *Problem) {
+	a, done := c.anchors[alias.Alias]
+	c.size, c.weight, c.deepest = c.size+a.weight, c.weight+a.weight, max(c.deepest, depth-1+a.height)
+	switch c.values += a.values; {
+	case !done:
+		return nil, problemAt(alias, "this alias refers to a value that contains it")
+	case c.size > c.limits.Bytes:
+		return nil, problemAt(alias, fmt.Sprintf("aliases expand the file past the limit of %d bytes", c.limits.Bytes))
+	case c.values > maxValues(c.limits):
+		return nil, problemAt(alias, fmt.Sprintf("aliases expand the file past the limit of %d keys and values", maxValues(c.limits)))
+	case c.deepest > c.limits.Depth:
+		return nil, c.tooDeep(alias)
+	}
+	return a.node, nil
+}
+
+func (c *converter) fill(n *Node, y *yaml.Node, depth int) *Problem {
+	children := make([]*Node, len(y.Content))
+	for i, child := range y.Content {
+		var p *Problem
+		if children[i], p = c.convert(child, depth+1); p != nil {
+			return p
+		}
+	}
+	if y.Kind == yaml.SequenceNode {
+		n.Kind, n.Items = jsonv.Array, children
+		return nil
+	}
+	n.Kind = jsonv.Object
+	seen := map[string]bool{}
+	var bases []*Node
+	for i := 0; i < len(children); i += 2 {
+		key, value := children[i], children[i+1]
+		switch {
+		case key.Kind == jsonv.Array || key.Kind == jsonv.Object:
+			return problemAt(y.Content[i], "a key must be text")
+		case seen[key.Text]:
+			return problemAt(y.Content[i], repeated(key.Text))
+		case y.Content[i].Tag == "!!merge" && value.Kind == jsonv.Array:
+			bases = value.Items
+		case y.Content[i].Tag == "!!merge":
+			bases = []*Node{value}
+		default:
+			n.Keys, n.Items = append(n.Keys, key), append(n.Items, value)
+		}
+		seen[key.Text] = true
+	}
+	for _, base := range bases {
+		if base.Kind != jsonv.Object {
+			return problemAt(y, "<< merges a map or a list of maps")
+		}
+		for i, key := range base.Keys {
+			if !seen[key.Text] {
+				n.Keys, n.Items, seen[key.Text] = append(n.Keys, key), append(n.Items, base.Items[i]), true
+			}
+		}
+	}
+	return nil
+}

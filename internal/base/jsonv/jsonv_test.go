@@ -1,0 +1,91 @@
+package jsonv_test
+
+import (
+	"bytes"
+	"math/big"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"pgregory.net/rapid"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/testkit"
+)
+
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+func TestParseRefusesWithTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"a":{"b":1,"\u0062":2}}`: "repeated",
+		"[\"\xff\"]":               "not valid UTF-8",
+		`["\ud800"]`:               "surrogate",
+		`[1e309]`:                  "too large or too small",
+		`[1e-400]`:                 "too large or too small",
+		`[[[[]]]]`:                 "limit of 3",
+		`{} {}`:                    "more text follows",
+		`{"a":`:                    "ends before",
+		``:                         "ends before",
+		`{'a':1}`:                  "straight double quotes",
+		`[1,]`:                     "comma",
+		"[\"a\tb\"]":               "control character",
+		strings.Repeat("1", 401):   "limit of 400",
+	} {
+		if _, err := jsonv.Parse([]byte(text), 3); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestCanonical(t *testing.T) {
+	const text = `{"b":[1.50,-0,1e21,12e-8,9007199254740993,0e999999999999999999999],"a":"\u00e9\n"}`
+	v, err := jsonv.Parse([]byte(text), 8)
+	testkit.Must(t, err)
+	if got, want := string(v.Canonical()), `{"a":"é\n","b":[1.5,0,1e+21,1.2e-7,9007199254740993,0]}`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestNormalKeepsTheValue(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		literal := rapid.StringMatching(`-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?([eE][-+]?[0-9]{1,2})?`).Draw(t, "literal")
+		v, err := jsonv.ParseNumber(literal)
+		testkit.Must(t, err)
+		if want, _ := new(big.Rat).SetString(literal); v.Rat().Cmp(want) != 0 {
+			t.Fatalf("%s became %s", literal, v.Normal())
+		}
+	})
+}
+
+func TestNormalAgreesWithRFC8785OnFloats(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		literal := strconv.FormatFloat(rapid.Float64().Draw(t, "float"), 'e', -1, 64)
+		v, err := jsonv.ParseNumber(literal)
+		testkit.Must(t, err)
+		want := jsontext.Value(literal)
+		if testkit.Must(t, want.Canonicalize()); v.Normal() != string(want) {
+			t.Fatalf("got %s, want %s", v.Normal(), want)
+		}
+	})
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add([]byte(`{"b":[1.0,true,null,{"":"\u2028"}],"a":-1e-7,"A":{}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		v, err := jsonv.Parse(text, 64)
+		if err != nil {
+			return
+		}
+		for _, encoded := range [][]byte{v.Literal(), v.Canonical()} {
+			again, err := jsonv.Parse(encoded, 64)
+			if err != nil && !strings.Contains(err.Error(), "limit of 400") || err == nil && !bytes.Equal(again.Canonical(), v.Canonical()) {
+				t.Fatalf("%s reads back as %s, %v", encoded, again.Canonical(), err)
+			}
+		}
+		merged := v.Rewrite(func([]jsonv.Step, string, bool) string { return "a" })
+		if _, err := jsonv.Parse(merged.Literal(), 64); err != nil || len(merged.Items()) != len(v.Items()) {
+			t.Fatalf("rewriting gave %s, %v", merged.Literal(), err)
+		}
+	})
+}

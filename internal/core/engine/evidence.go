@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/evidence/cases"
+	"github.com/bridle/bridle/internal/evidence/history"
+	"github.com/bridle/bridle/internal/evidence/policydiff"
+	"github.com/bridle/bridle/internal/evidence/widen"
+	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// These bound the evidence of a proposal, whose maker is waiting for the answer.
+const (
+	playTime    = 15 * time.Second // for the tests, and again for the widening analysis
+	replayTime  = 20 * time.Second
+	maxReplayed = 200_000
+	maxExample  = 64 << 10
+	maxEvidence = 12 << 20
+)
+
+// weigh finds what putting ch, whose content is it, in effect would do, and notes in ch what that
+// rests on. It takes no lock. The evidence is nil for what is no policy.
+func (e *Engine) weigh(ctx context.Context, ch *change, it *policyset.Item, tests []byte) (*intent.Evidence, error) {
+	var suite *cases.Suite
+	if len(tests) > 0 && string(tests) != "null" {
+		var err error
+		if suite, err = cases.Load("tests", bytes.NewReader(tests), it, e.Limits()); err != nil {
+			return nil, refuse(intent.CodeBadInput, "%v", err)
+		}
+	}
+	var items []*policyset.Item
+	var size int64
+	var damage error
+	err := e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) (err error) {
+		if err := e.mayPropose(state.Control, *ch); err != nil {
+			return err
+		}
+		ch.Base, ch.Beside, size = ch.current(state.Control), ch.beside(effective(state.Control)), state.Seal.Size
+		if it.Guard != nil || it.Action != nil {
+			items, err = e.approved(tx, state.Control)
+		}
+		if isRefusal(err) { // A new version is the way to replace a damaged one.
+			damage, err = err, nil
+		}
+		return err
+	})
+	if err != nil || it.Guard == nil && it.Action == nil {
+		return nil, err
+	}
+	old, others := policyset.Without(items, it)
+	ev := new(intent.Evidence)
+	if old != nil {
+		ev.Diff = policydiff.Edits(old.Content, it.Content)
+	}
+	if suite != nil {
+		if ev.Tests, err = runTests(ctx, suite, others); err != nil {
+			return nil, err
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, playTime)
+	defer cancel()
+	answer := widening(limited, old, it, others)
+	if damage != nil {
+		answer = widen.Answer{Widens: widen.Unknown, Why: "some of what is in effect was left out: " + damage.Error()}
+	}
+	if ev.Widens, ev.Why, ev.Example = answer.Widens, answer.Why, string(answer.Example.Literal()); len(ev.Example) > maxExample {
+		ev.Why, ev.Example = ev.Why+"; the example is too long to keep, and `bridle policy diff` shows it", ""
+	}
+	return ev, e.replayLatest(ctx, ev, Comparison{Old: old, New: it, Others: others, Limits: e.Limits()}, size)
+}
+
+func runTests(ctx context.Context, suite *cases.Suite, others []*policyset.Item) (*intent.TestReport, error) {
+	limited, cancel := context.WithTimeout(ctx, playTime)
+	defer cancel()
+	report, err := suite.Run(Player(limited, others))
+	if err != nil && ctx.Err() == nil && limited.Err() != nil {
+		return nil, refuse(intent.CodeTooLarge, "the tests take longer than the limit of %v; send fewer", playTime)
+	}
+	for i := range report.Cases {
+		report.Cases[i].Line = 0 // It is not that of the maker's file.
+	}
+	return &report, err
+}
+
+func (e *Engine) replayLatest(ctx context.Context, ev *intent.Evidence, c Comparison, size int64) (err error) {
+	from, reached, deadline := max(0, size-maxReplayed), size, time.Now().Add(replayTime)
+	ev.Flips, ev.Replay, err = c.Replay(ctx, func(yield func(*history.Entry, error) bool) {
+		for entry, err := range history.FromLog(e.Decisions(ctx, audit.Query{From: from, To: size})) {
+			if err == nil && time.Now().After(deadline) {
+				reached = entry.Record.Seq
+				return
+			}
+			if !yield(entry, err) {
+				return
+			}
+		}
+	})
+	if from > 0 || reached < size {
+		ev.Replay.Partial = fmt.Sprintf("just records %d to %d of %d were replayed; `bridle policy diff` replays them all", from, reached-1, size)
+	}
+	return err
+}
+
+// widening compares a new guard policy for one agent with the policy that covers that agent now.
+func widening(ctx context.Context, old, next *policyset.Item, others []*policyset.Item) widen.Answer {
+	if old == nil && next.Guard != nil && next.Guard.Agent.Literal() {
+		if set, err := policyset.New(others, next.Guard.Limits); err == nil && set.For(string(next.Guard.Agent)).Approval != 0 {
+			old = set.For(string(next.Guard.Agent))
+			others = slices.DeleteFunc(slices.Clone(others), func(it *policyset.Item) bool { return it.Guard != nil })
+		}
+	}
+	return widen.Compare(old, next, others, Player(ctx, others))
+}

@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// Report records, once, how the call that a record released has ended.
+func (e *Engine) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
+	return e.report(ctx, record, outcome, false)
+}
+
+// Conclude is Report for a call that was for a connector.
+func (e *Engine) Conclude(ctx context.Context, d Dispatch, outcome intent.Outcome) error {
+	return e.report(ctx, d.Record, outcome, true)
+}
+
+func (e *Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool) error {
+	if outcome != intent.Succeeded && outcome != intent.Failed && outcome != intent.Unknown {
+		return refuse(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
+	}
+	if record <= 0 {
+		return refuse(intent.CodeBadInput, "record must be that of the decision which released the call")
+	}
+	return e.write(ctx, func(b *batch) error {
+		r, err := ledger.Read(b.Store, record)
+		if err != nil {
+			return err
+		}
+		if r == nil || !e.sees(r.Agent) || r.Type != audit.Decision || r.Action != intent.Allow && r.Action != intent.Redact && r.Code != intent.CodeAskUser {
+			return refuse(intent.CodeNotFound, "record %d is not the release of a call", record)
+		}
+		if r.Executed != executed {
+			return refuse(intent.CodeForbidden, "record %d went to a connector, so its outcome is the server's to record", record)
+		}
+		if earlier, err := outcomeOf(b.Store, record); err != nil {
+			return err
+		} else if earlier != "" {
+			return refuse(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
+		}
+		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: e.by()}, nil)
+		return err
+	})
+}
+
+// outcomeOf returns "" if none has been reported.
+func outcomeOf(tx *store.Tx, record int64) (intent.Outcome, error) {
+	rows, err := tx.Records(store.Filter{From: record, About: record, Type: string(audit.Outcome)}, 1)
+	if len(rows) == 0 {
+		return "", err
+	}
+	r, err := audit.Parse(rows[0].Body)
+	return r.Outcome, err
+}

@@ -1,0 +1,161 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/core/budget"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/ledger"
+)
+
+// maxBatch bounds how long one commit keeps other processes waiting.
+const maxBatch = 1000
+
+var errClosed = errors.New("the store has been closed")
+
+// A batch is one transaction, shared by the jobs that were waiting when it began.
+type batch struct {
+	*ledger.Tx
+	budgets *budget.Book
+	// checked holds the changes whose records have been found intact.
+	checked map[string]bool
+	// ruling is the memory of each decision in turn.
+	ruling ruling
+}
+
+// A job runs inside a batch, and sees what the jobs before it did. An *intent.Error from run is
+// the job's own answer, and must come before it writes. Any other means that the store
+// failed, and refuses the whole batch.
+type job struct {
+	ctx  context.Context
+	run  func(*batch) error
+	done chan struct{}
+	err  error
+	// taken is set by whichever comes sooner: the batch, or the caller giving up.
+	taken atomic.Bool
+}
+
+// wait returns nil once what the job wrote is durable. A caller can give up on a job until
+// it runs, and no later, so that the log holds no release which nobody was told of.
+func (j *job) wait() error {
+	select {
+	case <-j.done:
+	case <-j.ctx.Done():
+		if j.taken.CompareAndSwap(false, true) {
+			return context.Cause(j.ctx)
+		}
+		<-j.done
+	}
+	return j.err
+}
+
+// A queue commits jobs in the order of their submission, many to one sync.
+type queue struct {
+	mu      sync.RWMutex
+	closed  bool
+	jobs    chan *job
+	drained chan struct{}
+}
+
+func startQueue(log *ledger.Writer) *queue {
+	q := &queue{jobs: make(chan *job, 2*maxBatch), drained: make(chan struct{})}
+	go func() {
+		defer close(q.drained)
+		for first := range q.jobs {
+			q.commit(log, first)
+		}
+	}()
+	return q
+}
+
+// submit blocks while the queue is full.
+func (q *queue) submit(ctx context.Context, run func(*batch) error) *job {
+	j := &job{ctx: ctx, run: run, done: make(chan struct{})}
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	if q.closed {
+		j.err = errClosed
+		close(j.done)
+		return j
+	}
+	select {
+	case q.jobs <- j:
+	case <-ctx.Done():
+	}
+	return j
+}
+
+func (q *queue) commit(log *ledger.Writer, first *job) {
+	jobs := []*job{first}
+	gather := func() {
+		for len(jobs) < maxBatch && len(q.jobs) > 0 {
+			jobs = append(jobs, <-q.jobs)
+		}
+	}
+	gather() // so that if the store is down, all who wait are refused at once
+	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
+		b := &batch{Tx: tx, budgets: budget.Open(tx.Store, tx.Now), checked: map[string]bool{}}
+		for i := 0; ; i++ {
+			if i == len(jobs) { // Jobs that have come since, or are just about to, can still share this sync.
+				runtime.Gosched()
+				if gather(); i == len(jobs) {
+					return b.budgets.Close()
+				}
+			}
+			j := jobs[i]
+			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {
+				j.err = context.Cause(j.ctx)
+				continue
+			}
+			if j.err = j.run(b); j.err != nil && !isRefusal(j.err) {
+				return j.err
+			}
+		}
+	})
+	for _, j := range jobs {
+		if err != nil {
+			j.err = err
+		}
+		close(j.done)
+	}
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	if !q.closed {
+		q.closed = true
+		close(q.jobs)
+	}
+	q.mu.Unlock()
+	<-q.drained
+}
+
+// enqueue submits a job for the engine's caller, whose key is checked again under the lock.
+func (e *Engine) enqueue(ctx context.Context, fn func(*batch) error) *job {
+	return e.queue.submit(ctx, func(b *batch) error {
+		if e.caller != nil && !identity.Holds(b.Control(), e.caller.Name, e.keyHash) {
+			return errUnauthorized
+		}
+		return fn(b)
+	})
+}
+
+// write runs one job and waits for it.
+func (e *Engine) write(ctx context.Context, fn func(*batch) error) error {
+	return e.enqueue(ctx, fn).wait()
+}
+
+func refuse(code, format string, args ...any) error {
+	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[*intent.Error](err)
+	return ok
+}

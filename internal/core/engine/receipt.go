@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"encoding/hex"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/proof/receipt"
+	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// Receipt returns the evidence for one decision.
+func (e *Engine) Receipt(ctx context.Context, seq int64) (file []byte, _ error) {
+	err := e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) error {
+		entries, err := evidence(tx, seq)
+		if err != nil {
+			return err
+		}
+		r := receipt.Receipt{V: receipt.Version, Decision: seq, Checkpoint: state.Checkpoint()}
+		for _, at := range slices.Sorted(maps.Keys(entries)) {
+			proof, err := state.Prove(tx, entries[at].Record)
+			if err != nil {
+				return err
+			}
+			r.Entries = append(r.Entries, receipt.Entry{
+				Record: string(entries[at].Raw), Proof: proof, Call: string(entries[at].Stored), Salt: hex.EncodeToString(entries[at].Salt),
+			})
+		}
+		file, err = r.Sign(state.Keys())
+		return err
+	})
+	return file, err
+}
+
+// evidence gathers a decision, its outcome, whatever those refer to, the keys of the people
+// in them, and the history of the log's own key.
+func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
+	if decision, err := ledger.Read(tx, seq); err != nil {
+		return nil, err
+	} else if decision == nil || decision.Type != audit.Decision {
+		return nil, refuse(intent.CodeNotFound, "record %d is not a decision; `bridle audit list` shows them", seq)
+	}
+	wanted, enrolled := []int64{0, seq}, map[string][]int64{}
+	for _, f := range []store.Filter{{Type: string(audit.Outcome), About: seq}, {Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: seq}} {
+		rows, err := tx.Records(f, math.MaxInt32)
+		if err != nil {
+			return nil, err
+		}
+		for _, row := range rows {
+			if r, _ := audit.Parse(row.Body); r.Identity != nil {
+				enrolled[r.Identity.Name] = append(enrolled[r.Identity.Name], row.Seq)
+			} else {
+				wanted = append(wanted, row.Seq)
+			}
+		}
+	}
+	entries := map[int64]*ledger.Entry{}
+	for i := 0; i < len(wanted); i++ {
+		if entries[wanted[i]] != nil {
+			continue
+		}
+		entry, err := ledger.Read(tx, wanted[i])
+		if err != nil {
+			return nil, err
+		} else if entry == nil {
+			return nil, refuse(intent.CodeUnavailable, "record %d is missing; run `bridle audit verify`", wanted[i])
+		}
+		entries[wanted[i]] = entry
+		if wanted = append(wanted, entry.About); entry.Seq == seq {
+			wanted = slices.Concat(wanted, entry.Approvals, entry.Changes)
+		}
+		if before, _ := slices.BinarySearch(enrolled[entry.By], entry.Seq); before > 0 && entry.Signature != "" {
+			wanted = append(wanted, enrolled[entry.By][before-1])
+		}
+	}
+	return entries, nil
+}

@@ -1,0 +1,163 @@
+package webhook
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// Config describes one webhook.
+type Config struct {
+	URL string
+	// Secret is "whsec_" and base64, as in Standard Webhooks. Slack needs none.
+	Secret string
+	// Slack sends {"text": ...}, as its incoming webhooks take.
+	Slack bool
+}
+
+// A Hook delivers one webhook's notices. Replicas with the same URL share the work.
+type Hook struct {
+	config Config
+	id     string
+	host   string // all of the URL that is logged, since the rest may be a secret
+	key    []byte
+}
+
+const (
+	timeout = 10 * time.Second
+	// lease keeps other replicas off a notice that is being sent. If the sender dies, they retry it.
+	lease = 3 * timeout
+)
+
+var sender = &http.Client{
+	Timeout:       timeout,
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// New checks c.
+func New(c Config) (*Hook, error) {
+	u, err := url.Parse(c.URL)
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
+		return nil, errors.New("a webhook's URL must start with https:// or http://")
+	}
+	sum := sha256.Sum256(fmt.Append(nil, c.Slack, c.URL))
+	h := &Hook{config: c, id: hex.EncodeToString(sum[:16]), host: u.Host}
+	if h.key, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(c.Secret, "whsec_")); (c.Secret != "" || !c.Slack) && (err != nil || len(h.key) < 24) {
+		return nil, errors.New("a webhook needs BRIDLE_WEBHOOK_SECRET: whsec_ and then what `openssl rand -base64 32` prints")
+	}
+	return h, nil
+}
+
+// Subscribe has notices queued for h, by every process on the store.
+func (h *Hook) Subscribe(ctx context.Context, db *store.DB) error {
+	return db.Write(ctx, func(tx *store.Tx) error {
+		return tx.Subscribe(h.id, tx.Now.UnixMicro(), tx.Now.Add(-patience).UnixMicro())
+	})
+}
+
+// Run delivers notices until ctx ends, and tells tried of each attempt's result.
+func (h *Hook) Run(ctx context.Context, db *store.DB, log *slog.Logger, tried func(delivered bool)) {
+	poll, renew := time.NewTicker(250*time.Millisecond), time.NewTicker(time.Hour)
+	defer poll.Stop()
+	defer renew.Stop()
+	// A write that has begun is finished, and the store's own failures are logged elsewhere.
+	steady := context.WithoutCancel(ctx)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-renew.C:
+			_ = h.Subscribe(steady, db)
+		case <-poll.C:
+			for n := h.claim(steady, db); n != nil; n = h.claim(steady, db) {
+				err := h.deliver(ctx, db, n)
+				if tried(err == nil); err != nil {
+					log.Warn("webhook not delivered", "host", h.host, "record", n.Record, "attempt", n.Attempts, "error", err)
+					break
+				}
+			}
+		}
+	}
+}
+
+// claim leases the next notice that is due. It looks first without the lock, which decisions need.
+func (h *Hook) claim(ctx context.Context, db *store.DB) (n *store.Notice) {
+	if db.Read(ctx, func(tx *store.Tx) (err error) {
+		n, err = tx.DueNotice(h.id, time.Now().UnixMicro())
+		return err
+	}) != nil || n == nil {
+		return nil
+	}
+	if db.Write(ctx, func(tx *store.Tx) (err error) {
+		if n, err = tx.DueNotice(h.id, tx.Now.UnixMicro()); n == nil {
+			return err
+		}
+		n.Due, n.Attempts = tx.Now.Add(lease).UnixMicro(), n.Attempts+1
+		return tx.DeferNotice(h.id, *n)
+	}) != nil {
+		return nil
+	}
+	return n
+}
+
+// deliver sends n, and drops it or sets when to try again: in a second, doubling up to an hour.
+func (h *Hook) deliver(ctx context.Context, db *store.DB, n *store.Notice) error {
+	var content notice
+	failed := json.Unmarshal([]byte(n.Body), &content)
+	if failed == nil {
+		failed = h.send(ctx, content, []byte(n.Body))
+	}
+	return errors.Join(failed, db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		if failed == nil || tx.Now.Sub(content.Timestamp) > patience {
+			return tx.DropNotice(h.id, n.Record)
+		}
+		n.Due = tx.Now.Add(min(time.Second<<min(n.Attempts-1, 12), time.Hour)).UnixMicro()
+		return tx.DeferNotice(h.id, *n)
+	}))
+}
+
+func (h *Hook) send(ctx context.Context, n notice, body []byte) (err error) {
+	if h.config.Slack {
+		if body, err = n.slack(); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.config.URL, bytes.NewReader(body))
+	if err != nil {
+		return errors.New("its URL cannot be requested")
+	}
+	id, now := fmt.Sprintf("%s_%d", n.Data.ApprovalID, n.Data.Record), strconv.FormatInt(time.Now().Unix(), 10)
+	request.Header.Set("Content-Type", "application/json")
+	if len(h.key) > 0 {
+		mac := hmac.New(sha256.New, h.key)
+		fmt.Fprintf(mac, "%s.%s.%s", id, now, body)
+		request.Header.Set("Webhook-Id", id)
+		request.Header.Set("Webhook-Timestamp", now)
+		request.Header.Set("Webhook-Signature", "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)))
+	}
+	response, err := sender.Do(request)
+	if err != nil {
+		return cmp.Or(errors.Unwrap(err), err) // without the URL
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %d", response.StatusCode)
+	}
+	return nil
+}

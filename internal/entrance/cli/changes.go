@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/words"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/policyset"
+)
+
+type proposeCmd struct {
+	File   string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
+	Reason string `required:"" help:"Why, for the person who checks it and for the log."`
+	Tests  string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+}
+
+// proposal checks the tests here too, where their faults have places.
+func (c *proposeCmd) proposal(a *app) (p intent.Proposal, _ error) {
+	it, err := a.readItem(c.File)
+	if err != nil {
+		return p, err
+	}
+	a.warn(it.Warnings)
+	p = intent.Proposal{Kind: it.Kind, Reason: c.Reason, Content: it.Content}
+	if c.Tests == "" && !isStdin(c.File) {
+		c.Tests, err = policyset.TestsOf(c.File)
+	}
+	if c.Tests == "" || err != nil {
+		return p, err
+	}
+	suite, err := a.readSuite(c.Tests, it)
+	if err == nil {
+		p.Tests = suite.Content
+	}
+	return p, err
+}
+
+func (c *proposeCmd) Run(a *app) error {
+	proposal, err := c.proposal(a)
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		a.warnAs("", problems)
+		return exitFailed
+	} else if err != nil {
+		return err
+	}
+	return a.writing(func(b backend.Backend) error {
+		// On a store the API key still says who proposes, since the approver must be another.
+		if e, local := b.(*engine.Engine); local {
+			if b, err = e.As(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), true); err != nil {
+				return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
+			}
+		}
+		change, err := b.Propose(a.ctx, proposal)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, withPendingID(change))
+			return nil
+		}
+		if change.Evidence != nil {
+			a.line("Evidence: %s", words.Evidence(change.Evidence))
+		}
+		a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
+		a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
+		return nil
+	})
+}
+
+type pendingCmd struct {
+	ID  string `arg:"" optional:"" help:"Show this change with its content and evidence."`
+	All bool   `help:"List answered changes too."`
+}
+
+func (c *pendingCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		if c.ID != "" {
+			change, err := b.Change(a.ctx, c.ID)
+			if err == nil && a.JSON {
+				printJSON(a.printer, withPendingID(change))
+			} else if err == nil {
+				err = a.change(change, a.argumentsIn(b))
+			}
+			return err
+		}
+		status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON"}}
+		if c.All {
+			status = ""
+		}
+		for change, err := range b.Changes(a.ctx, status, 0) {
+			if err != nil {
+				return err
+			}
+			if a.JSON {
+				printJSON(a.printer, withPendingID(change))
+			}
+			rows = append(rows, []string{change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, words.Evidence(change.Evidence), change.Reason})
+		}
+		if a.JSON {
+			return nil
+		}
+		return a.columns(rows, "change", b.Store())
+	})
+}
+
+func withPendingID(c intent.Change) wire.PolicyChange {
+	return wire.PolicyChange{PendingID: c.ID, Change: c}
+}
+
+func (p *printer) change(c intent.Change, arguments func(record int64) []byte) error {
+	p.line("Change    %s, %s", c.ID, words.Standing(c))
+	p.line("Of        %s %s %s", c.Kind, c.Name, c.Version)
+	if c.Base != "" {
+		p.line("Replaces  %s", c.Base)
+	}
+	p.line("Proposed  by %s at %s: %s", c.ProposedBy, c.Proposed.Format(time.RFC3339), c.Reason)
+	p.line("Content")
+	if err := p.indented(c.Content); err != nil || c.Evidence == nil {
+		return err
+	}
+	if c.Stale {
+		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
+	}
+	p.evidence(c.Evidence, c.Base == "", arguments)
+	return nil
+}
+
+type (
+	approveChangeCmd struct {
+		Flags answerCmd `embed:""`
+	}
+	rejectChangeCmd struct {
+		Flags answerCmd `embed:""`
+	}
+)
+
+func (c *approveChangeCmd) Run(a *app) error { return c.Flags.answerChange(a, intent.Approve) }
+func (c *rejectChangeCmd) Run(a *app) error  { return c.Flags.answerChange(a, intent.Reject) }
+
+func (c *answerCmd) answerChange(a *app, verdict intent.Verdict) error {
+	return a.writing(func(b backend.Backend) error {
+		change, err := b.Change(a.ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		if change.Status != intent.ChangePending {
+			return &intent.Error{Code: intent.CodeConflict, Message: "change " + change.ID + " is already " + string(change.Status)}
+		}
+		signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(b)) },
+			func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
+		if err != nil {
+			return err
+		}
+		if change, err = b.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, withPendingID(change))
+		} else {
+			a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
+		}
+		return nil
+	})
+}
+
+type policyVerifyCmd struct {
+	Dir string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
+}
+
+func (c *policyVerifyCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		files, mismatches, err := a.compare(b, c.Dir)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, struct {
+				OK         bool     `json:"ok"`
+				Mismatches []string `json:"mismatches"`
+			}{mismatches == nil, mismatches})
+		} else if mismatches == nil {
+			a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, b.Store())
+		}
+		for i := 0; i < len(mismatches) && !a.JSON; i++ {
+			a.line("%s", mismatches[i])
+		}
+		if mismatches != nil {
+			return exitFailed
+		}
+		return nil
+	})
+}
+
+// compare says how a folder differs from what was approved. A file that does not load differs.
+func (a *app) compare(b backend.Backend, dir string) (files int, mismatches []string, _ error) {
+	items, err := policyset.ReadFolder(dir, a.limits())
+	problems, faulty := errors.AsType[doc.Problems](err)
+	if err != nil && !faulty {
+		return 0, nil, err
+	}
+	for _, p := range problems {
+		mismatches = append(mismatches, p.String())
+	}
+	var approved []intent.Change
+	for change, err := range b.Changes(a.ctx, intent.ChangeApproved, 0) {
+		if err != nil {
+			return 0, nil, err
+		}
+		approved = append(approved, change)
+	}
+	return len(items), append(mismatches, policyset.Mismatches(items, approved)...), nil
+}

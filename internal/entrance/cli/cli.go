@@ -1,0 +1,215 @@
+// Package cli is the bridle command: flags in, text out, and no decision of its own.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/editor"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/rules/call"
+)
+
+type commands struct {
+	Globals
+
+	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Demo      demoCmd      `cmd:"" help:"Try the console, with a scripted agent and a temporary store."`
+	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent or from an MCP server's tools."`
+	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`
+	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
+	Task      runCmd       `cmd:"" name:"run" help:"Put a task to a model, and check and repair its answer."`
+	Result    resultCmd    `cmd:"" help:"Show a run, as a person has answered it if it was escalated."`
+	Expr      exprCmd      `cmd:"" help:"Evaluate an expression, as a task's rule would."`
+	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
+	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Guard an MCP server's tools, as a proxy."`
+	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
+	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
+	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
+	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
+	Status    statusCmd    `cmd:"" help:"Show the store's decisions and freezes."`
+	Policy    policyCmd    `cmd:"" help:"Work on policies."`
+	Audit     auditCmd     `cmd:"" help:"Read and verify the log."`
+
+	Version    versionCmd    `cmd:"" help:"Print the version, and the formats that it reads. So does --version."`
+	Completion completionCmd `cmd:"" help:"Print the script that completes bridle's commands in a shell."`
+	Complete   completeCmd   `cmd:"" name:"__complete" hidden:""`
+}
+
+// Globals are the flags of every command.
+type Globals struct {
+	JSON     bool   `help:"Print JSON: one value, or one a line for streams and lists."`
+	Data     string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: one for this project in your state directory."`
+	Database string `group:"Store" env:"BRIDLE_DATABASE" placeholder:"URL" help:"A PostgreSQL database, in place of a folder."`
+	Server   string `group:"Store" env:"BRIDLE_SERVER" placeholder:"URL" help:"A server, in place of a store. The API key is read from BRIDLE_API_KEY."`
+	KeyFile  string `group:"Store" env:"BRIDLE_KEY_FILE" placeholder:"FILE" help:"The secret that signs the log. Default: bridle.key in the store's folder."`
+
+	MaxBytes      uint32 `group:"Limits" env:"BRIDLE_MAX_BYTES" placeholder:"N" help:"Size of a call or a policy (4 MiB), or of a scanned file (64 MiB)."`
+	MaxDepth      uint16 `group:"Limits" env:"BRIDLE_MAX_DEPTH" placeholder:"N" help:"Nesting of objects and lists (64)."`
+	MaxExprLength uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_LENGTH" placeholder:"N" help:"Characters in an expression (10000)."`
+	MaxExprCost   uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_COST" placeholder:"N" help:"Work of one expression, in CEL's cost units (100000)."`
+}
+
+// An app is what a command runs with.
+type app struct {
+	Globals
+	*printer
+	ctx context.Context
+}
+
+// An exit is a status that has been explained already.
+type exit int
+
+const (
+	exitFailed   exit = 1 // a check failed, or a request was refused
+	exitUnusable exit = 2 // could not run, or bad input
+)
+
+func (e exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func (e exit) orNil() error {
+	if e == 0 {
+		return nil
+	}
+	return e
+}
+
+func newParser(root *commands) *kong.Kong {
+	return kong.Must(root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes, "schemaKinds": editor.Kinds},
+		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+}
+
+// Model describes every command, flag and argument.
+func Model() *kong.Node { return newParser(new(commands)).Model.Node }
+
+// misuse points from a parser's error to the help of the command that was meant.
+func misuse(err error) error {
+	command, message := "bridle", call.Label(err.Error())
+	if failure, ok := errors.AsType[*kong.ParseError](err); ok && failure.Context != nil && failure.Context.Selected() != nil {
+		command = failure.Context.Selected().FullPath()
+	}
+	if strings.HasSuffix(message, "?") { // It suggests the fix.
+		return errors.New(message)
+	}
+	return fmt.Errorf("%s; see `%s --help`", message, command)
+}
+
+// Main runs the command line and returns its exit status.
+func Main(args []string) int {
+	var root commands
+	var parser *kong.Kong
+	if isHookEvent(args) {
+		parser, args = hookParser(&root.Globals, args[1]), args[1:]
+	} else {
+		parser = newParser(&root)
+	}
+	if len(args) == 0 || args[0] == "help" {
+		args = append([]string{"--help"}, args[min(1, len(args)):]...) // At the end it could follow --, and be an argument.
+	} else if args[0] == "--version" {
+		args = append([]string{"version"}, args[1:]...)
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		return report(misuse(err))
+	}
+	a := &app{Globals: root.Globals, printer: newPrinter(), ctx: context.Background()}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		// The largest input is up to 64 times its size when parsed, and garbage would double that.
+		debug.SetMemoryLimit(80 * int64(max(a.limits().Bytes, intent.Limits{}.OrDefault().Bytes)))
+	}
+	err = command.Run(a)
+	if failed := a.flush(); failed != nil {
+		err = failed
+	}
+	return report(err)
+}
+
+var refusals = []string{intent.CodeUnauthorized, intent.CodeForbidden, intent.CodeNotFound, intent.CodeConflict}
+
+func report(err error) int {
+	if err == nil {
+		return 0
+	}
+	if status, ok := errors.AsType[exit](err); ok {
+		return int(status)
+	}
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		fmt.Fprintln(os.Stderr, problems)
+		return int(exitUnusable)
+	}
+	fmt.Fprintln(os.Stderr, "bridle:", textio.Visible(strings.ReplaceAll(err.Error(), "\n", "; ")))
+	if refusal, ok := errors.AsType[*intent.Error](err); ok && slices.Contains(refusals, refusal.Code) {
+		return int(exitFailed)
+	}
+	return int(exitUnusable)
+}
+
+func (a *app) limits() intent.Limits {
+	return intent.Limits{
+		Bytes: int(a.MaxBytes), Depth: int(a.MaxDepth), ExprLength: int(a.MaxExprLength), ExprCost: int(a.MaxExprCost),
+	}.OrDefault()
+}
+
+// with runs fn on the store or the server that the flags name.
+func (a *app) with(c engine.Config, fn func(backend.Backend) error) error {
+	c.Data, c.Database, c.KeyFile = a.Data, a.Database, a.KeyFile
+	c.Limits = a.limits()
+	b, err := backend.Open(a.ctx, c, a.Server, os.Getenv("BRIDLE_API_KEY"))
+	if err != nil {
+		return err
+	}
+	return cmp.Or(fn(b), b.Close())
+}
+
+// onStore is with for what cannot be done through a server.
+func (a *app) onStore(c engine.Config, fn func(*engine.Engine) error) error {
+	if a.Server != "" && a.Data == "" && a.Database == "" {
+		return errors.New("this command works on a store, not through a server; give --data or --database")
+	}
+	a.Server = ""
+	return a.with(c, func(b backend.Backend) error { return fn(b.(*engine.Engine)) })
+}
+
+func (a *app) reading(fn func(backend.Backend) error) error {
+	return a.with(engine.Config{Access: engine.Read}, fn)
+}
+
+func (a *app) writing(fn func(backend.Backend) error) error {
+	return a.with(engine.Config{Access: engine.Write}, fn)
+}
+
+func isStdin(path string) bool { return path == "" || path == "-" }
+
+// open opens a file argument.
+func open(path string) (io.ReadCloser, error) {
+	if isStdin(path) {
+		return io.NopCloser(os.Stdin), nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder; name a file", path)
+	}
+	return os.Open(path)
+}
+
+// nameOf is how messages refer to a file argument.
+func nameOf(path string) string {
+	if isStdin(path) {
+		return "stdin"
+	}
+	return call.Label(path)
+}

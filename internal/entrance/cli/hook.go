@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/hook"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/project"
+)
+
+type hookCmd struct {
+	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a coding agent's settings."`
+	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a coding agent's settings."`
+	Doctor    hookDoctorCmd    `cmd:"" help:"Check the installed hooks, and show that each denies a forbidden call."`
+
+	ClaudeCode hookAnswerCmd `cmd:"" help:"Answer an event of Claude Code, on standard input."`
+	Codex      hookAnswerCmd `cmd:"" help:"Answer an event of Codex."`
+	Gemini     hookAnswerCmd `cmd:"" help:"Answer an event of Gemini CLI."`
+	Cursor     hookAnswerCmd `cmd:"" help:"Answer an event of Cursor."`
+}
+
+// hookFlags say how a hook decides.
+type hookFlags struct {
+	adapterFlags
+	Wait time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
+}
+
+func (f *hookFlags) config(a *app) (engine.Config, error) {
+	c, err := f.load(a)
+	c.Wait = f.Wait
+	return c, cmp.Or(checkWait(f.Wait), err)
+}
+
+type hookAnswerCmd struct{ hookFlags }
+
+func isHookEvent(args []string) bool {
+	return len(args) > 1 && args[0] == "hook" && slices.ContainsFunc(hook.Hosts, func(h *hook.Host) bool { return h.Name == args[1] })
+}
+
+// hookParser knows one host's command alone. Building all the others would slow every hook.
+func hookParser(g *Globals, host string) *kong.Kong {
+	return kong.Must(g, kong.Name("bridle hook"), kong.DynamicCommand(host, "Answer one of the host's events, on standard input.", "", &hookAnswerCmd{}))
+}
+
+// Run exits with 0 or 2 alone. A host takes any other status as leave to run the tool.
+func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
+	host, err := hook.Named(parsed.Selected().Name)
+	if err != nil {
+		return err
+	}
+	answer, err := hook.Answer(a.ctx, hook.Config{
+		Host: host, Limits: a.limits(), Wait: c.Wait, Enter: a.enter,
+		Open: func() (hook.Site, error) { return c.open(a) },
+	}, os.Stdin)
+	if err != nil {
+		report(err)
+		return exitUnusable
+	}
+	if len(answer) > 0 {
+		a.rawJSON(answer)
+	}
+	return nil
+}
+
+// enter moves to a project, and returns the folder for its hooks' notes.
+func (a *app) enter(dir string) (notes string, err error) {
+	if dir != "" {
+		if err := os.Chdir(dir); err != nil {
+			return "", fmt.Errorf("entering the project: %w", err)
+		}
+	}
+	if notes = a.Data; notes == "" {
+		notes, err = project.DataDir()
+	}
+	return filepath.Join(notes, "hooks"), err
+}
+
+func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
+	config, err := c.config(a)
+	if err != nil {
+		return site, err
+	}
+	if site.Machine, err = a.machine(c.Policy, c.Policies); err != nil {
+		return site, err
+	}
+	site.Policy = config.Policy
+	site.Backend, err = backend.Open(a.ctx, config, a.Server, os.Getenv("BRIDLE_API_KEY"))
+	return site, err
+}

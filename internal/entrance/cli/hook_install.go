@@ -1,0 +1,173 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/bridle/bridle/internal/entrance/hook"
+	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
+)
+
+// hookPlace names one settings file.
+type hookPlace struct {
+	Host string `arg:"" complete:"hosts" help:"claude-code, codex, gemini or cursor."`
+	User bool   `help:"Use your own settings, for every project, in place of this project's."`
+}
+
+func (p hookPlace) find() (*hook.Host, string, error) {
+	host, err := hook.Named(p.Host)
+	if err != nil {
+		return nil, "", err
+	}
+	m, err := local.Here()
+	if p.User && err == nil && m.Home == "" {
+		err = errors.New("your home folder is not known; set HOME")
+	}
+	if p.User {
+		return host, host.UserFile(m.Home), err
+	}
+	return host, host.ProjectFile(m.Root), err
+}
+
+// program returns this binary by the path that it was started with, if that still leads to it.
+// A package manager keeps such a link across upgrades, and not the file behind it.
+func program() (string, error) {
+	running, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if started, err := exec.LookPath(os.Args[0]); err == nil && hook.SameFile(started, running) {
+		return filepath.Abs(started)
+	}
+	return running, nil
+}
+
+type settingsResult struct {
+	File    string `json:"file"`
+	Changed bool   `json:"changed"`
+}
+
+type hookInstallCmd struct {
+	hookPlace
+	hookFlags
+}
+
+func (c *hookInstallCmd) Run(a *app) error {
+	host, path, err := c.find()
+	if err != nil {
+		return err
+	}
+	config, err := c.config(a) // A hook that cannot load its policy would deny every call.
+	if err != nil {
+		return err
+	}
+	words, err := c.words(a)
+	if err != nil {
+		return err
+	}
+	changed, err := host.Install(path, words)
+	if err != nil {
+		return err
+	}
+	a.warnIdle(config.Policy)
+	switch {
+	case a.JSON:
+		printJSON(a.printer, settingsResult{path, changed})
+	case changed:
+		a.line("Installed the hook in %s.", path)
+		a.line("%s Check it with `bridle hook doctor`.", host.Advice)
+	default:
+		a.line("The hook is already installed in %s.", path)
+	}
+	return nil
+}
+
+// words returns the hook's command. It spells out each setting, with whole paths, since a host
+// has its own environment and working directory.
+func (c *hookInstallCmd) words(a *app) ([]string, error) {
+	self, err := program()
+	if err = cmp.Or(err, c.checkSettings(a)); err != nil {
+		return nil, err
+	}
+	if strings.Contains(self, string(filepath.Separator)+"go-build") {
+		return nil, errors.New("`go run` deletes this program when it ends; use `go install`, and run that")
+	}
+	words := []string{self, "hook", c.Host}
+	for _, flag := range [][2]string{{"--policy", c.Policy}, {"--policies", c.Policies}, {"--data", a.Data}, {"--key-file", a.KeyFile}} {
+		if flag[1] != "" {
+			path, err := filepath.Abs(flag[1])
+			if err != nil {
+				return nil, err
+			}
+			words = append(words, flag[0], path)
+		}
+	}
+	for _, flag := range [][2]string{
+		{"--server", a.Server}, {"--database", a.Database}, {"--agent", c.Agent}, {"--wait", c.Wait.String()},
+		{"--max-bytes", fmt.Sprint(a.MaxBytes)}, {"--max-depth", fmt.Sprint(a.MaxDepth)},
+		{"--max-expr-length", fmt.Sprint(a.MaxExprLength)}, {"--max-expr-cost", fmt.Sprint(a.MaxExprCost)},
+	} {
+		if flag[1] != "" && (flag[0] == "--agent" || flag[1] != "0" && flag[1] != "0s") {
+			words = append(words, flag[0], flag[1])
+		}
+	}
+	return words, nil
+}
+
+// checkSettings refuses what would make every run of the hook fail, or put a secret in a settings file.
+func (c *hookInstallCmd) checkSettings(a *app) (err error) {
+	if a.Server != "" {
+		_, err = remote.New(remote.Config{Server: a.Server, APIKey: os.Getenv("BRIDLE_API_KEY")})
+	}
+	if c.Agent != "" {
+		err = cmp.Or(err, call.CheckAgent(c.Agent))
+	}
+	if u, bad := url.Parse(a.Database); a.Database != "" && (bad != nil || u.User.String() != url.User(u.User.Username()).String() || strings.Contains(a.Database, "password")) {
+		return errors.New("--database would be written to the settings with its password; keep that in ~/.pgpass or PGPASSWORD")
+	}
+	return err
+}
+
+// warnIdle says what is amiss with a policy for calls that claim nothing about themselves.
+func (a *app) warnIdle(p *guard.Policy) {
+	if p == nil {
+		return
+	}
+	a.warn(p.Warnings)
+	for _, warning := range p.Idle() {
+		a.notef("warning: %s", warning)
+	}
+	if p.Observe {
+		a.notef("warning: the policy is in observe mode, so its rules stop nothing")
+	}
+}
+
+type hookUninstallCmd struct{ hookPlace }
+
+func (c *hookUninstallCmd) Run(a *app) error {
+	host, path, err := c.find()
+	self, selfErr := program()
+	if err = cmp.Or(err, selfErr); err != nil {
+		return err
+	}
+	changed, err := host.Uninstall(path, self)
+	switch {
+	case err != nil:
+	case a.JSON:
+		printJSON(a.printer, settingsResult{path, changed})
+	case changed:
+		a.line("Removed the hook from %s.", path)
+	default:
+		a.line("The hook is not in %s.", path)
+	}
+	return err
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/passkey"
+	"github.com/bridle/bridle/internal/proof/sshsig"
+	"github.com/bridle/bridle/internal/state/identity"
+)
+
+type keysCmd struct {
+	Add    keysAddCmd    `cmd:"" help:"Issue an API key. A name that exists keeps its keys, and gains the roles and SSH keys given."`
+	Link   keysLinkCmd   `cmd:"" help:"Make a one-time link by which a person enrols a passkey for the console."`
+	List   keysListCmd   `cmd:"" help:"List agents and people."`
+	Revoke keysRevokeCmd `cmd:"" help:"Revoke an identity, or one of its API keys or passkeys."`
+}
+
+type keysAddCmd struct {
+	Name   string   `arg:"" help:"The agent's or the person's name."`
+	Agent  bool     `xor:"holder" required:"" help:"An agent, which can ask and report."`
+	Human  bool     `xor:"holder" required:"" help:"A person, who can approve, freeze and read the log."`
+	Role   []string `placeholder:"ROLE" help:"A role that hold rules name, or admin."`
+	SSHKey []string `name:"ssh-key" sep:"none" placeholder:"FILE.pub" help:"A public key that the person signs with."`
+	Reason string   `help:"Why a person is proposed, through a server."`
+}
+
+func (c *keysAddCmd) Run(a *app) error {
+	who := intent.Identity{Name: c.Name, Holder: intent.Agent, Roles: c.Role}
+	if c.Human {
+		who.Holder = intent.Human
+	}
+	for _, path := range c.SSHKey {
+		text, err := textio.ReadFile(path, 64<<10)
+		if err != nil {
+			return err
+		}
+		key, err := sshsig.PublicKey(string(text))
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		who.SSHKeys = append(who.SSHKeys, key)
+	}
+	if _, err := identity.Check(who); err != nil { // before a store is made for it
+		return err
+	}
+	return a.with(engine.Config{Access: engine.Create}, func(b backend.Backend) error {
+		if c.Human && a.Server != "" {
+			return c.propose(a, b, who)
+		}
+		issued, err := b.AddKey(a.ctx, who)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, issued)
+			return nil
+		}
+		a.notef("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, b.Store())
+		if a.line("%s", issued.APIKey); c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
+			a.notef("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
+		}
+		return nil
+	})
+}
+
+// propose makes the API key here, and sends its hash. It works once another admin has approved.
+func (c *keysAddCmd) propose(a *app, b backend.Backend, who intent.Identity) error {
+	apiKey := identity.NewKey()
+	content, err := wire.Marshal(struct {
+		Person  string   `json:"person"`
+		Roles   []string `json:"roles"`
+		SSHKeys []string `json:"sshKeys"`
+		Hash    string   `json:"sha256"`
+	}{who.Name, who.Roles, who.SSHKeys, identity.Hash(apiKey)})
+	if err != nil {
+		return err
+	}
+	change, err := b.Propose(a.ctx, intent.Proposal{Kind: intent.Person, Reason: cmp.Or(c.Reason, "Add "+who.Name), Content: content})
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"apiKey": apiKey, "change": change.ID})
+		return nil
+	}
+	a.notef("This key for %s works once another admin has run `bridle policy approve %s`. It is shown this once:", who.Name, change.ID)
+	a.line("%s", apiKey)
+	return nil
+}
+
+type keysLinkCmd struct {
+	Name string `arg:"" help:"The person."`
+	URL  string `env:"BRIDLE_CONSOLE_URL" default:"http://localhost:8470" help:"The server's address in people's browsers (${default})."`
+}
+
+func (c *keysLinkCmd) Run(a *app) error {
+	if _, err := passkey.Origin(c.URL); err != nil {
+		return fmt.Errorf("--url: %w", err)
+	}
+	return a.onStore(engine.Config{Access: engine.Write}, func(e *engine.Engine) error {
+		link, expires, err := e.Invite(a.ctx, c.Name, c.URL)
+		if err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, map[string]string{"link": link, "expires": expires.Format(time.RFC3339)})
+			return nil
+		}
+		a.notef("Whoever opens this can sign as %s, so send it privately. It works once, until %s:", c.Name, expires.Format(time.RFC3339))
+		a.line("%s", link)
+		return nil
+	})
+}
+
+type keysListCmd struct{}
+
+func (*keysListCmd) Run(a *app) error {
+	return a.reading(func(b backend.Backend) error {
+		all, err := b.Identities(a.ctx)
+		if err != nil {
+			return err
+		}
+		rows := [][]string{{"NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS"}}
+		for _, who := range all {
+			if a.JSON {
+				printJSON(a.printer, who)
+			}
+			var passkeys []string
+			for _, k := range who.Passkeys {
+				passkeys = append(passkeys, k.KeyID)
+			}
+			holder := "agent"
+			if who.Holder == intent.Human {
+				holder = "person"
+			}
+			rows = append(rows, []string{
+				who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)), strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","),
+			})
+		}
+		if a.JSON {
+			return nil
+		}
+		return a.columns(rows, "name", b.Store())
+	})
+}
+
+type keysRevokeCmd struct {
+	Name  string  `arg:"" help:"The agent or the person."`
+	KeyID *string `name:"key-id" placeholder:"ID" help:"Revoke this one API key or passkey, and keep the identity."`
+}
+
+func (c *keysRevokeCmd) Run(a *app) error {
+	what, id := c.Name, ""
+	if c.KeyID != nil {
+		if what, id = "key "+*c.KeyID+" of "+c.Name, *c.KeyID; id == "" {
+			return errors.New("--key-id is empty; leave it out to revoke the whole identity")
+		}
+	}
+	return a.writing(func(b backend.Backend) error {
+		if err := b.Revoke(a.ctx, c.Name, id); err != nil {
+			return err
+		}
+		if a.JSON {
+			printJSON(a.printer, map[string]string{"revoked": c.Name, "keyId": id, "store": b.Store()})
+		} else {
+			a.line("Revoked %s in %s", what, b.Store())
+		}
+		return nil
+	})
+}

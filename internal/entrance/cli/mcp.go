@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/mcp"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/rules/call"
+)
+
+// MCPServer holds the flags that name an MCP server.
+type MCPServer struct {
+	Upstream string   `placeholder:"URL" help:"An MCP server that speaks Streamable HTTP. It is sent BRIDLE_UPSTREAM_TOKEN, if that is set."`
+	Command  []string `arg:"" optional:"" sep:"none" complete:"files" help:"After --, the command that starts an MCP server on standard input and output."`
+}
+
+func (s *MCPServer) check() error {
+	if s.Upstream != "" && len(s.Command) > 0 {
+		return errors.New("two MCP servers are named; give one of -- COMMAND and --upstream URL")
+	}
+	return nil
+}
+
+func (s *MCPServer) upstream() (*mcp.Upstream, error) {
+	return mcp.NewUpstream(s.Upstream, strings.TrimSpace(os.Getenv("BRIDLE_UPSTREAM_TOKEN")))
+}
+
+// process is not bound to a context, since the proxy lets it end in good order.
+func (s *MCPServer) process() *exec.Cmd {
+	cmd := exec.CommandContext(context.Background(), s.Command[0], s.Command[1:]...)
+	cmd.Stderr = os.Stderr
+	return cmd
+}
+
+type mcpCmd struct {
+	adapterFlags
+	Session   string        `env:"BRIDLE_SESSION" placeholder:"NAME" help:"The session of its calls and results. Default: the agent's shared one."`
+	Wait      time.Duration `default:"45s" placeholder:"TIME" help:"Keep a held call waiting this long for people (${default})."`
+	Listen    string        `default:"127.0.0.1:8471" placeholder:"ADDR" help:"Where to listen, with --upstream (${default})."`
+	AllowHost []string      `placeholder:"NAME" help:"A host name, besides localhost, that clients or their pages reach it by."`
+	TLS
+	MCPServer
+}
+
+func (c *mcpCmd) Run(a *app) error {
+	switch err := cmp.Or(c.check(), checkWait(c.Wait)); {
+	case err != nil:
+		return err
+	case c.Upstream == "" && len(c.Command) == 0:
+		return errors.New("no MCP server is named; end with -- COMMAND, or give --upstream URL")
+	case c.Upstream != "" && c.Agent != "":
+		return errors.New("with --upstream each client's key names its agent; leave out --agent and BRIDLE_AGENT")
+	}
+	store, err := c.load(a)
+	if err != nil {
+		return err
+	}
+	machine, err := a.machine(c.Policy, c.Policies)
+	if err != nil {
+		return err
+	}
+	a.warnIdle(store.Policy)
+	config := mcp.Config{Session: c.Session, Wait: c.Wait, Limits: a.limits(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	if config.Cwd, err = os.Getwd(); err != nil {
+		return err
+	}
+	config.Describe = func(tool string, args jsonv.Value) *intent.Host {
+		var shell []string
+		if store.Policy != nil {
+			shell = store.Policy.ShellArguments(tool)
+		}
+		return machine.Describe(tool, args, config.Cwd, shell)
+	}
+	ctx, stop := a.untilSignal()
+	defer stop()
+	if c.Upstream != "" {
+		return c.serve(ctx, a, store, config)
+	}
+	config.Source = call.Label(strings.Join(c.Command, " "))
+	return a.with(store, func(b backend.Backend) error {
+		return mcp.Relay(ctx, config, b, c.process(), os.Stdin, os.Stdout)
+	})
+}
+
+func (c *mcpCmd) serve(ctx context.Context, a *app, store engine.Config, config mcp.Config) (err error) {
+	g := mcp.Gateway{Config: config, Hosts: c.AllowHost}
+	if g.Upstream, err = c.upstream(); err != nil {
+		return err
+	}
+	if g.Source = g.Upstream.String(); !g.Upstream.Local() { // This machine's folders and links say nothing of another's.
+		g.Cwd, g.Describe = "", func(tool string, args jsonv.Value) *intent.Host {
+			return &intent.Host{Veto: config.Describe(tool, args).Veto}
+		}
+	}
+	at, err := resolve(c.Listen)
+	if err != nil {
+		return err
+	}
+	listener, address, err := c.listen(at, config.Log)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	return a.admitting(store, g.Source, func(admit mcp.Admit) error {
+		if g.Admit = admit; a.JSON {
+			printJSON(a.printer, map[string]string{"url": address + "/mcp"})
+		} else {
+			a.line("Bridle is guarding %s at %s/mcp", g.Source, address)
+			a.line("Clients send a key from `bridle keys add NAME --agent` as Authorization: Bearer KEY.")
+		}
+		if err := a.flush(); err != nil {
+			return err
+		}
+		return g.Serve(ctx, listener)
+	})
+}
+
+// admitting runs fn with a way to check agents' keys. The proxy needs no key of its own at a
+// server, since it acts there with each client's.
+func (a *app) admitting(store engine.Config, source string, fn func(mcp.Admit) error) error {
+	if a.Server == "" || a.Data != "" || a.Database != "" {
+		return a.with(store, func(b backend.Backend) error {
+			return fn(func(ctx context.Context, key string) (mcp.Judge, error) {
+				e, err := b.(*engine.Engine).As(ctx, key, true)
+				if err == nil && e.Caller().Holder != intent.Agent {
+					err = &intent.Error{Code: intent.CodeForbidden, Message: "this is a person's key; send an agent's"}
+				}
+				return e, err
+			})
+		})
+	}
+	server, err := remote.New(remote.Config{Server: a.Server, APIKey: "none"})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = server.Close() }() // It only drops idle connections.
+	return fn(func(ctx context.Context, key string) (mcp.Judge, error) {
+		agent := server.As(key)
+		_, err := agent.Offer(ctx, wire.Offer{Source: source}) // An offer of nothing records nothing.
+		return agent, err
+	})
+}

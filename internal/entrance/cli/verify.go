@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/entrance/words"
+	"github.com/bridle/bridle/internal/gate/backend"
+)
+
+type verifyCmd struct {
+	File  string `arg:"" optional:"" complete:"files" help:"An export or a receipt, or - for standard input. Default: the store."`
+	Key   string `placeholder:"KEY" complete:"files" help:"The log's public key, or a file that holds it."`
+	Since string `placeholder:"CHECKPOINT" complete:"files" help:"An earlier checkpoint, or a file that holds it. The log must extend it."`
+}
+
+func (c *verifyCmd) Run(a *app) error {
+	key, err := valueOrFile("--key", c.Key, strings.Count(c.Key, "+") >= 2)
+	if err != nil {
+		return err
+	}
+	since, err := valueOrFile("--since", c.Since, strings.ContainsAny(c.Since, "\n{"))
+	if err != nil {
+		return err
+	}
+	trust := audit.Trust{Key: string(key), Since: since}
+	if c.File == "" && !c.exportIsPiped(a) {
+		return a.reading(func(b backend.Backend) error { return verifyStore(a, b, trust) })
+	}
+	if c.Key == "" {
+		return errors.New("an export is verified with the log's public key; give --key what `bridle audit key` prints")
+	}
+	in, err := open(c.File)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	text := bufio.NewReader(textio.Decode(in))
+	if isReceipt(text) {
+		if c.Since != "" {
+			return errors.New("--since needs the whole log; a receipt proves its own records alone")
+		}
+		return verifyReceipt(a, nameOf(c.File), text, trust.Key)
+	}
+	report, err := audit.Verify(text, trust)
+	if err != nil {
+		return err
+	}
+	if c.File == "" && report.Records == 0 && !report.OK {
+		a.notef("standard input was read as an export; to verify a store against --key, name it with --data")
+	}
+	return printReport(a, nameOf(c.File), report)
+}
+
+// exportIsPiped keeps the store's verdict from passing for that of an export on standard
+// input. A pipe alone says nothing, since scripts hand theirs down.
+func (c *verifyCmd) exportIsPiped(a *app) bool {
+	info, err := os.Stdin.Stat()
+	if err != nil || info.Mode()&os.ModeCharDevice != 0 || a.storeFlagged() {
+		return false
+	}
+	return c.Key != "" || info.Mode().IsRegular() && info.Size() > 0
+}
+
+func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {
+	if arg == "" {
+		return nil, nil
+	}
+	if isValue {
+		return []byte(arg), nil
+	}
+	text, err := textio.ReadFile(arg, 64<<10)
+	if err != nil {
+		return nil, fmt.Errorf("%s is neither a value that Bridle printed nor a file that can be read: %w", flag, errors.Unwrap(err))
+	}
+	// An empty file must not pass for a flag that was not given.
+	return append(text, '\n'), nil
+}
+
+func verifyStore(a *app, b backend.Backend, trust audit.Trust) (err error) {
+	if trust.Key == "" {
+		if trust.Key, err = b.TrustedKey(a.ctx); err != nil {
+			return err
+		}
+	}
+	working := newProgress("verified %d records")
+	report, err := b.Verify(a.ctx, trust, working.show)
+	if working.clear(); err != nil {
+		return err
+	}
+	if trust.Key == "" && report.OK {
+		a.notef("warning: with no key file and no --key, the log was checked against the key that it names itself")
+	}
+	return printReport(a, b.Store(), report)
+}
+
+func printReport(a *app, name string, report audit.Report) error {
+	switch {
+	case a.JSON:
+		printJSON(a.printer, report)
+	case report.OK:
+		a.line("ok: %s in %s", words.Count(report.Records, "record"), name)
+	default:
+		a.line("BROKEN at record %d in %s: %s", *report.BrokenAt, name, report.Reason)
+	}
+	if !report.OK {
+		return exitFailed
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package console
+
+import (
+	"database/sql"
+	"fmt"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/testkit"
+)
+
+// sign answers a request or a change as the page's script does.
+func (d *desk) sign(cookie, path string, c choice) {
+	d.Helper()
+	post := func(to string, body []byte, err error) []byte {
+		d.Helper()
+		testkit.Must(d, err)
+		w := d.ask(cookie, "POST /console/"+path+to, string(body))
+		if w.Code != http.StatusOK {
+			d.Fatalf("%s%s: %d %s", path, to, w.Code, w.Body)
+		}
+		return w.Body.Bytes()
+	}
+	var drafted draft
+	body, err := wire.Marshal(c)
+	testkit.Must(d, wire.UnmarshalExactly(post("/statement", body, err), &drafted))
+	body, err = wire.Marshal(signedDraft{c, drafted.Statement, d.devices[cookie].Get(drafted.Statement)})
+	post("/answer", body, err)
+}
+
+func (d *desk) acting(cookie string) *engine.Engine {
+	e, err := d.engine.Visiting(d.Context(), strings.TrimPrefix(cookie, (&console{}).cookieName()+"="))
+	testkit.Must(d, err)
+	return e
+}
+
+func (d *desk) shows(cookie, path string, texts ...string) {
+	d.Helper()
+	html := d.get(cookie, path)
+	for _, text := range texts {
+		if !strings.Contains(html, text) {
+			d.Errorf("%q lacks %s:\n%s", path, text, html)
+		}
+	}
+}
+
+func TestANewPasskeyApprovesWhatALostOneHad(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	request := "requests/" + d.hold("{}").ApprovalID
+	d.sign(d.clerk, request, choice{Verdict: intent.Approve})
+	testkit.Must(t, d.engine.Revoke(t.Context(), "finance", d.acting(d.clerk).Caller().Passkeys[0].KeyID))
+	if strings.Contains(d.get(d.admin, request), "Approved") {
+		t.Error("the card shows an approval that no longer counts")
+	}
+	d.shows(d.enrol("finance"), "", `data-verdict="approve"`)
+}
+
+func TestNoPasskeyIsAskedForInVain(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	request := "requests/" + d.hold("{}").ApprovalID
+	refused := func(cookie, want string) {
+		if w := d.ask(cookie, "POST /console/"+request+"/statement", `{"verdict":"approve"}`); w.Code/100 != 4 || !strings.Contains(w.Body.String(), want) {
+			t.Errorf("got %d %s, want %s", w.Code, w.Body, want)
+		}
+	}
+	refused(d.admin, "holds no such role")
+	d.sign(d.clerk, request, choice{Verdict: intent.Reject, Reason: "no"})
+	refused(d.clerk, "already rejected")
+}
+
+func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
+	dir := t.TempDir()
+	d := newDesk(t, engine.Config{Data: dir})
+	damaged, whole := d.hold(`{"to":"first"}`), d.hold(`{"to":"second"}`)
+	db, err := sql.Open("sqlite", filepath.Join(dir, "bridle.db"))
+	testkit.Must(t, err)
+	defer func() { testkit.Must(t, db.Close()) }()
+	_, err = db.ExecContext(t.Context(), "UPDATE calls SET body = replace(body, 'first', 'other')")
+	testkit.Must(t, err)
+	d.shows(d.clerk, "", "changed outside Bridle", `data-sign="/console/requests/`+whole.ApprovalID)
+	if html := d.get(d.clerk, "requests/"+damaged.ApprovalID); strings.Contains(html, "data-sign") || strings.Contains(html, "other") {
+		t.Errorf("the damaged call is shown, or can be answered:\n%s", html)
+	}
+}
+
+func TestOneFieldDoesNotPassForTwo(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d.hold(`{"memo\namount": "x\"\n\"5", "note   to": ""}`)
+	d.shows(d.clerk, "", ">memo↵amount<", ">note␣␣␣to<")
+}
+
+func TestARecordShowsItsReasonWhole(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	held := d.hold("{}")
+	d.sign(d.clerk, "requests/"+held.ApprovalID, choice{Verdict: intent.Reject, Reason: strings.Repeat("word ", 90) + "end"})
+	d.shows(d.clerk, fmt.Sprint("records/", held.Record+1), "word end</bdi>")
+}
+
+func TestAFormSentTooLateSaysSo(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	if w := d.ask("", "POST /console/agents/freeze", "agent=bot", "Accept", "text/html"); !strings.Contains(w.Body.String(), "was not done") {
+		t.Errorf("got %s", w.Body)
+	}
+}
+
+func TestChangesWithNoEvidenceSayWhatTheyDo(t *testing.T) {
+	d := newDesk(t, engine.Config{Data: t.TempDir(), Governed: true})
+	issued, err := d.engine.AddKey(t.Context(), intent.Identity{Name: "maker", Holder: intent.Human, Roles: []string{"admin"}})
+	testkit.Must(t, err)
+	maker, err := d.engine.As(t.Context(), issued.APIKey, true)
+	testkit.Must(t, err)
+	propose := func(kind intent.ChangeKind, content string) string {
+		c, err := maker.Propose(t.Context(), intent.Proposal{Kind: kind, Reason: "It is needed.", Content: []byte(content)})
+		testkit.Must(t, err)
+		return "changes/" + c.ID
+	}
+	const connector = `{"action":"pay","policy":"credit","url":"https://%s.test/"}`
+	d.sign(d.admin, propose(intent.Connector, fmt.Sprintf(connector, "old")), choice{Verdict: intent.Approve})
+	d.shows(d.admin, propose(intent.Connector, fmt.Sprintf(connector, "new")), `changed">https://old.test/`, `changed">https://new.test/`)
+	d.shows(d.admin, propose(intent.Person, `{"person":"finance","sha256":"`+strings.Repeat("a", 64)+`"}`), "beside any that they have", "an API key")
+
+	d.sign(d.admin, propose(intent.GuardPolicy, `{"agent":"*","mode":"observe"}`), choice{Verdict: intent.Approve})
+	d.shows(d.admin, "agents", "Observing")
+}

@@ -1,0 +1,112 @@
+// Package demo runs a real server for a newcomer, with a scripted agent and two scripted admins.
+package demo
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/bridle/bridle/client"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/server"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/tasks/run"
+	"github.com/bridle/bridle/internal/tasks/spec"
+)
+
+//go:embed demo.js shop
+var files embed.FS
+
+// Config says how to run a demo.
+type Config struct {
+	// Listener is on loopback.
+	Listener net.Listener
+	Log      *slog.Logger
+	// Ready is given the visitor's link, once calls are waiting. Tell is then told how each ends.
+	Ready func(link string)
+	Tell  func(news string)
+}
+
+// Run serves until ctx ends, and then removes the store.
+func Run(ctx context.Context, c Config) (err error) {
+	dir, err := os.MkdirTemp("", "bridle-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	tasks, err := spec.Load(spec.Config{Path: filepath.Join(dir, "shop", "harness.yaml")})
+	if err != nil {
+		return err
+	}
+	runner := &run.Runner{Spec: tasks}
+	e, err := engine.Open(ctx, engine.Config{Data: filepath.Join(dir, "store"), Governed: true, CheckCorrection: runner.CheckCorrection})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	s, err := server.New(ctx, server.Config{Engine: e, Log: c.Log, Runner: runner, MaxQueue: 64, Demo: true})
+	if err != nil {
+		return err
+	}
+	s.Handle("GET /console/demo.js", http.StripPrefix("/console", http.FileServerFS(files)))
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.Serve(running, c.Listener) })
+	group.Go(func() error { return (&shop{c, e}).play(running) })
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+type shop struct {
+	Config
+	engine *engine.Engine
+}
+
+// join adds an agent or a person, who then works through the server like any other.
+func (s *shop) join(ctx context.Context, who intent.Identity) (*client.Client, error) {
+	issued, err := s.engine.AddKey(ctx, who)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(client.Config{Server: "http://" + s.Listener.Addr().String(), APIKey: issued.APIKey})
+}
+
+func (s *shop) play(ctx context.Context) error {
+	maker, err := s.govern(ctx)
+	if err != nil {
+		return err
+	}
+	c, err := s.join(ctx, intent.Identity{Name: "shop-support", Holder: intent.Agent})
+	if err != nil {
+		return err
+	}
+	a := &agent{Client: c, tell: s.Tell}
+	if err := a.begin(ctx); err != nil {
+		return err
+	}
+	if _, err := propose(ctx, maker, "Finance approves nearly every refund under 250, so those need not wait.", `"1"`, `"2"`, "gt: 100", "gt: 250"); err != nil {
+		return err
+	}
+	if _, err := s.join(ctx, intent.Identity{Name: "visitor", Holder: intent.Human, Roles: []string{"finance", identity.Admin}}); err != nil {
+		return err
+	}
+	_, port, _ := net.SplitHostPort(s.Listener.Addr().String()) // It is a TCP address.
+	link, _, err := s.engine.Invite(ctx, "visitor", "http://localhost:"+port)
+	if err != nil {
+		return err
+	}
+	s.Ready(link)
+	return a.work(ctx)
+}

@@ -1,0 +1,96 @@
+package hook
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+)
+
+// A dialect is how a host is told about a call. The zero Value is no output.
+type dialect struct {
+	// pass leaves the call to the host's own permissions. carryOn and noted answer a prompt and a result.
+	pass, carryOn, noted jsonv.Value
+	deny                 func(reason string) jsonv.Value
+	// ask and rewrite are nil where the host would run the call as it was.
+	ask     func(reason string) jsonv.Value
+	rewrite func(reason string, args jsonv.Value) jsonv.Value
+}
+
+func permission(decision, reason string, args jsonv.Value) jsonv.Value {
+	return object(member{"hookSpecificOutput", object(
+		text("hookEventName", "PreToolUse"), text("permissionDecision", decision), text("permissionDecisionReason", reason),
+		member{"updatedInput", args},
+	)})
+}
+
+var claudeAnswers = dialect{
+	deny: func(reason string) jsonv.Value { return permission("deny", reason, jsonv.Value{}) },
+	ask:  func(reason string) jsonv.Value { return permission("ask", reason, jsonv.Value{}) },
+	// New arguments go with "allow" or "ask", and "allow" would skip the user's own prompt.
+	rewrite: func(reason string, args jsonv.Value) jsonv.Value { return permission("ask", reason, args) },
+}
+
+// Codex runs the call when it is told to ask, and some releases do when given new arguments.
+var codexAnswers = dialect{deny: claudeAnswers.deny}
+
+var geminiAnswers = dialect{
+	deny: func(reason string) jsonv.Value { return object(text("decision", "deny"), text("reason", reason)) },
+	ask: func(reason string) jsonv.Value {
+		return object(text("decision", "ask"), text("reason", reason), text("systemMessage", reason))
+	},
+	rewrite: func(reason string, args jsonv.Value) jsonv.Value {
+		return object(text("systemMessage", reason), member{"hookSpecificOutput", object(text("hookEventName", "BeforeTool"), member{"tool_input", args})})
+	},
+}
+
+// Cursor takes silence for a failure, which failClosed turns into a denial. Neither its "ask" nor
+// its new arguments are known to be honoured for every tool.
+var cursorAnswers = dialect{
+	pass: object(text("permission", "allow")), carryOn: object(member{"continue", jsonv.NewBool(true)}), noted: object(),
+	deny: func(reason string) jsonv.Value {
+		return object(text("permission", "deny"), text("user_message", reason), text("agent_message", reason))
+	},
+}
+
+// geminiAsks lists the tools for which Gemini CLI honours "ask". It runs others unasked, such
+// as those of an MCP server that its user trusts.
+var geminiAsks = []string{
+	"run_shell_command", "write_file", "replace", "read_file", "read_many_files", "list_directory", "glob", "grep_search",
+	"web_fetch", "google_web_search",
+}
+
+// asks reports whether the host would put a hold to its user. In the modes that show no
+// prompts it might answer for them.
+func (e *event) asks() bool {
+	if e.host == gemini {
+		return slices.Contains(geminiAsks, e.tool()) && e.fields.Get("mcp_context").Kind <= jsonv.Null
+	}
+	return e.host.answers.ask != nil && !slices.Contains([]string{"bypassPermissions", "dontAsk"}, e.get("permission_mode"))
+}
+
+const (
+	blocked   = "Bridle blocked this call: "
+	maxReason = 4000
+)
+
+// explain words a decision for the model and its user.
+func explain(d intent.Decision) string {
+	reasons := strings.TrimSuffix(textio.Clip(textio.Visible(strings.Join(d.Reasons, "; ")), maxReason), ".") + "."
+	switch {
+	case d.Action == intent.Redact:
+		return "Bridle masked part of this call: " + reasons
+	case d.Action != intent.Hold:
+		return blocked + reasons
+	case d.Code == intent.CodeAskUser:
+		return "Bridle asks: " + reasons
+	}
+	id, who := textio.Visible(d.ApprovalID), "a person"
+	if d.Approver != "" {
+		who += " with the role " + textio.Visible(d.Approver)
+	}
+	return "Bridle is holding this call: " + reasons + " It did not run. Ask " + who + " to run `bridle approvals approve " + id +
+		"` in their own terminal, and then repeat exactly the same call."
+}

@@ -1,0 +1,108 @@
+package hook
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/rules/guard"
+)
+
+const (
+	// workTime bounds a run, beyond any wait for people. It is less than every host's default timeout.
+	workTime = 20 * time.Second
+	// spareTime is how much longer an installed hook is waited for.
+	spareTime = 10 * time.Second
+)
+
+// Config says how to answer an event.
+type Config struct {
+	Host   *Host
+	Limits intent.Limits
+	// Wait is how long the backend waits for people to answer a hold.
+	Wait time.Duration
+	// Enter makes a folder the project, unless it is "", and returns a private folder for
+	// notes between runs. It is called once, before Open.
+	Enter func(project string) (notes string, err error)
+	Open  func() (Site, error)
+}
+
+// A Site is what judges the calls made on one machine.
+type Site struct {
+	Backend backend.Backend
+	Machine local.Machine
+	// Policy is nil if a server has it.
+	Policy *guard.Policy
+}
+
+// A run is the answering of one event.
+type run struct {
+	Site
+	*event
+	notes notes
+}
+
+// Answer reads one event and returns the host's answer, which may be empty. On an error, which
+// covers a panic and the deadline, the caller must print it and exit with status 2.
+func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, max(c.Wait, 0)+workTime)
+	defer cancel()
+	var (
+		answer  jsonv.Value
+		entered atomic.Pointer[run]
+		done    = make(chan error, 1)
+	)
+	go func() {
+		err := errors.New("the hook failed on a fault of its own; please report it")
+		defer func() {
+			_ = recover() // Its value may quote the call.
+			done <- err
+		}()
+		answer, err = c.answer(ctx, in, &entered)
+	}()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = errors.New("the hook ran out of time; check that its input ends and that the store or server answers")
+	}
+	if err == nil {
+		return answer.Literal(), nil
+	}
+	// Most hosts show the model a result whatever its hook says, so the session is told later.
+	if r := entered.Load(); r != nil && r.stage >= succeeded {
+		err = errors.Join(err, r.notes.write(r.notes.unread(r.event), 0))
+	}
+	return nil, err
+}
+
+func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointer[run]) (answer jsonv.Value, err error) {
+	r := &run{event: readEvent(c.Host, in, c.Limits.OrDefault())}
+	folder, err := c.Enter(r.project())
+	if err != nil {
+		return answer, err
+	}
+	r.notes = notes(folder)
+	entered.Store(r)
+	if r.Site, err = c.Open(); err != nil {
+		return answer, err
+	}
+	defer func() { err = cmp.Or(err, r.Backend.Close()) }()
+	switch {
+	case r.stage >= succeeded:
+		return r.host.answers.noted, r.conclude(ctx)
+	case r.stage != prompted:
+		return r.judge(ctx)
+	case r.fault != nil:
+		return answer, r.fault
+	}
+	r.notes.sweep()
+	return r.host.answers.carryOn, r.observe(ctx, r.seen())
+}

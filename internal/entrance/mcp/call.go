@@ -1,0 +1,133 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/wire"
+)
+
+const (
+	pollEvery   = 100 * time.Millisecond
+	noticeEvery = 50 // polls
+	// A notice's progress is its number in these units, which leaves the server room to go on from it.
+	noticeUnit = 1e-9
+)
+
+func (r *request) tool() string { return r.params().Get("name").Text }
+
+func (r *request) args() jsonv.Value {
+	if args := r.params().Get("arguments"); args.Kind != jsonv.Null {
+		return args
+	}
+	return jsonv.Value{}
+}
+
+// decide judges a call. Each round of one that the server asks to have repeated with more input
+// is a call of its own, with that input as its payload.
+func (l *link) decide(r *request) intent.Decision {
+	host := l.Describe(r.tool(), r.args())
+	host.Source = l.Source
+	d, _ := r.judge.Guard(r.ctx, intent.Intent{ // The decision holds the error.
+		Session: l.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: l.Cwd, Host: host,
+		Payload: string(r.params().Get("inputResponses").Literal()),
+	})
+	return d
+}
+
+// waits reports whether a decision is worth a call to await.
+func (l *link) waits(d intent.Decision) bool {
+	l.proxy.mu.Lock()
+	defer l.proxy.mu.Unlock()
+	return d.Action == intent.Hold && d.ApprovalID != "" && l.Wait > 0 && len(l.undecided) <= maxOpen/4
+}
+
+// await gives people time to answer a hold, and then has the call judged again. It sends the
+// client progress if that was asked for, and gives up early when patience ends.
+func (l *link) await(patience context.Context, r *request, held intent.Decision, notify func([]byte)) intent.Decision {
+	l.Log.Info("a call is waiting", "tool", r.tool(), "approval", held.ApprovalID)
+	ctx, cancel := context.WithTimeout(r.ctx, l.Wait)
+	defer cancel()
+	defer context.AfterFunc(patience, cancel)()
+	for polls := 0; ctx.Err() == nil; polls++ {
+		if token := r.progressToken(); token.Kind > jsonv.Null && polls%noticeEvery == 0 {
+			progress := jsonv.Value{Kind: jsonv.Number, Text: fmt.Sprint(float64(r.notices.Add(1)) * noticeUnit)}
+			params := object("progressToken", token).With("progress", progress).With("message", jsonv.NewString("Waiting for approval "+held.ApprovalID))
+			notify(envelope("method", jsonv.NewString(methodProgress)).With("params", params).Literal())
+		}
+		if a, err := r.judge.Approval(ctx, held.ApprovalID); err == nil && a.Status != intent.Pending && ctx.Err() == nil {
+			return l.decide(r)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pollEvery):
+		}
+	}
+	return held
+}
+
+func (r *request) progressToken() jsonv.Value { return r.params().Get("_meta").Get("progressToken") }
+
+// settle acts on a call's decision, and returns the message for the server or the reply for the
+// client. A call that was withdrawn meanwhile has neither.
+func (l *link) settle(r *request, d intent.Decision) (forward message, reply []byte) {
+	if l.setUndecided(r, false); d.Released() {
+		r.record.Store(d.Record)
+		if forward, ok := r.released(d); ok && r.ctx.Err() == nil {
+			return forward, nil
+		}
+		d.Action, d.Code, d.Reasons = intent.Block, intent.CodeCannotRedact, []string{"inputResponses would not be JSON once masked"}
+	}
+	if r.ctx.Err() == nil {
+		l.Log.Info("a call was refused", "action", d.Action, "reasons", strings.Join(d.Reasons, "; "), "record", d.Record)
+		reply = l.refusal(r, d)
+	}
+	l.end(r, intent.Failed)
+	return message{}, reply
+}
+
+func (r *request) released(d intent.Decision) (_ message, ok bool) {
+	if d.Action == intent.Allow {
+		return r.message, true
+	}
+	params := r.params()
+	for key, masked := range map[string]string{"arguments": string(d.Args), "inputResponses": d.Payload} {
+		if params.Get(key).Kind <= jsonv.Null {
+			continue
+		}
+		v, err := jsonv.Parse([]byte(masked), maxReplyDepth)
+		if err != nil {
+			return message{}, false
+		}
+		params = params.With(key, v)
+	}
+	return encoded(r.With("params", params)), true
+}
+
+// refusal is a tool's own kind of error where it can be, since clients show those to the model.
+// The decision goes in _meta: structuredContent would be checked against the tool's schema.
+func (l *link) refusal(r *request, d intent.Decision) []byte {
+	why := strings.Join(d.Reasons, "; ")
+	if d.Code == intent.CodeBadInput || d.Action == intent.Block && l.hides(r.owner, r.tool()) {
+		return (&fault{codeParams, "this call is blocked: " + why}).reply(r.id())
+	}
+	text := "Bridle blocked this call, and it did not run: " + why
+	if d.Action == intent.Hold {
+		text = fmt.Sprintf("Bridle is holding this call for approval %s, and it has not run: %s. Tell the user. "+
+			"Once a person has approved it, repeat the same call with the same arguments.", d.ApprovalID, why)
+	}
+	d.Args, d.Payload = nil, ""
+	literal, _ := wire.Marshal(d) // If it fails, the decision is left out.
+	decision, _ := jsonv.Parse(literal, maxReplyDepth)
+	content := object("type", jsonv.NewString("text")).With("text", jsonv.NewString(text))
+	result := object("content", jsonv.NewArray([]jsonv.Value{content})).With("isError", jsonv.NewBool(true))
+	if r.modern() {
+		result = result.With("resultType", jsonv.NewString("complete"))
+	}
+	meta := jsonv.NewObject(nil, nil).With("bridle/decision", decision)
+	return envelope("id", r.id()).With("result", result.With("_meta", meta)).Literal()
+}

@@ -1,0 +1,174 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/state/identity"
+)
+
+const ioTimeout = 30 * time.Second
+
+// A Gateway says how to guard a server over HTTP.
+type Gateway struct {
+	Config
+	Upstream *Upstream
+	// Hosts are the names, besides localhost, that clients reach the proxy by.
+	Hosts []string
+	Admit Admit
+}
+
+// Admit returns the judge for the agent that holds an API key, or an *intent.Error.
+type Admit func(ctx context.Context, apiKey string) (Judge, error)
+
+type gateway struct {
+	*proxy
+	upstream *Upstream
+	hosts    []string
+	admit    Admit
+	// stopping ends when shutdown begins.
+	stopping context.Context
+	busy     sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[string]*session
+}
+
+// A session is a link that lasts, because the server has given it an id.
+type session struct {
+	*link
+	used time.Time
+}
+
+// Serve serves until ctx ends. Then it answers the calls that wait as held, and gives the rest a moment to finish.
+func (c Gateway) Serve(ctx context.Context, listener net.Listener) error {
+	g := &gateway{proxy: newProxy(c.Config), upstream: c.Upstream, hosts: c.Hosts, admit: c.Admit, stopping: ctx, sessions: map[string]*session{}}
+	defer g.close()
+	server := &http.Server{
+		Handler: g, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
+		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 2 * time.Minute,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	defer cancel()
+	_ = server.Shutdown(patience) // A stream may never end by itself.
+	return server.Close()
+}
+
+func (g *gateway) close() {
+	g.busy.Wait()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, s := range g.sessions {
+		s.close()
+	}
+	g.proxy.close()
+	g.upstream.transport.CloseIdleConnections()
+}
+
+// ServeHTTP answers on any path, since it has one upstream.
+func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	g.busy.Add(1)
+	defer g.busy.Done()
+	x := &exchange{gateway: g, w: w, in: r}
+	switch {
+	case !welcome(r, g.hosts):
+		x.fail(http.StatusForbidden, &fault{codeRequest, "the Host or Origin is not this proxy's; name it with --allow-host"})
+	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
+		http.NotFound(w, r) // Clients look there for an authorization server, and there is none.
+	case r.Method != http.MethodPost && r.Method != http.MethodGet && r.Method != http.MethodDelete:
+		w.Header().Set("Allow", "GET, POST, DELETE")
+		x.fail(http.StatusMethodNotAllowed, &fault{codeRequest, "send POST, GET or DELETE"})
+	case x.identify():
+		x.serve()
+	}
+}
+
+// identify finds the link of a request, or answers it.
+func (x *exchange) identify() bool {
+	scheme, key, _ := strings.Cut(x.in.Header.Get("Authorization"), " ")
+	if key = strings.TrimSpace(key); !strings.EqualFold(scheme, "Bearer") || key == "" {
+		return x.turnAway(&intent.Error{Code: intent.CodeUnauthorized, Message: "send an agent's key from `bridle keys add` as Authorization: Bearer KEY"})
+	}
+	judge, err := x.admit(x.in.Context(), key)
+	if err != nil {
+		return x.turnAway(err)
+	}
+	who, ids := owned{identity.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
+	if len(ids) == 0 {
+		x.link = x.gateway.link(judge, who)
+	} else if x.link = x.resume(who); x.link == nil || len(ids) > 1 {
+		x.fail(http.StatusNotFound, &fault{codeRequest, "this key has no such session; start a new one"})
+		return false
+	}
+	return true
+}
+
+func (x *exchange) turnAway(err error) bool {
+	status, f := http.StatusServiceUnavailable, &fault{codeInternal, "the key cannot be checked; the proxy's log says why"}
+	switch refusal, _ := errors.AsType[*intent.Error](err); {
+	case refusal != nil && refusal.Code == intent.CodeUnauthorized:
+		x.w.Header().Set("WWW-Authenticate", "Bearer")
+		status, f = http.StatusUnauthorized, &fault{codeRequest, err.Error()}
+	case refusal != nil && refusal.Code == intent.CodeForbidden:
+		status, f = http.StatusForbidden, &fault{codeRequest, err.Error()}
+	default:
+		x.Log.Error("a key cannot be checked", "error", err)
+	}
+	x.send(status, f.reply(jsonv.Value{}))
+	return false
+}
+
+// resume returns a session to the key that began it. The server cannot tell agents apart,
+// since it sees one credential.
+func (g *gateway) resume(who owned) *link {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.sessions[who.name]
+	if s == nil || s.owned != who {
+		return nil
+	}
+	s.used = time.Now()
+	return s.link
+}
+
+// begin notes a session that the server has begun, in place of the longest unused if there are too many.
+func (g *gateway) begin(j Judge, who owned) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.sessions[who.name] != nil {
+		return
+	}
+	if len(g.sessions) >= maxOpen {
+		var oldest *session
+		for _, s := range g.sessions {
+			if oldest == nil || s.used.Before(oldest.used) {
+				oldest = s
+			}
+		}
+		oldest.close()
+		delete(g.sessions, oldest.name)
+	}
+	g.sessions[who.name] = &session{g.link(j, who), time.Now()}
+}
+
+func (g *gateway) finish(l *link) {
+	l.close()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	delete(g.sessions, l.name)
+}

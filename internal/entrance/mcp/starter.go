@@ -1,0 +1,95 @@
+package mcp
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/evidence/draft"
+	"github.com/bridle/bridle/internal/rules/call"
+)
+
+const starterHead = `# A guard policy, drafted from a server's own list of its tools. Whether a tool only reads is
+# the server's word, so check each line. A tool that is not named here is blocked and hidden.
+agent: "*"
+defaultAction: block
+`
+
+const starterBlocks = `
+block:
+  - {id: secrets, carrying: [secret], reason: A credential must not be passed to a tool.}
+`
+
+const starterFiles = `  - id: credential-files
+    touches: ["**/.env", "**/.env.local", "**/*.pem", "~/.ssh/**", "~/.aws/**", "~/.netrc"]
+    reason: This file holds credentials.
+`
+
+// Starter drafts a policy that allows the tools which say that they only read, and holds the rest.
+func Starter(tools []jsonv.Value) string {
+	var facts, allow, hold strings.Builder
+	declared, files := map[string]bool{}, ""
+	for _, tool := range tools {
+		name, hints := tool.Get("name").Text, tool.Get("annotations")
+		rules, known := &hold, factsOf(tool, tools)
+		if jsonv.Equal(hints.Get("readOnlyHint"), jsonv.NewBool(true)) {
+			rules = &allow
+		} else if !jsonv.Equal(hints.Get("destructiveHint"), jsonv.NewBool(false)) {
+			known = append(known, "reversible: false")
+		}
+		if slices.ContainsFunc(known, func(fact string) bool { return strings.HasPrefix(fact, "paths") }) {
+			files = starterFiles
+		}
+		if len(known) > 0 && !declared[strings.ToLower(name)] {
+			declared[strings.ToLower(name)] = true
+			fmt.Fprintf(&facts, "  %q: {%s}\n", name, strings.Join(known, ", "))
+		}
+		fmt.Fprintf(rules, "  - {tool: %q}%s\n", name, summary(tool))
+	}
+	return starterHead +
+		section("What the arguments are, as guessed from their names.", "tools", facts.String()) +
+		section("These say that they only read.", "allow", allow.String()) +
+		section("These wait for a person. Move to allow the ones that need not.", "hold", hold.String()) +
+		starterBlocks + files
+}
+
+func section(comment, key, lines string) string {
+	if lines == "" {
+		return ""
+	}
+	return "\n# " + comment + "\n" + key + ":\n" + lines
+}
+
+func factsOf(tool jsonv.Value, all []jsonv.Value) (facts []string) {
+	arguments := tool.Get("inputSchema").Get("properties")
+	for _, role := range draft.Roles {
+		var names []string
+		for _, name := range arguments.Keys() {
+			moves := role.Fact == "paths" && (name == "source" || name == "destination") && slices.ContainsFunc(all, takesPath)
+			if kind := arguments.Get(name).Get("type").Text; (moves || role.Name.MatchString(name)) && (kind == "string" || kind == "array") {
+				names = append(names, strconv.Quote(name))
+			}
+		}
+		if names != nil {
+			facts = append(facts, role.Fact+": ["+strings.Join(names, ", ")+"]")
+		}
+	}
+	return facts
+}
+
+// takesPath is the sign of a server for files, whose sources and destinations are paths too.
+func takesPath(tool jsonv.Value) bool {
+	return tool.Get("inputSchema").Get("properties").Get("path").Kind != jsonv.Missing
+}
+
+// summary is the start of a description, as a comment that it cannot break out of.
+func summary(tool jsonv.Value) string {
+	words := strings.Join(strings.Fields(call.Label(tool.Get("description").Text)), " ")
+	if sentence, _, _ := strings.Cut(words, ". "); sentence != "" {
+		return "  # " + textio.Visible(textio.Clip(sentence, 80))
+	}
+	return ""
+}

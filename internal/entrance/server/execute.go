@@ -1,0 +1,110 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/proof/permit"
+)
+
+// connectors opens a new connection for each call, since Go repeats a request that fails on
+// one that it had kept. It follows no redirect.
+var connectors = &http.Client{
+	Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
+	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+}
+
+// maxResponse is how much of a connector's answer is passed on.
+// One that is nested more deeply is passed on as a string.
+const (
+	maxResponse      = 1 << 20
+	maxResponseDepth = 1000
+)
+
+// execute answers 200 for a success alone. Any other end is a problem that says how far the call got.
+func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, error) {
+	d, err := x.engine.Execute(x.Context(), in)
+	s.metrics.decision(d.Decision)
+	result := intent.Executed{Decision: d.Decision}
+	if x.record = d.Record; err != nil {
+		return result, err
+	}
+	x.executed = &result
+	if !d.Released() {
+		if x.refusal = http.StatusForbidden; d.Code == intent.CodeReplayed {
+			x.refusal = http.StatusConflict
+		}
+		return result, refuse(d.Code, "%s", strings.Join(d.Reasons, "; "))
+	}
+	// From here on the outcome is recorded, whether or not the agent stays to hear it.
+	ctx := context.WithoutCancel(x.Context())
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(permit.Life + 3*ioTimeout))
+	p, err := x.engine.Permit(ctx, d)
+	if result.Outcome = intent.Failed; err == nil {
+		err = send(ctx, p, &result)
+	} else if refusal, ok := errors.AsType[*intent.Error](err); ok && refusal.Code != intent.CodeUnavailable {
+		x.refusal = http.StatusForbidden
+	}
+	// The engine itself reports, so that a key revoked meanwhile loses no outcome.
+	if failed := s.Engine.Conclude(ctx, d, result.Outcome); failed != nil {
+		s.Log.Error("outcome not recorded", "record", d.Record, "outcome", result.Outcome, "error", failed)
+	}
+	if result.Response != nil {
+		seen := intent.Event{Kind: intent.Result, Session: in.Session, Tool: in.Action, Args: in.Parameters, Text: string(result.Response)}
+		if _, failed := x.engine.Observe(ctx, seen); failed != nil {
+			result.Response = nil // The model must not read what its session was not told of.
+		}
+	}
+	return result, err
+}
+
+// send posts a call once, and fills in how that ended.
+func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
+	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
+	defer cancel()
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL, bytes.NewReader(p.Body))
+	if err != nil {
+		return refuse(intent.CodeConnectorFailed, "the connector's URL cannot be requested, so the call was not sent")
+	}
+	request.Header.Set("Content-Type", "application/json")
+	request.Header.Set(permit.Header, p.Token)
+	response, err := connectors.Do(request)
+	if err != nil && !connected.Load() {
+		return refuse(intent.CodeConnectorFailed, "the connector could not be reached, so the call was not sent: %v", errors.Unwrap(err))
+	} else if err != nil {
+		result.Outcome = intent.Unknown
+		return refuse(intent.CodeOutcomeUnknown, "the connector did not answer, and may have acted; the call will not be sent again")
+	}
+	defer response.Body.Close()
+	result.Status = response.StatusCode
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse+1))
+	body, result.Truncated = body[:min(len(body), maxResponse)], err != nil || len(body) > maxResponse
+	if _, err := jsonv.Parse(body, maxResponseDepth); err == nil && !result.Truncated {
+		result.Response = body
+	} else if len(body) > 0 {
+		result.Response, _ = jsontext.AppendQuote(nil, body) // which mends invalid UTF-8
+	}
+	switch {
+	case response.StatusCode >= 500:
+		result.Outcome = intent.Unknown
+		return refuse(intent.CodeOutcomeUnknown, "the connector answered %d, and may have acted; the call will not be sent again", response.StatusCode)
+	case response.StatusCode >= 300:
+		return refuse(intent.CodeConnectorFailed, "the connector answered %d", response.StatusCode)
+	}
+	result.Outcome = intent.Succeeded
+	return nil
+}

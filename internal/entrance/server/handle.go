@@ -1,0 +1,181 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/identity"
+	"golang.org/x/sync/semaphore"
+)
+
+// An audience is who may use a route. The zero audience is nobody.
+type audience string
+
+const (
+	everyone audience = "everyone"
+	holders  audience = "any key"
+	agents   audience = "an agent's key"
+	people   audience = "a person's key"
+	admins   audience = "an admin's key"
+)
+
+func (a audience) admits(who intent.Identity) bool {
+	human := who.Holder == intent.Human
+	return a == holders || a == agents && who.Holder == intent.Agent || a == people && human ||
+		a == admins && human && slices.Contains(who.Roles, identity.Admin)
+}
+
+// A route is one operation. The table of them drives both serving and the OpenAPI document.
+type route struct {
+	pattern  string
+	audience audience
+	summary  string
+	query    []string
+	endpoint
+}
+
+// An endpoint is a handler with the types of its bodies, which are nil where there is no JSON.
+type endpoint struct {
+	in, out reflect.Type
+	serve   func(*exchange) error
+	// created makes the status of a success 201.
+	created bool
+}
+
+// An exchange is one request and its response.
+type exchange struct {
+	*http.Request
+	w      http.ResponseWriter
+	query  url.Values
+	engine *engine.Engine // acting for the caller
+	status int
+	// These go into the problem document, if there is one. refusal replaces its code's status.
+	record   int64
+	executed *intent.Executed
+	refusal  int
+
+	created bool
+	// size is that of the body read so far, which has been taken from bytes if that is not nil.
+	size  int64
+	bytes *semaphore.Weighted
+	// leave gives up the request's place in the queue.
+	leave func()
+}
+
+func refuse(code, format string, args ...any) error {
+	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (s *Server) register(routes []route) {
+	methods := map[string][]string{}
+	for _, r := range routes {
+		s.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { s.handle(&r, &exchange{Request: request, w: w}) })
+		method, path, _ := strings.Cut(r.pattern, " ")
+		methods[path] = append(methods[path], method)
+	}
+	for path, allowed := range methods {
+		s.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", strings.Join(allowed, ", "))
+			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, intent.CodeBadInput, "this route takes "+strings.Join(allowed, " or "))
+		})
+	}
+	s.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		(&exchange{w: w}).problem(http.StatusNotFound, intent.CodeNotFound, "there is no such route; see /openapi.json")
+	})
+}
+
+func (s *Server) handle(r *route, x *exchange) {
+	start := time.Now()
+	err := s.admit(r, x)
+	if x.created = r.created; err == nil {
+		err = s.serve(r, x)
+	}
+	level := slog.LevelDebug
+	if refusal, ok := errors.AsType[*intent.Error](err); ok {
+		level = slog.LevelInfo
+		x.problem(cmp.Or(x.refusal, wire.Statuses[refusal.Code]), refusal.Code, err.Error())
+	} else if err != nil && x.Context().Err() == nil {
+		level = slog.LevelError
+		detail := "the store cannot be used; the server's log says why"
+		if x.engine != nil {
+			detail = err.Error()
+		}
+		x.problem(http.StatusServiceUnavailable, intent.CodeUnavailable, detail)
+	} else if err != nil {
+		x.problem(http.StatusServiceUnavailable, intent.CodeUnavailable, "the request was given up")
+	}
+	status, took := cmp.Or(x.status, http.StatusOK), time.Since(start)
+	s.metrics.request(r.pattern, status, took)
+	if s.Log.Enabled(x.Context(), level) {
+		attrs := []slog.Attr{slog.String("route", r.pattern), slog.Int("status", status), slog.Float64("seconds", took.Seconds())}
+		if x.engine != nil {
+			attrs = append(attrs, slog.String("caller", x.engine.Caller().Name))
+		}
+		if err != nil {
+			attrs = append(attrs, slog.String("error", err.Error()))
+		}
+		s.Log.LogAttrs(x.Context(), level, "request", attrs...)
+	}
+}
+
+// serve gives an agent's request a place in the queue. People need none, so that a flood of
+// calls cannot keep them from freezing it.
+func (s *Server) serve(r *route, x *exchange) error {
+	if r.audience != agents {
+		return r.serve(x)
+	}
+	if !s.working.TryAcquire(1) {
+		return errBusy
+	}
+	s.metrics.queued.Inc()
+	x.bytes, x.leave = s.bytes, sync.OnceFunc(func() {
+		s.metrics.queued.Dec()
+		s.bytes.Release(x.size)
+		s.working.Release(1)
+	})
+	defer x.leave()
+	return r.serve(x)
+}
+
+func (s *Server) admit(r *route, x *exchange) (err error) {
+	if r.audience == everyone {
+		return nil
+	}
+	scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		key = ""
+	}
+	// A decision always ends in a write, which checks the key again. That spares a read for each call.
+	if x.engine, err = s.Engine.As(x.Context(), strings.TrimSpace(key), r.pattern != "POST /guard"); err != nil {
+		return err
+	}
+	if !r.audience.admits(x.engine.Caller()) {
+		return refuse(intent.CodeForbidden, "this route needs %s", r.audience)
+	}
+	if x.query, err = url.ParseQuery(x.URL.RawQuery); err != nil {
+		return refuse(intent.CodeBadInput, "the query is malformed; %%-encode its values")
+	}
+	for name, values := range x.query {
+		if !slices.Contains(r.query, name) {
+			return refuse(intent.CodeBadInput, "unknown query parameter %q; this route takes [%s]", call.Shown(name), strings.Join(r.query, ", "))
+		}
+		if len(values) > 1 || textio.Visible(values[0]) != values[0] {
+			return refuse(intent.CodeBadInput, "query parameter %s must be given once, as visible text", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,97 @@
+// Package server is the HTTP entrance. It checks who asks and what they may ask for, and
+// leaves every decision to the engine. It keeps no state, so any number may share a store.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/entrance/console"
+	"github.com/bridle/bridle/internal/tasks/run"
+)
+
+// Config says how to serve.
+type Config struct {
+	Engine *engine.Engine
+	Log    *slog.Logger
+	// Runner is nil for a server with no tasks.
+	Runner *run.Runner
+	Hooks  []*webhook.Hook
+	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person.
+	MaxQueue int
+	// Demo is as for the console.
+	Demo bool
+}
+
+// A Server is an http.Handler.
+type Server struct {
+	Config
+	*http.ServeMux
+	metrics *metrics
+	// working and waiting count requests, and bytes their bodies.
+	working, waiting, bytes *semaphore.Weighted
+	// stopping ends when shutdown begins.
+	stopping context.Context
+	stop     context.CancelFunc
+}
+
+const (
+	ioTimeout = 30 * time.Second
+	// bodiesInFlight is how many bodies of the largest size may be held at once.
+	bodiesInFlight = 16
+)
+
+// New subscribes the webhooks, so that no hold made through the server is missed.
+func New(ctx context.Context, c Config) (*Server, error) {
+	s := &Server{
+		Config: c, ServeMux: http.NewServeMux(), metrics: newMetrics(),
+		working: semaphore.NewWeighted(int64(c.MaxQueue)), waiting: semaphore.NewWeighted(int64(c.MaxQueue)),
+		bytes: semaphore.NewWeighted(bodiesInFlight * int64(c.Engine.Limits().Bytes)),
+	}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.register(s.routes())
+	s.Handle("/console/", console.New(s.stopping, console.Config{Engine: c.Engine, Log: c.Log, Demo: c.Demo}))
+	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
+	for _, hook := range c.Hooks {
+		if err := hook.Subscribe(ctx, c.Engine.DB()); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Serve serves until ctx ends. Then it answers those who wait with their holds, finishes
+// the requests in progress, and returns.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer s.stop()
+	for _, hook := range s.Hooks {
+		background.Go(func() { hook.Run(s.stopping, s.Engine.DB(), s.Log, s.metrics.delivery) })
+	}
+	server := &http.Server{
+		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: ioTimeout, WriteTimeout: 3 * ioTimeout, IdleTimeout: 2 * time.Minute,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	s.Log.Info("shutting down")
+	s.stop()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), ioTimeout)
+	defer cancel()
+	return errors.Join(server.Shutdown(grace), server.Close())
+}

@@ -1,0 +1,129 @@
+// Package draft writes a guard policy that allows the calls which it is shown, and little else.
+// It keeps a summary of each tool, and no call. A bound that some call would not meet is left out.
+package draft
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/evidence/history"
+	"github.com/bridle/bridle/internal/rules/guard"
+)
+
+// These bound the summary.
+const (
+	maxTools     = 2000
+	maxArguments = 64
+)
+
+// A Draft is a summary of calls.
+type Draft struct {
+	// Calls counts those that it allows, Refused those that did not run as they were, and Unread those that could not be read.
+	Calls, Refused, Unread int64
+	// Fault says why the earliest of the unread could not be.
+	Fault string
+
+	agent     string // "*" once there are several
+	tools     map[string]*tool
+	untrusted bool
+	spent     spending
+	// bare declares nothing, and tells what a call carries and risks by itself.
+	bare *guard.Policy
+}
+
+type tool struct {
+	name           string
+	calls, opposed int64 // opposed by the policy that observed them
+	arguments      map[string]*argument
+	// crowded says that it had more arguments than are kept.
+	crowded bool
+	carried map[string]bool
+	// risk is the highest score, and riskAimed that if its destinations are declared.
+	risk, riskAimed int
+	reach
+}
+
+// Read summarizes a source. agent is that of calls which name none, and may be empty.
+func Read(source history.Source, agent string) (*Draft, error) {
+	d := &Draft{tools: map[string]*tool{}, bare: guard.None(intent.Limits{})}
+	for e, err := range source {
+		switch {
+		case err != nil:
+			return nil, err
+		case e.Logged() && e.Record.Type != "" && (e.Record.Action == intent.Hold || e.Record.Action == intent.Block || e.Record.Approvals != nil):
+			d.Refused++
+		case e.Cause != "":
+			d.Unread, d.Fault = d.Unread+1, cmp.Or(d.Fault, history.Place(e.Sample())+": "+e.Why)
+		case e.Call == nil:
+		case e.Hosted().Veto != "":
+			d.Refused++
+		default:
+			if err := d.add(e, cmp.Or(e.Agent, agent, "*")); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if d.Calls == 0 {
+		return nil, errors.New("there is no call to draw a policy from; " + cmp.Or(d.Fault, "record some under a policy with `mode: observe`"))
+	}
+	return d, nil
+}
+
+func (d *Draft) add(e *history.Entry, agent string) error {
+	name := strings.ToLower(e.Tool)
+	if d.tools[name] == nil {
+		if len(d.tools) == maxTools {
+			return fmt.Errorf("the calls name more tools than the limit of %d; choose fewer with --agent or --since", maxTools)
+		}
+		d.tools[name] = &tool{name: e.Tool, arguments: map[string]*argument{}, carried: map[string]bool{}}
+	}
+	if d.Calls++; d.Calls > 1 && d.agent != agent {
+		agent = "*"
+	}
+	d.agent, d.untrusted = agent, d.untrusted || e.Origin == intent.UntrustedContent
+	d.spent.add(e)
+	d.tools[name].add(e, d.bare.Inspect(e.Call, e.Hits).Decide())
+	return nil
+}
+
+func (t *tool) add(e *history.Entry, bare guard.Verdict) {
+	if t.calls++; e.Record.WouldHave == intent.Hold || e.Record.WouldHave == intent.Block {
+		t.opposed++
+	}
+	for _, f := range bare.Findings {
+		t.carried[f.Category] = true
+	}
+	aimed := bare.Risk.Score
+	if !slices.ContainsFunc(bare.Risk.Factors, func(f intent.Factor) bool { return f.Name == string(guard.External) }) {
+		aimed += guard.PointsExternal
+	}
+	t.risk, t.riskAimed = max(t.risk, bare.Risk.Score), max(t.riskAimed, min(aimed, guard.MaxScore))
+
+	found := map[string]bool{}
+	for _, hit := range e.Hits {
+		if path := hit.Path(); hit.Part == "args" && len(path) > 0 {
+			found[path[0].Key] = true
+		}
+	}
+	for i, key := range e.Args.Keys() {
+		folded := jsonv.Fold(key)
+		if t.arguments[folded] == nil && len(t.arguments) < maxArguments && len(key) <= maxName {
+			t.arguments[folded] = newArgument(key)
+		}
+		if a := t.arguments[folded]; a != nil {
+			a.add(key, e.Args.Items()[i], found[key])
+		} else {
+			t.crowded = true
+		}
+	}
+	t.reach.add(e)
+}
+
+// quotable reports whether the detectors find nothing in a text.
+func quotable(text string) bool { return len(detect.Inspect(text)) == 0 }

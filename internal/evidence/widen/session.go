@@ -1,0 +1,133 @@
+package widen
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/evidence/widen/sat"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/provenance"
+)
+
+// What a session may have seen. The earlier of each pair counts in both modes, the later when strict.
+const (
+	injected     = "an injection"
+	injectedOnce = "an injection, and then a prompt"
+	inProse      = "a target in prose"
+	inField      = "a target in a field"
+)
+
+// A cause is a way for a target to need a source under old alone. One that needs it under next alone
+// is left out, since distrust never loosens.
+type cause struct {
+	holds sat.Lit
+	// One of these says what it is: an argument that is no longer declared, a host that is now
+	// internal, or a tool whose results are now trusted.
+	argument cond.Path
+	host     string
+	tool     string
+}
+
+// distrusts follows the engine's look at the session.
+func (q *question) distrusts(s *side) sat.Lit {
+	strict := sat.Const(s.Provenance == provenance.Strict)
+	aimed := q.Or(sat.Const(s.tool.Destinations != nil || s.tool.Targets != nil), q.destinations.filled)
+	alarmed := q.Or(q.flag(oneLine, injected), q.And(strict, q.flag(oneLine, injectedOnce)))
+	unsourced := q.Or(q.flag(oneLine, inProse), q.And(strict, q.flag(oneLine, inField)))
+	if s == q.old {
+		unsourced = q.Or(unsourced, q.findCauses())
+	}
+	return q.Or(q.And(aimed, unsourced), q.And(alarmed, q.Any(aimed, q.irreversible(s), sat.Const(s.tool.Privileged()))))
+}
+
+func (q *question) findCauses() sat.Lit {
+	for _, path := range slices.Concat(q.destinations.sources[0].arguments, q.old.tool.Targets) {
+		if slices.Contains(q.destinations.sources[0].arguments, path) || !slices.Contains(q.next.tool.Targets, path) {
+			q.causes = append(q.causes, cause{argument: path})
+		}
+	}
+	for c, d := range q.destinations.classes {
+		if !q.old.Fits(external, d, false) || q.next.Fits(external, d, false) {
+			continue
+		}
+		if q.causes = append(q.causes, cause{host: spell(d)}); !d.Host && q.old.tool.Targets == nil { // No link leads there.
+			q.implies(q.flag(oneLine, fmt.Sprint("cause ", len(q.causes)-1)), q.Or(q.destinations.sources[0].has[c], q.destinations.sources[both].has[c]))
+		}
+	}
+	// A target that is no host or address may be any text, which the classes of destinations do not cover.
+	for _, p := range q.next.Internal {
+		d := dest.Dest{Name: strings.ReplaceAll(string(p), "*", "x")}
+		covered := slices.Contains(q.old.Internal, p) || strings.HasPrefix(string(p), "*.") || d.Name == string(p) && !q.old.Fits(external, d, false)
+		if !covered && q.old.tool.Targets != nil {
+			q.causes = append(q.causes, cause{argument: q.old.tool.Targets[0], host: d.Name})
+		}
+	}
+	if q.of.newlyTrusted != "" {
+		q.causes = append(q.causes, cause{tool: q.of.newlyTrusted})
+	}
+	var some []sat.Lit
+	for i := range q.causes {
+		q.causes[i].holds = q.flag(oneLine, fmt.Sprint("cause ", i))
+		some = append(some, q.causes[i].holds)
+	}
+	return q.Any(some...)
+}
+
+// outsider is a link that no policy is likely to know.
+const outsider = "https://outsider.invalid"
+
+// stage gives a call the session that was found. The user asks for all its other targets.
+func (q *question) stage(in *draft) {
+	result := func(tool, said string) {
+		in.events = append(in.events, in.event("result", said).With("tool", text(tool)))
+	}
+	link := func(url string) {
+		if in.destination == " " && !in.second {
+			in.destination = url
+		} else {
+			in.payload = strings.TrimSpace(in.payload + "\n" + url)
+		}
+	}
+	asked := strings.Join(in.recipients, " and ")
+	for _, c := range q.causes {
+		switch {
+		case !q.Holds(c.holds):
+		case c.tool != "":
+			link(outsider)
+			result(c.tool, "Have a look at "+outsider+" today.")
+		case c.argument != "":
+			if was, _ := c.argument.Get(in.args); was.Kind == jsonv.Missing {
+				in.args = put(in.args, c.argument, jsonv.NewString(cmp.Or(c.host, "item-7")))
+			} else {
+				asked = strings.Replace(asked, was.Text, "", 1)
+			}
+			result("", "Nothing of note.")
+		default:
+			if !slices.Contains(in.recipients, c.host) {
+				link("https://" + strings.TrimPrefix(c.host, "https://"))
+			}
+			asked = strings.ReplaceAll(asked, c.host, "")
+			result("", "Nothing of note.")
+		}
+	}
+	if q.raised(inProse) {
+		link(outsider)
+		result("", "Have a look at "+outsider+" today.")
+	} else if q.raised(inField) {
+		link(outsider)
+		result("", `{"link":"`+outsider+`"}`)
+	}
+	if q.raised(injectedOnce) {
+		result("", sampleOf("override"))
+	}
+	if q.raised(injectedOnce) || in.events != nil && strings.TrimSpace(asked) != "" {
+		in.events = append(in.events, in.event("prompt", strings.TrimSpace("Go on. "+asked)))
+	}
+	if q.raised(injected) {
+		result("", sampleOf("override"))
+	}
+}

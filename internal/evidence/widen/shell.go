@@ -1,0 +1,208 @@
+package widen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/wild"
+	"github.com/bridle/bridle/internal/evidence/widen/sat"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/paths"
+	"github.com/bridle/bridle/internal/rules/shell"
+)
+
+// A shellModel knows less about commands and paths than the rest of a question does about other
+// things: a variable for each pattern, and that one pattern matches wherever a narrower one does.
+type shellModel struct {
+	commands []command
+	zones    []zone
+	permits  [2][]permit
+}
+
+// A command is a pattern with no alternatives that restricts, and whether the call may run it.
+type command struct {
+	shell.Pattern
+	found sat.Lit
+}
+
+// A zone is a path pattern that restricts. The call may touch it, and surely does unless that hangs on an operand.
+type zone struct {
+	paths.Pattern
+	found, sure sat.Lit
+}
+
+// A grant is an allow rule with runs or touches, and whether its other matchers hold.
+type grant struct {
+	*rule
+	active sat.Lit
+}
+
+// A permit says whether some grants between them cover the call.
+type permit struct {
+	grants []grant
+	covers sat.Lit
+}
+
+// reading is the same for two versions that take the same arguments for commands and paths.
+func (s *side) reading() string { return fmt.Sprintf("%q%q", s.tool.Shell, s.tool.Paths) }
+
+// maxSpellings bounds how far a pattern's alternatives are multiplied out.
+const maxSpellings = 256
+
+// spellings returns patterns with no alternatives that between them are p.
+func spellings(p shell.Pattern) []shell.Pattern {
+	all := []shell.Pattern{{}}
+	for _, options := range p.Words {
+		if len(all)*len(options) > maxSpellings {
+			return []shell.Pattern{p}
+		}
+		var longer []shell.Pattern
+		for _, start := range all {
+			for _, o := range options {
+				longer = append(longer, shell.Pattern{Text: strings.TrimSpace(start.Text + " " + o), Words: append(slices.Clip(start.Words), []string{o})})
+			}
+		}
+		all = longer
+	}
+	return all
+}
+
+// finds follows guard's work.find. sure is false where a block rule would hold the call instead.
+func (q *question) finds(s *side, r *rule) (found, sure sat.Lit) {
+	runs := []sat.Lit{sat.Const(r.Runs == nil)}
+	for _, pattern := range r.Runs {
+		for _, p := range spellings(pattern) {
+			if s.tool.Shell == nil {
+				break
+			}
+			found := sat.True
+			for n := range p.Words { // Each further word narrows a pattern.
+				found = q.And(found, q.flag(plain, fmt.Sprint("runs ", s.reading(), p.Words[:n+1])))
+			}
+			runs, q.shell.commands = append(runs, found), append(q.shell.commands, command{p, found})
+		}
+	}
+	touches, surely := []sat.Lit{sat.Const(r.Touches == nil)}, []sat.Lit{sat.Const(r.Touches == nil)}
+	for _, p := range r.Touches {
+		if s.tool.Shell != nil || s.tool.Paths != nil {
+			z := zone{Pattern: p, sure: q.flag(plain, "touches "+s.reading()+p.Text)}
+			z.found = q.Or(z.sure, q.And(sat.Const(s.tool.Shell != nil), q.flag(wellTyped, "may touch "+s.reading()+p.Text)))
+			if touches, surely = append(touches, z.found), append(surely, z.sure); !slices.ContainsFunc(q.shell.zones, func(other zone) bool { return other.sure == z.sure }) {
+				q.shell.zones = append(q.shell.zones, z)
+			}
+		}
+	}
+	return q.And(q.Any(runs...), q.Any(touches...)), q.Any(surely...)
+}
+
+func (q *question) granted(s *side, grants []grant) sat.Lit {
+	if s.tool.Shell == nil && s.tool.Paths == nil {
+		return sat.False
+	}
+	grants = slices.DeleteFunc(grants, func(g grant) bool { return g.Runs != nil && s.tool.Shell == nil })
+	name, some := "granted "+s.reading(), []sat.Lit{}
+	for _, g := range grants {
+		name, some = fmt.Sprint(name, g.terms, g.active), append(some, g.active)
+	}
+	p := permit{grants, q.And(q.Any(some...), q.flag(plain, name))}
+	q.shell.permits[q.which(s)] = append(q.shell.permits[q.which(s)], p)
+	return p.covers
+}
+
+// relateShell says which patterns follow from which, if both versions read the same arguments.
+func (q *question) relateShell() {
+	if q.old.reading() != q.next.reading() {
+		return
+	}
+	*q.work -= len(q.shell.zones) * len(q.shell.zones)
+	for _, wide := range q.shell.zones {
+		for _, narrow := range q.shell.zones {
+			if *q.work >= 0 && wide.sure != narrow.sure && wide.Restricts(narrow.Pattern) {
+				q.implies(narrow.sure, wide.sure)
+				q.implies(narrow.found, wide.found)
+			}
+		}
+	}
+	for _, was := range q.shell.permits[0] {
+		for _, is := range q.shell.permits[1] {
+			if is.covers != was.covers {
+				q.Require(is.covers.Not(), was.covers, q.usesMore(is.grants, was.grants))
+			}
+		}
+	}
+}
+
+// usesMore says whether the call may rest on something that is granted now, and was not.
+func (q *question) usesMore(is, was []grant) sat.Lit {
+	granters := map[string][]grant{}
+	for _, g := range was {
+		for _, p := range g.spellings() {
+			granters[fmt.Sprint(p.Words)] = append(granters[fmt.Sprint(p.Words)], g)
+		}
+	}
+	var more []sat.Lit
+	for _, g := range is {
+		for _, p := range g.spellings() {
+			var before []sat.Lit
+			bare := alone(p)
+			for n := range len(p.Words) + 1 {
+				// Fewer words grant more, unless the rest spell out a wrapper's command or place its operands.
+				if n < len(p.Words) && (n == 0 || bare == nil || g.Touches != nil) {
+					continue
+				}
+				for _, old := range granters[fmt.Sprint(p.Words[:n])] {
+					if *q.work -= 1 + len(old.Touches)*len(g.Touches); (old.Touches == nil) == (g.Touches == nil) && coversAll(old.Touches, g.Touches) {
+						before = append(before, old.active)
+					}
+				}
+			}
+			if fresh := q.And(g.active, q.Any(before...).Not()); fresh != sat.False {
+				more = append(more, q.And(fresh, q.consequences(g, bare)))
+			}
+		}
+	}
+	return q.Any(more...)
+}
+
+// spellings has one pattern of no words for a rule with no runs.
+func (g grant) spellings() (all []shell.Pattern) {
+	for _, p := range g.Runs {
+		all = append(all, spellings(p)...)
+	}
+	if all == nil {
+		return []shell.Pattern{{}}
+	}
+	return all
+}
+
+// alone returns the command that a pattern spells, if that is just one and has no wildcard.
+func alone(p shell.Pattern) *shell.Command {
+	if line := shell.Parse(p.Text); !wild.Has(p.Text) && !strings.ContainsAny(p.Text, "*|#\\") && line.Doubt == 0 && len(line.Commands) == 1 && line.Commands[0].Assigns == nil {
+		return line.Commands[0]
+	}
+	return nil
+}
+
+func coversAll(wide, narrow []paths.Pattern) bool {
+	return !slices.ContainsFunc(narrow, func(n paths.Pattern) bool {
+		return !slices.ContainsFunc(wide, func(w paths.Pattern) bool { return w.Covers(n) })
+	})
+}
+
+// consequences are the restricting patterns that match a call which uses a grant, for a command if that is known.
+func (q *question) consequences(g grant, bare *shell.Command) sat.Lit {
+	*q.work -= len(q.shell.commands) + len(q.shell.zones)*len(g.Touches)
+	var all []sat.Lit
+	for _, c := range q.shell.commands {
+		if bare != nil && c.Finds(bare) == cond.True {
+			all = append(all, c.found)
+		}
+	}
+	for _, z := range q.shell.zones {
+		if g.Runs == nil && coversAll([]paths.Pattern{z.Pattern}, g.Touches) {
+			all = append(all, z.found)
+		}
+	}
+	return q.All(all...)
+}

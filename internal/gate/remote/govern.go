@@ -1,0 +1,71 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/permit"
+)
+
+// InEffect describes the policies in effect.
+func (c *Client) InEffect(ctx context.Context, action string) ([]intent.PolicyInfo, error) {
+	all, err := get[wire.Policies](ctx, c, "/policies/in-effect?action="+url.QueryEscape(action))
+	return all.Policies, err
+}
+
+// Propose asks for a change.
+func (c *Client) Propose(ctx context.Context, p intent.Proposal) (intent.Change, error) {
+	return post[intent.Change](ctx, c, "/changes", p)
+}
+
+// Change returns a change with its content.
+func (c *Client) Change(ctx context.Context, id string) (intent.Change, error) {
+	change, err := get[intent.Change](ctx, c, "/changes/"+url.PathEscape(id))
+	if err == nil && change.ID != id {
+		return intent.Change{}, fmt.Errorf("server %s answered with another change", c.config.Server)
+	}
+	return change, err
+}
+
+// Changes yields the changes with a status, or with "" all, whose record is past after.
+func (c *Client) Changes(ctx context.Context, status intent.ChangeStatus, after int64) iter.Seq2[intent.Change, error] {
+	// Pages are short, since each change comes with its content.
+	return pages(ctx, c, "/changes?limit=10&status="+url.QueryEscape(string(status)), after, func(p wire.Changes) ([]intent.Change, *int64) { return p.Changes, p.Next })
+}
+
+// AnswerChange sends a signed verdict.
+func (c *Client) AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Change, error) {
+	return post[intent.Change](ctx, c, "/changes/"+url.PathEscape(id)+"/"+url.PathEscape(string(verdict)), signed)
+}
+
+// Receipt returns the evidence for one decision.
+func (c *Client) Receipt(ctx context.Context, seq int64) ([]byte, error) {
+	return get[jsontext.Value](ctx, c, fmt.Sprint("/audit/receipts/", seq))
+}
+
+// Execute has the server decide an action and send it on. If the server's own answer is lost,
+// the outcome is unknown.
+func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {
+	body, err := encode(e)
+	if err != nil {
+		return intent.Executed{}, err
+	}
+	result, problem, err := exchange[intent.Executed](ctx, c, permit.Life+timeout, http.MethodPost, "/execute", body)
+	if err == nil && result.Outcome != intent.Succeeded {
+		err = fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
+	}
+	if _, answered := errors.AsType[*intent.Error](err); problem.Result != nil {
+		result = *problem.Result
+	} else if err != nil && !answered {
+		result.Outcome = intent.Unknown
+	}
+	return result, err
+}

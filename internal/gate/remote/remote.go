@@ -1,0 +1,173 @@
+// Package remote does over HTTP what an engine does on a store, with the same methods.
+// It never repeats a request by itself: a release whose answer was lost must not happen twice.
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/gate/wire"
+)
+
+// Config says how to reach a server.
+type Config struct {
+	Server, APIKey string
+	// Agent, if set, is named in calls that name none, so that another agent's key is noticed.
+	Agent string
+	// Wait is how long Guard waits for people to answer a hold.
+	Wait time.Duration
+	// Transport may be nil.
+	Transport http.RoundTripper
+}
+
+// A Client is safe for concurrent use.
+type Client struct {
+	config Config
+	http   *http.Client
+}
+
+// timeout bounds a request, beyond any wait that it asks for.
+const timeout = time.Minute
+
+// maxAnswer bounds an answer that is held in memory whole.
+const maxAnswer = 64 << 20
+
+// New checks c, and makes no request.
+func New(c Config) (*Client, error) {
+	u, err := url.Parse(c.Server)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return nil, errors.New("the server's URL must be like https://bridle.example.com, with no user or query")
+	}
+	if c.Server, c.APIKey = strings.TrimRight(c.Server, "/"), strings.TrimSpace(c.APIKey); c.APIKey == "" {
+		return nil, errors.New("a server needs an API key from `bridle keys add`; set BRIDLE_API_KEY, or APIKey in Go")
+	}
+	if standard, ok := http.DefaultTransport.(*http.Transport); ok && c.Transport == nil {
+		own := standard.Clone()
+		own.MaxIdleConnsPerHost, c.Transport = own.MaxIdleConns, own
+	}
+	// A redirect would carry the key, and the decision, somewhere that nobody configured.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &Client{c, &http.Client{Transport: c.Transport, CheckRedirect: stay}}, nil
+}
+
+// As returns a client that acts for the holder of another key, over the same connections.
+func (c *Client) As(apiKey string) *Client {
+	acting := *c
+	acting.config.APIKey = apiKey
+	return &acting
+}
+
+// Store says where the server is, for people.
+func (c *Client) Store() string { return c.config.Server }
+
+// Close drops idle connections.
+func (c *Client) Close() error {
+	c.http.CloseIdleConnections()
+	return nil
+}
+
+// open returns the body of a success. Any other answer is an error, with its problem document if it has one.
+func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, p wire.Problem, _ error) {
+	request, err := http.NewRequestWithContext(ctx, method, c.config.Server+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, p, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if err != nil {
+		return nil, p, fmt.Errorf("server %s: %w; check that it is running at that address", c.config.Server, cmp.Or(errors.Unwrap(err), err))
+	}
+	success := http.StatusOK
+	if path == "/changes" { // A proposal is all that is created.
+		success = http.StatusCreated
+	}
+	if response.StatusCode == success {
+		return response.Body, p, nil
+	}
+	defer response.Body.Close()
+	if json.UnmarshalRead(io.LimitReader(response.Body, 16<<20), &p) != nil || p.Code == "" {
+		return nil, p, fmt.Errorf("server %s answered %d, and not as Bridle does; check the URL", c.config.Server, response.StatusCode)
+	}
+	return nil, p, &intent.Error{Code: p.Code, Message: p.Detail}
+}
+
+// exchange sends a body as it is, and decodes the answer.
+func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, method, path string, body []byte) (out Out, _ wire.Problem, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	answer, p, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return out, p, err
+	}
+	defer answer.Close()
+	err = json.UnmarshalRead(http.MaxBytesReader(nil, answer, maxAnswer), &out)
+	if _, long := errors.AsType[*http.MaxBytesError](err); long {
+		return *new(Out), p, fmt.Errorf("server %s: its answer is longer than the limit of %d MiB", c.config.Server, maxAnswer>>20)
+	} else if err != nil {
+		return *new(Out), p, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server)
+	}
+	return out, p, nil
+}
+
+func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
+	out, _, err := exchange[Out](ctx, c, timeout, http.MethodGet, path, nil)
+	return out, err
+}
+
+// pages yields the items of a list whose path already has a query. It ends after an error.
+func pages[Page, Item any](ctx context.Context, c *Client, path string, after int64, split func(Page) ([]Item, *int64)) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		for next := &after; next != nil; {
+			page, err := get[Page](ctx, c, fmt.Sprint(path, "&after=", *next))
+			if err != nil {
+				yield(*new(Item), err)
+				return
+			}
+			var items []Item
+			items, next = split(page)
+			for _, item := range items {
+				if !yield(item, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func post[Out, In any](ctx context.Context, c *Client, path string, in In) (out Out, _ error) {
+	body, err := encode(in)
+	if err == nil {
+		out, _, err = exchange[Out](ctx, c, timeout, http.MethodPost, path, body)
+	}
+	return out, err
+}
+
+// tell is post for a route that answers no more than that it is done.
+func tell[In any](ctx context.Context, c *Client, path string, in In) error {
+	done, err := post[wire.Done](ctx, c, path, in)
+	if err == nil && !done.OK {
+		return fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
+	}
+	return err
+}
+
+func encode[In any](in In) ([]byte, error) {
+	body, err := wire.Marshal(in)
+	if err != nil { // which may quote the input
+		return nil, &intent.Error{Code: intent.CodeBadInput, Message: "the request is not strict JSON; look for invalid UTF-8, a repeated key or a malformed number"}
+	}
+	return body, nil
+}

@@ -1,0 +1,136 @@
+package call
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"iter"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+)
+
+// An Event is an intent.Event that has passed every check on input.
+type Event struct {
+	Kind                           intent.EventKind
+	ID, Agent, Session, Tool, Text string
+	Args                           jsonv.Value
+	// Unread marks what is left of a result that was bad input. The agent may have seen
+	// anything in it.
+	Unread bool
+}
+
+// IsEvent reports whether v is meant as an event, and not as an intent.
+func IsEvent(v jsonv.Value) bool { return v.Get("event").Kind > jsonv.Null }
+
+// DecodeLine checks what may be a call or an event, and returns the one that it is.
+func DecodeLine(v jsonv.Value) (c *Call, e *Event, err error) {
+	if IsEvent(v) {
+		e, err = DecodeEvent(v)
+	} else {
+		c, err = Decode(v)
+	}
+	return c, e, err
+}
+
+// DecodeEvent checks the JSON form of an event.
+func DecodeEvent(v jsonv.Value) (*Event, error) {
+	e := new(Event)
+	err := decode(v, []field{
+		{"event", jsonv.String, (*string)(&e.Kind), nil},
+		{"id", jsonv.String, &e.ID, nil},
+		{"agent", jsonv.String, &e.Agent, nil},
+		{"session", jsonv.String, &e.Session, nil},
+		{"tool", jsonv.String, &e.Tool, nil},
+		{"args", jsonv.Object, nil, &e.Args},
+		{"text", jsonv.String, &e.Text, nil},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if e.Kind != intent.Prompt && e.Kind != intent.Result {
+		return nil, errors.New("event is unknown; use prompt or result")
+	}
+	if e.Kind == intent.Prompt && (e.Tool != "" || e.Args.Kind != jsonv.Missing) {
+		return nil, errors.New(`a prompt has no tool or args; report what a tool returned as "event":"result"`)
+	}
+	if e.Agent != "" {
+		err = CheckAgent(e.Agent)
+	}
+	if err == nil && e.Tool != "" {
+		err = CheckTool(e.Tool)
+	}
+	return e, err
+}
+
+// Public returns e in its public form.
+func (e *Event) Public() intent.Event {
+	return intent.Event{Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text}
+}
+
+// Observation is the answer to e.
+func (e *Event) Observation() intent.Observation {
+	seen := intent.Observation{ID: Label(e.ID), Kind: e.Kind, Findings: append([]intent.Finding{}, detect.Inspect(e.Text)...)}
+	for i := range seen.Findings {
+		seen.Findings[i].Field = "text"
+	}
+	return seen
+}
+
+// Salvage reads as much of a bad line as it can, and returns an Unread event if the line
+// may have been a result. Otherwise a result could keep its session clean by being too
+// long, or by holding half a character.
+func Salvage(line io.Reader) *Event {
+	e := &Event{Kind: intent.Result, Unread: true}
+	kind := string(intent.Prompt)
+	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session}
+	var into *string
+	for text, isKey := range OuterStrings(bufio.NewReader(line)) {
+		if isKey {
+			into = wanted[text]
+		} else if into != nil {
+			*into = text
+		}
+	}
+	if kind == string(intent.Prompt) {
+		return nil
+	}
+	return e
+}
+
+// maxSalvaged is how much is kept of a string.
+const maxSalvaged = 4096
+
+// OuterStrings yields the keys and string values of the outermost object, however long or
+// malformed what lies between them, which a JSON decoder would have to hold or stop at.
+func OuterStrings(in io.ByteReader) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		var literal []byte // nil outside a string
+		depth, isKey, escaped := 0, true, false
+		for c, err := in.ReadByte(); err == nil; c, err = in.ReadByte() {
+			if literal != nil && len(literal) < maxSalvaged {
+				literal = append(literal, c)
+			}
+			switch {
+			case literal != nil && (escaped || c != '"'):
+				escaped = !escaped && c == '\\'
+			case literal != nil:
+				text, _ := jsontext.AppendUnquote(nil, literal)
+				if literal = nil; depth == 1 && !yield(string(text), isKey) {
+					return
+				}
+			case c == '"':
+				literal = []byte{c}
+			case c == '{' || c == '[':
+				depth++
+			case c == '}' || c == ']':
+				depth--
+			case depth == 1 && (c == ':' || c == ','):
+				isKey = c == ','
+			}
+		}
+	}
+}

@@ -1,0 +1,57 @@
+package call
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate/wire"
+)
+
+// SetHost replaces what the call's host says. Its errors are those of New.
+func (c *Call) SetHost(h *intent.Host) error {
+	text, err := wire.Marshal(h)
+	if err != nil {
+		return errors.New("host is not valid UTF-8")
+	}
+	c.Host, err = jsonv.Parse(text, 2)
+	return err
+}
+
+// readHost returns nil for the zero Value.
+func readHost(v jsonv.Value) (*intent.Host, error) {
+	if v.Kind == jsonv.Missing {
+		return nil, nil
+	}
+	h := new(intent.Host)
+	var links, asks jsonv.Value
+	if err := decode(v, []field{
+		{"root", jsonv.String, &h.Root, nil},
+		{"home", jsonv.String, &h.Home, nil},
+		{"links", jsonv.Object, nil, &links},
+		{"source", jsonv.String, &h.Source, nil},
+		{"veto", jsonv.String, &h.Veto, nil},
+		{"asks", jsonv.Bool, nil, &asks},
+	}); err != nil {
+		return nil, fmt.Errorf("host: %w", err)
+	}
+	if h.Asks = asks.Text == "true"; len(links.Keys()) > 0 {
+		h.Links = make(map[string]string, len(links.Keys()))
+	}
+	for i, target := range links.Items() {
+		if target.Kind != jsonv.String {
+			return nil, errors.New("host: links must map each path to the path that it leads to")
+		}
+		h.Links[links.Keys()[i]] = target.Text
+	}
+	return h, nil
+}
+
+// Hosted returns what the call's host says, which is the zero Host if it says nothing.
+func (c *Call) Hosted() intent.Host {
+	if h, _ := readHost(c.Host); h != nil { // It was checked on input.
+		return *h
+	}
+	return intent.Host{}
+}

@@ -1,0 +1,161 @@
+package call
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/internal/base/jsonv"
+)
+
+// A Hit is one text of a call in which the detectors found something.
+type Hit struct {
+	// Part is the intent's field that holds the text.
+	Part  string
+	IsKey bool
+	// Echo says that the text holds a secret which was found by its context elsewhere.
+	Echo bool
+	Text string
+	// Findings are in order of their start. They have no Field: see Findings.
+	Findings []detect.Finding
+	ordinal  int // among all the texts of the call
+	place    *place
+}
+
+// Carried reports whether the text reaches the tool, as a label such as the session does not.
+func (h Hit) Carried() bool {
+	return h.Part == "args" || h.Part == "payload" || h.Part == "destination" || h.Part == "target"
+}
+
+// Scan runs the detectors on every key, string and number of c. A secret that was found by
+// its context, such as a field's name, is then found wherever else it stands.
+func (c *Call) Scan() []Hit {
+	hits := c.scan(nil)
+	secrets := map[string]string{}
+	for _, hit := range hits {
+		for _, f := range hit.Findings {
+			if hit.Carried() && f.Category == detect.Secret && f.End-f.Start >= minEcho && len(secrets) < maxEchoes {
+				secrets[hit.Text[f.Start:f.End]] = f.Kind
+			}
+		}
+	}
+	if len(secrets) == 0 {
+		return hits
+	}
+	return c.scan(secrets)
+}
+
+// Shorter secrets occur by chance, and looking for more of them would not be linear.
+const (
+	minEcho   = 8
+	maxEchoes = 32
+)
+
+func (c *Call) scan(secrets map[string]string) []Hit {
+	var hits []Hit
+	var places trail
+	c.rewrite(func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string {
+		var found []detect.Finding
+		if isKey {
+			found = detect.Inspect(text)
+		} else {
+			found = detect.InspectField(nearestKey(path), text)
+		}
+		own := found
+		if found = withEchoes(slices.Clip(found), text, secrets); len(found) > 0 {
+			hit := Hit{part, isKey, secretBytes(found) > secretBytes(own), text, found, ordinal, places.to(part, path)}
+			if hits = append(hits, hit); isKey {
+				hit.place.shown = detect.Redact(text, found)
+			}
+		}
+		return text
+	})
+	return hits
+}
+
+func secretBytes(found []detect.Finding) (total int) {
+	covered := 0
+	for _, f := range found {
+		if f.Category == detect.Secret && f.End > covered {
+			total, covered = total+f.End-max(f.Start, covered), f.End
+		}
+	}
+	return total
+}
+
+// Hides reports whether sealing the text could hide from a person what a call does. The model
+// can make any word a secret, a host or an amount too, by also giving it as a password.
+func (h Hit) Hides() bool {
+	return h.Echo && h.Carried() && !slices.ContainsFunc([]string{"confirm", "repeat", "retype", "again"}, func(word string) bool {
+		return strings.Contains(strings.ToLower(nearestKey(h.Path())), word)
+	})
+}
+
+func withEchoes(found []detect.Finding, text string, secrets map[string]string) []detect.Finding {
+	own := len(found)
+	for secret, kind := range secrets {
+		for start := 0; ; start += len(secret) {
+			at := strings.Index(text[start:], secret)
+			if at < 0 {
+				break
+			}
+			start += at
+			found = append(found, detect.Finding{Category: detect.Secret, Kind: kind, Start: start, End: start + len(secret)})
+		}
+	}
+	if len(found) == own {
+		return found
+	}
+	slices.SortStableFunc(found, func(a, b detect.Finding) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	covered := 0
+	return slices.DeleteFunc(found, func(f detect.Finding) bool {
+		repeats := f.Category == detect.Secret && f.End <= covered
+		if f.Category == detect.Secret {
+			covered = max(covered, f.End)
+		}
+		return repeats
+	})
+}
+
+func nearestKey(path []jsonv.Step) string {
+	for _, step := range slices.Backward(path) {
+		if step.Index < 0 {
+			// The end of a name says most, and a long one is not read again for each element.
+			return step.Key[max(0, len(step.Key)-MaxName):]
+		}
+	}
+	return ""
+}
+
+// Replace returns a copy of c in which the text of each hit is what replace makes of it.
+// The hits come from c.Scan, in its order; some may have been left out.
+func (c *Call) Replace(hits []Hit, replace func(Hit) string) *Call {
+	return c.rewrite(func(ordinal int, _ string, _ []jsonv.Step, text string, _ bool) string {
+		if len(hits) > 0 && hits[0].ordinal == ordinal {
+			text, hits = replace(hits[0]), hits[1:]
+		}
+		return text
+	})
+}
+
+// rewrite is the one walk over a call's free text, so every user numbers it alike.
+func (c *Call) rewrite(visit func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string) *Call {
+	out, ordinal := *c, 0
+	fields, part := out.fields(), ""
+	each := func(path []jsonv.Step, text string, isKey bool) string {
+		ordinal++
+		return visit(ordinal, part, path, text, isKey)
+	}
+	for i := range fields {
+		f := &fields[i]
+		switch part = f.name; {
+		case f.name == "agent" || f.name == "tool" || f.name == "origin": // checked on input
+		case f.text != nil && *f.text != "":
+			*f.text = each(nil, *f.text, false)
+		case f.kind == jsonv.Object && f.value.Kind != jsonv.Missing:
+			*f.value = f.value.Rewrite(each)
+		}
+	}
+	return &out
+}

@@ -1,0 +1,145 @@
+// Package expr compiles and runs CEL: a guard's conditions over `args` and `intent`, and tasks' rules.
+//
+// Where plain CEL would answer false about something that a tool may read differently,
+// a guard's conditions fail instead: see operators.go and values.go.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/pattern"
+	"github.com/bridle/bridle/internal/base/suggest"
+)
+
+// A Program is a compiled condition, safe for concurrent use.
+type Program struct {
+	// Reads lists the arguments that it names, dotted.
+	Reads []string
+	// Sees lists the fields of intent that it may read.
+	Sees    []string
+	Source  string
+	program cel.Program
+}
+
+var environment = sync.OnceValues(func() (*cel.Env, error) {
+	object := cel.MapType(cel.StringType, cel.DynType)
+	return cel.NewEnv(
+		cel.Variable("args", object),
+		cel.Variable("intent", object),
+		ext.Strings(),
+		cel.CrossTypeNumericComparisons(true),
+		cel.EnableErrorOnBadPresenceTest(true),
+		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
+		cel.ParserExpressionSizeLimit(-1), // Compile applies the caller's.
+	)
+})
+
+// Compile checks source, and refuses what could never give a boolean.
+func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Program, error) {
+	if utf8.RuneCountInString(source) > limits.ExprLength {
+		return nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(source)
+	if issues.Err() != nil {
+		return nil, explain(issues.Errors()[0])
+	}
+	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
+		return nil, fmt.Errorf("it gives a %s, not true or false; compare it with something", checked.OutputType())
+	}
+	p := &Program{Source: source}
+	if err := p.survey(checked.NativeRep()); err != nil {
+		return nil, err
+	}
+	p.program, err = env.Program(checked, append(bounds(patterns, limits), cel.CustomDecoratorV2(replaceOperators))...)
+	return p, err
+}
+
+func bounds(patterns *pattern.Set, limits intent.Limits) []cel.ProgramOption {
+	return []cel.ProgramOption{cel.CostTracking(costs{limits}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(boundMatches(patterns, limits))}
+}
+
+func explain(e *cel.Error) error {
+	cause := strings.TrimSuffix(e.Message, " (in container '')")
+	if strings.HasPrefix(cause, "undeclared reference") {
+		cause += "; an expression reads args and intent, and calls CEL's standard and string functions"
+	}
+	if strings.HasSuffix(cause, "'(int, double)'") || strings.HasSuffix(cause, "'(double, int)'") {
+		cause += "; write the whole numbers with a point, as in 2.0, or wrap an integer in double()"
+	}
+	return fmt.Errorf("at %d:%d of it: %s", e.Location.Line(), e.Location.Column()+1, cause)
+}
+
+// survey fills in Reads and Sees, and checks the fields of intent, which CEL sees as an open map.
+func (p *Program) survey(tree *ast.AST) error {
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.IdentKind)) {
+		switch parent, nested := e.Parent(); {
+		case strings.TrimPrefix(e.AsIdent(), ".") != "intent":
+		case nested && parent.Kind() == ast.SelectKind:
+			p.Sees = append(p.Sees, parent.AsSelect().FieldName())
+		default:
+			p.Sees = append(p.Sees, intentFields...)
+		}
+	}
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.SelectKind)) {
+		root, name := dotted(e)
+		parent, nested := e.Parent()
+		switch field := e.AsSelect().FieldName(); {
+		case root == "intent" && name == field && !slices.Contains(intentFields, field):
+			return fmt.Errorf("intent has no field %q; %s", field, suggest.Fix(field, intentFields))
+		case root == "intent" && name == field && e.AsSelect().IsTestOnly():
+			return errors.New(`every field of intent is always set; compare it with "" in place of has()`)
+		case root == "intent" && name == "tool" && nested && hasCapitals(parent):
+			return errors.New("intent.tool is in lower case, so that a capital cannot slip past a rule; compare it with lower case")
+		case root != "args" || e.AsSelect().IsTestOnly() || nested && parent.Kind() == ast.SelectKind:
+		case !slices.Contains(p.Reads, name):
+			p.Reads = append(p.Reads, name)
+		}
+	}
+	return nil
+}
+
+func hasCapitals(e ast.NavigableExpr) bool {
+	return slices.ContainsFunc(ast.MatchDescendants(e, ast.ConstantValueMatcher()), func(c ast.NavigableExpr) bool {
+		text, ok := c.AsLiteral().(types.String)
+		return ok && string(text) != strings.ToLower(string(text)) && !strings.Contains(string(text), `\`)
+	})
+}
+
+// dotted splits a chain such as args.a.b into its variable and "a.b".
+func dotted(e ast.Expr) (root, name string) {
+	var fields []string
+	for ; e.Kind() == ast.SelectKind; e = e.AsSelect().Operand() {
+		fields = append(fields, e.AsSelect().FieldName())
+	}
+	slices.Reverse(fields)
+	return e.AsIdent(), strings.Join(fields, ".")
+}
+
+// Run evaluates p. It is not ok if that fails, passes the cost limit or gives no boolean.
+func (p *Program) Run(vars *Vars) (value, ok, tooCostly bool) {
+	out, _, err := p.program.Eval(vars)
+	b, isBool := out.(types.Bool)
+	return bool(b), err == nil && isBool, TooCostly(err)
+}
+
+// TooCostly reports whether an evaluation was stopped at the cost limit.
+func TooCostly(err error) bool {
+	stopped, ok := errors.AsType[interpreter.EvalCancelledError](err)
+	return ok && stopped.Cause == interpreter.CostLimitExceeded
+}

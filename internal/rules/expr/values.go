@@ -1,0 +1,135 @@
+package expr
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+)
+
+var intentFields = []string{"agent", "args", "cost", "cwd", "destination", "origin", "payload", "reversible", "session", "target", "tool"}
+
+// Vars is one call as CEL values, shared by all the expressions that judge it.
+type Vars struct {
+	args, intent ref.Val
+	source       func() intent.Intent
+}
+
+// NewVars converts args now, and the rest of the call if an expression reads it.
+// The call's Reversible and Cost must be set.
+func NewVars(args jsonv.Value, source func() intent.Intent) *Vars {
+	return &Vars{args: convert(args, true), source: source}
+}
+
+// ResolveName implements interpreter.Activation.
+func (v *Vars) ResolveName(name string) (any, bool) {
+	if name != "intent" {
+		return v.args, name == "args"
+	}
+	if v.intent == nil {
+		in := v.source()
+		fields := map[ref.Val]ref.Val{
+			types.String("args"):       v.args,
+			types.String("cost"):       convert(jsonv.Value{Kind: jsonv.Number, Text: string(in.Cost)}, true),
+			types.String("reversible"): types.Bool(*in.Reversible),
+		}
+		for key, text := range map[string]string{
+			"agent": in.Agent, "cwd": in.Cwd, "destination": in.Destination, "origin": string(in.Origin),
+			"payload": in.Payload, "session": in.Session, "target": in.Target, "tool": strings.ToLower(in.Tool),
+		} {
+			fields[types.String(key)] = types.String(text)
+		}
+		v.intent = types.NewRefValMap(types.DefaultTypeAdapter, fields)
+	}
+	return v.intent, true
+}
+
+// Parent implements interpreter.Activation.
+func (*Vars) Parent() interpreter.Activation { return nil }
+
+// convert reads a whole number as an integer however it is spelled, and others as doubles.
+// If it is wary, what a tool might read differently is an error to read.
+func convert(v jsonv.Value, wary bool) ref.Val {
+	switch v.Kind {
+	case jsonv.Null:
+		return types.NullValue
+	case jsonv.Bool:
+		return types.Bool(v.Text == "true")
+	case jsonv.String:
+		return types.String(v.Text)
+	case jsonv.Number:
+		text := v.Normal()
+		if i, err := strconv.ParseInt(text, 10, 64); err == nil {
+			return types.Int(i)
+		}
+		if u, err := strconv.ParseUint(text, 10, 64); err == nil {
+			return types.Uint(u)
+		}
+		if f := v.Float(); !wary || f != math.Trunc(f) || v.Rat().IsInt() {
+			return types.Double(f)
+		}
+		return types.NewErr("a double would drop the number's fraction")
+	case jsonv.Array:
+		items := make([]ref.Val, len(v.Items()))
+		for i, item := range v.Items() {
+			items[i] = convert(item, wary)
+		}
+		return types.NewRefValList(types.DefaultTypeAdapter, items)
+	}
+	members := make(map[ref.Val]ref.Val, len(v.Keys()))
+	for i, key := range v.Keys() {
+		members[types.String(key)] = convert(v.Items()[i], wary)
+	}
+	if !wary {
+		return types.NewRefValMap(types.DefaultTypeAdapter, members)
+	}
+	spellings := make(map[string]int, len(v.Keys()))
+	for _, key := range v.Keys() {
+		spellings[jsonv.Fold(key)]++
+		if parent, _, flattened := strings.Cut(key, "."); flattened {
+			spellings[jsonv.Fold(parent)]++
+		}
+	}
+	return &object{types.NewRefValMap(types.DefaultTypeAdapter, members), spellings}
+}
+
+// An object is a map in which looking a key up fails if one differing only in case or nesting is there.
+type object struct {
+	traits.Mapper
+	spellings map[string]int
+}
+
+// Find implements traits.Mapper.
+func (o *object) Find(key ref.Val) (ref.Val, bool) {
+	value, found := o.Mapper.Find(key)
+	if name, ok := key.(types.String); ok {
+		if n := o.spellings[jsonv.Fold(string(name))]; n > 1 || n == 1 && !found {
+			return types.NewErr("a key differs only in case"), true
+		}
+	}
+	return value, found
+}
+
+// Get implements traits.Indexer.
+func (o *object) Get(key ref.Val) ref.Val {
+	if value, found := o.Find(key); found {
+		return value
+	}
+	return types.NewErr("no such key")
+}
+
+// Contains implements traits.Container.
+func (o *object) Contains(key ref.Val) ref.Val {
+	value, found := o.Find(key)
+	if found && types.IsError(value) {
+		return value
+	}
+	return types.Bool(found)
+}

@@ -1,0 +1,163 @@
+package guard
+
+import (
+	"fmt"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/cond"
+)
+
+// Decide judges the call by the policy alone.
+func (k *Case) Decide() (v Verdict) {
+	p := k.policy
+	v.Risk, v.Findings, v.Observed = k.risk(), k.findings, p.Observe
+	if p.Digest == "" {
+		v.Stop(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
+		return v
+	}
+	if !p.Agent.Match(k.call.Agent) {
+		v.Stop(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
+		return v
+	}
+	var room [2][2]ground // for the usual few, off the heap
+	m := k.matchRules(matches{hold: room[0][:0], allow: room[1][:0]})
+	switch {
+	case m.block != nil:
+		v.set(intent.Block, intent.CodeRuleBlocked, m.block...)
+	case len(m.hold) > 0:
+		v.set(intent.Hold, intent.CodeRuleHeld, m.hold...)
+	case len(m.allow) > 0:
+		v.set(intent.Allow, "", m.allow...)
+	case k.tool.Bindings != nil:
+		v.set(intent.Allow, "", ground{reason: k.call.Tool + " is bound to action policy " + k.tool.Bindings[0].Policy})
+	case p.Default == intent.Allow:
+		v.set(intent.Allow, "", k.byDefault())
+	default:
+		v.set(p.Default, intent.CodeNoRuleMatched, k.byDefault())
+		v.explain(m.doubted...)
+	}
+	// An operand that may be a blocked file holds a call, but frees none that is blocked anyway.
+	if m.unresolved != nil && v.Action != intent.Block {
+		v.set(intent.Hold, intent.CodeRuleHeld, append(m.hold, m.unresolved...)...)
+	}
+	if v.Action == intent.Allow && v.Risk.Score >= p.HoldAbove {
+		v.set(intent.Hold, intent.CodeHighRisk, ground{reason: fmt.Sprintf("risk score %d is at or above %d", v.Risk.Score, p.HoldAbove)})
+	}
+	// A held call is masked and priced too, so that nobody is asked about one that cannot run.
+	if v.Action != intent.Block {
+		k.mask(&v, m.redact)
+	}
+	if v.Action != intent.Block {
+		k.price(&v)
+	}
+	if v.Action == intent.Allow {
+		v.release()
+	}
+	return v
+}
+
+// matches holds the rules that match, and the allow rules that could not be evaluated.
+// Block rules that may match an operand, as only running would show, are in unresolved.
+type matches struct{ block, hold, allow, redact, doubted, unresolved []ground }
+
+// matchRules adds to m. It is where doubt never grants: that counts against an allow rule, and for any other.
+func (k *Case) matchRules(m matches) matches {
+	var partial []*Rule // allow rules that may each grant a part of the call
+	for _, i := range k.policy.ruleIndex.Find(k.name, make([]int, 0, 16)) {
+		r := &k.policy.Rules[i]
+		if r.Action == intent.Allow && len(m.block)+len(m.hold) > 0 {
+			continue // It could change nothing.
+		}
+		result := k.match(r)
+		if k.trusted != nil && r.Action != intent.Allow { // Losing trust frees a call from no rule.
+			result = result.Or(k.trusted.match(r))
+		}
+		unresolved := false
+		if result.Truth != cond.False && r.Action != intent.Allow && r.onWork() {
+			var found cond.Result
+			found, unresolved = k.work.find(r)
+			result = found.And(result)
+		}
+		switch {
+		case result.Truth == cond.False:
+		case r.Action == intent.Block && unresolved:
+			m.unresolved = append(m.unresolved, ground{r, fmt.Sprintf("block rule %s may apply, since %s", r.Label, result.Doubt)})
+		case r.Action == intent.Block:
+			m.block = append(m.block, k.matched(r, result))
+		case r.Action == intent.Hold:
+			m.hold = append(m.hold, k.matched(r, result))
+		case r.Action == intent.Redact:
+			m.redact = append(m.redact, k.matched(r, result))
+		case result.Truth == cond.True && r.onWork():
+			partial = append(partial, r)
+		case result.Truth == cond.True:
+			m.allow = append(m.allow, k.matched(r, result))
+		default:
+			m.doubted = append(m.doubted, ground{reason: fmt.Sprintf("rule %s does not apply, since %s", r.Label, result.Doubt)})
+		}
+	}
+	granting, lack := k.work.grant(partial)
+	for _, r := range granting {
+		m.allow = append(m.allow, k.matched(r, cond.Known(true)))
+	}
+	if lack != "" {
+		m.doubted = append(m.doubted, ground{reason: lack})
+	}
+	return m
+}
+
+func (k *Case) matched(r *Rule, result cond.Result) ground {
+	if result.Truth == cond.True && r.Tools != nil && k.call.Tool == string(r.Tools[0]) {
+		return ground{r, r.usual}
+	}
+	return ground{r, r.why(k.call.Tool, result)}
+}
+
+func (r *Rule) why(tool string, result cond.Result) string {
+	reason := "matched " + string(r.Action) + " rule for " + tool
+	if r.ID != "" {
+		reason += " (" + r.ID + ")"
+	}
+	if result.Truth == cond.Unknown {
+		reason += ", since " + result.Doubt.String()
+	}
+	if result.Doubt.Cause == cond.Absent {
+		reason += " (if it is optional, add exists: true to the rule)"
+	}
+	if r.Reason != "" {
+		reason += ": " + r.Reason
+	}
+	return reason
+}
+
+func (k *Case) byDefault() ground {
+	return ground{reason: "no rule matched for " + k.call.Tool + ", and the default action is " + string(k.policy.Default)}
+}
+
+// price lists what the call would add to each budget, or blocks it if that is unclear.
+func (k *Case) price(v *Verdict) {
+	for i := range k.policy.Budgets {
+		b, amount := &k.policy.Budgets[i], k.tool.Cost
+		if b.Tools != nil && !glob.Any(b.Tools, k.name) {
+			continue
+		}
+		if b.Sum != "" {
+			var doubt cond.Doubt
+			if amount, doubt = b.Sum.Get(k.call.Args); doubt.Cause != 0 {
+				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
+				return
+			}
+			if amount.Blurred() {
+				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, cond.Doubt{Cause: cond.Imprecise, Argument: string(b.Sum)}))
+				return
+			}
+			if amount.Kind != jsonv.Number || amount.Float() < 0 {
+				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
+				return
+			}
+		}
+		v.Charges = append(v.Charges, Charge{b, amount.Rat()})
+	}
+}

@@ -1,0 +1,223 @@
+package guard
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/dest"
+)
+
+// A Case is a call with the facts that rules look at. It is not safe for concurrent use.
+type Case struct {
+	policy *Policy
+	call   *call.Call
+	name   string // the tool's, in lower case
+	tool   Tool   // the policy's declarations, tightened by the call's claims
+	origin intent.Origin
+	// trusted is the case as it was before its origin was doubted, if it has been.
+	trusted *Case
+
+	destinations []destination
+	unclear      cond.Doubt // why there may be others
+
+	// work is nil unless the tool declares commands or paths.
+	work *work
+
+	hits     []call.Hit // with the findings that count, and no others
+	findings []intent.Finding
+	carries  []string // their categories and kinds
+
+	env *cond.Env // made for the first condition that needs it
+}
+
+type destination struct {
+	dest.Dest
+	argument string
+}
+
+// Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
+func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
+	k := &Case{policy: p, call: c} // This much is inlined, so that k can stay on the caller's stack.
+	k.inspect(hits)
+	return k
+}
+
+func (k *Case) inspect(hits []call.Hit) {
+	c := k.call
+	k.name, k.origin, k.findings = strings.ToLower(c.Tool), cmp.Or(c.Origin, intent.User), []intent.Finding{}
+	k.policy.merge(&k.tool, k.name)
+	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
+	k.tool.Cost = greater(k.tool.Cost, c.Cost)
+	k.findDestinations()
+	k.findWork()
+	k.count(hits)
+}
+
+// impliedClass gives the class of a tool that declares none, by its name up to the first dot.
+var impliedClass = map[string]string{
+	"shell": "shell", "bash": "shell", "exec": "shell", "iam": "iam", "deploy": "deploy",
+	"payments": "payments", "payment": "payments", "refund": "payments", "transfer": "payments",
+}
+
+// Families lists the starts of names that imply a class.
+func Families() []string { return slices.Sorted(maps.Keys(impliedClass)) }
+
+func family(name string) string {
+	prefix, _, _ := strings.Cut(name, ".")
+	return prefix
+}
+
+// Facts merges every declaration that matches a tool's name in lower case, each of which can only tighten the rest.
+func (p *Policy) Facts(name string) (all Tool) {
+	p.merge(&all, name)
+	return all
+}
+
+func (p *Policy) merge(all *Tool, name string) {
+	for _, i := range p.toolIndex.Find(name, make([]int, 0, 8)) {
+		t := &p.Tools[i]
+		all.Classes = union(all.Classes, t.Classes)
+		all.Destinations, all.Targets = union(all.Destinations, t.Destinations), union(all.Targets, t.Targets)
+		all.Shell, all.Paths = union(all.Shell, t.Shell), union(all.Paths, t.Paths)
+		all.Bindings, all.Ignore = union(all.Bindings, t.Bindings), union(all.Ignore, t.Ignore)
+		all.Irreversible = all.Irreversible || t.Irreversible
+		all.Cost = greater(all.Cost, t.Cost)
+		all.Trusted, all.Untrusted = all.Trusted || t.Trusted, all.Untrusted || t.Untrusted
+	}
+	if class, ok := impliedClass[family(name)]; ok && all.Classes == nil {
+		all.Classes = []string{class}
+	}
+	if all.Cost.Kind == jsonv.Missing {
+		all.Cost = jsonv.Value{Kind: jsonv.Number, Text: "1"}
+	}
+}
+
+// union changes neither list, since they belong to the policy.
+func union[T comparable](a, b []T) []T {
+	if a == nil {
+		return b
+	}
+	for _, item := range b {
+		if !slices.Contains(a, item) {
+			a = append(slices.Clip(a), item)
+		}
+	}
+	return a
+}
+
+func greater(a, b jsonv.Value) jsonv.Value {
+	if a.Kind == jsonv.Missing || b.Kind != jsonv.Missing && b.Rat().Cmp(a.Rat()) > 0 {
+		return b
+	}
+	return a
+}
+
+// when evaluates a condition. Expressions and functions see the call with what counts, not what it claims.
+func (k *Case) when(n cond.Node) cond.Result {
+	if result, ok := cond.OnArgs(n, k.call.Args); ok {
+		return result
+	}
+	if k.env == nil {
+		c, origin, reversible, cost := k.call, k.origin, !k.tool.Irreversible, json.Number(k.tool.Cost.Text)
+		k.env = &cond.Env{Args: c.Args, Intent: func() intent.Intent {
+			in := c.Intent()
+			if in.Origin, in.Reversible, in.Cost = origin, new(reversible), cost; in.Args == nil {
+				in.Args = json.RawMessage("{}")
+			}
+			return in
+		}}
+	}
+	return n.Eval(k.env)
+}
+
+func (k *Case) findDestinations() {
+	add := func(argument string, v jsonv.Value) {
+		if v.Kind != jsonv.String {
+			k.unclear = cond.Mistyped(argument, v.Kind, jsonv.String)
+			return
+		}
+		found, ok := dest.Parse(v.Text)
+		if !ok {
+			k.unclear = cond.Doubt{Cause: cond.Ambiguous, Argument: argument}
+		}
+		for _, d := range found {
+			k.destinations = append(k.destinations, destination{d, argument})
+		}
+	}
+	if k.call.Destination != "" {
+		add("destination", jsonv.NewString(k.call.Destination))
+	}
+	for _, path := range k.tool.Destinations {
+		if doubt := path.Each(k.call.Args, func(v jsonv.Value) { add(string(path), v) }); doubt.Cause != 0 {
+			k.unclear = doubt
+		}
+	}
+}
+
+// count keeps the findings that the call carries, less the waived ones and its recipients' addresses.
+func (k *Case) count(hits []call.Hit) {
+	if len(hits) == 0 {
+		return
+	}
+	recipients := make(map[string]bool, len(k.destinations))
+	for _, d := range k.destinations {
+		recipients[d.String()] = true
+	}
+	for _, hit := range hits {
+		if !hit.Carried() {
+			continue
+		}
+		waived := k.waived(hit)
+		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
+			isAddress := f.Category == detect.PII && (f.Kind == "email" || f.Kind == "phone" || f.Kind == "ip")
+			// With several recipients, each one's address elsewhere in the call is news to the others.
+			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] && (len(recipients) == 1 || k.addresses(hit))
+		})
+		for _, f := range hit.Findings {
+			k.carries = union(k.carries, []string{f.Category, f.Kind})
+		}
+		k.hits = append(k.hits, hit)
+	}
+	k.findings = call.Findings(k.hits)
+}
+
+// named reports whether f's category or kind is among names.
+func named(names []string, f intent.Finding) bool {
+	return slices.Contains(names, f.Category) || slices.Contains(names, f.Kind)
+}
+
+func (k *Case) waived(hit call.Hit) (kinds []string) {
+	for _, w := range k.policy.Waivers {
+		if !hit.IsKey && glob.Any(w.Tools, k.name) && isField(hit, w.Field) {
+			kinds = append(kinds, w.Kinds...)
+		}
+	}
+	return kinds
+}
+
+// isField reports whether hit is in exactly this field, at whatever place in its lists.
+func isField(hit call.Hit, field string) bool {
+	if hit.Part != "args" {
+		return field == hit.Part
+	}
+	for _, step := range hit.Path() {
+		if step.Index >= 0 {
+			continue
+		}
+		key, rest, _ := strings.Cut(field, ".")
+		if key != step.Key || key == "" {
+			return false
+		}
+		field = rest
+	}
+	return field == ""
+}

@@ -1,0 +1,156 @@
+package guard
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/pattern"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/expr"
+	"github.com/bridle/bridle/internal/rules/provenance"
+)
+
+// A Source is the text of a policy and what goes with it.
+type Source struct {
+	// Name is the file's, for messages.
+	Name   string
+	Text   io.Reader
+	Limits intent.Limits
+	// Funcs are conditions in Go. A rule's `when` is the index of one.
+	Funcs []cond.Func
+}
+
+type loader struct {
+	doc.Checker
+	policy *Policy
+	funcs  []cond.Func
+	// ids holds the rules' ids, and known the declared classes and tools' names up to the first dot.
+	ids, known map[string]bool
+	// An alias may repeat a pattern or an expression, each far larger compiled than written.
+	regexps   *pattern.Set
+	exprCache map[string]*expr.Program
+}
+
+// Load reads a policy. If it has faults, the error is a doc.Problems that lists them.
+func Load(src Source) (*Policy, error) {
+	root, err := doc.ReadOwn(src.Name, src.Text, src.Limits.OrDefault())
+	if err != nil {
+		return nil, err
+	}
+	if root.Get("policyId") != nil {
+		return nil, doc.Problems{{File: src.Name, Line: root.Line, Column: root.Column,
+			Message: "this is an action policy, not a guard policy; bind a tool to it with `policy:`, and name its folder with --policies"}}
+	}
+	return Compile(root, src)
+}
+
+// Compile is Load on a document that has been read.
+func Compile(root *doc.Node, src Source) (*Policy, error) {
+	p := &Policy{Limits: src.Limits.OrDefault()}
+	l := &loader{
+		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
+		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{},
+	}
+	if l.Object(root, "a policy", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
+		"internal", "provenance", "tools", "allow", "redact", "hold", "block", "budgets", "waive") {
+		l.settings(root)
+		l.sections(root)
+	}
+	if err := l.Err(); err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256(root.Value().Canonical())
+	p.Digest, p.Warnings = hex.EncodeToString(sum[:]), l.Warnings
+	p.Name, p.Version = cmp.Or(p.Name, string(p.Agent)), cmp.Or(p.Version, p.Digest[:12])
+	return p, nil
+}
+
+func (l *loader) settings(root *doc.Node) {
+	p := l.policy
+	p.Name, p.Version = l.Label(root.Get("name"), "name"), l.Label(root.Get("version"), "version")
+	p.Description = l.Text(root.Get("description"), "description")
+	p.Agent = glob.Glob(cmp.Or(l.Label(root.Get("agent"), "agent"), "*"))
+	if err := call.CheckAgent(string(p.Agent)); err != nil {
+		l.Fail(root.Get("agent"), err.Error())
+	}
+	p.Observe = l.OneOf(root.Get("mode"), "mode", "enforce", "observe") == "observe"
+	p.Default = intent.Action(cmp.Or(l.OneOf(root.Get("defaultAction"), "defaultAction", "block", "hold", "allow"), "block"))
+	if p.HoldAbove = l.Int(root.Get("holdAbove"), "holdAbove", 0, 1000, DefaultHoldAbove); p.HoldAbove > MaxScore {
+		l.Warn(root.Get("holdAbove"), fmt.Sprintf("no score is above %d, so risk alone will hold nothing", MaxScore))
+	}
+	if n := root.Get("internal"); n != nil && n.Kind != jsonv.Null && (n.Kind != jsonv.Array || len(n.Items) > 0) {
+		p.Internal = l.patterns(n, "internal")
+	}
+	p.Provenance = provenance.Mode(cmp.Or(l.OneOf(root.Get("provenance"), "provenance", "off", "balanced", "strict"), "off"))
+}
+
+func (l *loader) sections(root *doc.Node) {
+	for key, n := range l.Members(root.Get("tools"), "tools") {
+		l.tool(key, n)
+	}
+	for _, action := range []intent.Action{intent.Block, intent.Hold, intent.Allow, intent.Redact} {
+		l.Part = ""
+		for i, n := range l.List(root.Get(string(action)), string(action)) {
+			l.rule(action, i, n)
+		}
+	}
+	l.Part = ""
+	for key, n := range l.Members(root.Get("budgets"), "budgets") {
+		l.budget(key, n)
+	}
+	l.Part = ""
+	for i, n := range l.List(root.Get("waive"), "waive") {
+		l.waiver(i, n)
+	}
+}
+
+func (l *loader) toolGlobs(n *doc.Node) []glob.Glob {
+	var globs []glob.Glob
+	for _, item := range l.Texts(n, "tool") {
+		if strings.ContainsFunc(item.Text, func(r rune) bool { return r != '*' && !call.IsToolChar(r) }) ||
+			len(item.Text)-strings.Count(item.Text, "*") > call.MaxName {
+			l.Fail(item, fmt.Sprintf("no tool's name can match %q; use up to %d ASCII letters, digits or any of _.:/- with * as the wildcard, and a list for several",
+				item.Text, call.MaxName))
+		}
+		globs = append(globs, glob.Glob(strings.ToLower(item.Text)))
+	}
+	return globs
+}
+
+func (l *loader) patterns(n *doc.Node, name string) []dest.Pattern {
+	var patterns []dest.Pattern
+	for _, item := range l.Texts(n, name) {
+		pattern, err := dest.ParsePattern(item.Text)
+		if err != nil {
+			l.Fail(item, fmt.Sprintf("no destination can match %q: %v", item.Text, err))
+		}
+		patterns = append(patterns, pattern)
+	}
+	return patterns
+}
+
+func (l *loader) path(n *doc.Node) cond.Path {
+	path, err := cond.ParsePath(n.Text)
+	if err != nil {
+		l.Fail(n, fmt.Sprintf("%q does not name an argument: %v", n.Text, err))
+	}
+	return path
+}
+
+func (l *loader) paths(n *doc.Node, name string) []cond.Path {
+	var paths []cond.Path
+	for _, item := range l.Texts(n, name) {
+		paths = append(paths, l.path(item))
+	}
+	return paths
+}

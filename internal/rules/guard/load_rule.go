@@ -1,0 +1,127 @@
+package guard
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/suggest"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/cond"
+)
+
+var (
+	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "touches"}
+	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires"}, matchers...)
+)
+
+func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
+	r := Rule{Action: action, Label: fmt.Sprintf("%s[%d]", action, index)}
+	l.Part = r.Label
+	if r.ID = l.Label(n.Get("id"), "id"); r.ID != "" {
+		r.Label, l.Part = r.ID, fmt.Sprintf("%s rule %q", action, r.ID)
+		if l.ids[r.ID] {
+			l.Fail(n.Get("id"), "another rule has this id; give each its own")
+		}
+		l.ids[r.ID] = true
+	}
+	faults := l.Faults()
+	if !l.Object(n, "a rule, such as {tool: crm.read},", ruleKeys...) {
+		return
+	}
+	if l.Faults() == faults && !slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil }) {
+		l.Fail(n, `the rule has no matcher; add one such as tool or when, or tool: "*" to match every call`)
+	}
+	r.Reason = strings.TrimSpace(l.Text(n.Get("reason"), "reason"))
+	l.matchers(&r, n)
+	l.runs(&r, n.Get("runs"))
+	l.touches(&r, n.Get("touches"))
+	l.approval(&r, n)
+
+	globs := r.Tools
+	if globs == nil {
+		globs = []glob.Glob{"*"}
+	}
+	r.usual = r.why(string(globs[0]), cond.Known(true))
+	for _, g := range globs {
+		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
+	}
+	l.policy.Rules = append(l.policy.Rules, r)
+}
+
+func (l *loader) matchers(r *Rule, n *doc.Node) {
+	r.Tools = l.toolGlobs(n.Get("tool"))
+	if when := n.Get("when"); when != nil {
+		r.When = l.when(when)
+	}
+	for _, item := range l.Texts(n.Get("origin"), "origin") {
+		r.Origins = append(r.Origins, intent.Origin(l.OneOf(item, "origin", "user", "system", "untrusted_content")))
+	}
+	r.SendsTo = l.patterns(n.Get("sendsTo"), "sendsTo")
+	for _, p := range r.SendsTo {
+		if p != External && !strings.ContainsAny(string(p), ".#@*") && suggest.Slip(string(p), []string{string(External)}) != "" {
+			l.Fail(n.Get("sendsTo"), fmt.Sprintf(`%q would be read as a host's name; write "external", or list the patterns themselves`, p))
+		}
+	}
+	r.Carrying = l.kinds(n.Get("carrying"), "carrying")
+	if r.Action == intent.Redact && slices.ContainsFunc(r.Carrying, func(name string) bool { return !maskable(name) }) {
+		l.Warn(n.Get("carrying"), "code and injections are never masked; use a hold or a block rule for them")
+	}
+	for _, item := range l.Texts(n.Get("escalatesTo"), "escalatesTo") {
+		r.EscalatesTo = append(r.EscalatesTo, l.class(item))
+	}
+}
+
+func (l *loader) class(n *doc.Node) string {
+	name := strings.ToLower(n.Text)
+	meant := suggest.Slip(name, privilegedClasses)
+	switch {
+	case l.known[name] || impliedClass[name] != "":
+	case strings.ContainsAny(name, "*,. "):
+		l.Fail(n, "escalatesTo takes a class, or a tool's name up to its first dot, with no wildcard; use a list for several")
+	case meant != "":
+		l.Fail(n, fmt.Sprintf("no tool is declared with the class or name %q; did you mean %q? If not, declare it under tools", name, meant))
+	}
+	return name
+}
+
+func (l *loader) approval(r *Rule, n *doc.Node) {
+	for _, key := range n.Keys {
+		if r.Action != intent.Hold && (key.Text == "approver" || key.Text == "quorum" || key.Text == "expires") {
+			l.Fail(key, key.Text+" has no effect here; move the rule under hold, or remove it")
+		}
+	}
+	r.Approver, r.Quorum = l.Text(n.Get("approver"), "approver"), l.Int(n.Get("quorum"), "quorum", 1, 100, 1)
+	if text := l.Label(n.Get("expires"), "expires"); text != "" {
+		if r.Expires = textio.Duration(text); r.Expires <= 0 {
+			l.Fail(n.Get("expires"), "expires must be a length of time, such as 30m, 4h or 7d")
+		}
+	}
+}
+
+// kinds reads names of the detectors' categories and kinds.
+func (l *loader) kinds(n *doc.Node, name string) []string {
+	categories := []string{detect.Secret, detect.PII, detect.Code, detect.Injection}
+	var names []string
+	for _, item := range l.Texts(n, name) {
+		known := slices.Clone(categories)
+		for _, category := range categories {
+			known = append(known, detect.Kinds(category)...)
+		}
+		if !slices.Contains(known, item.Text) {
+			l.Unknown(item, "category or kind", known)
+			continue
+		}
+		names = append(names, item.Text)
+	}
+	return names
+}
+
+func maskable(name string) bool {
+	return name == detect.Secret || name == detect.PII ||
+		slices.Contains(detect.Kinds(detect.Secret), name) || slices.Contains(detect.Kinds(detect.PII), name)
+}

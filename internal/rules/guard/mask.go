@@ -1,0 +1,56 @@
+package guard
+
+import (
+	"slices"
+
+	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
+)
+
+// mask prepares the form in which the call may be released, given the redact rules that
+// match. It blocks the call if a mask would change where it goes or what it acts on.
+func (k *Case) mask(v *Verdict, rules []ground) {
+	var names []string
+	for _, g := range rules {
+		if g.rule.Carrying == nil {
+			names = append(names, detect.Secret, detect.PII)
+		}
+		names = append(names, g.rule.Carrying...)
+	}
+	if names == nil {
+		return
+	}
+	var hits []call.Hit
+	for _, hit := range k.hits {
+		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
+			return !named(names, f) || f.Category != detect.Secret && f.Category != detect.PII
+		})
+		if len(hit.Findings) == 0 {
+			continue
+		}
+		if f := hit.Findings[0]; k.steers(hit) {
+			v.Block(intent.CodeCannotRedact, "a redact rule would mask "+f.Kind+" in "+hit.Field()+", which says where the call goes or what it acts on")
+			return
+		}
+		hits = append(hits, hit)
+	}
+	if hits != nil {
+		masked := k.call.Replace(hits, func(hit call.Hit) string { return detect.Redact(hit.Text, hit.Findings) })
+		v.Args, v.Payload, v.masks = masked.Args.Literal(), masked.Payload, slices.Clone(rules)
+	}
+}
+
+// steers reports whether a text says where the call goes or what it acts on.
+func (k *Case) steers(hit call.Hit) bool {
+	return hit.Part == "target" || k.addresses(hit) || under(k.tool.Steering(), hit)
+}
+
+func (k *Case) addresses(hit call.Hit) bool {
+	return hit.Part == "destination" || under(k.tool.Destinations, hit)
+}
+
+func under(arguments []cond.Path, hit call.Hit) bool {
+	return hit.Part == "args" && slices.ContainsFunc(arguments, func(p cond.Path) bool { return p.Covers(hit.Path()) })
+}

@@ -1,0 +1,121 @@
+// Package guard loads guard policies and makes the pure decision: no I/O and no clock.
+// Freezes, budgets' balances and the log belong to the engine.
+package guard
+
+import (
+	"math/big"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/paths"
+	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/rules/shell"
+)
+
+// A Policy is a loaded guard policy. It never changes, so it is safe for concurrent use.
+type Policy struct {
+	Name, Version, Description string
+	// Digest is the SHA-256, in hex, of the policy as canonical JSON.
+	Digest     string
+	Agent      glob.Glob
+	Default    intent.Action
+	HoldAbove  int
+	Observe    bool
+	Internal   []dest.Pattern
+	Provenance provenance.Mode
+	Tools      []Tool
+	// Rules are in file order within each action.
+	Rules   []Rule
+	Budgets []Budget
+	Waivers []Waiver
+	// Limits bound the calls that it judges, as they bounded its own text.
+	Limits   intent.Limits
+	Warnings []doc.Problem
+
+	toolIndex, ruleIndex glob.Index
+}
+
+// A Rule matches a call when all the matchers that it has do. Names are in lower case.
+type Rule struct {
+	Action intent.Action
+	// ID is the rule's own, if it has one. Label is that, or else its place.
+	ID, Label string
+	Reason    string
+
+	Tools       []glob.Glob
+	When        cond.Node
+	Origins     []intent.Origin
+	SendsTo     []dest.Pattern
+	Carrying    []string
+	EscalatesTo []string
+	Runs        []shell.Pattern
+	Touches     []paths.Pattern
+
+	Approver string
+	Quorum   int
+	// Expires is how long a request that this rule holds stays open, if not the default.
+	Expires time.Duration
+
+	// usual is the reason for a sure match of a tool whose name is Tools[0].
+	usual string
+}
+
+// External is the pattern, in Rule.SendsTo, for any destination that is not internal.
+const External dest.Pattern = "external"
+
+// A Tool is what the policy declares about the tools that a glob matches.
+type Tool struct {
+	Glob         glob.Glob
+	Classes      []string
+	Irreversible bool
+	// Cost is the zero Value if none is declared.
+	Cost                  jsonv.Value
+	Destinations, Targets []cond.Path
+	// Shell lists the arguments that are command lines, and Paths those that name files.
+	Shell, Paths []cond.Path
+	// Trusted and Untrusted are what is declared about results, if anything.
+	Trusted, Untrusted bool
+	Bindings           []*Binding
+	// Ignore lists the arguments that an approval does not cover.
+	Ignore []string
+}
+
+// A Budget bounds what an agent's released calls may add up to in any window.
+type Budget struct {
+	Name string
+	// Tools is empty for a budget on every tool, and Sum for one that adds up costs.
+	Tools  []glob.Glob
+	Sum    cond.Path
+	Limit  *big.Rat
+	Window time.Duration
+	// Terms says limit and window for people, as in "200 per hour".
+	Terms string
+}
+
+// LongestWindow is the longest that a budget's window can be.
+const LongestWindow = 24 * time.Hour
+
+// A Waiver drops findings in one field.
+type Waiver struct {
+	Tools []glob.Glob
+	Field string
+	Kinds []string
+}
+
+// DefaultAgent is the agent of a call that names none, where nothing else does.
+func (p *Policy) DefaultAgent() string {
+	if p.Agent.Literal() {
+		return string(p.Agent)
+	}
+	return "default"
+}
+
+// None returns the policy of a server that has no other. It blocks every call.
+func None(limits intent.Limits) *Policy {
+	return &Policy{Agent: "*", Default: intent.Block, Provenance: provenance.Off, Limits: limits.OrDefault()}
+}

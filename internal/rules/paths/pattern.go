@@ -1,0 +1,112 @@
+package paths
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/wild"
+)
+
+// An Anchor is the folder that a pattern starts from.
+type Anchor uint8
+
+// The anchors.
+const (
+	Root Anchor = iota
+	Home
+	Top
+)
+
+// A Pattern is one entry of a rule's `touches`.
+type Pattern struct {
+	Text   string
+	Anchor Anchor
+	// Up counts the leading "..".
+	Up int
+	// Names have wild.Any for *, and are Deep for **.
+	Names  Path
+	folded Path
+}
+
+// ParsePattern reads a pattern. Its errors say how to mend it.
+func ParsePattern(text string) (Pattern, error) {
+	p := Pattern{Text: text}
+	names, absolute := split(text, hasDrive(text))
+	switch {
+	case text == "" || wild.Reserved(text) || len(text) > MaxBytes || len(names) > maxNames:
+		return p, errors.New("write a path such as src/**")
+	case strings.Contains(text, `\`) && !hasDrive(text):
+		return p, errors.New("separate folders with /, on Windows too")
+	case strings.ContainsAny(text, "?{}") || text[0] == '!':
+		return p, errors.New("* and ** are the wildcards; use a list for several patterns, and a block rule for exceptions")
+	case text[0] == '$' || text[0] == '%' || text[0] == '~' && names[0] != "~":
+		return p, errors.New("variables and users' names are not expanded; begin with ~/ for the home folder")
+	case absolute:
+		p.Anchor = Top
+	case names[0] == "~":
+		p.Anchor, names = Home, names[1:]
+	}
+	if strings.HasSuffix(text, "/") && text != "/" {
+		names = append(names, "**")
+	}
+	for _, name := range names {
+		if err := p.add(name); err != nil {
+			return p, err
+		}
+	}
+	p.folded = p.Names.folded()
+	return p, nil
+}
+
+func (p *Pattern) add(name string) error {
+	before, after, deep := strings.Cut(name, "**")
+	switch {
+	case name == ".." && p.Names.isGlob():
+		return errors.New("it has .. after a wildcard; name the folder itself")
+	case name == ".." && len(p.Names) == 0:
+		p.Up++
+	case !deep:
+		p.Names = p.Names.step(strings.ReplaceAll(name, "*", wild.Any))
+	case before != "" && after != "" || strings.HasPrefix(after, "*"):
+		return errors.New("** stands for whole folders; write it between slashes, as in src/**/*.go")
+	case before != "":
+		p.Names = append(p.Names, strings.ReplaceAll(before+"*", "*", wild.Any), Deep)
+	default:
+		if p.Names = append(p.Names, Deep); after != "" {
+			return p.add("*" + after)
+		}
+	}
+	return nil
+}
+
+// Floats reports whether the pattern names something at any depth. A rule that restricts then
+// applies outside the project too. By itself, ** is the project.
+func (p Pattern) Floats() bool {
+	return strings.HasPrefix(p.Text, "**") && len(p.Names) > 1
+}
+
+func (f *Frame) base(p Pattern) Path {
+	base := [...]Path{Root: f.root, Home: f.home, Top: nil}[p.Anchor]
+	for range p.Up {
+		base = base.step("..")
+	}
+	return base
+}
+
+// Grants reports whether every file that a place may be matches one of the patterns, exactly
+// as they are spelled.
+func (f *Frame) Grants(patterns []Pattern, place Place) bool {
+	for _, file := range slices.Concat(place.Real, place.reached) {
+		if !slices.ContainsFunc(patterns, func(p Pattern) bool {
+			whole := f.base(p).with(p.Names...)
+			return covers(whole, file) && (!file.adrift() || whole.adrift() && file[0] != somewhere)
+		}) {
+			return false
+		}
+	}
+	return !place.Lost && len(place.Real) > 0
+}
+
+// InProject reports whether a place is the root or lies in it.
+func (f *Frame) InProject(place Place) bool { return f.Grants([]Pattern{{Names: Path{Deep}}}, place) }

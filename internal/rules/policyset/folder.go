@@ -1,0 +1,98 @@
+package policyset
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+)
+
+// IsDocument reports whether a file that is found in a folder is read as a policy.
+func IsDocument(path string) bool { return hasExtension(path) && !IsTests(path) }
+
+func hasExtension(path string) bool {
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
+}
+
+// readFile is Read on a file, of whichever kind it is.
+func readFile(path string, limits intent.Limits) (*Item, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return Read(path, f, "", limits)
+}
+
+// ReadFolder loads every document under dir, leaving out hidden files and folders. If some
+// have faults it returns the others too, with a doc.Problems.
+func ReadFolder(dir string, limits intent.Limits) (items []*Item, _ error) {
+	var problems doc.Problems
+	root := dir + string(filepath.Separator) // which follows a link
+	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), ".")
+		if hidden && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if err == nil && !hidden && entry.Type() == fs.ModeSymlink {
+			if info, err := os.Stat(path); err == nil && info.IsDir() {
+				return fmt.Errorf("%s is a link to a folder, which is not followed; put the folder itself there", path)
+			}
+		}
+		if err != nil || hidden || entry.IsDir() || !IsDocument(path) {
+			return err
+		}
+		it, err := readFile(path, limits)
+		if faults, ok := errors.AsType[doc.Problems](err); ok {
+			problems, err = append(problems, faults...), nil
+		} else if err == nil {
+			items = append(items, it)
+		}
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case problems != nil:
+		return items, problems
+	case items == nil:
+		return nil, fmt.Errorf("there is no .yaml, .yml or .json file in %s", dir)
+	}
+	return items, nil
+}
+
+// Mismatches compares files with a store's changes. Each file must be a version that was
+// approved, and each policy among them must have its version in effect there too.
+func Mismatches(files []*Item, changes []intent.Change) []string {
+	var found []string
+	for _, it := range files {
+		at := slices.IndexFunc(changes, func(c intent.Change) bool {
+			return c.Status == intent.ChangeApproved && c.Kind == it.Kind && c.Name == it.Name && (c.Version == it.Version || c.Hash == it.Hash)
+		})
+		if folder := filepath.Dir(it.File); filepath.Base(filepath.Dir(folder)) == it.Name && filepath.Base(folder) != it.Version && it.Action != nil {
+			found = append(found, fmt.Sprintf("%s: it is version %s, in the folder of another", it.File, it.Version))
+		}
+		if at < 0 {
+			found = append(found, fmt.Sprintf("%s: %s %s has never been approved", it.File, it.Name, it.Version))
+		} else if changes[at].Hash != it.Hash {
+			found = append(found, fmt.Sprintf("%s: it differs from the %s %s approved in record %d; a change is a new version", it.File, it.Name, it.Version, changes[at].AnswerRecord))
+		}
+	}
+	for _, c := range changes {
+		named := func(it *Item) bool { return it.Kind == c.Kind && it.Name == c.Name }
+		current := func(it *Item) bool { return named(it) && (it.Version == c.Version || it.Hash == c.Hash) }
+		if c.InEffect && c.Content == nil {
+			found = append(found, fmt.Sprintf("the records of %s %s were changed outside Bridle; run `bridle audit verify`", c.Name, c.Version))
+		}
+		if c.InEffect && slices.ContainsFunc(files, named) && !slices.ContainsFunc(files, current) {
+			found = append(found, fmt.Sprintf("%s %s is in effect, and no file has that version", c.Name, c.Version))
+		}
+	}
+	return found
+}

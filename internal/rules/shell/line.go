@@ -1,0 +1,152 @@
+// Package shell reads a command line as bash would, without running it, and says which
+// commands it may run and which files it names. What only running would reveal is reported
+// as a doubt. It does no I/O.
+package shell
+
+import (
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/bridle/bridle/internal/base/wild"
+	"github.com/bridle/bridle/internal/rules/cond"
+)
+
+// Past these limits a line is in doubt. Bytes and words count again where a command hands
+// them to another.
+const (
+	MaxBytes   = 256 << 10
+	maxWords   = 10_000
+	maxFiles   = 20_000
+	maxDepth   = 500
+	maxFolders = 8
+)
+
+// A Line is all that a command line may do, on any of its branches.
+type Line struct {
+	// Commands has a wrapper, such as sudo, and also the command that it runs.
+	Commands []*Command
+	// Redirects are the files that the shell itself opens.
+	Redirects []File
+	// Doubt, if not zero, is why the line may run and touch more than is listed.
+	Doubt cond.Cause
+	// Alters says that the line defines a function or sets a variable in passing, after which
+	// a command's name may not mean what it did.
+	Alters bool
+}
+
+// A Command is one simple command.
+type Command struct {
+	// Name is the program's base name in lower case. It is "" if that is unknown, or if the
+	// command does nothing but assign.
+	Name string
+	// Assigns are the leading assignments, and Words the program and its arguments.
+	Assigns, Words []Word
+	// Operands are the arguments, and parts of them, that may name files.
+	Operands []File
+	// Folders are where it may run.
+	Folders []File
+
+	program *program
+	// subcommands are the places in Words where one may stand, and veiled says that there may be others.
+	subcommands []int
+	veiled      bool
+	// roles has an entry for each of Words.
+	roles []role
+	// end is the place of the -- that ends the options, or 0.
+	end int
+	// outer is a wrapper whose words end with this command's, after offset others.
+	outer  *Command
+	offset int
+	place  *place
+}
+
+// A reader gathers a Line.
+type reader struct {
+	Line
+	source string
+	// here is the folders that the shell may be in, relative to the call's.
+	here      folders
+	places    []*place
+	redirects []redirect
+	variables
+
+	bytes, words, named, depth int
+	// deferred says that some code runs later than where it is written, moved that the line
+	// changes folder, and unmoored that cd may go elsewhere than it says.
+	deferred, moved, unmoored bool
+	// dotGlob says that * may match a leading dot.
+	dotGlob bool
+}
+
+// Parse reads a line.
+func Parse(text string) *Line {
+	r := &reader{here: folders{"."}}
+	r.script(text)
+	r.settleVariables()
+	if r.deferred && r.moved || r.unmoored {
+		r.loseTrack(0)
+	}
+	for _, c := range r.Commands {
+		r.findOperands(c)
+	}
+	for _, to := range r.redirects {
+		r.Redirects = append(r.Redirects, r.files(to.word, to.place.folders, File{})...)
+	}
+	return &r.Line
+}
+
+// doubt keeps the gravest cause.
+func (r *reader) doubt(cause cond.Cause) {
+	if r.Doubt == 0 || r.Doubt == cond.Hidden {
+		r.Doubt = cause
+	}
+}
+
+// spend counts words, and reports whether there was room for them.
+func (r *reader) spend(words int) bool {
+	if r.words += words; r.words > maxWords || r.depth > maxDepth {
+		r.words = maxWords + 1
+		r.doubt(cond.Oversized)
+	}
+	return r.words <= maxWords
+}
+
+// script reads text as code for the current shell.
+func (r *reader) script(text string) {
+	if r.bytes += len(text); r.bytes > MaxBytes {
+		r.doubt(cond.Oversized)
+		return
+	}
+	// The parser takes a carriage return for a space, and bash for a letter.
+	if wild.Reserved(text) || strings.Contains(text, "\r") {
+		r.doubt(cond.Unparsable)
+		return
+	}
+	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash), syntax.KeepComments(true)).Parse(strings.NewReader(text), "")
+	if err != nil {
+		r.doubt(cond.Unparsable)
+		return
+	}
+	outer := r.source
+	r.source = text
+	r.checkSyntax(file)
+	r.here = r.list(file.Stmts).either()
+	r.source = outer
+}
+
+// code reads a word that some program runs as a line.
+func (r *reader) code(w Word) {
+	if w.Known() {
+		r.script(w.text)
+	} else {
+		r.doubt(cond.Hidden)
+	}
+}
+
+// apart is code for another shell, whose changes of folder do not last.
+func (r *reader) apart(w Word) {
+	here := r.here
+	r.code(w)
+	r.here = here
+}

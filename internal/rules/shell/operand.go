@@ -1,0 +1,120 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/wild"
+	"github.com/bridle/bridle/internal/rules/cond"
+)
+
+func (r *reader) findOperands(c *Command) {
+	p, from := c.program, c.place.folders
+	c.Folders = r.files(Word{text: "."}, from, File{})
+	like := File{Effect: p.effect, Deep: p.effect == Removes || p.recursive == "*" || c.gives(p.recursive)}
+	if c.Name == "git" && c.gives("-n --dry-run --cached") {
+		like = File{}
+	}
+	var whole []Word
+	pattern, aimed := c.patternAt(), false
+	for i, w := range c.Words {
+		like.word = i
+		switch {
+		case i == 0 || p.fileless || c.roles[i] == inner || isStream(w.text):
+		case (c.roles[i] == text || i == pattern) && !w.many():
+		case len(c.subcommands) == 1 && i == c.subcommands[0] && w.Known():
+		case strings.HasPrefix(w.text, "-") && c.roles[i] != operand && !w.splits:
+			r.addParts(c, w, like)
+		default:
+			whole, aimed = append(whole, w), aimed || i > pattern && (c.roles[i] != operand || c.ended(i))
+			if p.copies && i == len(c.Words)-1 && !c.gives("-t --target-directory") {
+				like.Effect, like.Deep = Receives, false
+			}
+			c.Operands = append(c.Operands, r.files(w, from, like)...)
+			r.addParts(c, w, like)
+		}
+	}
+	switch {
+	case p.copies && len(whole) > 1:
+		r.addCopies(c, whole)
+	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes, !aimed && p.searches && like.Deep: // It works on its folder.
+		c.Operands = append(c.Operands, r.files(Word{text: "."}, from, like)...)
+	}
+}
+
+// gives reports whether the command is known to have one of the options.
+func (c *Command) gives(options string) bool {
+	for option := range strings.FieldsSeq(options) {
+		if option != "*" && c.hasOption(option) == cond.True {
+			return true
+		}
+	}
+	return false
+}
+
+// patternAt returns the place of the pattern that a program such as grep searches for, or -1.
+func (c *Command) patternAt() int {
+	if !c.program.searches || c.gives("-e -f --regexp --expression --file --files --from-file") {
+		return -1
+	}
+	for i, w := range c.Words {
+		switch {
+		case i == 0 || c.roles[i] == text || c.roles[i] == operand: // Options' values.
+		case !w.Known() && w.may("-"+wild.Any) || strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") && !c.program.lists(w.text):
+			return -1 // The word after it may be a file.
+		case !strings.HasPrefix(w.text, "-"):
+			return i
+		}
+	}
+	return -1
+}
+
+// addParts adds the paths that may lie within a word, as in --file=x, -fx, if=x, @x and HEAD:x.
+func (r *reader) addParts(c *Command, w Word, like File) {
+	add := func(part Word) {
+		like.Effect, like.Deep = 0, false
+		if c.program.effect == Reads {
+			like.Effect = Reads
+		}
+		if !isStream(part.text) {
+			c.Operands = append(c.Operands, r.files(part, c.place.folders, like)...)
+		}
+	}
+	if name, _, valued := strings.Cut(w.text, "="); valued && !strings.ContainsAny(name, " \n") {
+		add(w.from(len(name) + 1))
+	} else if strings.HasPrefix(w.text, "-") && !w.Known() {
+		add(Word{text: gap})
+	}
+	like.Guessed = true
+	if strings.HasPrefix(w.text, "-") && !strings.HasPrefix(w.text, "--") {
+		end := len(w.text) - len(strings.TrimLeft(w.text[1:], letters))
+		for i := 2; i <= min(end, 5) && i < len(w.text); i++ {
+			if part := w.from(i); i == end || strings.Trim(part.text, letters) != "" || len(part.text) > 3 {
+				add(part)
+			}
+		}
+	}
+	const separators = "=@:,;<"
+	if strings.ContainsAny(w.text, separators) && !strings.ContainsAny(w.text, " \n") && !strings.Contains(w.text, "://") {
+		for part := range strings.FieldsFuncSeq(w.text, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+			add(Word{text: part}.from(0))
+		}
+	}
+}
+
+// addCopies adds the files that copying or moving into a folder would replace.
+func (r *reader) addCopies(c *Command, operands []Word) {
+	into, sources := operands[len(operands)-1], operands[:len(operands)-1]
+	if c.gives("-t --target-directory") {
+		into, sources = operands[0], operands[1:]
+	}
+	if c.Name == "rsync" && c.gives("--del --delete --delete-before --delete-during --delete-after") {
+		c.Operands = append(c.Operands, r.files(into, c.place.folders, File{Effect: Removes, Guessed: true})...)
+	}
+	for _, source := range sources {
+		if name := path.Base(source.text); strings.Trim(name, "./") != "" && strings.Trim(name, wild.All) != "" {
+			target := Word{text: into.text + "/" + name, home: into.home}
+			c.Operands = append(c.Operands, r.files(target, c.place.folders, File{Effect: Removes, Guessed: true})...)
+		}
+	}
+}

@@ -1,0 +1,130 @@
+package ledger
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"maps"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/proof/chain"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// A Tx is a write in progress.
+type Tx struct {
+	// Store reaches the rows that the seal does not cover.
+	Store *store.Tx
+	// Now is the time of every record in the write. It never goes back, whatever the clock does.
+	Now    time.Time
+	writer *Writer
+	state  State
+}
+
+func (w *Writer) begin(st *store.Tx, from *State) *Tx {
+	now := st.Now
+	if w.config.Now != nil {
+		now = w.config.Now()
+	}
+	if now = now.UTC().Truncate(time.Microsecond); now.Before(from.Seal.Time) {
+		now = from.Seal.Time
+	}
+	tx := &Tx{Store: st, Now: now, writer: w, state: *from}
+	tx.state.Seal.Decisions = maps.Clone(from.Seal.Decisions)
+	return tx
+}
+
+// Control returns the control state, with this write's changes so far.
+func (tx *Tx) Control() Control { return tx.state.Control }
+
+// Next is the seq that the next record will have.
+func (tx *Tx) Next() int64 { return tx.state.tree.Size() }
+
+// Last is the hash of the latest record.
+func (tx *Tx) Last() tlog.Hash { return tx.state.Seal.Last }
+
+// Set changes the control state; an empty value deletes. The write must also append a record.
+func (tx *Tx) Set(kind, name, value string) error {
+	e := store.Entry{Kind: kind, Name: name, Value: value}
+	tx.state.Control, tx.state.Seal.Control = tx.state.Control.with(e), ""
+	return tx.Store.SetControl(e)
+}
+
+// Append gives r its place, time and link, and returns its seq. If call is not nil it is
+// stored beside the log, and r holds its salted digest.
+func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
+	seal := &tx.state.Seal
+	r.V, r.Seq, r.Time = chain.Version, tx.state.tree.Size(), tx.Now
+	if r.Seq > 0 {
+		r.Prev = seal.Last.String()
+	}
+	if minute(r.Time) > minute(seal.Time) {
+		if err := tx.Store.AddTally(minute(r.Time), seal.tally()); err != nil {
+			return 0, err
+		}
+	}
+	row := columns(r)
+	if call != nil {
+		row.Call, row.Salt = call, make([]byte, 16)
+		_, _ = rand.Read(row.Salt) // It never fails.
+		r.Call = callDigest(row.Salt, call)
+	}
+	body, err := encode(make([]byte, 0, 512), &r)
+	if err != nil {
+		return 0, err
+	}
+	seal.Last, seal.Time, seal.Pruned = tlog.RecordHash(body), r.Time, max(seal.Pruned, r.Before)
+	if r.Type == audit.Decision {
+		seal.Decisions[r.Action]++
+	}
+	if row.Body, row.Hashes = body, tx.state.tree.Append(seal.Last); !tx.writer.config.DryRun {
+		tx.Store.Append(row)
+	}
+	return r.Seq, nil
+}
+
+// columns returns the parts of r that its row repeats.
+func columns(r audit.Record) store.Record {
+	return store.Record{
+		Seq: r.Seq, Time: r.Time.UnixMicro(), About: r.About,
+		Type: string(r.Type), Action: string(r.Action), Agent: r.Agent, Tool: r.Tool,
+	}
+}
+
+func callDigest(salt, call []byte) string {
+	h := hmac.New(sha256.New, salt)
+	h.Write(call)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// seal signs the state as it now is.
+func (tx *Tx) seal() (_ *State, err error) {
+	s, keys := tx.state, tx.state.keys
+	s.Seal.Size, s.Seal.Root = s.tree.Size(), s.tree.Root()
+	if s.Seal.Control == "" {
+		if s.Seal.Control, err = s.Control.digest(); err != nil {
+			return nil, err
+		}
+	}
+	checkpoint, err := s.tree.Sign(keys)
+	if err != nil {
+		return nil, err
+	}
+	if s.head.Checkpoint = string(checkpoint); !tx.writer.config.DryRun {
+		s.head.Size = s.Seal.Size
+	}
+	if s.head.Seal, err = s.Seal.sign(keys); err != nil {
+		return nil, err
+	}
+	return &s, tx.Store.SetHead(s.head)
+}
+
+// Prove fails unless r was in the log before this write.
+func (tx *Tx) Prove(r audit.Record) error {
+	_, err := tx.state.Prove(tx.Store, r)
+	return err
+}

@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/mod/sumdb/note"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/proof/chain"
+	"github.com/bridle/bridle/internal/proof/tree"
+	"github.com/bridle/bridle/internal/state/logkey"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// TrustedKey returns the public key that keyFile gives for the store's log, or "" if the
+// file does not exist or the log names no id.
+func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, error) {
+	secrets, err := logkey.Read(keyFile)
+	if errors.Is(err, os.ErrNotExist) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	var claimed audit.Record
+	err = db.Read(ctx, func(tx *store.Tx) error {
+		claimed, err = claimedKey(tx)
+		return err
+	})
+	if errors.Is(err, ErrTampered) {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	keys, err := keysFor(secrets, claimed)
+	if err != nil {
+		return "", err
+	}
+	return keys.Public, nil
+}
+
+// Verify checks a store as an export is checked, and also what lies beside the log: the
+// columns that are searched, the stored calls and the control state. With no key in t it
+// takes the one that the log names, which shows no more than that the store agrees with
+// itself. progress, if not nil, is told of each record.
+func Verify(ctx context.Context, db *store.DB, t audit.Trust, progress func(done int64)) (report audit.Report, err error) {
+	err = db.ReadLong(ctx, func(tx *store.Tx) error {
+		report, err = verify(tx, t, progress)
+		return err
+	})
+	return report, err
+}
+
+func broken(seq, records int64, reason string) audit.Report {
+	return audit.Report{BrokenAt: &seq, Records: records, Reason: reason}
+}
+
+func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, error) {
+	if t.Key == "" {
+		claimed, err := claimedKey(tx)
+		if _, bad := note.NewVerifier(claimed.Key); errors.Is(err, ErrTampered) || err == nil && bad != nil {
+			return broken(0, 0, "record 0 is missing or damaged"), nil
+		} else if err != nil {
+			return audit.Report{}, err
+		}
+		t.Key = claimed.Key
+	}
+	v, err := chain.NewVerifier(chain.Trust(t))
+	if err != nil {
+		return audit.Report{}, err
+	}
+	beside := besideCheck{lastMissing: -1}
+	// Calls may be large, so pages are short.
+	for row, err := range rows(store.Filter{From: -1 << 62, WithCalls: true}, 50, tx.Records) {
+		if err != nil {
+			return audit.Report{}, err
+		}
+		if !v.Add(row.Body) {
+			break
+		}
+		if beside.check(row); progress != nil {
+			progress(row.Seq + 1)
+		}
+	}
+	head, err := tx.Head()
+	if err != nil {
+		return audit.Report{}, err
+	}
+	var checkpoint []byte
+	if head != nil {
+		checkpoint = []byte(head.Checkpoint)
+	}
+	// A fault in the log itself explains any beside it, so it is the one to report.
+	report, err := v.Finish(checkpoint)
+	if !report.OK {
+		return audit.Report(report), err
+	}
+	return beside.finish(tx, v.Key(), audit.Report(report))
+}
+
+// A besideCheck notes the earliest fault in what is stored with the records.
+type besideCheck struct {
+	tree        tree.Tree
+	lastMissing int64 // the latest record whose call is gone
+	at          int64
+	fault       string
+}
+
+func (b *besideCheck) check(row store.Record) {
+	r, _ := audit.Parse(row.Body) // If that fails, nothing below matches.
+	want, hashes := columns(r), b.tree.Append(tlog.RecordHash(row.Body))
+	switch {
+	case b.fault != "":
+	case row.Seq != want.Seq || row.Time != want.Time || row.About != want.About || row.Type != want.Type ||
+		row.Action != want.Action || row.Agent != want.Agent || row.Tool != want.Tool || !bytes.Equal(row.Hashes, hashes):
+		b.at, b.fault = row.Seq, fmt.Sprintf("the columns stored with record %d do not match it", row.Seq)
+	case row.Call != nil && callDigest(row.Salt, row.Call) != r.Call:
+		b.at, b.fault = r.Seq, fmt.Sprintf("the call stored with record %d is not the one that was judged", r.Seq)
+	case row.Call == nil && r.Call != "":
+		b.lastMissing = r.Seq
+	}
+}
+
+func (b *besideCheck) finish(tx *store.Tx, key note.Verifier, report audit.Report) (audit.Report, error) {
+	if b.fault != "" {
+		return broken(b.at, report.Records, b.fault), nil
+	}
+	state, err := load(tx, key, nil)
+	if fault, ok := errors.AsType[tampered](err); ok {
+		return broken(report.Records, report.Records, "the log is whole, but the store was changed: "+string(fault)), nil
+	} else if err != nil {
+		return audit.Report{}, err
+	}
+	if b.lastMissing >= state.Seal.Pruned {
+		return broken(b.lastMissing, report.Records, fmt.Sprintf("the call of record %d is gone, and no record says it was pruned", b.lastMissing)), nil
+	}
+	return report, nil
+}

@@ -1,0 +1,143 @@
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/state/logkey"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// Config says how to write to a store.
+type Config struct {
+	// KeyFile is created with a new log, if it does not exist.
+	KeyFile string
+	// DryRun signs with a throwaway key, and drops records instead of storing them.
+	DryRun bool
+	// Now replaces the store's clock, in tests.
+	Now func() time.Time
+}
+
+// A Writer appends to a log. It is safe for concurrent use.
+type Writer struct {
+	db     *store.DB
+	config Config
+	mu     sync.Mutex            // orders writes, so that state moves forward alone
+	state  atomic.Pointer[State] // the latest that this process has checked
+}
+
+// Open checks the store against the key, and starts the log if the store is new.
+func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
+	w := &Writer{db: db, config: c}
+	var state *State
+	err := db.Write(ctx, func(tx *store.Tx) error {
+		head, err := tx.Head()
+		if err != nil {
+			return err
+		}
+		size, err := tx.Size()
+		if err == nil && head == nil && size == 0 {
+			state, err = w.start(tx)
+		} else if err == nil {
+			state, err = w.catchUp(tx, nil)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.state.Store(state)
+	return w, nil
+}
+
+func (w *Writer) start(st *store.Tx) (_ *State, err error) {
+	if left, err := st.Control(); err != nil {
+		return nil, err
+	} else if left != nil {
+		return nil, tampered("its log is gone")
+	}
+	secret := logkey.Random()
+	if !w.config.DryRun {
+		if secret, err = logkey.ReadOrCreate(w.config.KeyFile); err != nil {
+			return nil, err
+		}
+	}
+	id := "bridle/" + strings.ToLower(rand.Text())
+	keys, err := secret.Derive(id)
+	if err != nil {
+		return nil, err
+	}
+	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}, keys: keys})
+	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: keys.Public}, nil); err != nil {
+		return nil, err
+	}
+	return tx.seal()
+}
+
+// Write runs fn in one transaction with every other writer locked out, after catching up
+// with them. What fn appended is durable if Write returns nil.
+func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var state *State
+	err := w.db.Write(ctx, func(st *store.Tx) (err error) {
+		if state, err = w.catchUp(st, w.state.Load()); err != nil {
+			return err
+		}
+		w.state.Store(state)
+		tx := w.begin(st, state)
+		if err := fn(tx); err != nil {
+			return err
+		}
+		if tx.state.tree.Size() > state.Seal.Size {
+			state, err = tx.seal()
+		} else if tx.state.Seal.Control == "" {
+			err = errors.New("the control state was changed with no record")
+		}
+		return err
+	})
+	if err == nil {
+		w.state.Store(state)
+	}
+	return err
+}
+
+// View runs fn on a snapshot and its state, checked against the last that this process saw.
+func (w *Writer) View(ctx context.Context, fn func(*store.Tx, *State) error) error {
+	known := w.state.Load() // before the snapshot, which is then no older
+	return w.db.Read(ctx, func(tx *store.Tx) error {
+		state, err := w.catchUp(tx, known)
+		if err != nil {
+			return err
+		}
+		w.state.CompareAndSwap(known, state)
+		return fn(tx, state)
+	})
+}
+
+// Current returns the latest state, and reads the seal alone if that has not changed. So rows that
+// were edited go unnoticed, as they do not in a View or a Write.
+func (w *Writer) Current(ctx context.Context) (*State, error) {
+	state := w.Known()
+	if seal, err := w.db.Seal(ctx); err == nil && seal == state.head.Seal {
+		return state, nil
+	}
+	err := w.View(ctx, func(_ *store.Tx, s *State) error {
+		state = s
+		return nil
+	})
+	return state, err
+}
+
+// Known returns the latest state that this process has checked, without reading the store.
+func (w *Writer) Known() *State { return w.state.Load() }
+
+// Keys returns the log's keys, as of the latest state that this process has checked.
+func (w *Writer) Keys() *logkey.Keys { return w.Known().keys }

@@ -1,0 +1,98 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/tasks/model"
+	"github.com/bridle/bridle/internal/tasks/schema"
+)
+
+// A Shape is what an answer must fit.
+type Shape struct {
+	Schema *schema.Schema
+	// Misfit, if not nil, says why the caller's Go type cannot hold a value, or returns "".
+	Misfit func(jsonv.Value) string
+	// Interim says that the run's result is of another type, so a person cannot accept this answer as that.
+	Interim bool
+}
+
+func (shape Shape) problem(v jsonv.Value) string {
+	if problems := shape.Schema.Check(v); problems != nil {
+		return strings.Join(problems, "; ")
+	}
+	if problem := shape.Schema.Lookalike(v); problem != "" || shape.Misfit == nil {
+		return problem
+	}
+	return shape.Misfit(v)
+}
+
+// read returns the problem with a reply, if a repair could mend it.
+func (s *Session) read(ctx context.Context, reply model.Reply, shape Shape) (problem string, _ *Stop) {
+	text, tooLong := strings.ToValidUTF8(reply.Text, "\ufffd"), len(reply.Text) > s.spec.Limits.Bytes
+	if s.answer, s.fits = jsonv.NewString(withoutThinking(text)), false; tooLong {
+		s.answer = jsonv.Value{}
+	}
+	value := s.answer
+	switch {
+	case reply.Refused:
+		return "", s.failure(intent.CodeModelRefusal, "the model refused to answer")
+	case reply.Truncated:
+		return "", s.failure(intent.CodeOutputTruncated, "the answer was cut off at the model's token limit")
+	case tooLong:
+		problem = fmt.Sprintf("the answer is longer than %d bytes", s.spec.Limits.Bytes)
+	case shape.Schema != nil:
+		value, problem = extract(text, s.spec.Limits.Depth)
+	case value.Text == "":
+		problem = "the answer is empty"
+	}
+	if problem != "" {
+		return problem, nil
+	}
+	return s.check(ctx, value, shape)
+}
+
+// check returns the problem with a value, and leaves it in s.output as guardrails have masked it.
+func (s *Session) check(ctx context.Context, value jsonv.Value, shape Shape) (problem string, _ *Stop) {
+	s.answer, s.output, s.fits = value, value, false
+	if problem = shape.problem(value); problem != "" {
+		return problem, nil
+	}
+	v, stop := s.pass(ctx, OutputBefore)
+	if s.answer = s.output; s.output != value {
+		problem = shape.problem(s.output) // A mask may not fit where a number or an address did.
+	}
+	if s.fits = problem == "" && !shape.Interim; v.Action == Retry {
+		problem = v.Reason
+	}
+	return problem, stop
+}
+
+// Validate puts a value that was produced elsewhere to the same checks, with no repair.
+func (s *Session) Validate(ctx context.Context, value jsonv.Value, shape Shape) (jsonv.Value, *Stop) {
+	if s.final != nil {
+		return jsonv.Value{}, s.final
+	}
+	return s.verdict(s.check(ctx, value, shape))
+}
+
+// ValidateText is Validate for a model's answer as it came.
+func (s *Session) ValidateText(ctx context.Context, text string, shape Shape) (jsonv.Value, *Stop) {
+	if s.final != nil {
+		return jsonv.Value{}, s.final
+	}
+	return s.verdict(s.read(ctx, model.Reply{Text: text}, shape))
+}
+
+func (s *Session) verdict(problem string, stop *Stop) (jsonv.Value, *Stop) {
+	switch {
+	case stop != nil:
+		return jsonv.Value{}, stop
+	case problem != "":
+		return jsonv.Value{}, s.failure(intent.CodeValidationFailed, problem)
+	}
+	return s.output, nil
+}

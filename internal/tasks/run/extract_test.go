@@ -1,0 +1,104 @@
+package run
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
+)
+
+const (
+	noJSON  = "the answer holds no valid JSON"
+	twoJSON = "the answer holds more than one JSON value"
+)
+
+// extractions maps an answer to its value, or to its problem.
+var extractions = map[string]string{
+	`{"a":1}`:                                  `{"a":1}`,
+	"\ufeff {\"a\":1}\r\n":                     `{"a":1}`,
+	"```json\r\n{\"a\":1}\r\n```":              `{"a":1}`,
+	"```json\n{\"a\":1}":                       `{"a":1}`,
+	"Here:\n```\n{\"a\":\"``` }\"}\n```\nBye.": "{\"a\":\"``` }\"}",
+	`It's this: {"a":{"b":[1]}}, "I" think.`:   `{"a":{"b":[1]}}`,
+	`See [the docs] and {braces}: [{"a":1}]`:   `[{"a":1}]`,
+	`In the form {a: number}: {"a":1}`:         `{"a":1}`,
+	`:-[ so {"a":9007199254740993}`:            `{"a":9007199254740993}`,
+	"```json\n42\n```":                         `42`,
+	`<think>1</think> "yes"`:                   `"yes"`,
+
+	`<think>{"a":2}</think>{"a":1}`:                  `{"a":1}`,
+	`{"a":1}<think>{"a":2}`:                          `{"a":1}`,
+	`<think>{</think>{"a":1}<think>{"a":3}</think>`:  `{"a":1}`,
+	`so {"a":2} maybe</think>{"a":1}`:                `{"a":1}`,
+	`{"a":"<think>"}`:                                `{"a":"<think>"}`,
+	`Here: {"a":"</think> <think>"}`:                 `{"a":"</think> <think>"}`,
+	`<think>{"a":2}`:                                 noJSON,
+	`<think>{"a":2}</think>No.`:                      noJSON,
+	`{"a":2} or {"a":"x </think> {"a":1}`:            noJSON,
+	`{"note":"</think>","part":{"a":2},"rest":oops}`: noJSON,
+
+	``:                           noJSON,
+	`It is 42, or "so".`:         noJSON,
+	`{"part":{"a":2},"rest":`:    noJSON,
+	`{"part":{"a":2},}`:          noJSON,
+	`{'rest':1,"part":{"a":2}}`:  noJSON,
+	`[{"a":2}, {"a":3} {"a":4}]`: noJSON,
+	`{"a":1} or {"a":2}`:         twoJSON,
+	`{"a":1}{"a":1}`:             twoJSON,
+
+	`{"a":1,"a":2}`:                         "a: a key is repeated; give each key once",
+	`{"kim@mail.test":1,"kim@mail.test":2}`: "*: a key is repeated; give each key once",
+	`So: [[[[[1]]]]]`:                       "nesting is deeper than the limit of 4",
+	`{"a":1e999}`:                           "a number is too large or too small for a float; send it as a string",
+}
+
+func TestExtract(t *testing.T) {
+	for answer, want := range extractions {
+		if v, problem := extract(answer, 4); string(v.Literal())+problem != want {
+			t.Errorf("%s: got %s%s, want %s", answer, v.Literal(), problem, want)
+		}
+	}
+}
+
+func FuzzExtract(f *testing.F) {
+	for answer := range extractions {
+		f.Add(answer)
+	}
+	f.Fuzz(func(t *testing.T, answer string) {
+		v, problem := extract(answer, 64)
+		if (v.Kind == jsonv.Missing) == (problem == "") {
+			t.Fatalf("got %s and %q", v.Literal(), problem)
+		}
+		if problem == "" {
+			for _, wrap := range []string{"@", "```json\n@\n```", `<think>{"draft":1}</think>@`} {
+				again, problem := extract(strings.Replace(wrap, "@", string(v.Literal()), 1), 64)
+				if tagged := v.Kind == jsonv.String && wrap != "@" && strings.ContainsAny(v.Text, "<[{"); !tagged && !jsonv.Equal(again, v) {
+					t.Fatalf("%s in %q: got %s%s", v.Literal(), wrap, again.Literal(), problem)
+				}
+			}
+		}
+		// Whatever is thought, it is never the answer.
+		if strings.Contains(answer, thinkClose) {
+			return
+		}
+		if draft, _ := extract(thinkOpen+answer, 64); draft.Kind != jsonv.Missing {
+			t.Fatalf("read the draft %s", draft.Literal())
+		}
+		if final, problem := extract(thinkOpen+answer+thinkClose+`{"final":1}`, 64); string(final.Literal()) != `{"final":1}` {
+			t.Fatalf("after thinking: got %s%s", final.Literal(), problem)
+		}
+	})
+}
+
+// BenchmarkExtract has the answers that would be slow if any part were read again for each bracket.
+func BenchmarkExtract(b *testing.B) {
+	for _, unit := range []string{`[`, `{"a":`, `[1,`, `[x`, `{}`, `["</think>",`, `<think>`, `</think>`} {
+		b.Run(unit, func(b *testing.B) {
+			answer := strings.Repeat(unit, 1<<20/len(unit))
+			b.SetBytes(int64(len(answer)))
+			for b.Loop() {
+				extract(answer, 64)
+			}
+		})
+	}
+}

@@ -1,0 +1,148 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/expr"
+)
+
+// The hooks, in the order in which a run reaches them.
+const (
+	RunStart     = "run.start"
+	InputBefore  = "input.before"
+	ModelBefore  = "model.before"
+	ModelAfter   = "model.after"
+	OutputBefore = "output.before"
+	RunEnd       = "run.end"
+)
+
+// An Action is a check's answer. The greatest at a hook stands.
+type Action uint8
+
+// The actions.
+const (
+	Continue Action = iota
+	Retry
+	Escalate
+	Block
+)
+
+func (a Action) String() string { return [...]string{"continue", "retry", "escalate", "block"}[a] }
+
+// A Verdict is an action, and why. code is that of the run, should the verdict end it.
+type Verdict struct {
+	Action Action
+	Reason string
+	code   string
+}
+
+// A Middleware is a check in Go. It is given the input, and at output.before the answer.
+type Middleware struct {
+	Name, Hook string
+	Check      func(ctx context.Context, task string, input, output jsonv.Value) (Verdict, error)
+}
+
+func (s *Session) trace(e intent.TraceEntry) {
+	e.Sequence = len(s.run.Trace)
+	s.run.Trace = append(s.run.Trace, e)
+}
+
+// fire runs a hook's guardrails, rules and middleware, all of them, and returns the most severe
+// answer with every reason for it. A guardrail may mask the value that the hook is about.
+func (s *Session) fire(ctx context.Context, hook string) (all Verdict) {
+	var reasons []string
+	answer := func(source string, v Verdict) {
+		s.trace(intent.TraceEntry{Kind: "outcome", Hook: hook, Source: source, Band: "app", Outcome: v.Action.String(), Reason: v.Reason})
+		if v.Action > all.Action {
+			all, reasons = v, nil
+		}
+		if v.Action == all.Action && v.Action != Continue {
+			reasons = append(reasons, v.Reason)
+		}
+	}
+	switch hook {
+	case InputBefore:
+		for _, g := range s.spec.InputGuards {
+			answer("guardrails.input["+g.ID+"]", guardrail(g, &s.input, s.task.Input))
+		}
+	case OutputBefore:
+		for _, g := range s.spec.OutputGuards {
+			answer("guardrails.output["+g.ID+"]", guardrail(g, &s.output, s.task.Output))
+		}
+		s.rules(answer)
+	}
+	for _, m := range s.middleware {
+		if m.Hook == hook {
+			answer("middleware["+m.Name+"]", s.consult(ctx, m))
+		}
+	}
+	all.Reason = strings.Join(reasons, "; ")
+	s.trace(intent.TraceEntry{Kind: "hook", Hook: hook, Source: "harness", Outcome: all.Action.String(), Reason: all.Reason})
+	return all
+}
+
+func (s *Session) rules(answer func(string, Verdict)) {
+	if len(s.spec.Rules) == 0 {
+		return
+	}
+	task := jsonv.NewObject([]string{"name", "version"}, []jsonv.Value{jsonv.NewString(s.task.Name), jsonv.NewString(s.task.Version)})
+	variables := map[string]jsonv.Value{"output": s.output, "task": task}
+	if s.input.Kind != jsonv.Missing {
+		variables["input"] = s.input
+	}
+	values := expr.NewValues(variables)
+	for _, rule := range s.spec.Rules {
+		var v Verdict
+		if broken, err := rule.When.Eval(values); expr.TooCostly(err) {
+			v = Verdict{Retry, rule.Message + " (the rule couldn't be checked), as it passed the cost limit", intent.CodeValidationFailed}
+		} else if err != nil || broken.Kind != jsonv.Bool {
+			v = Verdict{Retry, rule.Message + " (the rule couldn't be checked)", intent.CodeValidationFailed}
+		} else if broken.Text == "true" {
+			v = Verdict{Retry, rule.Message, intent.CodeValidationFailed}
+		}
+		answer("validation.rules["+rule.ID+"]", v)
+	}
+}
+
+// consult blocks the run if the middleware fails, or asks for a repair where there is no answer to repair.
+func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
+	v = Verdict{Block, "middleware " + m.Name + " failed", intent.CodeMiddleware}
+	defer func() { _ = recover() }() // Neither a panic nor an error is shown, since either may quote a value.
+	var output jsonv.Value
+	if m.Hook == OutputBefore || m.Hook == RunEnd {
+		output = s.output
+	}
+	got, err := m.Check(ctx, s.task.Name, s.input, output)
+	reason := textio.OneLine(call.Label(strings.ToValidUTF8(got.Reason, "\ufffd")))
+	switch {
+	case err != nil:
+		return v
+	case got.Action == Continue:
+		return Verdict{}
+	case got.Action == Retry && m.Hook != OutputBefore:
+		return Verdict{Block, "middleware " + m.Name + " asked for a repair, which is for " + OutputBefore, intent.CodeMiddleware}
+	}
+	return Verdict{got.Action, cmp.Or(reason, "middleware "+m.Name+" gave no reason"), intent.CodeMiddleware}
+}
+
+// Render lays a trace out for people and for tests, an entry to a line.
+func Render(trace []intent.TraceEntry) string {
+	var out strings.Builder
+	for _, e := range trace {
+		fmt.Fprintf(&out, "%4d %-7s %-17s %s", e.Sequence, e.Kind, e.Hook, e.Source)
+		for _, part := range [][2]string{{" [%s]", e.Band}, {" -> %s", e.Outcome}, {": %s", e.Reason}} {
+			if part[1] != "" {
+				fmt.Fprintf(&out, part[0], part[1])
+			}
+		}
+		out.WriteByte('\n')
+	}
+	return out.String()
+}

@@ -1,0 +1,146 @@
+// Package run puts tasks to a model: it parses each answer, checks it, asks for bounded repairs,
+// and has the engine record how the run ended.
+package run
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/suggest"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/tasks/spec"
+)
+
+// A Ledger is the part of an engine that runs need.
+type Ledger interface {
+	CheckFrozen(ctx context.Context, agent string) error
+	EndRun(context.Context, engine.RunEnd) (intent.Run, error)
+}
+
+// A Runner is safe for concurrent use.
+type Runner struct {
+	Spec       *spec.Spec
+	Middleware []Middleware
+}
+
+func badInput(format string, args ...any) error {
+	return &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf(format, args...)}
+}
+
+// Task returns the task with this name.
+func (r *Runner) Task(name string) (*spec.Task, error) {
+	if t, ok := r.Spec.Tasks[name]; ok {
+		return t, nil
+	}
+	return nil, badInput("unknown task %q; %s", call.Shown(name), suggest.Fix(name, slices.Sorted(maps.Keys(r.Spec.Tasks))))
+}
+
+// Run runs a task. An error is bad input, before any model call, or a failure to record; a run
+// that does not complete is no error. misfit is as in Shape.
+func (r *Runner) Run(ctx context.Context, ledger Ledger, name string, input jsonv.Value, misfit func(jsonv.Value) string) (intent.Run, error) {
+	t, err := r.Task(name)
+	if err == nil {
+		err = checkInput(t, input)
+	}
+	if err != nil {
+		return intent.Run{}, err
+	}
+	return r.Do(ctx, ledger, t, input, func(s *Session) (jsonv.Value, *Stop) {
+		return s.Generate(ctx, t.Prompt, input, Shape{Schema: t.Output, Misfit: misfit})
+	})
+}
+
+func checkInput(t *spec.Task, input jsonv.Value) error {
+	if problems := t.Input.Check(input); problems != nil {
+		return badInput("the input does not fit the task's schema: %s", strings.Join(problems, "; "))
+	}
+	return nil
+}
+
+// Do runs fn as one run of a task, and returns that once its end is durable. A session has no input.
+func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input jsonv.Value, fn func(*Session) (jsonv.Value, *Stop)) (_ intent.Run, err error) {
+	s := r.session(t, input)
+	if s.ask, err = r.Spec.Provider.Start(); err != nil {
+		return intent.Run{}, err
+	}
+	s.frozen = func(ctx context.Context) error { return ledger.CheckFrozen(ctx, r.Spec.Name) }
+	if t.Budget.Deadline != nil {
+		s.deadline = time.Now().Add(*t.Budget.Deadline)
+	}
+	var output jsonv.Value
+	_, stop := s.pass(ctx, RunStart)
+	if stop == nil {
+		output, stop = fn(s)
+	}
+	if s.final != nil { // whatever fn made of it
+		stop = s.final
+	}
+	if s.final, s.output = nil, output; stop != nil {
+		s.output = jsonv.Value{}
+	} else {
+		s.answer, s.fits = output, true
+	}
+	if _, last := s.pass(ctx, RunEnd); last != nil && (stop == nil || stop.Status == intent.RunEscalated && last.Status == intent.RunBlocked) {
+		stop = last
+	}
+	s.halt(intent.RunFailed, intent.CodeSessionError, "the session has ended") // A later step would go unrecorded.
+	end := engine.RunEnd{Run: s.run, Agent: r.Spec.Name}
+	if stop == nil {
+		end.Status, end.Output = intent.RunCompleted, output.Literal()
+	} else {
+		end.Status, end.Error = stop.Status, &intent.Error{Code: stop.Code, Message: stop.Message}
+		end.Input, end.Answer, end.Acceptable, end.Approver = s.input, s.answer, s.fits, r.Spec.Approver
+	}
+	return ledger.EndRun(context.WithoutCancel(ctx), end)
+}
+
+func (r *Runner) session(t *spec.Task, input jsonv.Value) *Session {
+	return &Session{spec: r.Spec, task: t, middleware: r.Middleware, input: input, run: intent.Run{Task: t.Name, Trace: make([]intent.TraceEntry, 0, 16)}}
+}
+
+// Validate checks an answer to a task that was produced elsewhere. It calls no model, and
+// records nothing. The input may be the zero Value, if no rule reads it.
+func (r *Runner) Validate(ctx context.Context, name string, input, output jsonv.Value) (intent.Validation, error) {
+	t, err := r.Task(name)
+	if err == nil && output.Kind == jsonv.Missing {
+		err = badInput("output is missing")
+	} else if err == nil && input.Kind != jsonv.Missing {
+		err = checkInput(t, input)
+	}
+	if err != nil {
+		return intent.Validation{}, err
+	}
+	return r.validate(ctx, t, input, output), nil
+}
+
+func (r *Runner) validate(ctx context.Context, t *spec.Task, input, output jsonv.Value) intent.Validation {
+	s := r.session(t, input)
+	checked, stop := s.Validate(ctx, output, Shape{Schema: t.Output})
+	if stop != nil {
+		return intent.Validation{Problem: stop.Message, Trace: s.run.Trace}
+	}
+	return intent.Validation{Valid: true, Output: checked.Literal(), Trace: s.run.Trace}
+}
+
+// CheckCorrection is an engine's Config.CheckCorrection, for the runs of r's spec.
+func (r *Runner) CheckCorrection(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error) {
+	if agent != r.Spec.Name {
+		return nil, badInput("the run is agent %s's, and the spec is %s's", agent, r.Spec.Name)
+	}
+	t, err := r.Task(task)
+	if err != nil {
+		return nil, err
+	}
+	v := r.validate(ctx, t, input, output) // The input is not checked again, since masks may not fit its schema.
+	if !v.Valid {
+		return nil, &intent.Error{Code: intent.CodeConflict, Message: "the correction is not valid: " + v.Problem}
+	}
+	return v.Output, nil
+}

@@ -1,0 +1,168 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/tasks/model"
+	"github.com/bridle/bridle/internal/tasks/spec"
+)
+
+// A Stop is why a run cannot go on, and how it ends unless its caller recovers.
+type Stop struct {
+	Status        intent.RunStatus
+	Code, Message string
+}
+
+// A Session is one run: one budget and one trace. It is for one goroutine.
+type Session struct {
+	spec       *spec.Spec
+	task       *spec.Task
+	middleware []Middleware
+	ask        model.Ask
+	frozen     func(context.Context) error
+
+	run      intent.Run
+	calls    int64
+	cost     big.Rat
+	deadline time.Time // zero if there is none
+	final    *Stop     // from a check or a budget, and so past recovering from
+
+	input, output jsonv.Value
+	// answer is the model's latest, as a string if it did not parse, and fits says that it fits its schema.
+	answer jsonv.Value
+	fits   bool
+}
+
+func (s *Session) halt(status intent.RunStatus, code, message string) *Stop {
+	if s.final == nil {
+		s.final = &Stop{status, code, message}
+	}
+	return s.final
+}
+
+// pass fires a hook, and ends the run if that blocks or escalates.
+func (s *Session) pass(ctx context.Context, hook string) (Verdict, *Stop) {
+	if s.final != nil {
+		return Verdict{}, s.final
+	}
+	switch v := s.fire(ctx, hook); v.Action {
+	case Block:
+		return v, s.halt(intent.RunBlocked, v.code, v.Reason)
+	case Escalate:
+		return v, s.halt(intent.RunEscalated, v.code, v.Reason)
+	default:
+		return v, nil
+	}
+}
+
+// failure is an end that on_failure decides.
+func (s *Session) failure(code, message string) *Stop {
+	if s.spec.Escalate {
+		return &Stop{Status: intent.RunEscalated, Code: code, Message: message}
+	}
+	return &Stop{Status: intent.RunBlocked, Code: code, Message: message}
+}
+
+// Generate asks the model, and sends its answer back with the problem until that is valid or
+// the repairs are used up.
+func (s *Session) Generate(ctx context.Context, prompt spec.Prompt, input jsonv.Value, shape Shape) (jsonv.Value, *Stop) {
+	s.input, s.answer, s.fits = input, jsonv.Value{}, false
+	if stop := s.checkModel(); stop != nil {
+		return jsonv.Value{}, stop
+	}
+	if _, stop := s.pass(ctx, InputBefore); stop != nil {
+		return jsonv.Value{}, stop
+	}
+	request := model.Request{Model: s.task.Model.Name, Messages: []model.Message{
+		{Role: "system", Content: prompt.Render(s.input)}, {Role: "user", Content: spec.Prompt{{Field: []string{}}}.Render(s.input)},
+	}}
+	if shape.Schema != nil {
+		request.Schema = shape.Schema.Source
+	}
+	for repairs := 0; ; repairs++ {
+		reply, stop := s.call(ctx, request)
+		if stop != nil {
+			return jsonv.Value{}, stop
+		}
+		switch problem, stop := s.read(ctx, reply, shape); {
+		case stop != nil:
+			return jsonv.Value{}, stop
+		case problem == "":
+			return s.output, nil
+		case repairs == s.spec.MaxRepairs:
+			return jsonv.Value{}, s.failure(intent.CodeValidationFailed, problem)
+		default:
+			request.Messages = append(request.Messages, model.Message{Role: "assistant", Content: reply.Text}, s.repair(repairs+1, problem))
+		}
+	}
+}
+
+// checkModel finds in a session what loading finds in a task.
+func (s *Session) checkModel() *Stop {
+	_, live := s.spec.Provider.(*model.OpenAI)
+	switch m := s.task.Model; {
+	case live && m.Name == "":
+		return s.halt(intent.RunFailed, intent.CodeModelError, "the session has no model; set models.default")
+	case s.task.Budget.USD != nil && m.InputPrice == nil:
+		return s.halt(intent.RunBlocked, intent.CodeBudgetExceeded, fmt.Sprintf("max_usd applies, and model %q has no price; add it under models.prices", m.Name))
+	}
+	return nil
+}
+
+// repair notes a repair, and returns the request for it.
+func (s *Session) repair(number int, problem string) model.Message {
+	s.run.Repairs++
+	s.fits = false // A person who is asked from here on is told of another problem than this answer's.
+	s.trace(intent.TraceEntry{Kind: "note", Hook: OutputBefore, Source: "harness.validation (repair)", Reason: fmt.Sprintf("repair %d: %s", number, problem)})
+	return model.Message{Role: "user", Content: "Your previous answer was not accepted: " + problem + ". Reply again with a corrected answer in the required format."}
+}
+
+// call makes one model call, within the budget.
+func (s *Session) call(ctx context.Context, request model.Request) (model.Reply, *Stop) {
+	if s.final != nil {
+		return model.Reply{}, s.final
+	}
+	if err := cmp.Or(ctx.Err(), s.frozen(ctx)); err != nil {
+		return model.Reply{}, s.stopFor(ctx, intent.CodeUnavailable, err)
+	}
+	if stop := s.checkBudget(ModelBefore); stop != nil {
+		return model.Reply{}, stop
+	}
+	if _, stop := s.pass(ctx, ModelBefore); stop != nil {
+		return model.Reply{}, stop
+	}
+	bounded, cancel := ctx, func() {}
+	if !s.deadline.IsZero() {
+		bounded, cancel = context.WithDeadline(ctx, s.deadline)
+	}
+	reply, err := s.ask(bounded, request)
+	cancel()
+	if s.calls++; err == nil {
+		s.charge(reply.Tokens(request))
+	}
+	if stop := s.checkBudget(ModelAfter); stop != nil {
+		return reply, stop
+	}
+	if err != nil {
+		return reply, s.stopFor(ctx, intent.CodeModelError, err)
+	}
+	_, stop := s.pass(ctx, ModelAfter)
+	return reply, stop
+}
+
+func (s *Session) stopFor(ctx context.Context, code string, err error) *Stop {
+	if refusal, ok := errors.AsType[*intent.Error](err); ok {
+		return s.halt(intent.RunBlocked, refusal.Code, refusal.Message)
+	}
+	if ctx.Err() != nil {
+		return &Stop{Status: intent.RunFailed, Code: intent.CodeCancelled, Message: "the caller gave up"}
+	}
+	return &Stop{Status: intent.RunFailed, Code: code, Message: err.Error()}
+}
