@@ -12,7 +12,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -51,7 +50,7 @@ func (s *site) contents() []byte {
 		if r.Call != "" {
 			c.Calls[r.Seq] = string(must(s.e.Record(ctx, r.Seq)).Call)
 		}
-		for _, lost := range losses("", parse(s.T, r.Raw), parse(s.T, must(wire.Marshal(r)))) {
+		for _, lost := range losses("", parse(s.T, r.Raw), parse(s.T, must(jsonv.Marshal(r)))) {
 			s.Errorf("record %d as Go has it: %s", r.Seq, lost)
 		}
 	}
@@ -60,7 +59,7 @@ func (s *site) contents() []byte {
 	for _, n := range tallies[:5] {
 		c.Tallies = append(c.Tallies, fmt.Sprint(n.Allow, n.Redact, n.Hold, n.Block))
 	}
-	return must(wire.Marshal(c))
+	return must(jsonv.Marshal(c))
 }
 
 // notices takes each from the outbox as a server would, in a write that is undone.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
@@ -72,12 +73,12 @@ func (p *Policy) Warnings() []Problem { return export(guard.Reveal(p).Warnings) 
 // that is bound to an action policy.
 func (p *Policy) Decide(in intent.Intent) intent.Decision {
 	if p == nil || guard.Reveal(p) == nil {
-		return guard.Failure(intent.CodeUnavailable, errors.New("no policy is loaded"))
+		return refusal.Decision(intent.CodeUnavailable, errors.New("no policy is loaded"))
 	}
 	rules := guard.Reveal(p)
 	c, err := call.New(in, rules.Limits)
 	if err != nil {
-		return guard.Failure(intent.CodeBadInput, err)
+		return refusal.Decision(intent.CodeBadInput, err)
 	}
 	if c.Agent == "" {
 		c.Agent = rules.DefaultAgent()

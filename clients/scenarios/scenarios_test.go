@@ -18,7 +18,6 @@ import (
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -127,7 +126,7 @@ func (s *site) answer(t *testing.T, lead *client.Client, from int64, verdict int
 }
 
 func value[T any](t *testing.T, of T) jsonv.Value {
-	text, err := wire.Marshal(of)
+	text, err := jsonv.Marshal(of)
 	testkit.Must(t, err)
 	v, err := jsonv.Parse(text, 100)
 	testkit.Must(t, err)

@@ -8,12 +8,13 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
-var errUnauthorized = refuse(intent.CodeUnauthorized, "the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
+var errUnauthorized = refusal.New(intent.CodeUnauthorized, "the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
 
 // As returns the engine acting for the holder of an API key. Every write checks the key
 // again; for a read, ask for fresh, or a revocation in another process may be missed.
@@ -91,15 +92,15 @@ func (e *Engine) Identities(ctx context.Context) ([]intent.Identity, error) {
 // and SSH keys.
 func (e *Engine) AddKey(ctx context.Context, who intent.Identity) (c wire.Credential, err error) {
 	if who, err = identity.Check(who); err != nil {
-		return c, refuse(intent.CodeBadInput, "%v", err)
+		return c, refusal.BadInput(err)
 	}
 	if e.caller != nil && who.Holder == intent.Human {
-		return c, refuse(intent.CodeForbidden, "nobody may make their own second person; propose a change of kind person, as `bridle keys add --server` does")
+		return c, refusal.New(intent.CodeForbidden, "nobody may make their own second person; propose a change of kind person, as `bridle keys add --server` does")
 	}
 	err = e.write(ctx, func(b *batch) error {
 		merged, err := identity.Merge(b.Control(), who)
 		if err != nil {
-			return refuse(intent.CodeConflict, "%v", err)
+			return refusal.New(intent.CodeConflict, "%v", err)
 		}
 		if c, err = identity.Issue(b.Tx, merged); err == nil {
 			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &c.Identity, KeyID: c.KeyID, By: e.by()}, nil)
@@ -118,7 +119,7 @@ func (e *Engine) Revoke(ctx context.Context, name, keyID string) error {
 	return e.write(ctx, func(b *batch) error {
 		who, ok := identity.Named(b.Control(), name)
 		if !ok || keyID != "" && !identity.HasKey(who, keyID) {
-			return refuse(intent.CodeNotFound, "there is no such identity or key; `bridle keys list` shows them")
+			return refusal.New(intent.CodeNotFound, "there is no such identity or key; `bridle keys list` shows them")
 		}
 		revoked := audit.Record{Type: audit.KeyRevoked, Identity: &intent.Identity{Name: name, Holder: who.Holder}, KeyID: keyID, By: e.by()}
 		seq, err := b.Append(revoked, nil)

@@ -9,19 +9,21 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/state/identity"
 )
 
 const maxReason = 2000
 
-var errStrangeKey = refuse(intent.CodeForbidden, "the SSH key that signed is not registered as yours; it is added with `bridle keys add NAME --human --ssh-key FILE.pub`")
+var errStrangeKey = refusal.New(intent.CodeForbidden, "the SSH key that signed is not registered as yours; it is added with `bridle keys add NAME --human --ssh-key FILE.pub`")
 
 func checkReason(reason string) error {
 	if len(reason) > maxReason || call.Label(reason) != reason {
-		return refuse(intent.CodeBadInput, "the reason is longer than %d bytes or holds a secret, and the log would keep it for good", maxReason)
+		return refusal.New(intent.CodeBadInput, "the reason is longer than %d bytes or holds a secret, and the log would keep it for good", maxReason)
 	}
 	return nil
 }
@@ -51,9 +53,9 @@ func (e *Engine) Answer(ctx context.Context, id string, verdict intent.Verdict, 
 	}
 	switch {
 	case err != nil:
-		return a, refuse(intent.CodeBadInput, "%v", err)
+		return a, refusal.BadInput(err)
 	case s.Approval != id || s.Verdict != verdict || s.Log != e.log.Keys().Name():
-		return a, refuse(intent.CodeBadInput, "statement is about another request, verdict or log")
+		return a, refusal.New(intent.CodeBadInput, "statement is about another request, verdict or log")
 	}
 	corrected, err := e.checkCorrection(ctx, s, signed.Correction)
 	if err != nil {
@@ -88,9 +90,9 @@ func (e *Engine) Answer(ctx context.Context, id string, verdict intent.Verdict, 
 func mayAnswer(req *request, who intent.Identity) error {
 	switch {
 	case !req.open():
-		return refuse(intent.CodeConflict, "request %s is already %s", req.ID, req.Status)
+		return refusal.New(intent.CodeConflict, "request %s is already %s", req.ID, req.Status)
 	case !approval.Eligible(who, req.Requires):
-		return refuse(intent.CodeForbidden, "request %s needs %s, and %s holds no such role", req.ID, approval.Describe(req.Requires), who.Name)
+		return refusal.New(intent.CodeForbidden, "request %s needs %s, and %s holds no such role", req.ID, guard.Approvers(req.Requires), who.Name)
 	}
 	return nil
 }
@@ -107,17 +109,17 @@ func (e *Engine) admitAnswer(b *batch, s approval.Statement, key string) (_ *req
 	}
 	who, known := identity.Signing(b.Control(), key)
 	_, signers := inForce(b.Control(), req.ID, b.Now)
-	switch refusal := mayAnswer(req, who); {
+	switch denied := mayAnswer(req, who); {
 	case !known || e.caller != nil && who.Name != e.caller.Name:
 		err = errStrangeKey
-	case refusal != nil:
-		err = refusal
+	case denied != nil:
+		err = denied
 	case s.Digest != approval.Digest(salt, approval.Subject(sealed)):
-		err = refuse(intent.CodeBadInput, "statement's digest is not that of the held call")
+		err = refusal.New(intent.CodeBadInput, "statement's digest is not that of the held call")
 	case !b.Now.Before(s.Expires):
-		err = refuse(intent.CodeBadInput, "statement has expired")
+		err = refusal.New(intent.CodeBadInput, "statement has expired")
 	case s.Verdict == intent.Approve && slices.ContainsFunc(signers, func(other intent.Identity) bool { return other.Name == who.Name }):
-		err = refuse(intent.CodeConflict, "%s has already approved request %s", who.Name, req.ID)
+		err = refusal.New(intent.CodeConflict, "%s has already approved request %s", who.Name, req.ID)
 	}
 	return req, who.Name, err
 }

@@ -69,7 +69,7 @@ func (p person) approves(e *engine.Engine, in intent.Intent) string {
 
 func refusedAs(t *testing.T, err error, code string) {
 	t.Helper()
-	if refusal, ok := errors.AsType[*intent.Error](err); !ok || refusal.Code != code {
+	if refused, ok := errors.AsType[*intent.Error](err); !ok || refused.Code != code {
 		t.Errorf("got %v, want %s", err, code)
 	}
 }

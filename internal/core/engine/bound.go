@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -31,7 +30,7 @@ const (
 type bound struct {
 	name    string
 	item    *policyset.Item // nil if no such policy is in effect
-	request action.Request
+	request action.Input
 	// fault says why the binding's signals could not be read.
 	fault    error
 	mandates []mandate
@@ -48,7 +47,7 @@ type mandate struct {
 }
 
 func (e *Engine) bind(set *policyset.Set, binding *guard.Binding, c *call.Call) bound {
-	p := bound{name: binding.Policy, item: set.Actions[binding.Policy], request: action.Request{Target: c.Target, Parameters: c.Args}}
+	p := bound{name: binding.Policy, item: set.Actions[binding.Policy], request: action.Input{Target: c.Target, Parameters: c.Args}}
 	if p.request.Signals, p.fault = binding.Fill(c); p.item == nil {
 		return p
 	}
@@ -109,9 +108,9 @@ func checkBound(b *batch, r *ruling) error {
 		r.record.ActionPolicies = append(r.record.ActionPolicies, p.item.Name+"@"+p.item.Version)
 		switch {
 		case p.fault != nil:
-			r.Stop(intent.CodeSignalMismatch, p.fault.Error())
+			r.BlockAlways(intent.CodeSignalMismatch, p.fault.Error())
 		case r.Masked() && masksAField(p, r.Args):
-			r.Stop(intent.CodeCannotRedact, "a redact rule would mask a parameter that action policy "+p.name+" reads, or that an approval pins")
+			r.BlockAlways(intent.CodeCannotRedact, "a redact rule would mask a parameter that action policy "+p.name+" reads, or that an approval pins")
 		default:
 			p.decide(b, r)
 		}
@@ -121,7 +120,7 @@ func checkBound(b *batch, r *ruling) error {
 
 func masksAField(p bound, masked []byte) bool {
 	after := p.request
-	after.Parameters, _ = jsonv.Parse(masked, math.MaxUint16) // It is our own.
+	after.Parameters = jsonv.Own(masked)
 	for _, field := range p.item.Action.Fields() {
 		was, _ := p.request.Field(field)
 		if is, _ := after.Field(field); !jsonv.Equal(was, is) {
@@ -152,7 +151,7 @@ func (p bound) decide(b *batch, r *ruling) {
 	}
 	lacking, then := policy.Lacking(p.request, have)
 	if lacking == 0 {
-		r.Stop(result.Code, result.Reason)
+		r.BlockAlways(result.Code, result.Reason)
 	}
 	for _, need := range policy.Needs(lacking) {
 		r.Await(result.Code, need)

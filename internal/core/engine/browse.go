@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
@@ -76,7 +77,7 @@ type Proven struct {
 func (e *Engine) Prove(ctx context.Context, seq int64) (p Proven, _ error) {
 	err := e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) (err error) {
 		if p.Entry, err = ledger.Read(tx, seq); err == nil && p.Entry == nil {
-			return refuse(intent.CodeNotFound, "the log has no record %d", seq)
+			return refusal.New(intent.CodeNotFound, "the log has no record %d", seq)
 		} else if err == nil {
 			_, err = state.Prove(tx, p.Record)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
@@ -139,7 +140,7 @@ func checkRecords(tx *store.Tx, hashes map[int64]tlog.Hash, name, version string
 	}
 	for seq, hash := range hashes {
 		if tlog.RecordHash(bodies[seq]) != hash {
-			return refuse(intent.CodeUnavailable, "record %d, on which %s %s rests, was changed outside Bridle, so that authorizes nothing; run `bridle audit verify`",
+			return refusal.New(intent.CodeUnavailable, "record %d, on which %s %s rests, was changed outside Bridle, so that authorizes nothing; run `bridle audit verify`",
 				seq, name, version)
 		}
 	}
@@ -168,7 +169,7 @@ func (ch change) shown(tx *store.Tx, log string) (intent.Change, error) {
 	return ch.Change, err
 }
 
-var errNoChange = refuse(intent.CodeNotFound, "there is no such change; `bridle policy pending` shows them")
+var errNoChange = refusal.New(intent.CodeNotFound, "there is no such change; `bridle policy pending` shows them")
 
 // Change returns a change with its content.
 func (e *Engine) Change(ctx context.Context, id string) (shown intent.Change, err error) {
@@ -209,7 +210,7 @@ func (e *Engine) Changes(ctx context.Context, status intent.ChangeStatus, after 
 				continue
 			}
 			shown, err := e.Change(ctx, ch.ID)
-			if isRefusal(err) {
+			if refusal.Is(err) {
 				shown, err = ch.Change, nil
 			}
 			if !yield(shown, err) || err != nil {

@@ -13,7 +13,7 @@ import (
 // A ruling is a call on its way through the part of the decision that needs the store.
 type ruling struct {
 	*judged
-	guard.Verdict
+	guard.Ruling
 	record audit.Record
 	// callback is the hold, if any, that Config.Approve has said yes to.
 	callback *intent.Decision
@@ -66,7 +66,7 @@ func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.
 		return intent.Decision{}, err
 	}
 	r := &b.ruling
-	*r = ruling{judged: j, Verdict: j.verdict, callback: callback, record: audit.Record{
+	*r = ruling{judged: j, Ruling: j.verdict, callback: callback, record: audit.Record{
 		Agent: j.call.Agent, Tool: j.call.Tool, Policy: j.guard.Hash, Changes: j.changes(), Ungoverned: !e.config.Governed,
 		Executed: j.execution != nil,
 	}}
@@ -81,7 +81,7 @@ func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.
 		if reasons, err := e.distrust(b, j); err != nil {
 			return intent.Decision{}, err
 		} else if reasons != nil {
-			r.Verdict, r.distrusted = *j.untrusted, true
+			r.Ruling, r.distrusted = *j.untrusted, true
 			r.Distrust(reasons)
 		}
 	}
@@ -97,7 +97,7 @@ func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.
 
 func checkFreeze(b *batch, r *ruling) error {
 	if frozen(b.Control(), r.call.Agent) {
-		r.Stop(intent.CodeFrozen, "agent "+r.call.Agent+" is frozen")
+		r.BlockAlways(intent.CodeFrozen, "agent "+r.call.Agent+" is frozen")
 	}
 	return nil
 }
@@ -105,7 +105,7 @@ func checkFreeze(b *batch, r *ruling) error {
 // checkGoverned keeps a policy file from being a way around the approved ones.
 func (e *Engine) checkGoverned(b *batch, r *ruling) error {
 	if !e.config.Governed && epochOf(b.Control()) != "" {
-		r.Stop(intent.CodeStoreIsGoverned, "this store has approved policies, so one from a file or a program cannot decide on it; use its server")
+		r.BlockAlways(intent.CodeStoreIsGoverned, "this store has approved policies, so one from a file or a program cannot decide on it; use its server")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -20,7 +21,7 @@ const kindInvitation = "invitation"
 
 const invitationLife = 24 * time.Hour
 
-var errNoInvitation = refuse(intent.CodeNotFound, "this link has been used, has expired or has been replaced; ask for a new one")
+var errNoInvitation = refusal.New(intent.CodeNotFound, "this link has been used, has expired or has been replaced; ask for a new one")
 
 // An Invitation lets whoever has its token enrol one passkey as a person.
 type Invitation struct {
@@ -35,12 +36,12 @@ type Invitation struct {
 func (e *Engine) Invite(ctx context.Context, name, address string) (link string, expires time.Time, _ error) {
 	origin, err := passkey.Origin(address)
 	if err != nil {
-		return "", expires, refuse(intent.CodeBadInput, "%v", err)
+		return "", expires, refusal.BadInput(err)
 	}
 	token := rand.Text()
 	err = e.write(ctx, func(b *batch) error {
 		if who, _ := identity.Named(b.Control(), name); who.Holder != intent.Human {
-			return refuse(intent.CodeNotFound, "there is no such person; add them with `bridle keys add NAME --human --role ROLE`")
+			return refusal.New(intent.CodeNotFound, "there is no such person; add them with `bridle keys add NAME --human --role ROLE`")
 		}
 		expires = b.Now.Add(invitationLife)
 		text, err := json.Marshal(Invitation{origin, identity.Hash(token), expires, b.Next()})
@@ -84,7 +85,7 @@ func (e *Engine) Enrol(ctx context.Context, token string, credential []byte) (Vi
 	}
 	key, err := passkey.Created(i.Origin, []byte(token), credential)
 	if err != nil {
-		return Visit{}, refuse(intent.CodeBadInput, "%v", err)
+		return Visit{}, refusal.BadInput(err)
 	}
 	err = e.write(ctx, func(b *batch) error {
 		who, _, err := invited(b.Control(), token, b.Now)
@@ -93,7 +94,7 @@ func (e *Engine) Enrol(ctx context.Context, token string, credential []byte) (Vi
 		}
 		for _, other := range identity.Passkeys(b.Control()) {
 			if other.CredentialID == key.CredentialID || other.PublicKey == key.PublicKey {
-				return refuse(intent.CodeConflict, "this passkey is enrolled already; each person signs with one of their own")
+				return refusal.New(intent.CodeConflict, "this passkey is enrolled already; each person signs with one of their own")
 			}
 		}
 		issued, err := identity.AddPasskey(b.Tx, who, key)

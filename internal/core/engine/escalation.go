@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -41,13 +41,13 @@ func (e *Engine) checkCorrection(ctx context.Context, s approval.Statement, corr
 	output, err := call.ParseJSON(correction, e.Limits().Depth)
 	switch {
 	case a.Run == "" || s.Verdict != intent.Approve:
-		return nil, refuse(intent.CodeBadInput, "correction goes with the approval of an escalated run alone")
+		return nil, refusal.New(intent.CodeBadInput, "correction goes with the approval of an escalated run alone")
 	case err != nil || s.Correction != approval.CorrectionDigest(a, output):
-		return nil, refuse(intent.CodeBadInput, "correction is not the JSON that the statement signs")
+		return nil, refusal.New(intent.CodeBadInput, "correction is not the JSON that the statement signs")
 	case e.config.CheckCorrection == nil:
-		return nil, refuse(intent.CodeBadInput, "a correction is checked against the run's spec; give --spec here, or to the server")
+		return nil, refusal.New(intent.CodeBadInput, "a correction is checked against the run's spec; give --spec here, or to the server")
 	}
-	held, _ := jsonv.Parse(a.Call, math.MaxUint16) // It is our own.
+	held := jsonv.Own(a.Call)
 	return e.config.CheckCorrection(ctx, a.Agent, strings.TrimPrefix(a.Tool, taskPrefix), held.Get("args").Get("input"), output)
 }
 
@@ -69,7 +69,7 @@ func escalatedRun(b *batch, req *request) (*ledger.Entry, error) {
 	}
 	if entry == nil || err != nil || !slices.Equal(entry.Requires, req.Requires) ||
 		!b.Now.Before(entry.Time.Add(escalationLife)) || len(answers) > 0 {
-		return nil, refuse(intent.CodeConflict, "request %s is not as the log has it; run `bridle audit verify`", req.ID)
+		return nil, refusal.New(intent.CodeConflict, "request %s is not as the log has it; run `bridle audit verify`", req.ID)
 	}
 	return entry, nil
 }
@@ -92,12 +92,12 @@ func (e *Engine) settleRun(b *batch, req *request, s approval.Statement, correct
 	switch stop := cmp.Or(e.frozenRun(b.Control(), entry.Agent), e.frozenRun(b.Control(), entry.By)); {
 	case s.Verdict == intent.Reject:
 	case stop != nil:
-		return nil, refuse(intent.CodeConflict, "%v", stop)
+		return nil, refusal.New(intent.CodeConflict, "%v", stop)
 	case corrected != nil:
-		output, _ := jsonv.Parse(corrected, math.MaxUint16) // It has been checked.
+		output := jsonv.Own(corrected)
 		run.Output = e.sealed(output).Literal()
 	case held.Get("args").Get("acceptable").Text != "true":
-		return nil, refuse(intent.CodeConflict, "the run has no answer that fits its schema; give a correction, or reject it")
+		return nil, refusal.New(intent.CodeConflict, "the run has no answer that fits its schema; give a correction, or reject it")
 	}
 	return func(answer intent.Answer) error {
 		event := webhook.Approved

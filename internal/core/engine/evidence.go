@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/evidence/cases"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/evidence/policydiff"
@@ -34,7 +35,7 @@ func (e *Engine) weigh(ctx context.Context, ch *change, it *policyset.Item, test
 	if len(tests) > 0 && string(tests) != "null" {
 		var err error
 		if suite, err = cases.Load("tests", bytes.NewReader(tests), it, e.Limits()); err != nil {
-			return nil, refuse(intent.CodeBadInput, "%v", err)
+			return nil, refusal.BadInput(err)
 		}
 	}
 	var items []*policyset.Item
@@ -48,7 +49,7 @@ func (e *Engine) weigh(ctx context.Context, ch *change, it *policyset.Item, test
 		if it.Guard != nil || it.Action != nil {
 			items, err = e.approved(tx, state.Control)
 		}
-		if isRefusal(err) { // A new version is the way to replace a damaged one.
+		if refusal.Is(err) { // A new version is the way to replace a damaged one.
 			damage, err = err, nil
 		}
 		return err
@@ -83,7 +84,7 @@ func runTests(ctx context.Context, suite *cases.Suite, others []*policyset.Item)
 	defer cancel()
 	report, err := suite.Run(Player(limited, others))
 	if err != nil && ctx.Err() == nil && limited.Err() != nil {
-		return nil, refuse(intent.CodeTooLarge, "the tests take longer than the limit of %v; send fewer", playTime)
+		return nil, refusal.New(intent.CodeTooLarge, "the tests take longer than the limit of %v; send fewer", playTime)
 	}
 	for i := range report.Cases {
 		report.Cases[i].Line = 0 // It is not that of the maker's file.

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/permit"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -27,9 +28,9 @@ func (e *Engine) Execute(ctx context.Context, x intent.Execution) (Dispatch, err
 		Tool: x.Action, Args: x.Parameters, Target: x.Target, Signals: x.Signals, IdempotencyKey: x.IdempotencyKey, Session: x.Session,
 	}, e.Limits())
 	if err != nil {
-		err = refuse(intent.CodeBadInput, "%v (action is the tool, and parameters the args)", err)
+		err = refusal.New(intent.CodeBadInput, "%v (action is the tool, and parameters the args)", err)
 	} else if x.Policy.Name == "" || x.Policy.Version == "" {
-		err = refuse(intent.CodeBadInput, "policy needs a name and a version; GET /policies/in-effect gives them")
+		err = refusal.New(intent.CodeBadInput, "policy needs a name and a version; GET /policies/in-effect gives them")
 	}
 	if err != nil {
 		d, err := e.Reject(ctx, "", err).Wait()
@@ -59,11 +60,11 @@ func (e *Engine) Permit(ctx context.Context, d Dispatch) (p Permit, _ error) {
 		case err != nil:
 			return err
 		case !d.Released():
-			return refuse(intent.CodeForbidden, "the call was not released")
+			return refusal.New(intent.CodeForbidden, "the call was not released")
 		case frozen(state.Control, j.call.Agent):
-			return refuse(intent.CodeFrozen, "agent %s was frozen before the call was sent", j.call.Agent)
+			return refusal.New(intent.CodeFrozen, "agent %s was frozen before the call was sent", j.call.Agent)
 		case set.Epoch != j.set.Epoch && !slices.Equal(e.judge(j.prepared, set).changes(), j.changes()):
-			return refuse(intent.CodePolicyNotInEffect, "a policy was replaced between the decision and its release; make the request again")
+			return refusal.New(intent.CodePolicyNotInEffect, "a policy was replaced between the decision and its release; make the request again")
 		}
 		if err := j.intact(tx, map[string]bool{}); err != nil {
 			return err
@@ -72,7 +73,7 @@ func (e *Engine) Permit(ctx context.Context, d Dispatch) (p Permit, _ error) {
 		if d.Action == intent.Redact {
 			release.Parameters = d.Args
 		}
-		if p.Body, err = wire.Marshal(release); err != nil {
+		if p.Body, err = jsonv.Marshal(release); err != nil {
 			return err
 		}
 		keys := e.log.Keys()

@@ -7,6 +7,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -38,13 +39,13 @@ func (e *Engine) Unfreeze(ctx context.Context, agent, reason string) error {
 
 func (e *Engine) setFreeze(ctx context.Context, change audit.Type, agent, reason, value string) error {
 	if err := call.CheckAgent(agent); err != nil {
-		return refuse(intent.CodeBadInput, "%v", err)
+		return refusal.BadInput(err)
 	}
 	name := strings.ToLower(agent)
 	return e.write(ctx, func(b *batch) error {
 		if value == "" && b.Control()[kindFreeze][name] == "" {
 			if frozen(b.Control(), agent) {
-				return refuse(intent.CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
+				return refusal.New(intent.CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
 			}
 			return nil
 		}

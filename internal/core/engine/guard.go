@@ -8,13 +8,13 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 func newTicket(id string) *Ticket[intent.Decision] {
 	return &Ticket[intent.Decision]{failed: func(err error) intent.Decision {
-		d := guard.Failure(guard.CodeOf(err), err)
+		d := refusal.Decision(refusal.Code(err), err)
 		d.ID = id
 		return d
 	}}
@@ -39,7 +39,7 @@ func (e *Engine) submit(ctx context.Context, j *judged, approved *intent.Decisio
 func (e *Engine) Reject(ctx context.Context, id string, cause error) *Ticket[intent.Decision] {
 	id = call.Label(id)
 	t := newTicket(id)
-	t.answer, t.cause = guard.Failure(intent.CodeBadInput, cause), cause
+	t.answer, t.cause = refusal.Decision(intent.CodeBadInput, cause), cause
 	t.answer.ID = id
 	t.job = e.enqueue(ctx, func(b *batch) error {
 		return e.record(b, &t.answer, audit.Record{Agent: e.agent(""), Ungoverned: !e.config.Governed}, nil)

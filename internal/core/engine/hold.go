@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/provenance"
@@ -86,7 +87,7 @@ func rejection(req *request) string {
 // and spends the approvals if they meet those. It does not if those terms end the request.
 func join(b *batch, r *ruling, req *request, subject []byte) (bool, error) {
 	_, salt, err := heldCall(b.Store, req)
-	if isRefusal(err) {
+	if refusal.Is(err) {
 		return false, nil
 	} else if err != nil {
 		return false, err

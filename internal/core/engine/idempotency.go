@@ -27,7 +27,7 @@ func checkReplay(b *batch, r *ruling) error {
 	}
 	outcome, err := outcomeOf(b.Store, first)
 	r.FirstRecord, r.Outcome, r.record.About = first, cmp.Or(outcome, intent.Unknown), first
-	r.Stop(intent.CodeReplayed, fmt.Sprintf("record %d already released a call with this idempotency key; its outcome is %s", first, r.Outcome))
+	r.BlockAlways(intent.CodeReplayed, fmt.Sprintf("record %d already released a call with this idempotency key; its outcome is %s", first, r.Outcome))
 	return err
 }
 

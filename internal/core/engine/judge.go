@@ -32,7 +32,7 @@ type prepared struct {
 func (e *Engine) prepare(c *call.Call) *prepared {
 	p := &prepared{id: call.Label(c.ID), named: c.Agent, call: c, hits: c.Scan()}
 	c.Agent = e.agent(c.Agent)
-	p.sealed = c.Seal(p.hits, e.secretMAC)
+	p.sealed = c.Conceal(p.hits, e.secretMAC)
 	carried := slices.DeleteFunc(slices.Clone(p.hits), func(hit call.Hit) bool { return !hit.Carried() })
 	if p.findings = []byte("[]"); len(carried) > 0 {
 		p.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
@@ -54,8 +54,8 @@ type judged struct {
 	ignored []string
 	// verdict stands unless the session gives cause for distrust. Then untrusted does, which
 	// is nil, like targets, if the session has no bearing on the call.
-	verdict   guard.Verdict
-	untrusted *guard.Verdict
+	verdict   guard.Ruling
+	untrusted *guard.Ruling
 	targets   []provenance.Target
 }
 
@@ -75,7 +75,7 @@ func (e *Engine) judge(p *prepared, set *policyset.Set) *judged {
 	return j
 }
 
-func (j *judged) decide(k *guard.Case) guard.Verdict {
+func (j *judged) decide(k *guard.Case) guard.Ruling {
 	v := k.Decide()
 	if v.ID = j.id; j.fits != nil && v.Masked() && !j.fits(v.Args) {
 		v.Block(intent.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
@@ -85,19 +85,19 @@ func (j *judged) decide(k *guard.Case) guard.Verdict {
 	}
 	v.HeedVeto(j.call)
 	if j.named != "" && j.named != j.call.Agent {
-		v.Stop(intent.CodeAgentMismatch, "the key is agent "+j.call.Agent+"'s, and the call names "+j.named)
+		v.BlockAlways(intent.CodeAgentMismatch, "the key is agent "+j.call.Agent+"'s, and the call names "+j.named)
 	}
 	return v
 }
 
 // checkExecution refuses, whatever any rule says, a request made for other terms than are in effect.
-func (j *judged) checkExecution(v *guard.Verdict) {
+func (j *judged) checkExecution(v *guard.Ruling) {
 	if j.connector == nil {
-		v.Stop(intent.CodeNoConnector, "no connector is registered for "+j.call.Tool)
+		v.BlockAlways(intent.CodeNoConnector, "no connector is registered for "+j.call.Tool)
 		return
 	}
 	if it := j.set.Actions[j.connector.Connector.Policy]; it != nil && *j.execution != (intent.PolicyRef{Name: it.Name, Version: it.Version}) {
-		v.Stop(intent.CodePolicyNotInEffect, fmt.Sprintf("the request names another policy or version than the one in effect for %s, which is %s %s", j.call.Tool, it.Name, it.Version))
+		v.BlockAlways(intent.CodePolicyNotInEffect, fmt.Sprintf("the request names another policy or version than the one in effect for %s, which is %s %s", j.call.Tool, it.Name, it.Version))
 	}
 }
 

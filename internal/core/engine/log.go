@@ -13,6 +13,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -28,15 +29,15 @@ func (e *Engine) now() time.Time {
 
 // view runs fn on the store as it is now.
 func (e *Engine) view(ctx context.Context, fn func(tx *store.Tx, state *ledger.State, now time.Time) error) error {
-	var refusal error
+	var refused error
 	look := func(tx *store.Tx, state *ledger.State) error {
 		now := e.now()
 		if now.Before(state.Seal.Time) { // as for a write
 			now = state.Seal.Time
 		}
 		err := fn(tx, state, now)
-		if isRefusal(err) {
-			refusal, err = err, nil // It is not the store's failure, so it does not get its name.
+		if refusal.Is(err) {
+			refused, err = err, nil // It is not the store's failure, so it does not get its name.
 		}
 		return err
 	}
@@ -46,7 +47,7 @@ func (e *Engine) view(ctx context.Context, fn func(tx *store.Tx, state *ledger.S
 	} else {
 		err = e.log.View(ctx, look)
 	}
-	return cmp.Or(err, refusal)
+	return cmp.Or(err, refused)
 }
 
 func (e *Engine) state(ctx context.Context) (state *ledger.State, err error) {
@@ -119,7 +120,7 @@ func (e *Engine) Record(ctx context.Context, seq int64) (_ wire.Record, err erro
 		return err
 	})
 	if entry == nil {
-		return wire.Record{}, cmp.Or(err, refuse(intent.CodeNotFound, "the log has no record %d", seq))
+		return wire.Record{}, cmp.Or(err, refusal.New(intent.CodeNotFound, "the log has no record %d", seq))
 	}
 	return wire.Record{Record: entry.Raw, Call: entry.Stored}, err
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
@@ -21,10 +22,10 @@ func (e *Engine) Conclude(ctx context.Context, d Dispatch, outcome intent.Outcom
 
 func (e *Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool) error {
 	if outcome != intent.Succeeded && outcome != intent.Failed && outcome != intent.Unknown {
-		return refuse(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
+		return refusal.New(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
 	}
 	if record <= 0 {
-		return refuse(intent.CodeBadInput, "record must be that of the decision which released the call")
+		return refusal.New(intent.CodeBadInput, "record must be that of the decision which released the call")
 	}
 	return e.write(ctx, func(b *batch) error {
 		r, err := ledger.Read(b.Store, record)
@@ -32,15 +33,15 @@ func (e *Engine) report(ctx context.Context, record int64, outcome intent.Outcom
 			return err
 		}
 		if r == nil || !e.sees(r.Agent) || r.Type != audit.Decision || r.Action != intent.Allow && r.Action != intent.Redact && r.Code != intent.CodeAskUser {
-			return refuse(intent.CodeNotFound, "record %d is not the release of a call", record)
+			return refusal.New(intent.CodeNotFound, "record %d is not the release of a call", record)
 		}
 		if r.Executed != executed {
-			return refuse(intent.CodeForbidden, "record %d went to a connector, so its outcome is the server's to record", record)
+			return refusal.New(intent.CodeForbidden, "record %d went to a connector, so its outcome is the server's to record", record)
 		}
 		if earlier, err := outcomeOf(b.Store, record); err != nil {
 			return err
 		} else if earlier != "" {
-			return refuse(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
+			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
 		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: e.by()}, nil)
 		return err

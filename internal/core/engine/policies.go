@@ -7,6 +7,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
@@ -44,7 +45,7 @@ func (e *Engine) inEffect(tx *store.Tx, c ledger.Control) (*policyset.Set, error
 	}
 	set, err := policyset.New(items, e.Limits())
 	if err != nil {
-		return nil, refuse(intent.CodeUnavailable, "%v", err)
+		return nil, refusal.New(intent.CodeUnavailable, "%v", err)
 	}
 	set.Epoch = epochOf(c)
 	e.policies.Store(set)
@@ -57,7 +58,7 @@ func (e *Engine) approved(tx *store.Tx, c ledger.Control) (items []*policyset.It
 		switch it, err := e.load(tx, ch); {
 		case err == nil:
 			items = append(items, it)
-		case isRefusal(err):
+		case refusal.Is(err):
 			damage = err
 		default:
 			return nil, err
@@ -73,7 +74,7 @@ func (e *Engine) load(tx *store.Tx, ch change) (*policyset.Item, error) {
 	}
 	it, err := policyset.Read(ch.Name, strings.NewReader(proposal.Content), ch.Kind, e.Limits())
 	if err != nil {
-		return nil, refuse(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
+		return nil, refusal.New(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
 	}
 	it.Change, it.Approval, it.Rests = ch.ID, ch.AnswerRecord, ch.hashes()
 	return it, nil

@@ -3,13 +3,13 @@ package engine
 import (
 	"bytes"
 	"context"
-	"math"
 	"slices"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -20,24 +20,24 @@ import (
 // readProposal refuses at once what could never be approved.
 func (e *Engine) readProposal(p intent.Proposal) (*policyset.Item, error) {
 	if p.Kind == "" || note(p.Reason) == nil || len(p.Content) == 0 {
-		return nil, refuse(intent.CodeBadInput, "kind, reason and proposedContent are all required")
+		return nil, refusal.New(intent.CodeBadInput, "kind, reason and proposedContent are all required")
 	}
 	it, err := policyset.Read("proposedContent", bytes.NewReader(p.Content), p.Kind, e.Limits())
 	if err == nil && it.Person != nil {
 		_, err = identity.Check(it.Person.Identity)
 	}
 	if err != nil {
-		return nil, refuse(intent.CodeBadInput, "%v", err)
+		return nil, refusal.BadInput(err)
 	}
 	if holdsSecret(it) {
-		return nil, refuse(intent.CodeBadInput, "proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
+		return nil, refusal.New(intent.CodeBadInput, "proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
 	}
 	if p.Name != "" && p.Name != it.Name {
-		return nil, refuse(intent.CodeBadInput, "name is not that of the content, which is %s", it.Name)
+		return nil, refusal.New(intent.CodeBadInput, "name is not that of the content, which is %s", it.Name)
 	}
 	// What takes effect is read from the canonical form, so that is what must load.
 	if it, err = policyset.Read("proposedContent", bytes.NewReader(it.Content), it.Kind, e.Limits()); err != nil {
-		return nil, refuse(intent.CodeBadInput, "%v", err)
+		return nil, refusal.BadInput(err)
 	}
 	return it, nil
 }
@@ -45,7 +45,7 @@ func (e *Engine) readProposal(p intent.Proposal) (*policyset.Item, error) {
 // holdsSecret reads each text without its key, since a policy may well pair a name such as
 // apiKey with a path or a pattern.
 func holdsSecret(it *policyset.Item) (found bool) {
-	content, _ := jsonv.Parse(it.Content, math.MaxUint16) // It is our own.
+	content := jsonv.Own(it.Content)
 	content.Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
 		found = found || call.Label(text) != text
 		return text
@@ -75,14 +75,14 @@ func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.C
 	if ch.EvidenceHash = hash; err != nil {
 		return shown, err
 	} else if len(evidence) > maxEvidence {
-		return shown, refuse(intent.CodeTooLarge, "the evidence is longer than the limit of %d bytes; propose the change in smaller steps", maxEvidence)
+		return shown, refusal.New(intent.CodeTooLarge, "the evidence is longer than the limit of %d bytes; propose the change in smaller steps", maxEvidence)
 	}
 	err = e.write(ctx, func(b *batch) (err error) {
 		if err := e.mayPropose(b.Control(), ch); err != nil {
 			return err
 		}
 		if ch.Proposed = b.Now; ch.outdated(b.Control(), effective(b.Control())) {
-			return refuse(intent.CodeConflict, "another change took effect while this one was being examined; propose it again")
+			return refusal.New(intent.CodeConflict, "another change took effect while this one was being examined; propose it again")
 		}
 		ch.Makers = append(identity.Sponsors(b.Control(), e.keyHash), e.by())
 		r := ch.record(audit.Proposal)
@@ -102,7 +102,7 @@ func (e *Engine) Propose(ctx context.Context, p intent.Proposal) (shown intent.C
 
 func (e *Engine) mayPropose(c ledger.Control, ch change) error {
 	if !isAdmin(c, e.by()) {
-		return refuse(intent.CodeForbidden, "a change is proposed by a person with the role admin")
+		return refusal.New(intent.CodeForbidden, "a change is proposed by a person with the role admin")
 	}
 	return ch.conflict(c)
 }
@@ -122,9 +122,9 @@ func (ch change) conflict(c ledger.Control) error {
 		switch {
 		case other.Status != intent.ChangeApproved || other.Kind != ch.Kind:
 		case other.Name == ch.Name && other.Version == ch.Version && other.Hash != ch.Hash:
-			return refuse(intent.CodeConflict, "%s %s was approved with other content, which never changes; give this a new version", ch.Name, ch.Version)
+			return refusal.New(intent.CodeConflict, "%s %s was approved with other content, which never changes; give this a new version", ch.Name, ch.Version)
 		case other.Name != ch.Name && other.InEffect && ch.Agent != "" && policyset.Tie(glob.Glob(ch.Agent), glob.Glob(other.Agent)):
-			return refuse(intent.CodeConflict, "guard policy %s could cover the same agent, and neither is more specific; use its name to replace it", other.Name)
+			return refusal.New(intent.CodeConflict, "guard policy %s could cover the same agent, and neither is more specific; use its name to replace it", other.Name)
 		}
 	}
 	return nil

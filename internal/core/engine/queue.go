@@ -3,12 +3,11 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
-	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/budget"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -113,7 +112,7 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 				j.err = context.Cause(j.ctx)
 				continue
 			}
-			if j.err = j.run(b); j.err != nil && !isRefusal(j.err) {
+			if j.err = j.run(b); j.err != nil && !refusal.Is(j.err) {
 				return j.err
 			}
 		}
@@ -149,13 +148,4 @@ func (e *Engine) enqueue(ctx context.Context, fn func(*batch) error) *job {
 // write runs one job and waits for it.
 func (e *Engine) write(ctx context.Context, fn func(*batch) error) error {
 	return e.enqueue(ctx, fn).wait()
-}
-
-func refuse(code, format string, args ...any) error {
-	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
-func isRefusal(err error) bool {
-	_, ok := errors.AsType[*intent.Error](err)
-	return ok
 }

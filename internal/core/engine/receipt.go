@@ -10,6 +10,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/receipt"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
@@ -44,7 +45,7 @@ func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
 	if decision, err := ledger.Read(tx, seq); err != nil {
 		return nil, err
 	} else if decision == nil || decision.Type != audit.Decision {
-		return nil, refuse(intent.CodeNotFound, "record %d is not a decision; `bridle audit list` shows them", seq)
+		return nil, refusal.New(intent.CodeNotFound, "record %d is not a decision; `bridle audit list` shows them", seq)
 	}
 	wanted, enrolled := []int64{0, seq}, map[string][]int64{}
 	for _, f := range []store.Filter{{Type: string(audit.Outcome), About: seq}, {Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: seq}} {
@@ -69,7 +70,7 @@ func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
 		if err != nil {
 			return nil, err
 		} else if entry == nil {
-			return nil, refuse(intent.CodeUnavailable, "record %d is missing; run `bridle audit verify`", wanted[i])
+			return nil, refusal.New(intent.CodeUnavailable, "record %d is missing; run `bridle audit verify`", wanted[i])
 		}
 		entries[wanted[i]] = entry
 		if wanted = append(wanted, entry.About); entry.Seq == seq {

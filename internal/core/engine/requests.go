@@ -15,6 +15,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
@@ -83,7 +84,7 @@ func (e *Engine) find(tx *store.Tx, c ledger.Control, now time.Time, id string) 
 		}
 	}
 	if row == nil || !e.sees(row.Agent) {
-		return nil, refuse(intent.CodeNotFound, "there is no such request; `bridle approvals list` shows them")
+		return nil, refusal.New(intent.CodeNotFound, "there is no such request; `bridle approvals list` shows them")
 	}
 	return decodeRequest(row, c, now)
 }
@@ -95,7 +96,7 @@ func heldCall(tx *store.Tx, r *request) (jsonv.Value, []byte, error) {
 		return jsonv.Value{}, nil, err
 	}
 	if entry == nil || entry.Stored == nil || entry.ApprovalID != r.ID {
-		return jsonv.Value{}, nil, refuse(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
+		return jsonv.Value{}, nil, refusal.New(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
 	}
 	stored, err := jsonv.Parse(entry.Stored, math.MaxUint16)
 	return stored.Get("intent"), entry.Salt, err

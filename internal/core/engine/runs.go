@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
@@ -50,8 +50,8 @@ func (e *Engine) CheckFrozen(ctx context.Context, agent string) error {
 	if err != nil {
 		return err
 	}
-	if refusal := e.frozenRun(state.Control, agent); refusal != nil {
-		return refusal
+	if stop := e.frozenRun(state.Control, agent); stop != nil {
+		return stop
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func (e *Engine) CheckFrozen(ctx context.Context, agent string) error {
 // sealed returns a value with its secrets sealed.
 func (e *Engine) sealed(v jsonv.Value) jsonv.Value {
 	c := &call.Call{Args: v}
-	return c.Seal(c.Scan(), e.secretMAC).Args
+	return c.Conceal(c.Scan(), e.secretMAC).Args
 }
 
 // EndRun records a run and gives it its id. One that is escalated joins the approval queue. An
@@ -67,7 +67,7 @@ func (e *Engine) sealed(v jsonv.Value) jsonv.Value {
 func (e *Engine) EndRun(ctx context.Context, end RunEnd) (intent.Run, error) {
 	run, kept := end.Run, end.Run
 	if kept.Output = nil; e.caller != nil && run.Output != nil {
-		output, _ := jsonv.Parse(run.Output, math.MaxUint16) // It is our own.
+		output := jsonv.Own(run.Output)
 		kept.Output = e.sealed(output).Literal()
 	}
 	held := []byte("null")
@@ -125,7 +125,7 @@ func runOf(entry *ledger.Entry) (intent.Run, error) {
 		Run intent.Run `json:"run"`
 	}
 	if json.Unmarshal(entry.Stored, &stored) != nil {
-		return intent.Run{}, refuse(intent.CodeNotFound, "the run has been pruned")
+		return intent.Run{}, refusal.New(intent.CodeNotFound, "the run has been pruned")
 	}
 	return stored.Run, nil
 }
@@ -139,7 +139,7 @@ func (e *Engine) Run(ctx context.Context, id string) (run intent.Run, _ error) {
 			return err
 		}
 		if entry == nil || entry.Type != audit.Run || entry.About != 0 || !strings.HasPrefix(id, runPrefix) || !e.sees(entry.Agent) && !e.sees(entry.By) {
-			return refuse(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
+			return refusal.New(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
 		}
 		answers, err := tx.Records(store.Filter{Type: string(audit.Run), About: seq}, 1)
 		if len(answers) > 0 {
@@ -153,7 +153,7 @@ func (e *Engine) Run(ctx context.Context, id string) (run intent.Run, _ error) {
 			return err
 		}
 		if run, err = runOf(entry); err != nil || run.ID != id {
-			return refuse(intent.CodeNotFound, "the run has been pruned")
+			return refusal.New(intent.CodeNotFound, "the run has been pruned")
 		}
 		if run.Status != intent.RunEscalated {
 			return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -56,7 +57,7 @@ func (e *Engine) Observe(ctx context.Context, in intent.Event) (intent.Observati
 	if err == nil {
 		return e.SubmitEvent(ctx, event).Wait()
 	}
-	err = refuse(intent.CodeBadInput, "%v", err)
+	err = refusal.BadInput(err)
 	if in.Kind != intent.Prompt {
 		if _, failed := e.SubmitEvent(ctx, &call.Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Unread: true}).Wait(); failed != nil {
 			err = failed

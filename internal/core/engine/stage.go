@@ -100,10 +100,10 @@ func (s *stage) Hear(c *call.Call, hits []call.Hit) replay.Hearing {
 }
 
 // rehearse is decide with the store's answers given.
-func (j *judged) rehearse(distrusted bool, fits func([]guard.Charge) bool) guard.Verdict {
-	r := &ruling{judged: j, Verdict: j.verdict}
+func (j *judged) rehearse(distrusted bool, fits func([]guard.Charge) bool) guard.Ruling {
+	r := &ruling{judged: j, Ruling: j.verdict}
 	if distrusted {
-		r.Verdict = *j.untrusted
+		r.Ruling = *j.untrusted
 		r.Distrust([]string{"its session gave cause"})
 	}
 	if r.Action != intent.Block && !fits(r.Charges) {
@@ -111,5 +111,5 @@ func (j *judged) rehearse(distrusted bool, fits func([]guard.Charge) bool) guard
 	}
 	_ = checkBound(nil, r) // With no mandates it needs no store, and cannot fail.
 	r.RefuseHidden(r.hits)
-	return r.Verdict
+	return r.Ruling
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/budget"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -22,10 +23,10 @@ func (e *Engine) AnswerChange(ctx context.Context, id string, verdict intent.Ver
 		err = checkReason(s.Reason)
 	}
 	if err != nil {
-		return shown, refuse(intent.CodeBadInput, "%v", err)
+		return shown, refusal.BadInput(err)
 	}
 	if s.Change != id || s.Verdict != verdict || s.Log != e.log.Keys().Name() {
-		return shown, refuse(intent.CodeBadInput, "statement is about another change, verdict or log")
+		return shown, refusal.New(intent.CodeBadInput, "statement is about another change, verdict or log")
 	}
 	err = e.write(ctx, func(b *batch) error {
 		ch, err := e.admitStepUp(b, s, key)
@@ -70,23 +71,23 @@ func (e *Engine) admitStepUp(b *batch, s approval.StepUp, key string) (ch change
 	case !known || e.caller != nil && who.Name != e.caller.Name:
 		return ch, errStrangeKey
 	case !isAdmin(c, who.Name):
-		return ch, refuse(intent.CodeForbidden, "a change is answered by a person with the role admin")
+		return ch, refusal.New(intent.CodeForbidden, "a change is answered by a person with the role admin")
 	case ch.Status != intent.ChangePending:
-		return ch, refuse(intent.CodeConflict, "change %s is already %s", ch.ID, ch.Status)
+		return ch, refusal.New(intent.CodeConflict, "change %s is already %s", ch.ID, ch.Status)
 	case s.Hash != ch.Hash:
-		return ch, refuse(intent.CodeBadInput, "statement's hash is not that of the proposed content")
+		return ch, refusal.New(intent.CodeBadInput, "statement's hash is not that of the proposed content")
 	case b.Now.Sub(s.Issued) > approval.StepUpLife || s.Issued.Sub(b.Now) > approval.Skew:
-		return ch, refuse(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
+		return ch, refusal.New(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
 	case s.Verdict == intent.Reject:
 		return ch, nil
 	case s.Evidence != ch.EvidenceHash:
-		return ch, refuse(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
+		return ch, refusal.New(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
 	case slices.Contains(ch.Makers, who.Name):
-		return ch, refuse(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
+		return ch, refusal.New(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
 	case !isAdmin(c, ch.ProposedBy):
-		return ch, refuse(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
+		return ch, refusal.New(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
 	case ch.Stale:
-		return ch, refuse(intent.CodeConflict, "%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
+		return ch, refusal.New(intent.CodeConflict, "%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
 	}
 	return ch, ch.conflict(c)
 }
@@ -124,10 +125,10 @@ func (e *Engine) enrolment(b *batch, ch *change, content string) (func() error, 
 		who, err = identity.Merge(b.Control(), who)
 	}
 	if err != nil {
-		return nil, refuse(intent.CodeConflict, "%v", err)
+		return nil, refusal.New(intent.CodeConflict, "%v", err)
 	}
 	if _, taken := identity.Holding(b.Control(), it.Person.KeyHash); taken {
-		return nil, refuse(intent.CodeConflict, "the API key is already someone's")
+		return nil, refusal.New(intent.CodeConflict, "the API key is already someone's")
 	}
 	return func() error {
 		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)

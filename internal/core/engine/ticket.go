@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
+
+	"github.com/bridle/bridle/internal/base/refusal"
 )
 
 // A Ticket stands for an answer that is on its way to the store.
@@ -39,7 +41,7 @@ func (t *Ticket[Answer]) Wait() (Answer, error) {
 	if err == nil {
 		return t.answer, t.cause
 	}
-	if t.cause != nil && !isRefusal(err) {
+	if t.cause != nil && !refusal.Is(err) {
 		err = fmt.Errorf("%s (and this could not be recorded: %w)", t.cause.Error(), err)
 	}
 	return t.failed(err), err

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/go-json-experiment/json"
@@ -11,6 +10,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -63,17 +63,17 @@ func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offer
 			err = call.CheckTool(tools[i].Get("name").Text)
 		}
 		if err != nil {
-			return answer, refuse(intent.CodeBadInput, "tools[%d]: %v", i, err)
+			return answer, refusal.New(intent.CodeBadInput, "tools[%d]: %v", i, err)
 		}
 		// A second definition would count as the first one changing back.
 		name := tools[i].Get("name").Text
 		if listed[name] {
-			return answer, refuse(intent.CodeBadInput, "tools[%d] has the name of an earlier tool; list each once", i)
+			return answer, refusal.New(intent.CodeBadInput, "tools[%d] has the name of an earlier tool; list each once", i)
 		}
 		listed[name] = true
 	}
 	if offer.Source == "" || call.CheckAgent(agent) != nil {
-		return answer, refuse(intent.CodeBadInput, "source is required, and agent must be a name")
+		return answer, refusal.New(intent.CodeBadInput, "source is required, and agent must be a name")
 	}
 	err := e.write(ctx, func(b *batch) error {
 		set, err := e.inEffect(b.Store, b.Control())
@@ -103,7 +103,7 @@ func pinAll(b *batch, agent, source string, tools []jsonv.Value) error {
 		}
 	}
 	if len(pins)+fresh > maxPins {
-		return refuse(intent.CodeTooLarge, "agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
+		return refusal.New(intent.CodeTooLarge, "agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
 	}
 	first := b.Next()
 	for _, tool := range tools {
@@ -161,10 +161,10 @@ func checkPin(b *batch, r *ruling) error {
 		return err
 	}
 	if entry == nil || entry.Leaf().String() != hash {
-		r.Stop(intent.CodeUnavailable, fmt.Sprintf("record %d was changed outside Bridle; run `bridle audit verify`", seq))
+		r.BlockAlways(intent.CodeUnavailable, fmt.Sprintf("record %d was changed outside Bridle; run `bridle audit verify`", seq))
 		return nil
 	}
-	definition, _ := jsonv.Parse([]byte(entry.Content), math.MaxUint16) // It is our own.
+	definition := jsonv.Own([]byte(entry.Content))
 	r.shown, r.accepts = r.shown.With("newDefinition", definition), true
 	r.Await(intent.CodeToolChanged, intent.Requirement{Quorum: 1})
 	r.Note("", "the description or schema of "+r.call.Tool+" has changed; approving this call accepts the new one")

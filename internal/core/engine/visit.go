@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -29,7 +30,7 @@ const (
 	forVisit, visitLife         = "visit", 8 * time.Hour
 )
 
-var errSignedOut = refuse(intent.CodeUnauthorized, "your session has ended; sign in again")
+var errSignedOut = refusal.New(intent.CodeUnauthorized, "your session has ended; sign in again")
 
 func (e *Engine) issuePass(purpose, subject string, life time.Duration) string {
 	text := fmt.Sprintf("%s.%s.%d", rand.Text(), subject, e.now().Add(life).Unix())
@@ -83,14 +84,14 @@ func (e *Engine) SignIn(ctx context.Context, challenge string, assertion passkey
 	}
 	p, ok := e.readPass(forChallenge, challenge)
 	if !ok {
-		return Visit{}, refuse(intent.CodeUnauthorized, "signing in took too long; try again")
+		return Visit{}, refusal.New(intent.CodeUnauthorized, "signing in took too long; try again")
 	}
 	key, signature, err := assertion.By(identity.Passkeys(state.Control))
 	if err == nil {
 		_, err = passkey.Verify(signature, []byte(challenge))
 	}
 	if err != nil {
-		return Visit{}, refuse(intent.CodeUnauthorized, "%v", err)
+		return Visit{}, refusal.New(intent.CodeUnauthorized, "%v", err)
 	}
 	if err := e.write(ctx, p.useUp); err != nil {
 		return Visit{}, err

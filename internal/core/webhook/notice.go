@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
@@ -62,7 +62,7 @@ func (n notice) slack() ([]byte, error) {
 	code := func(text string) string { return "`" + slackText.Replace(text) + "`" }
 	d := n.Data
 	text := fmt.Sprintf("%s wants to call %s, which needs %s. Review it with %s.",
-		code(d.Agent), code(d.Tool), code(approval.Describe(d.Requires)), code("bridle approvals show "+d.ApprovalID))
+		code(d.Agent), code(d.Tool), code(guard.Approvers(d.Requires)), code("bridle approvals show "+d.ApprovalID))
 	if n.Type != Requested {
 		text = fmt.Sprintf("%s %s the call of %s by %s. Request %s is now %s.",
 			code(d.By), strings.TrimPrefix(n.Type, "approval."), code(d.Tool), code(d.Agent), code(d.ApprovalID), d.Status)

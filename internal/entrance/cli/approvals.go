@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 type approvalsCmd struct {
@@ -35,7 +36,7 @@ func (c *approvalsListCmd) Run(a *app) error {
 			if a.JSON {
 				printJSON(a.printer, r)
 			} else {
-				rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, approval.Describe(r.Requires), r.Expires.Format(time.RFC3339)})
+				rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339)})
 			}
 		}
 		if a.JSON {
@@ -65,7 +66,7 @@ func (c *approvalsShowCmd) Run(a *app) error {
 
 func (p *printer) request(r intent.Approval) error {
 	p.line("Request  %s, %s, expires %s", r.ID, r.Status, r.Expires.Format(time.RFC3339))
-	p.line("Needs    %s", approval.Describe(r.Requires))
+	p.line("Needs    %s", guard.Approvers(r.Requires))
 	for _, reason := range r.Reasons {
 		p.line("Held     %s", reason)
 	}
@@ -159,7 +160,7 @@ func (c *answerCmd) answer(a *app, config engine.Config, verdict intent.Verdict,
 		case r.Run != "":
 			a.line("Signed. `bridle result %s` gives the run.", r.Run)
 		case r.Status == intent.Pending:
-			a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, approval.Describe(r.Requires))
+			a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, guard.Approvers(r.Requires))
 		default:
 			a.line("Signed. Request %s is %s.", r.ID, r.Status)
 		}

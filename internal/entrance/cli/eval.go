@@ -74,5 +74,5 @@ func evaluate(p *action.Policy, line textio.Line, limits intent.Limits) (action.
 	if err != nil {
 		return action.Result{}, err
 	}
-	return p.Evaluate(action.Request{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}, assumed), nil
+	return p.Evaluate(action.Input{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}, assumed), nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +20,7 @@ import (
 func (a *app) argumentsIn(b backend.Backend) func(record int64) []byte {
 	return func(record int64) []byte {
 		r, _ := b.Record(a.ctx, record)
-		stored, _ := jsonv.Parse(r.Call, math.MaxUint16)
+		stored := jsonv.Own(r.Call)
 		return stored.Get("intent").Get("args").Literal()
 	}
 }

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/gate/backend"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -75,7 +75,7 @@ func (c *keysAddCmd) Run(a *app) error {
 // propose makes the API key here, and sends its hash. It works once another admin has approved.
 func (c *keysAddCmd) propose(a *app, b backend.Backend, who intent.Identity) error {
 	apiKey := identity.NewKey()
-	content, err := wire.Marshal(struct {
+	content, err := jsonv.Marshal(struct {
 		Person  string   `json:"person"`
 		Roles   []string `json:"roles"`
 		SSHKeys []string `json:"sshKeys"`

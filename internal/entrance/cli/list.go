@@ -6,9 +6,9 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate/backend"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 type listCmd struct {
@@ -78,7 +78,7 @@ func (c *showCmd) Run(a *app) error {
 		if err != nil {
 			return err
 		}
-		text, err := wire.Marshal(r)
+		text, err := jsonv.Marshal(r)
 		if err != nil {
 			return err
 		}

@@ -13,12 +13,12 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/spec"
 )
@@ -94,7 +94,7 @@ func (c *runCmd) Run(a *app) error {
 			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
 		}
 		ended, err := start(a.ctx, input)
-		if err != nil && guard.CodeOf(err) == intent.CodeBadInput {
+		if err != nil && refusal.Code(err) == intent.CodeBadInput {
 			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
 		} else if err != nil {
 			return err

@@ -8,10 +8,10 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // many prints results in the order of their lines.
@@ -65,7 +65,7 @@ func (c *runCmd) one(ctx context.Context, start startRun, number int, input json
 		if r, fault = start(ctx, input); fault == nil {
 			return r
 		}
-		code = guard.CodeOf(fault)
+		code = refusal.Code(fault)
 	}
 	return intent.Run{Task: c.Task, Status: intent.RunFailed, Error: &intent.Error{Code: code, Message: fmt.Sprintf("line %d: %v", number, fault)}}
 }

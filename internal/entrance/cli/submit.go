@@ -8,12 +8,12 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // An input is one line of `bridle guard`: a call, an event, or the fault that makes it neither.
@@ -68,7 +68,7 @@ func (submit submitter) from(here local.Caller) submitter {
 
 func (in input) observed(seen intent.Observation, err error) answer {
 	if err != nil {
-		return in.failed(guard.Failure(guard.CodeOf(err), fmt.Errorf("line %d: %w", in.Number, err)))
+		return in.failed(refusal.Decision(refusal.Code(err), fmt.Errorf("line %d: %w", in.Number, err)))
 	}
 	return answer{seen: &seen}
 }
@@ -116,7 +116,7 @@ func toServer(c *remote.Client) submitter {
 func askServer(ctx context.Context, c *remote.Client, in input) answer {
 	if in.fault != nil {
 		// The server is sent a bad line too, so that it counts and records it.
-		d, text := guard.Failure(intent.CodeBadInput, in.fault), in.Text
+		d, text := refusal.Decision(intent.CodeBadInput, in.fault), in.Text
 		if in.Err != nil {
 			text = append(bytes.Clone(text), '!') // What is left of a long line must not pass for a whole one.
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 )
 
 const activityPage = 50
@@ -43,7 +44,7 @@ type activityView struct {
 func (v *activityView) query() (q audit.Query, _ error) {
 	at := slices.IndexFunc(selections, func(s selection) bool { return s.Value == v.Show })
 	if at < 0 {
-		return q, refuse(intent.CodeBadInput, "choose what to show from the list")
+		return q, refusal.New(intent.CodeBadInput, "choose what to show from the list")
 	}
 	if q = (audit.Query{Type: selections[at].kind, Agent: v.Agent, Tool: v.Tool}); string(q.Type) != v.Show {
 		q.Action = intent.Action(v.Show)
@@ -51,7 +52,7 @@ func (v *activityView) query() (q audit.Query, _ error) {
 	for into, text := range map[*time.Time]string{&q.Since: v.From, &q.Until: v.To} {
 		var err error
 		if *into, err = time.Parse(time.DateOnly, text); err != nil && text != "" {
-			return q, refuse(intent.CodeBadInput, "write a date as 2031-05-13")
+			return q, refusal.New(intent.CodeBadInput, "write a date as 2031-05-13")
 		}
 	}
 	if v.To != "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
 )
 
@@ -92,7 +93,7 @@ func agents(x *exchange) error {
 func setFreeze(set func(e *engine.Engine, ctx context.Context, agent, reason string) error) handler {
 	return func(x *exchange) error {
 		if x.Body = http.MaxBytesReader(x.w, x.Body, maxBody); x.ParseForm() != nil {
-			return refuse(intent.CodeBadInput, "the form cannot be read, or is longer than %d bytes", maxBody)
+			return refusal.New(intent.CodeBadInput, "the form cannot be read, or is longer than %d bytes", maxBody)
 		}
 		if err := set(x.as, x.Context(), strings.TrimSpace(x.PostForm.Get("agent")), x.PostForm.Get("reason")); err != nil {
 			return err

@@ -8,8 +8,9 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 // maxBody bounds a body, but for a correction.
@@ -24,11 +25,11 @@ func takes[In, Out any](serve func(*exchange, In) (Out, error)) handler {
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(x.w, x.Body, int64(limit)))
 		if _, long := errors.AsType[*http.MaxBytesError](err); long {
-			return refuse(intent.CodeTooLarge, "that is longer than the limit of %d bytes", limit)
+			return refusal.New(intent.CodeTooLarge, "that is longer than the limit of %d bytes", limit)
 		}
 		var in In
-		if err != nil || wire.UnmarshalExactly(body, &in) != nil {
-			return refuse(intent.CodeBadInput, "the request cannot be read; reload the page")
+		if err != nil || jsonv.UnmarshalExactly(body, &in) != nil {
+			return refusal.New(intent.CodeBadInput, "the request cannot be read; reload the page")
 		}
 		out, err := serve(x, in)
 		if err != nil {
@@ -39,7 +40,7 @@ func takes[In, Out any](serve func(*exchange, In) (Out, error)) handler {
 }
 
 func reply[T any](x *exchange, value T) error {
-	text, err := wire.Marshal(value)
+	text, err := jsonv.Marshal(value)
 	if err == nil {
 		x.send(http.StatusOK, "application/json", text)
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -15,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/entrance/look"
@@ -107,7 +107,7 @@ func (c *console) routes() map[string]handler {
 		"POST /console/agents/freeze":   person(setFreeze((*engine.Engine).Freeze)),
 		"POST /console/agents/unfreeze": admin(setFreeze((*engine.Engine).Unfreeze)),
 
-		"/console/": person(func(*exchange) error { return refuse(intent.CodeNotFound, "there is no such page") }),
+		"/console/": person(func(*exchange) error { return refusal.New(intent.CodeNotFound, "there is no such page") }),
 	}
 }
 
@@ -132,7 +132,7 @@ func person(serve handler) handler {
 func admin(serve handler) handler {
 	return person(func(x *exchange) error {
 		if !x.isAdmin() {
-			return refuse(intent.CodeForbidden, "this needs the role admin")
+			return refusal.New(intent.CodeForbidden, "this needs the role admin")
 		}
 		return serve(x)
 	})
@@ -140,15 +140,11 @@ func admin(serve handler) handler {
 
 func (x *exchange) isAdmin() bool { return slices.Contains(x.as.Caller().Roles, identity.Admin) }
 
-func refuse(code, format string, args ...any) error {
-	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
-}
-
 // fail answers a script with a sentence, and a browser with a page.
 func (x *exchange) fail(err error) {
 	status, message := http.StatusServiceUnavailable, "The store cannot be used just now. The server's log says why."
-	if refusal, ok := errors.AsType[*intent.Error](err); ok {
-		status, message = cmp.Or(wire.Statuses[refusal.Code], http.StatusBadRequest), capital(refusal.Message)+"."
+	if refused, ok := errors.AsType[*intent.Error](err); ok {
+		status, message = cmp.Or(wire.Statuses[refused.Code], http.StatusBadRequest), capital(refused.Message)+"."
 	} else if x.Context().Err() == nil {
 		x.Log.Error("console", "route", x.Pattern, "error", err.Error())
 	}

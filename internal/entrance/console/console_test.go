@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -194,7 +194,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		key, value := text.Draw(t, "key"), text.Draw(t, "value")
-		args, err := wire.Marshal(map[string][]string{key: {value}})
+		args, err := jsonv.Marshal(map[string][]string{key: {value}})
 		testkit.Must(t, err)
 		held := d.hold(string(args))
 		testkit.Must(t, d.engine.Freeze(d.Context(), "<blink>", value))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
 )
@@ -55,7 +56,7 @@ type recordView struct {
 func (x *exchange) pathSeq() (int64, error) {
 	seq, err := strconv.ParseUint(x.PathValue("seq"), 10, 62)
 	if err != nil {
-		return 0, refuse(intent.CodeNotFound, "there is no such record")
+		return 0, refusal.New(intent.CodeNotFound, "there is no such record")
 	}
 	return int64(seq), nil
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 //go:embed templates
@@ -24,7 +24,7 @@ var sources embed.FS
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"capital": capital, "marked": marked, "tone": tone, "join": strings.Join, "number": humanize.Comma,
-		"needs": approval.Describe, "source": words.Source, "grounds": words.Grounds, "summary": summary, "kind": kind,
+		"needs": guard.Approvers, "source": words.Source, "grounds": words.Grounds, "summary": summary, "kind": kind,
 		"standing": words.Standing, "evidence": words.Evidence, "count": words.Count[int64], "clip": textio.Clip,
 		"clock": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },

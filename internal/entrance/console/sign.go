@@ -6,6 +6,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/passkey"
@@ -45,14 +46,14 @@ func credentials(who intent.Identity) (ids []string) {
 func (c choice) check(limits intent.Limits) (correction jsonv.Value, err error) {
 	switch {
 	case c.Verdict != intent.Approve && c.Verdict != intent.Reject:
-		return correction, refuse(intent.CodeBadInput, "the verdict must be approve or reject")
+		return correction, refusal.New(intent.CodeBadInput, "the verdict must be approve or reject")
 	case c.Verdict == intent.Reject && strings.TrimSpace(c.Reason) == "":
-		return correction, refuse(intent.CodeBadInput, "give a reason for rejecting it")
+		return correction, refusal.New(intent.CodeBadInput, "give a reason for rejecting it")
 	case c.Correction == nil:
 		return correction, nil
 	}
 	if correction, err = call.ParseJSON([]byte(*c.Correction), limits.Depth); err != nil {
-		return correction, refuse(intent.CodeBadInput, "the correction is not JSON: %v", err)
+		return correction, refusal.New(intent.CodeBadInput, "the correction is not JSON: %v", err)
 	}
 	return correction, nil
 }
@@ -64,7 +65,7 @@ func (s signedDraft) by(x *exchange) (intent.Signed, error) {
 	}
 	_, signature, err := s.Assertion.By(x.as.Caller().Passkeys)
 	if err != nil {
-		return intent.Signed{}, refuse(intent.CodeForbidden, "that passkey is not yours")
+		return intent.Signed{}, refusal.New(intent.CodeForbidden, "that passkey is not yours")
 	}
 	return intent.Signed{Statement: s.Statement, Signature: signature, Correction: correction.Literal()}, nil
 }

@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -27,9 +27,9 @@ func (d *desk) sign(cookie, path string, c choice) {
 		return w.Body.Bytes()
 	}
 	var drafted draft
-	body, err := wire.Marshal(c)
-	testkit.Must(d, wire.UnmarshalExactly(post("/statement", body, err), &drafted))
-	body, err = wire.Marshal(signedDraft{c, drafted.Statement, d.devices[cookie].Get(drafted.Statement)})
+	body, err := jsonv.Marshal(c)
+	testkit.Must(d, jsonv.UnmarshalExactly(post("/statement", body, err), &drafted))
+	body, err = jsonv.Marshal(signedDraft{c, drafted.Statement, d.devices[cookie].Get(drafted.Statement)})
 	post("/answer", body, err)
 }
 

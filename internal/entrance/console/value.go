@@ -2,7 +2,6 @@ package console
 
 import (
 	"html/template"
-	"math"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ var gaps = strings.NewReplacer(" ", "␣", "\n", "↵")
 
 // parse is for JSON that Bridle wrote. No text is the zero Value.
 func parse[T ~[]byte | ~string](text T) jsonv.Value {
-	v, _ := jsonv.Parse([]byte(text), math.MaxUint16)
+	v := jsonv.Own([]byte(text))
 	return v
 }
 
@@ -102,7 +101,7 @@ func marked(text string) template.HTML {
 	return template.HTML(html.String() + template.HTMLEscapeString(visibleLines(text)))
 }
 
-// A callView is a sealed intent.
+// A callView is a concealed intent.
 type callView struct {
 	// Args and Rest, which is every other field, may be nil.
 	Args, Rest *node

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 const (
@@ -121,7 +120,7 @@ func (l *link) refusal(r *request, d intent.Decision) []byte {
 			"Once a person has approved it, repeat the same call with the same arguments.", d.ApprovalID, why)
 	}
 	d.Args, d.Payload = nil, ""
-	literal, _ := wire.Marshal(d) // If it fails, the decision is left out.
+	literal, _ := jsonv.Marshal(d) // If it fails, the decision is left out.
 	decision, _ := jsonv.Parse(literal, maxReplyDepth)
 	content := object("type", jsonv.NewString("text")).With("text", jsonv.NewString(text))
 	result := object("content", jsonv.NewArray([]jsonv.Value{content})).With("isError", jsonv.NewBool(true))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -23,17 +24,10 @@ func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
 	return text, v, err
 }
 
-func badInput(err error) error {
-	if _, coded := errors.AsType[*intent.Error](err); coded {
-		return err
-	}
-	return refuse(intent.CodeBadInput, "%v", err)
-}
-
 func (s *Server) guard(x *exchange) (intent.Decision, error) {
 	wait := textio.Duration(cmp.Or(x.query.Get("wait"), "0s"))
 	if wait < 0 || wait > wire.MaxWait {
-		return intent.Decision{}, refuse(intent.CodeBadInput, "wait must be a length of time such as 30s, up to %s", wire.MaxWait)
+		return intent.Decision{}, refusal.New(intent.CodeBadInput, "wait must be a length of time such as 30s, up to %s", wire.MaxWait)
 	}
 	c, d, err := s.decide(x)
 	if err != nil || d.Action != intent.Hold || wait == 0 || !s.await(x, d.ApprovalID, wait) {
@@ -52,7 +46,7 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 		c, err = call.Decode(v)
 	}
 	if err != nil {
-		d, err = x.engine.Reject(x.Context(), v.Get("id").Text, badInput(err)).Wait()
+		d, err = x.engine.Reject(x.Context(), v.Get("id").Text, refusal.BadInput(err)).Wait()
 	} else {
 		d, err = x.engine.Submit(x.Context(), c).Wait()
 	}
@@ -84,7 +78,7 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 		event, err = call.DecodeEvent(v)
 	}
 	if err == nil && event.Agent != "" && event.Agent != x.engine.Caller().Name {
-		err = refuse(intent.CodeForbidden, "agent names another than the key's")
+		err = refusal.New(intent.CodeForbidden, "agent names another than the key's")
 	}
 	if err == nil {
 		return x.engine.SubmitEvent(x.Context(), event).Wait()
@@ -95,7 +89,7 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 			return seen, failed
 		}
 	}
-	return seen, badInput(err)
+	return seen, refusal.BadInput(err)
 }
 
 func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {

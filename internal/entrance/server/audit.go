@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -23,7 +25,7 @@ type parameters struct {
 }
 
 func (p *parameters) fail(name, want string) {
-	p.err = refuse(intent.CodeBadInput, "query parameter %s must be %s", name, want)
+	p.err = refusal.New(intent.CodeBadInput, "query parameter %s must be %s", name, want)
 }
 
 func (p *parameters) number(name string, fallback int64) int64 {
@@ -92,7 +94,7 @@ func listRecords(x *exchange) (page wire.Records, _ error) {
 func (x *exchange) seq() (int64, error) {
 	seq, err := strconv.ParseInt(x.PathValue("seq"), 10, 62)
 	if err != nil {
-		return 0, refuse(intent.CodeBadInput, "seq must be a whole number")
+		return 0, refusal.New(intent.CodeBadInput, "seq must be a whole number")
 	}
 	return seq, nil
 }
@@ -162,7 +164,7 @@ func (s stream) Write(p []byte) (int, error) {
 
 func prune(x *exchange, in wire.Pruning) (wire.Count, error) {
 	if in.Before.IsZero() {
-		return wire.Count{}, refuse(intent.CodeBadInput, "before is missing; give a time such as 2026-03-31T09:00:00Z")
+		return wire.Count{}, refusal.New(intent.CodeBadInput, "before is missing; give a time such as 2026-03-31T09:00:00Z")
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(time.Hour))
 	erased, err := x.engine.Prune(x.Context(), in.Before)

@@ -10,12 +10,14 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
-var errBusy = refuse(intent.CodeBusy, "the server's queue is full; try again shortly")
+var errBusy = refusal.New(intent.CodeBusy, "the server's queue is full; try again shortly")
 
 // metered counts a body as it arrives, so that one that is only promised holds nothing.
 type metered struct{ *exchange }
@@ -39,10 +41,10 @@ func (x *exchange) body() ([]byte, error) {
 	if errors.Is(err, errBusy) {
 		return nil, err
 	} else if err != nil {
-		return text, refuse(intent.CodeBadInput, "the body could not be read to its end")
+		return text, refusal.New(intent.CodeBadInput, "the body could not be read to its end")
 	}
 	if len(text) > limit {
-		return text, refuse(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
+		return text, refusal.New(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
 	}
 	return text, nil
 }
@@ -57,7 +59,7 @@ func (x *exchange) start(status int, contentType string) {
 }
 
 func reply[Out any](x *exchange, status int, contentType string, out Out) error {
-	text, err := wire.Marshal(out)
+	text, err := jsonv.Marshal(out)
 	if err == nil {
 		x.start(status, contentType)
 		_, _ = x.w.Write(append(text, '\n')) // A client that has gone needs no telling.
@@ -125,7 +127,7 @@ func creates(e endpoint) endpoint {
 
 func decode[In any](text []byte, in *In, maxDepth int) error {
 	if _, err := call.ParseJSON(text, maxDepth); err != nil {
-		return refuse(intent.CodeBadInput, "the body: %v", err)
+		return refusal.New(intent.CodeBadInput, "the body: %v", err)
 	}
 	// The library's own messages quote values.
 	bad, ok := errors.AsType[*json.SemanticError](json.Unmarshal(text, in, json.RejectUnknownMembers(true)))
@@ -134,10 +136,10 @@ func decode[In any](text []byte, in *In, maxDepth int) error {
 	}
 	switch field := call.Shown(strings.TrimPrefix(string(bad.JSONPointer), "/")); {
 	case field == "":
-		return refuse(intent.CodeBadInput, "the body must be an object")
+		return refusal.New(intent.CodeBadInput, "the body must be an object")
 	case errors.Is(bad, json.ErrUnknownName):
-		return refuse(intent.CodeBadInput, "unknown field %q; see /openapi.json", field)
+		return refusal.New(intent.CodeBadInput, "unknown field %q; see /openapi.json", field)
 	default:
-		return refuse(intent.CodeBadInput, "field %s has the wrong type or form; see /openapi.json", field)
+		return refusal.New(intent.CodeBadInput, "field %s has the wrong type or form; see /openapi.json", field)
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -61,7 +62,7 @@ func policyChange(c intent.Change, err error) (wire.PolicyChange, error) {
 func proposePolicy(x *exchange, in wire.PolicyProposal) (wire.PolicyChange, error) {
 	content, _ := jsonv.Parse(in.Content, x.engine.Limits().Depth) // Propose says what is wrong with it.
 	if version := content.Get("policyVersion"); version.Kind == jsonv.String && version.Text != x.PathValue("version") {
-		return wire.PolicyChange{}, refuse(intent.CodeBadInput, "proposedContent's policyVersion is not the version in the path")
+		return wire.PolicyChange{}, refusal.New(intent.CodeBadInput, "proposedContent's policyVersion is not the version in the path")
 	}
 	return policyChange(propose(x, intent.Proposal{Kind: intent.ActionPolicy, Name: x.PathValue("name"), Reason: in.Reason, Content: in.Content, Tests: in.Tests}))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/proof/permit"
 )
@@ -43,10 +44,10 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	}
 	x.executed = &result
 	if !d.Released() {
-		if x.refusal = http.StatusForbidden; d.Code == intent.CodeReplayed {
-			x.refusal = http.StatusConflict
+		if x.refusedAs = http.StatusForbidden; d.Code == intent.CodeReplayed {
+			x.refusedAs = http.StatusConflict
 		}
-		return result, refuse(d.Code, "%s", strings.Join(d.Reasons, "; "))
+		return result, refusal.New(d.Code, "%s", strings.Join(d.Reasons, "; "))
 	}
 	// From here on the outcome is recorded, whether or not the agent stays to hear it.
 	ctx := context.WithoutCancel(x.Context())
@@ -54,8 +55,8 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	p, err := x.engine.Permit(ctx, d)
 	if result.Outcome = intent.Failed; err == nil {
 		err = send(ctx, p, &result)
-	} else if refusal, ok := errors.AsType[*intent.Error](err); ok && refusal.Code != intent.CodeUnavailable {
-		x.refusal = http.StatusForbidden
+	} else if refused, ok := errors.AsType[*intent.Error](err); ok && refused.Code != intent.CodeUnavailable {
+		x.refusedAs = http.StatusForbidden
 	}
 	// The engine itself reports, so that a key revoked meanwhile loses no outcome.
 	if failed := s.Engine.Conclude(ctx, d, result.Outcome); failed != nil {
@@ -78,16 +79,16 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.URL, bytes.NewReader(p.Body))
 	if err != nil {
-		return refuse(intent.CodeConnectorFailed, "the connector's URL cannot be requested, so the call was not sent")
+		return refusal.New(intent.CodeConnectorFailed, "the connector's URL cannot be requested, so the call was not sent")
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set(permit.Header, p.Token)
 	response, err := connectors.Do(request)
 	if err != nil && !connected.Load() {
-		return refuse(intent.CodeConnectorFailed, "the connector could not be reached, so the call was not sent: %v", errors.Unwrap(err))
+		return refusal.New(intent.CodeConnectorFailed, "the connector could not be reached, so the call was not sent: %v", errors.Unwrap(err))
 	} else if err != nil {
 		result.Outcome = intent.Unknown
-		return refuse(intent.CodeOutcomeUnknown, "the connector did not answer, and may have acted; the call will not be sent again")
+		return refusal.New(intent.CodeOutcomeUnknown, "the connector did not answer, and may have acted; the call will not be sent again")
 	}
 	defer response.Body.Close()
 	result.Status = response.StatusCode
@@ -101,9 +102,9 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	switch {
 	case response.StatusCode >= 500:
 		result.Outcome = intent.Unknown
-		return refuse(intent.CodeOutcomeUnknown, "the connector answered %d, and may have acted; the call will not be sent again", response.StatusCode)
+		return refusal.New(intent.CodeOutcomeUnknown, "the connector answered %d, and may have acted; the call will not be sent again", response.StatusCode)
 	case response.StatusCode >= 300:
-		return refuse(intent.CodeConnectorFailed, "the connector answered %d", response.StatusCode)
+		return refusal.New(intent.CodeConnectorFailed, "the connector answered %d", response.StatusCode)
 	}
 	result.Outcome = intent.Succeeded
 	return nil

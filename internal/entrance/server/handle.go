@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -13,13 +12,15 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
-	"golang.org/x/sync/semaphore"
 )
 
 // An audience is who may use a route. The zero audience is nobody.
@@ -63,10 +64,10 @@ type exchange struct {
 	query  url.Values
 	engine *engine.Engine // acting for the caller
 	status int
-	// These go into the problem document, if there is one. refusal replaces its code's status.
-	record   int64
-	executed *intent.Executed
-	refusal  int
+	// These go into the problem document, if there is one. refusedAs replaces its code's status.
+	record    int64
+	executed  *intent.Executed
+	refusedAs int
 
 	created bool
 	// size is that of the body read so far, which has been taken from bytes if that is not nil.
@@ -74,10 +75,6 @@ type exchange struct {
 	bytes *semaphore.Weighted
 	// leave gives up the request's place in the queue.
 	leave func()
-}
-
-func refuse(code, format string, args ...any) error {
-	return &intent.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 func (s *Server) register(routes []route) {
@@ -105,9 +102,9 @@ func (s *Server) handle(r *route, x *exchange) {
 		err = s.serve(r, x)
 	}
 	level := slog.LevelDebug
-	if refusal, ok := errors.AsType[*intent.Error](err); ok {
+	if refused, ok := errors.AsType[*intent.Error](err); ok {
 		level = slog.LevelInfo
-		x.problem(cmp.Or(x.refusal, wire.Statuses[refusal.Code]), refusal.Code, err.Error())
+		x.problem(cmp.Or(x.refusedAs, wire.Statuses[refused.Code]), refused.Code, err.Error())
 	} else if err != nil && x.Context().Err() == nil {
 		level = slog.LevelError
 		detail := "the store cannot be used; the server's log says why"
@@ -164,17 +161,17 @@ func (s *Server) admit(r *route, x *exchange) (err error) {
 		return err
 	}
 	if !r.audience.admits(x.engine.Caller()) {
-		return refuse(intent.CodeForbidden, "this route needs %s", r.audience)
+		return refusal.New(intent.CodeForbidden, "this route needs %s", r.audience)
 	}
 	if x.query, err = url.ParseQuery(x.URL.RawQuery); err != nil {
-		return refuse(intent.CodeBadInput, "the query is malformed; %%-encode its values")
+		return refusal.New(intent.CodeBadInput, "the query is malformed; %%-encode its values")
 	}
 	for name, values := range x.query {
 		if !slices.Contains(r.query, name) {
-			return refuse(intent.CodeBadInput, "unknown query parameter %q; this route takes [%s]", call.Shown(name), strings.Join(r.query, ", "))
+			return refusal.New(intent.CodeBadInput, "unknown query parameter %q; this route takes [%s]", call.Shown(name), strings.Join(r.query, ", "))
 		}
 		if len(values) > 1 || textio.Visible(values[0]) != values[0] {
-			return refuse(intent.CodeBadInput, "query parameter %s must be given once, as visible text", name)
+			return refusal.New(intent.CodeBadInput, "query parameter %s must be given once, as visible text", name)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -65,7 +66,7 @@ func done(err error) (wire.Done, error) { return wire.Done{OK: true}, err }
 
 func (s *Server) ready(x *exchange) (wire.Done, error) {
 	if s.stopping.Err() != nil {
-		return done(refuse(intent.CodeUnavailable, "the server is shutting down"))
+		return done(refusal.New(intent.CodeUnavailable, "the server is shutting down"))
 	}
 	_, err := s.Engine.Snapshot(x.Context())
 	return done(err)

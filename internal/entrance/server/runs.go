@@ -6,10 +6,11 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
-var errNoSpec = refuse(intent.CodeNotFound, "this server has no tasks; start it with --spec")
+var errNoSpec = refusal.New(intent.CodeNotFound, "this server has no tasks; start it with --spec")
 
 // value reads a part of a body that has been parsed once already. An absent one is the zero Value.
 func (x *exchange) value(raw []byte) jsonv.Value {
@@ -22,7 +23,7 @@ func (s *Server) run(x *exchange, in wire.RunRequest) (intent.Run, error) {
 		return intent.Run{}, errNoSpec
 	}
 	if len(in.Input) == 0 {
-		return intent.Run{}, refuse(intent.CodeBadInput, "input is missing")
+		return intent.Run{}, refusal.New(intent.CodeBadInput, "input is missing")
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(wire.MaxRun))
 	return s.Runner.Run(x.Context(), x.engine, in.Task, x.value(in.Input), nil)

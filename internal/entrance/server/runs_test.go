@@ -65,7 +65,7 @@ func TestTheClientRunsAndCorrects(t *testing.T) {
 	ctx, bot, clerk := t.Context(), d.client("bot"), d.client("clerk")
 	fails := func(err error, code string) {
 		t.Helper()
-		if refusal, ok := errors.AsType[*intent.Error](err); !ok || refusal.Code != code {
+		if refused, ok := errors.AsType[*intent.Error](err); !ok || refused.Code != code {
 			t.Errorf("got %v, want %s", err, code)
 		}
 	}

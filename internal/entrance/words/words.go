@@ -10,7 +10,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // Count is a number with its noun.
@@ -29,7 +29,7 @@ func Decision(d intent.Decision) string {
 	}
 	var notes []string
 	if len(d.Requires) > 0 {
-		notes = append(notes, "needs "+approval.Describe(d.Requires))
+		notes = append(notes, "needs "+guard.Approvers(d.Requires))
 	}
 	if d.ApprovalID != "" {
 		notes = append(notes, d.ApprovalID)
@@ -108,7 +108,7 @@ func Evidence(ev *intent.Evidence) string {
 // Grounds follows a ruling's action, as in " for finance (large-refund)".
 func Grounds(r intent.Ruling) (text string) {
 	if len(r.Requires) > 0 {
-		text = " for " + approval.Describe(r.Requires)
+		text = " for " + guard.Approvers(r.Requires)
 	}
 	causes := slices.Clone(r.Rules)
 	if r.Code != "" && !strings.HasPrefix(r.Code, "rule_") {

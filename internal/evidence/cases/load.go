@@ -35,7 +35,7 @@ type testCase struct {
 	repeat int
 	want   outcome
 
-	request action.Request
+	request action.Input
 	assumed action.Set
 }
 
@@ -142,5 +142,5 @@ func (l *loader) request(c *testCase, n *doc.Node) {
 	if err != nil {
 		l.Fail(request, err.Error())
 	}
-	c.lines, c.request = []jsonv.Value{request.Value()}, action.Request{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}
+	c.lines, c.request = []jsonv.Value{request.Value()}, action.Input{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/evidence/widen"
-	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // An action policy's answers.
@@ -36,7 +36,7 @@ type outcome struct {
 
 func (o outcome) String() string {
 	parts := []string{o.action}
-	for _, part := range [][2]string{{"wouldHave", o.wouldHave}, {"rule", strings.Join(o.rules, " and ")}, {"approver", approval.Describe(o.requires)}, {"code", o.code}} {
+	for _, part := range [][2]string{{"wouldHave", o.wouldHave}, {"rule", strings.Join(o.rules, " and ")}, {"approver", guard.Approvers(o.requires)}, {"code", o.code}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}

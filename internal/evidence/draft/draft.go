@@ -92,7 +92,7 @@ func (d *Draft) add(e *history.Entry, agent string) error {
 	return nil
 }
 
-func (t *tool) add(e *history.Entry, bare guard.Verdict) {
+func (t *tool) add(e *history.Entry, bare guard.Ruling) {
 	if t.calls++; e.Record.WouldHave == intent.Hold || e.Record.WouldHave == intent.Block {
 		t.opposed++
 	}

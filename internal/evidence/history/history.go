@@ -32,7 +32,7 @@ type Entry struct {
 	Record audit.Record
 
 	// Call is nil if there is a Request, an Event or a Cause.
-	call.Unsealed
+	call.Revived
 	Request *call.Trial
 	// Event may come with a Cause, as what is left of a bad line.
 	Event *call.Event
@@ -43,7 +43,7 @@ type Entry struct {
 	Provenance provenance.Mode
 	Untrusted  bool
 
-	sealed *call.Call
+	concealed *call.Call
 }
 
 // A Source yields entries, oldest first. It ends after an error.
@@ -73,14 +73,14 @@ func Place(s intent.Sample) string {
 func (e *Entry) Shown() jsonv.Value {
 	c := e.Call
 	switch {
-	case e.sealed != nil:
-		return e.sealed.Args
+	case e.concealed != nil:
+		return e.concealed.Args
 	case e.Request != nil:
 		c = &call.Call{Args: e.Request.Parameters}
 	case c == nil:
 		return jsonv.Value{}
 	}
-	return c.Seal(c.Scan(), func(string) string { return "" }).Args
+	return c.Conceal(c.Scan(), func(string) string { return "" }).Args
 }
 
 // A Decided is the record of a decision, and its call, which is nil if it has none or that was
@@ -119,12 +119,12 @@ func fromLog(d Decided) *Entry {
 	}
 	err := json.Unmarshal(d.Call, &stored)
 	if err == nil {
-		e.sealed, err = decodeStored(stored.Intent)
+		e.concealed, err = decodeStored(stored.Intent)
 	}
 	if err != nil {
 		e.Cause, e.Why = Unreadable, "the stored call is damaged, or from a later version; run `bridle audit verify`"
-	} else if u, ok := e.sealed.Unseal(stored.Findings); ok {
-		e.Unsealed, e.Provenance, e.Untrusted = u, stored.Provenance, stored.Untrusted
+	} else if u, ok := e.concealed.Revive(stored.Findings); ok {
+		e.Revived, e.Provenance, e.Untrusted = u, stored.Provenance, stored.Untrusted
 	} else {
 		e.Cause, e.Why = Secret, "it holds a secret, which is not stored, and its findings cannot be placed without that"
 	}

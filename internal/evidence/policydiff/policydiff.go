@@ -15,7 +15,7 @@ import (
 // Edits takes two objects as canonical JSON.
 func Edits(old, next []byte) (edits []intent.Edit) {
 	a, _ := jsonv.Parse(old, math.MaxUint16) // Both are our own.
-	b, _ := jsonv.Parse(next, math.MaxUint16)
+	b := jsonv.Own(next)
 	for _, m := range members(a, b) {
 		both := func(kind jsonv.Kind) bool {
 			return len(m.old.Items())+len(m.next.Items()) > 0 &&

@@ -31,7 +31,7 @@ func (r *replayer) alone(e *history.Entry) Finding {
 }
 
 func rule(p *action.Policy, t *call.Trial) (ruling intent.Ruling) {
-	request := action.Request{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}
+	request := action.Input{Target: t.Target, Parameters: t.Parameters, Signals: t.Signals}
 	have, _ := p.Assume(t.AssumeApproved) // A signal may be the other version's.
 	result := p.Evaluate(request, have)
 	if ruling.Code = result.Code; result.Rule != "" {

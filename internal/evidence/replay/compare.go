@@ -27,7 +27,7 @@ func (r *replayer) compare(e *history.Entry, hearings [2]Hearing) (f Finding, _ 
 	if err != nil {
 		return f, err
 	}
-	settle := func(distrusted [2]bool) (v [2]guard.Verdict) {
+	settle := func(distrusted [2]bool) (v [2]guard.Ruling) {
 		for i, s := range r.sides {
 			v[i] = hearings[i].Settle(distrusted[i], func(charges []guard.Charge) bool { return s.budgets.fits(hearings[i].Agent, e.Record.Time, charges) })
 		}
@@ -51,7 +51,7 @@ func (r *replayer) compare(e *history.Entry, hearings [2]Hearing) (f Finding, _ 
 	}
 	if !e.Logged() && f.From.Code == intent.CodeBudgetExceeded && f.To.Code == intent.CodeBudgetExceeded {
 		ample := func([]guard.Charge) bool { return true }
-		if g := finding([2]guard.Verdict{hearings[0].Settle(facts[0][0], ample), hearings[1].Settle(facts[0][1], ample)}); differ(g.From, g.To) {
+		if g := finding([2]guard.Ruling{hearings[0].Settle(facts[0][0], ample), hearings[1].Settle(facts[0][1], ample)}); differ(g.From, g.To) {
 			f = Finding{Cause: causeBudget, Why: "it flips if a budget has room again, and a file does not say when its calls were made"}
 		}
 	}
@@ -60,16 +60,16 @@ func (r *replayer) compare(e *history.Entry, hearings [2]Hearing) (f Finding, _ 
 
 // ran reports whether a call would have been charged. One that people approved is in the log
 // twice, held and released, and is charged once.
-func ran(e *history.Entry, v guard.Verdict) bool {
+func ran(e *history.Entry, v guard.Ruling) bool {
 	if v.Action == intent.Hold {
 		return e.Record.Approvals != nil || e.Record.Code == intent.CodeAskUser
 	}
 	return v.Released() && (e.Record.Approvals == nil || e.Record.ApprovalID == "")
 }
 
-func finding(v [2]guard.Verdict) Finding {
+func finding(v [2]guard.Ruling) Finding {
 	observed := v[0].Observed && v[1].Observed
-	ruling := func(v guard.Verdict) intent.Ruling {
+	ruling := func(v guard.Ruling) intent.Ruling {
 		if v.Observed && !observed {
 			return intent.Ruling{Action: intent.Allow}
 		}

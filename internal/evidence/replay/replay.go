@@ -41,7 +41,7 @@ type Hearing struct {
 	// Distrusted asks whether the events that the stage has observed give cause for distrust.
 	Distrusted func() (bool, error)
 	// Settle ends the decision, given the session's part and the budgets'.
-	Settle func(distrusted bool, fits func([]guard.Charge) bool) guard.Verdict
+	Settle func(distrusted bool, fits func([]guard.Charge) bool) guard.Ruling
 }
 
 // A Binding names an action policy. Item is nil if it is not in effect.

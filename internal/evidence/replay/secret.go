@@ -14,7 +14,7 @@ import (
 var errSecret = Finding{Cause: history.Secret, Why: "its verdict may depend on the value of a secret, which is not stored"}
 
 // readsSecret reports whether a policy may look at a value for which the call has a stand-in.
-// Hosts and shell syntax are never sealed, so destinations and commands read as they did.
+// Hosts and shell syntax are never concealed, so destinations and commands read as they did.
 func readsSecret(e *history.Entry, h Hearing) bool {
 	if e.Secrets == nil {
 		return false

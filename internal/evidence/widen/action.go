@@ -9,9 +9,9 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
-	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A request is any that two action policies could be asked about.
@@ -167,17 +167,17 @@ func (r *request) signal(p *action.Policy, signed action.Set, c *cond.Compare) t
 	return r.choose(made, f.compare(c), fixed(jsonv.Value{}))
 }
 
-func (r *request) example() action.Request {
+func (r *request) example() action.Input {
 	signals := emptyObject
 	for _, name := range r.names {
 		if boundTo(r.next, name) == "" || r.raised("claims "+name) {
 			signals = signals.With(name, r.claims[name].example())
 		}
 	}
-	return action.Request{Target: r.target.example().Text, Parameters: r.parameters.example(), Signals: signals}
+	return action.Input{Target: r.target.example().Text, Parameters: r.parameters.example(), Signals: signals}
 }
 
-func approves(p *action.Policy, r action.Request, signed action.Set) bool {
+func approves(p *action.Policy, r action.Input, signed action.Set) bool {
 	for i, a := range p.Approvals {
 		if _, _, possible := a.Covered(r); signed>>i&1 == 1 && !possible {
 			return false
@@ -186,7 +186,7 @@ func approves(p *action.Policy, r action.Request, signed action.Set) bool {
 	return p.Evaluate(r, signed).Approved
 }
 
-func describeRequest(next *action.Policy, r action.Request, signed action.Set) Answer {
+func describeRequest(next *action.Policy, r action.Input, signed action.Set) Answer {
 	example := emptyObject.With("target", text(r.Target)).With("parameters", r.Parameters).With("signals", r.Signals)
 	why := fmt.Sprintf("rule %s approves this request, and the old version does not", next.Evaluate(r, signed).Rule)
 	if signed != 0 {
@@ -196,7 +196,7 @@ func describeRequest(next *action.Policy, r action.Request, signed action.Set) A
 				names = append(names, jsonv.NewString(a.Name))
 			}
 		}
-		example, why = example.With("assumeApproved", jsonv.NewArray(names)), why+", once it is signed by "+approval.Describe(needs(next, signed))
+		example, why = example.With("assumeApproved", jsonv.NewArray(names)), why+", once it is signed by "+guard.Approvers(needs(next, signed))
 	}
 	return Answer{Yes, example, why}
 }

@@ -48,7 +48,7 @@ rules:
 
 // approvedFor reports whether a request is approved once some people, each with all the roles, sign what they may.
 func approvedFor(p *action.Policy, v jsonv.Value, people int, roles []string) bool {
-	r := action.Request{Target: v.Get("target").Text, Parameters: v.Get("parameters"), Signals: v.Get("signals")}
+	r := action.Input{Target: v.Get("target").Text, Parameters: v.Get("parameters"), Signals: v.Get("signals")}
 	for set := range action.Set(1 << len(p.Approvals)) {
 		signers, possible := map[string]int{}, true
 		for i, a := range p.Approvals {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // A draft is a call in the making, with the events before it.
@@ -134,7 +134,7 @@ func loosens(was, is intent.Decision) string {
 	case slices.Index(severities, is.Action) < slices.Index(severities, was.Action):
 		return fmt.Sprintf("this call goes from %s to %s", was.Action, is.Action)
 	case is.Action == intent.Hold && was.Action == intent.Hold && weaker(is.Requires, was.Requires):
-		return fmt.Sprintf("this call would need the approval of %s, and not of %s", approval.Describe(is.Requires), approval.Describe(was.Requires))
+		return fmt.Sprintf("this call would need the approval of %s, and not of %s", guard.Approvers(is.Requires), guard.Approvers(was.Requires))
 	}
 	return ""
 }

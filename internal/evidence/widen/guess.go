@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/expr"
 )
 
 // maxGuesses bounds the arguments that are tried for one set of values.
@@ -45,7 +46,7 @@ func (q *question) guesses(args jsonv.Value) iter.Seq[jsonv.Value] {
 // fails reports whether an expression cannot be evaluated on some arguments, which makes a poorer example.
 func (q *question) fails(args jsonv.Value) bool {
 	env := cond.Env{Args: args}
-	return slices.ContainsFunc(q.expressions, func(e cond.Expr) bool { return e.Sees == nil && e.Eval(&env).Truth == cond.Unknown })
+	return slices.ContainsFunc(q.expressions, func(e *expr.Program) bool { return e.Sees == nil && e.Eval(&env).Truth == cond.Unknown })
 }
 
 var literal = regexp.MustCompile(`"[^"\\]*"|'[^'\\]*'|\d+(\.\d+)?`)

@@ -8,6 +8,7 @@ import (
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/expr"
 )
 
 // A question is whether next is anywhere less strict about one tool.
@@ -24,7 +25,7 @@ type question struct {
 	findings     []finding
 	shell        shellModel
 	// expressions are those that the rules have, and causes the ways in which old alone may doubt a target.
-	expressions []cond.Expr
+	expressions []*expr.Program
 	causes      []cause
 
 	was, is verdict
@@ -152,7 +153,7 @@ func opaqueParts(r *rule) (parts []string) {
 			for _, child := range n {
 				visit(child)
 			}
-		case cond.Expr:
+		case *expr.Program:
 			parts = append(parts, "the expression `"+n.Source+"`")
 		}
 	}

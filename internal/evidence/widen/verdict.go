@@ -8,6 +8,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/expr"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
@@ -154,7 +155,7 @@ func (q *question) match(s *side, r *rule, distrusted bool) truth {
 		if c, ok := n.(*cond.Compare); ok {
 			return q.args.get(c.Path).test(c)
 		}
-		return q.opaque(s, n.(cond.Expr), distrusted) // A policy that was read from text has no functions.
+		return q.opaque(s, n.(*expr.Program), distrusted) // A policy that was read from text has no functions.
 	}))
 }
 
@@ -169,13 +170,13 @@ func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
 }
 
 // opaque gives an expression one value in both versions, unless they show it different intents.
-func (q *question) opaque(s *side, e cond.Expr, distrusted bool) truth {
+func (q *question) opaque(s *side, e *expr.Program, distrusted bool) truth {
 	name := []string{"expression", e.Source}
 	shown := map[string]string{"origin": strconv.FormatBool(distrusted), "reversible": strconv.FormatBool(s.tool.Irreversible), "cost": s.tool.Cost.Text}
 	for _, field := range e.Sees {
 		name = append(name, shown[field])
 	}
-	if !slices.ContainsFunc(q.expressions, func(other cond.Expr) bool { return other.Source == e.Source }) {
+	if !slices.ContainsFunc(q.expressions, func(other *expr.Program) bool { return other.Source == e.Source }) {
 		q.expressions = append(q.expressions, e)
 	}
 	return q.free(fmt.Sprintf("%q", name))

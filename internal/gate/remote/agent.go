@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -63,7 +62,7 @@ func (c *Client) GuardJSON(ctx context.Context, body []byte) (intent.Decision, e
 // form of all that was sent.
 func understood(d intent.Decision, body []byte) bool {
 	if d.Action == intent.Redact {
-		sent, _ := jsonv.Parse(body, math.MaxUint16)
+		sent := jsonv.Own(body)
 		args, payload := sent.Get("args"), sent.Get("payload")
 		if args.Kind == jsonv.Object && !bytes.HasPrefix(d.Args, []byte("{")) || payload.Kind == jsonv.String && payload.Text != "" && d.Payload == "" {
 			return false

@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -165,7 +166,7 @@ func tell[In any](ctx context.Context, c *Client, path string, in In) error {
 }
 
 func encode[In any](in In) ([]byte, error) {
-	body, err := wire.Marshal(in)
+	body, err := jsonv.Marshal(in)
 	if err != nil { // which may quote the input
 		return nil, &intent.Error{Code: intent.CodeBadInput, Message: "the request is not strict JSON; look for invalid UTF-8, a repeated key or a malformed number"}
 	}

@@ -6,26 +6,10 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
 )
-
-var options = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(
-	json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return []byte(n), nil })))
-
-// Marshal refuses what is not strict JSON, where encoding/json would mend it.
-func Marshal[T any](value T) ([]byte, error) { return json.Marshal(value, options) }
-
-var exactly = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(
-	json.UnmarshalFunc(func(text []byte, n *stdjson.Number) error {
-		*n = stdjson.Number(text)
-		return nil
-	})))
-
-// UnmarshalExactly refuses unknown fields. A json.Number gets its value's text, unchecked.
-func UnmarshalExactly[T any](text []byte, into *T) error { return json.Unmarshal(text, into, exactly) }
 
 // A Problem is an RFC 9457 problem document.
 type Problem struct {

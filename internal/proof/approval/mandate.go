@@ -10,7 +10,6 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 // MandateNamespace is the namespace of approvals signed ahead.
@@ -35,7 +34,7 @@ func DraftMandate(m intent.Mandate, log string, now time.Time) ([]byte, error) {
 	if _, _, err := s.terms(); err != nil {
 		return nil, err
 	}
-	text, err := wire.Marshal(s)
+	text, err := jsonv.Marshal(s)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@
 package approval
 
 import (
-	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -10,14 +9,12 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 )
@@ -39,16 +36,16 @@ type Statement struct {
 	Verdict    intent.Verdict `json:"verdict"`
 }
 
-// Subject returns what is approved of a sealed intent, in canonical form: all of it but its
+// Subject returns what is approved of a concealed intent, in canonical form: all of it but its
 // labels, and the arguments that the policy has listed in it as ignored. That list is approved too.
-func Subject(sealed jsonv.Value) []byte {
+func Subject(concealed jsonv.Value) []byte {
 	for _, label := range []string{"id", "session", "idempotencyKey"} {
-		sealed = sealed.With(label, jsonv.Value{})
+		concealed = concealed.With(label, jsonv.Value{})
 	}
-	for _, name := range sealed.Get("ignored").Items() {
-		sealed = sealed.With("args", sealed.Get("args").With(name.Text, jsonv.Value{}))
+	for _, name := range concealed.Get("ignored").Items() {
+		concealed = concealed.With("args", concealed.Get("args").With(name.Text, jsonv.Value{}))
 	}
-	return sealed.Canonical()
+	return concealed.Canonical()
 }
 
 // Digest is salted so that, once the call and its salt are pruned, the signed statement in
@@ -102,7 +99,7 @@ func open[S any](signed intent.Signed, namespace string, into *S, version *int) 
 	if err != nil {
 		return "", err
 	}
-	if wire.UnmarshalExactly([]byte(signed.Statement), into) != nil || *version != 1 {
+	if jsonv.UnmarshalExactly([]byte(signed.Statement), into) != nil || *version != 1 {
 		return "", fmt.Errorf("statement is not a %s statement of version 1", namespace)
 	}
 	return key, nil
@@ -136,15 +133,4 @@ func Satisfied(signers []intent.Identity, requires []intent.Requirement) bool {
 		}
 	}
 	return len(requires) > 0
-}
-
-// Describe words requirements for people, as in "2 of finance and legal".
-func Describe(requires []intent.Requirement) string {
-	parts := make([]string, len(requires))
-	for i, need := range requires {
-		if parts[i] = cmp.Or(need.Role, "anyone"); need.Quorum > 1 {
-			parts[i] = fmt.Sprintf("%d of %s", need.Quorum, parts[i])
-		}
-	}
-	return strings.Join(parts, " and ")
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/go-webauthn/webauthn/protocol/webauthncose"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
 // maxSignature bounds what goes into the log. It has room for a 4,096-bit RSA key with the longest id.
@@ -117,7 +117,7 @@ func Made(signature string) bool { return strings.HasPrefix(signature, "{") }
 // Name of the key that made it. Whose key that is, if anyone's, is for the caller to find out.
 func Verify(signature string, message []byte) (string, error) {
 	var e envelope
-	if len(signature) > maxSignature || wire.UnmarshalExactly([]byte(signature), &e) != nil || e.verify(message) != nil {
+	if len(signature) > maxSignature || jsonv.UnmarshalExactly([]byte(signature), &e) != nil || e.verify(message) != nil {
 		return "", errors.New("the passkey's signature does not match the statement")
 	}
 	return Name(intent.Passkey{Origin: e.Origin, CredentialID: e.CredentialID, PublicKey: e.PublicKey}), nil

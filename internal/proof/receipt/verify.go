@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -145,7 +144,7 @@ func (all records) approves(a, decision record) bool {
 	if err != nil || !found || !all.owns(a, key) || s.Verdict != intent.Approve {
 		return false
 	}
-	call, _ := jsonv.Parse([]byte(decision.stored), math.MaxUint16)
+	call := jsonv.Own([]byte(decision.stored))
 	return hold.stored == "" || s.Digest == approval.Digest(hold.salt, approval.Subject(call.Get("intent")))
 }
 

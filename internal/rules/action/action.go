@@ -63,14 +63,14 @@ type Set uint8
 // maxApprovals keeps the search for the approvals that a request lacks short.
 const maxApprovals = 8
 
-// A Request is what a policy is asked about.
-type Request struct {
+// A Input is what a policy is asked about.
+type Input struct {
 	Target              string
 	Parameters, Signals jsonv.Value
 }
 
 // Field returns "target", or a path under "parameters".
-func (r Request) Field(path cond.Path) (jsonv.Value, cond.Doubt) {
+func (r Input) Field(path cond.Path) (jsonv.Value, cond.Doubt) {
 	target := jsonv.Value{}
 	if r.Target != "" {
 		target = jsonv.NewString(r.Target)
@@ -79,7 +79,7 @@ func (r Request) Field(path cond.Path) (jsonv.Value, cond.Doubt) {
 }
 
 // Evaluate decides r with the given approval signals true, and the others false whatever r claims.
-func (p *Policy) Evaluate(r Request, approved Set) Result {
+func (p *Policy) Evaluate(r Input, approved Set) Result {
 	names, values := slices.Clone(p.Unbound), make([]jsonv.Value, 0, len(p.Unbound)+len(p.Bound)+len(p.Approvals))
 	for _, name := range p.Unbound {
 		values = append(values, r.Signals.Get(name))
@@ -116,7 +116,7 @@ func (p *Policy) Evaluate(r Request, approved Set) Result {
 
 // Covered returns what an approval for r would have to name. It is not ok if r has no such
 // resource, or no amount where the signal needs one: then nothing can be approved.
-func (a Approval) Covered(r Request) (resource string, value jsonv.Value, ok bool) {
+func (a Approval) Covered(r Input) (resource string, value jsonv.Value, ok bool) {
 	v, _ := r.Field(a.Resource)
 	if resource = v.Text; v.Kind == jsonv.Number {
 		resource = v.Normal()
@@ -131,7 +131,7 @@ func (a Approval) Covered(r Request) (resource string, value jsonv.Value, ok boo
 
 // Lacking returns the fewest further approvals with which r would be approved, by the
 // earliest rule among equals, and that answer. It returns none if there are no such.
-func (p *Policy) Lacking(r Request, have Set) (lacking Set, then Result) {
+func (p *Policy) Lacking(r Input, have Set) (lacking Set, then Result) {
 	var possible Set
 	for i, a := range p.Approvals {
 		if _, _, ok := a.Covered(r); ok {

@@ -54,7 +54,7 @@ rules: [{id: r, condition: {fact: a.b, operator: %s}, outcome: {action: reject, 
 		for i, want := range []string{"It held.", "no rule of policy p matched", "It held. (assumed, since signal a.b "} {
 			for text := range strings.FieldsSeq(values[i]) {
 				signals := strings.Replace(`{"a.b":`+text+`}`, `"a.b":-`, "", 1)
-				if got := p.Evaluate(action.Request{Signals: value(t, signals)}, 0).Reason; i < 2 && got != want || !strings.HasPrefix(got, want) {
+				if got := p.Evaluate(action.Input{Signals: value(t, signals)}, 0).Reason; i < 2 && got != want || !strings.HasPrefix(got, want) {
 					t.Errorf("%s on %s: %s", operator, text, got)
 				}
 			}
@@ -92,7 +92,7 @@ func TestWhatARequestLacks(t *testing.T) {
 		{"t", `{}`, `{"sum":5}`, "signal_mismatch", 3, 0},
 		{"t", `{"sum":5,"SUM":500}`, `{}`, "signal_mismatch", 3, 0},
 	} {
-		r := action.Request{Target: c.target, Parameters: value(t, c.parameters), Signals: value(t, c.signals)}
+		r := action.Input{Target: c.target, Parameters: value(t, c.parameters), Signals: value(t, c.signals)}
 		got := p.Evaluate(r, c.have)
 		if lacking, _ := p.Lacking(r, c.have); got.Rule != c.answer && got.Code != c.answer || lacking != c.lacking {
 			t.Errorf("%+v: got %+v, lacking %b", c, got, lacking)
@@ -136,7 +136,7 @@ func TestFaultsAndWarnings(t *testing.T) {
 func FuzzCompile(f *testing.F) {
 	f.Add(twoSigners)
 	f.Fuzz(func(t *testing.T, text string) {
-		claims := action.Request{Target: "t", Parameters: value(t, `{"sum":5}`), Signals: value(t, `{"lead":true,"owner":true}`)}
+		claims := action.Input{Target: "t", Parameters: value(t, `{"sum":5}`), Signals: value(t, `{"lead":true,"owner":true}`)}
 		if p, err := compile(text); err == nil && p.Evaluate(claims, 0).Approved {
 			t.Error("a policy that loads approved with no person")
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 // A Call is an intent that has passed every check on input. Fields are as in
@@ -68,7 +67,7 @@ func New(in intent.Intent, limits intent.Limits) (*Call, error) {
 	raw := map[string][]byte{"args": in.Args, "signals": in.Signals, "cost": []byte(in.Cost)}
 	if in.Host != nil {
 		var err error
-		if raw["host"], err = wire.Marshal(in.Host); err != nil {
+		if raw["host"], err = jsonv.Marshal(in.Host); err != nil {
 			return nil, errors.New("host is not valid UTF-8")
 		}
 	}

@@ -57,22 +57,22 @@ func TestNewChecksAsDecodeDoes(t *testing.T) {
 	}
 }
 
-func sealed(c *call.Call) []byte {
-	return c.Seal(c.Scan(), func(secret string) string { return fmt.Sprintf("%032x", len(secret)) }).Value().Canonical()
+func concealed(c *call.Call) []byte {
+	return c.Conceal(c.Scan(), func(secret string) string { return fmt.Sprintf("%032x", len(secret)) }).Value().Canonical()
 }
 
-func TestSealHidesEverySecretAndCannotBeImitated(t *testing.T) {
+func TestConcealHidesEverySecretAndCannotBeImitated(t *testing.T) {
 	c, err := parse(`{"tool":"a","id":"$TOKEN","session":"$TOKEN","cwd":"/$TOKEN","signals":{"s":"$TOKEN"},
 		"args":{"$TOKEN":["run $TOKEN; rm x"]},"destination":"https://a.test/?k=$TOKEN","payload":"$TOKEN"}`)
 	testkit.Must(t, err)
-	first := sealed(c)
+	first := concealed(c)
 	if bytes.Contains(first, []byte(testkit.Token())) || !bytes.Contains(first, []byte("]; rm x")) {
-		t.Errorf("sealed as %s", first)
+		t.Errorf("concealed as %s", first)
 	}
 	imitation, err := parse(string(first))
 	testkit.Must(t, err)
-	if bytes.Equal(sealed(imitation), first) {
-		t.Error("a call that spells out the markers seals as the call with the secrets does")
+	if bytes.Equal(concealed(imitation), first) {
+		t.Error("a call that spells out the markers is concealed as the call with the secrets does")
 	}
 }
 
@@ -84,7 +84,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		again, err := call.New(c.Intent(), intent.Limits{}.OrDefault())
-		if err != nil || !bytes.Equal(sealed(again), sealed(c)) {
+		if err != nil || !bytes.Equal(concealed(again), concealed(c)) {
 			t.Fatalf("the Go form of %s differs: %v", line, err)
 		}
 	})

@@ -6,12 +6,11 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 // SetHost replaces what the call's host says. Its errors are those of New.
 func (c *Call) SetHost(h *intent.Host) error {
-	text, err := wire.Marshal(h)
+	text, err := jsonv.Marshal(h)
 	if err != nil {
 		return errors.New("host is not valid UTF-8")
 	}

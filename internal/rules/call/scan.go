@@ -84,7 +84,7 @@ func secretBytes(found []detect.Finding) (total int) {
 	return total
 }
 
-// Hides reports whether sealing the text could hide from a person what a call does. The model
+// Hides reports whether concealing the text could hide from a person what a call does. The model
 // can make any word a secret, a host or an amount too, by also giving it as a password.
 func (h Hit) Hides() bool {
 	return h.Echo && h.Carried() && !slices.ContainsFunc([]string{"confirm", "repeat", "retype", "again"}, func(word string) bool {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/rules/expr"
 )
 
 // A Truth is one of three values, ordered so that "and" is the least and "or" the greatest.
@@ -133,7 +132,8 @@ type Env struct {
 	Args jsonv.Value
 	// Intent returns a fresh copy of the call, for opaque leaves.
 	Intent func() intent.Intent
-	vars   *expr.Vars // made for the first expression that runs
+	// Vars is the call as expressions read it. The earliest one that runs sets it.
+	Vars interface{ ResolveName(string) (any, bool) }
 }
 
 // A Node is a condition.
@@ -151,20 +151,6 @@ func (all All) Eval(env *Env) Result {
 		r = r.And(all[i].Eval(env))
 	}
 	return r
-}
-
-// OnArgs is Eval for the usual condition, an All of comparisons, which needs no Env. For another, ok is false.
-func OnArgs(n Node, args jsonv.Value) (r Result, ok bool) {
-	all, ok := n.(All)
-	r = Known(true)
-	for i := 0; i < len(all) && r.Truth != False; i++ {
-		c, ok := all[i].(*Compare)
-		if !ok {
-			return Result{}, false
-		}
-		r = r.And(c.Eval(&Env{Args: args}))
-	}
-	return r, ok
 }
 
 // Any is true if any child is, and false if every one is.

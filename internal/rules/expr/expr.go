@@ -131,13 +131,6 @@ func dotted(e ast.Expr) (root, name string) {
 	return e.AsIdent(), strings.Join(fields, ".")
 }
 
-// Run evaluates p. It is not ok if that fails, passes the cost limit or gives no boolean.
-func (p *Program) Run(vars *Vars) (value, ok, tooCostly bool) {
-	out, _, err := p.program.Eval(vars)
-	b, isBool := out.(types.Bool)
-	return bool(b), err == nil && isBool, TooCostly(err)
-}
-
 // TooCostly reports whether an evaluation was stopped at the cost limit.
 func TooCostly(err error) bool {
 	stopped, ok := errors.AsType[interpreter.EvalCancelledError](err)

@@ -16,20 +16,14 @@ import (
 
 var intentFields = []string{"agent", "args", "cost", "cwd", "destination", "origin", "payload", "reversible", "session", "target", "tool"}
 
-// Vars is one call as CEL values, shared by all the expressions that judge it.
-type Vars struct {
+// vars is one call as CEL values, shared by all the expressions that judge it.
+type vars struct {
 	args, intent ref.Val
 	source       func() intent.Intent
 }
 
-// NewVars converts args now, and the rest of the call if an expression reads it.
-// The call's Reversible and Cost must be set.
-func NewVars(args jsonv.Value, source func() intent.Intent) *Vars {
-	return &Vars{args: convert(args, true), source: source}
-}
-
 // ResolveName implements interpreter.Activation.
-func (v *Vars) ResolveName(name string) (any, bool) {
+func (v *vars) ResolveName(name string) (any, bool) {
 	if name != "intent" {
 		return v.args, name == "args"
 	}
@@ -52,7 +46,7 @@ func (v *Vars) ResolveName(name string) (any, bool) {
 }
 
 // Parent implements interpreter.Activation.
-func (*Vars) Parent() interpreter.Activation { return nil }
+func (*vars) Parent() interpreter.Activation { return nil }
 
 // convert reads a whole number as an integer however it is spelled, and others as doubles.
 // If it is wary, what a tool might read differently is an error to read.

@@ -36,9 +36,9 @@ func (k *Case) Hits() []call.Hit { return k.hits }
 const maxVeto = 2000
 
 // HeedVeto refuses a call that its host will not run.
-func (v *Verdict) HeedVeto(c *call.Call) {
+func (v *Ruling) HeedVeto(c *call.Call) {
 	if veto := c.Host.Get("veto").Text; veto != "" {
-		v.Stop(intent.CodeHostRefused, textio.Clip(call.Label(veto), maxVeto))
+		v.BlockAlways(intent.CodeHostRefused, textio.Clip(call.Label(veto), maxVeto))
 	}
 }
 
@@ -51,12 +51,12 @@ func (c Charge) NeverFits() string {
 }
 
 // Unbound refuses a call that must pass an action policy which is not in effect.
-func (v *Verdict) Unbound(tool, policy string) {
-	v.Stop(intent.CodeNoPolicy, fmt.Sprintf("%s must pass action policy %s, which is not in effect", tool, policy))
+func (v *Ruling) Unbound(tool, policy string) {
+	v.BlockAlways(intent.CodeNoPolicy, fmt.Sprintf("%s must pass action policy %s, which is not in effect", tool, policy))
 }
 
 // RefuseHidden blocks a held call that could not be shown for what it is.
-func (v *Verdict) RefuseHidden(hits []call.Hit) {
+func (v *Ruling) RefuseHidden(hits []call.Hit) {
 	if at := slices.IndexFunc(hits, call.Hit.Hides); at >= 0 && v.Action == intent.Hold {
 		v.Block(intent.CodeCannotRedact, "the call needs approval, and "+hits[at].Field()+" repeats a secret from another field, so a person could not be shown it")
 	}

@@ -49,7 +49,7 @@ func (b *Binding) Fill(c *call.Call) (jsonv.Value, error) {
 
 // Enforce ends observing: the guard's answer becomes WouldHave, and what is decided from
 // here on stands.
-func (v *Verdict) Enforce() {
+func (v *Ruling) Enforce() {
 	if !v.Observed {
 		return
 	}
@@ -61,7 +61,7 @@ func (v *Verdict) Enforce() {
 }
 
 // Await holds a call that is not blocked, for one more approval.
-func (v *Verdict) Await(code string, need intent.Requirement) {
+func (v *Ruling) Await(code string, need intent.Requirement) {
 	if v.Action != intent.Hold {
 		v.set(intent.Hold, code)
 	}
@@ -70,7 +70,7 @@ func (v *Verdict) Await(code string, need intent.Requirement) {
 }
 
 // Note adds an action policy's rule, which may be empty, and reasons.
-func (v *Verdict) Note(rule string, reasons ...string) {
+func (v *Ruling) Note(rule string, reasons ...string) {
 	v.Reasons = slices.Clip(v.Reasons)
 	for _, reason := range reasons {
 		v.explain(ground{reason: reason})

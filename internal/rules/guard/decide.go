@@ -10,15 +10,15 @@ import (
 )
 
 // Decide judges the call by the policy alone.
-func (k *Case) Decide() (v Verdict) {
+func (k *Case) Decide() (v Ruling) {
 	p := k.policy
 	v.Risk, v.Findings, v.Observed = k.risk(), k.findings, p.Observe
 	if p.Digest == "" {
-		v.Stop(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
+		v.BlockAlways(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
 		return v
 	}
 	if !p.Agent.Match(k.call.Agent) {
-		v.Stop(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
+		v.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
 		return v
 	}
 	var room [2][2]ground // for the usual few, off the heap
@@ -137,7 +137,7 @@ func (k *Case) byDefault() ground {
 }
 
 // price lists what the call would add to each budget, or blocks it if that is unclear.
-func (k *Case) price(v *Verdict) {
+func (k *Case) price(v *Ruling) {
 	for i := range k.policy.Budgets {
 		b, amount := &k.policy.Budgets[i], k.tool.Cost
 		if b.Tools != nil && !glob.Any(b.Tools, k.name) {

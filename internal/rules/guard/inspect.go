@@ -123,9 +123,6 @@ func greater(a, b jsonv.Value) jsonv.Value {
 
 // when evaluates a condition. Expressions and functions see the call with what counts, not what it claims.
 func (k *Case) when(n cond.Node) cond.Result {
-	if result, ok := cond.OnArgs(n, k.call.Args); ok {
-		return result
-	}
 	if k.env == nil {
 		c, origin, reversible, cost := k.call, k.origin, !k.tool.Irreversible, json.Number(k.tool.Cost.Text)
 		k.env = &cond.Env{Args: c.Args, Intent: func() intent.Intent {

@@ -28,7 +28,7 @@ func (l *loader) when(n *doc.Node) cond.Node {
 				l.Fail(n, "bad expression: "+err.Error())
 			}
 		}
-		return cond.Expr{Program: l.exprCache[n.Text]}
+		return l.exprCache[n.Text]
 	case n.Kind == jsonv.Number && len(l.funcs) > 0:
 		return l.funcs[l.Int(n, "when", 0, len(l.funcs)-1, 0)]
 	case len(n.Items) == 0:

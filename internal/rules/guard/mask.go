@@ -11,7 +11,7 @@ import (
 
 // mask prepares the form in which the call may be released, given the redact rules that
 // match. It blocks the call if a mask would change where it goes or what it acts on.
-func (k *Case) mask(v *Verdict, rules []ground) {
+func (k *Case) mask(v *Ruling, rules []ground) {
 	var names []string
 	for _, g := range rules {
 		if g.rule.Carrying == nil {

@@ -4,6 +4,8 @@ package policyset
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/netip"
 	"net/url"
@@ -16,7 +18,6 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -65,7 +66,7 @@ func Read(file string, text io.Reader, kind intent.ChangeKind, limits intent.Lim
 		return nil, err
 	}
 	it := &Item{Kind: cmp.Or(kind, kindOf(root)), Content: root.Value().Canonical(), File: file}
-	it.Hash = approval.Hash(it.Content)
+	it.Hash = fmt.Sprintf("%x", sha256.Sum256(it.Content))
 	it.Version = it.Hash[:12]
 	c := &doc.Checker{File: file}
 	switch it.Kind {

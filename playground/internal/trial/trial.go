@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -83,7 +84,7 @@ func (r *Report) answer(policy *guard.Policy, in input) {
 	switch {
 	case in.blank():
 	case in.fault != nil:
-		d := guard.Failure(intent.CodeBadInput, fmt.Errorf("line 1: %w", in.fault))
+		d := refusal.Decision(intent.CodeBadInput, fmt.Errorf("line 1: %w", in.fault))
 		d.ID = call.Label(in.value.Get("id").Text)
 		r.Answer, r.Verdict = printed(d), verdictOf(d, policy)
 	case in.event != nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-func FuzzUnsealFindsWhatScanDid(f *testing.F) {
+func FuzzReviveFindsWhatScanDid(f *testing.F) {
 	token := testkit.Token()
 	for _, args := range []string{
 		`{"b":"` + token + ` [SECRET:x] a@b.example ` + token + `","a":["c@d.example"]}`, `{"password":12345678901}`,
@@ -34,7 +34,7 @@ func FuzzUnsealFindsWhatScanDid(f *testing.F) {
 		}
 		c := &call.Call{Tool: "t", Args: args}
 		hits := c.Scan()
-		u, ok := c.Seal(hits, func(string) string { return "mac" }).Unseal(call.Findings(hits))
+		u, ok := c.Conceal(hits, func(string) string { return "mac" }).Revive(call.Findings(hits))
 		if ok && !slices.Equal(describe(u.Hits), describe(hits)) || u.Secrets == nil && (!ok || !jsonv.Equal(u.Args, args)) {
 			t.Errorf("got %s with %v, want %v", u.Args.Literal(), describe(u.Hits), describe(hits))
 		}

@@ -2,17 +2,18 @@ package guard
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"math/big"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 )
 
-// A Verdict is a decision in the making. Action is what enforcing the policy calls for;
+// A Ruling is a decision in the making. Action is what enforcing the policy calls for;
 // Answer gives what the caller is told.
-type Verdict struct {
+type Ruling struct {
 	intent.Decision
 	// Charges are due if the call is released, and must have room if it is held.
 	Charges []Charge
@@ -36,7 +37,7 @@ type ground struct {
 	reason string
 }
 
-func (v *Verdict) explain(grounds ...ground) {
+func (v *Ruling) explain(grounds ...ground) {
 	for _, g := range grounds {
 		if !slices.Contains(v.Reasons, g.reason) {
 			v.Reasons = append(v.Reasons, g.reason)
@@ -48,7 +49,7 @@ func (v *Verdict) explain(grounds ...ground) {
 }
 
 // set replaces the action, and all that explained the one before.
-func (v *Verdict) set(action intent.Action, code string, grounds ...ground) {
+func (v *Ruling) set(action intent.Action, code string, grounds ...ground) {
 	v.Action, v.Code, v.Reasons, v.Rules, v.Approver, v.Requires = action, code, nil, nil, "", nil
 	if n := len(grounds); n > 0 && grounds[0].rule != nil {
 		texts := make([]string, 2*n)
@@ -71,7 +72,7 @@ func (v *Verdict) set(action intent.Action, code string, grounds ...ground) {
 const defaultExpiry = 24 * time.Hour
 
 // require keeps the greatest quorum of each role, and the soonest expiry.
-func (v *Verdict) require(need intent.Requirement, expires time.Duration) {
+func (v *Ruling) require(need intent.Requirement, expires time.Duration) {
 	if i := slices.IndexFunc(v.Requires, func(r intent.Requirement) bool { return r.Role == need.Role }); i >= 0 {
 		v.Requires[i].Quorum = max(v.Requires[i].Quorum, need.Quorum)
 	} else {
@@ -81,20 +82,20 @@ func (v *Verdict) require(need intent.Requirement, expires time.Duration) {
 }
 
 // Masked reports whether the call, if it is released, is released as Args and Payload.
-func (v *Verdict) Masked() bool { return v.masks != nil && v.Action != intent.Block }
+func (v *Ruling) Masked() bool { return v.masks != nil && v.Action != intent.Block }
 
 // Block refuses the call as the policy requires, so not in observe mode.
-func (v *Verdict) Block(code, reason string) { v.set(intent.Block, code, ground{reason: reason}) }
+func (v *Ruling) Block(code, reason string) { v.set(intent.Block, code, ground{reason: reason}) }
 
-// Stop refuses the call whatever the policy's mode.
-func (v *Verdict) Stop(code, reason string) {
+// BlockAlways refuses the call whatever the policy's mode.
+func (v *Ruling) BlockAlways(code, reason string) {
 	v.Block(code, reason)
 	v.Observed = false
 }
 
 // Distrust holds the call, unless it is held or blocked already, and adds why it may be
 // acting on an outsider's word.
-func (v *Verdict) Distrust(reasons []string) {
+func (v *Ruling) Distrust(reasons []string) {
 	if v.Released() {
 		v.set(intent.Hold, intent.CodeUntrustedSource, ground{reason: reasons[0]})
 	} else if v.Code == intent.CodeHighRisk {
@@ -107,13 +108,13 @@ func (v *Verdict) Distrust(reasons []string) {
 }
 
 // Approve releases a held call, masked if a redact rule says so.
-func (v *Verdict) Approve(reason string) {
+func (v *Ruling) Approve(reason string) {
 	v.Code, v.Approver, v.Requires = "", "", nil
 	v.Reasons, v.Rules = append(slices.Clip(v.Reasons), reason), slices.Clip(v.Rules)
 	v.release()
 }
 
-func (v *Verdict) release() {
+func (v *Ruling) release() {
 	if v.Action = intent.Allow; v.masks != nil {
 		v.Action = intent.Redact
 		v.explain(v.masks...)
@@ -121,7 +122,7 @@ func (v *Verdict) release() {
 }
 
 // Answer returns the decision for the caller.
-func (v *Verdict) Answer() intent.Decision {
+func (v *Ruling) Answer() intent.Decision {
 	d := v.Decision
 	if v.Observed {
 		d.Action, d.WouldHave = intent.Allow, d.Action
@@ -132,18 +133,13 @@ func (v *Verdict) Answer() intent.Decision {
 	return d
 }
 
-// Failure is the decision on a call that could not be judged or recorded.
-func Failure(code string, err error) intent.Decision {
-	return intent.Decision{
-		Action: intent.Block, Code: code, Error: err.Error(), Reasons: []string{err.Error()},
-		Risk: intent.Risk{Factors: []intent.Factor{}}, Findings: []intent.Finding{},
+// Approvers words requirements for people, as in "2 of finance and legal".
+func Approvers(requires []intent.Requirement) string {
+	parts := make([]string, len(requires))
+	for i, need := range requires {
+		if parts[i] = cmp.Or(need.Role, "anyone"); need.Quorum > 1 {
+			parts[i] = fmt.Sprintf("%d of %s", need.Quorum, parts[i])
+		}
 	}
-}
-
-// CodeOf returns the code of a refusal, and for any other error CodeUnavailable.
-func CodeOf(err error) string {
-	if refusal, ok := errors.AsType[*intent.Error](err); ok {
-		return refusal.Code
-	}
-	return intent.CodeUnavailable
+	return strings.Join(parts, " and ")
 }

@@ -11,24 +11,24 @@ import (
 const (
 	marker = "[SECRET:"
 	// escaped stands for a marker that the call itself wrote, which could otherwise pass
-	// for a sealed secret and so for another call.
+	// for a concealed secret and so for another call.
 	escaped = marker + "]"
 )
 
-// Seal returns c as it may be stored and shown: each secret is "[SECRET:kind:mac]", so
+// Conceal returns c as it may be stored and shown: each secret is "[SECRET:kind:mac]", so
 // calls that differ in a secret still differ. The hits are all those of c.Scan; a waived
 // secret is a secret still.
-func (c *Call) Seal(hits []Hit, mac func(secret string) string) *Call {
+func (c *Call) Conceal(hits []Hit, mac func(secret string) string) *Call {
 	return c.rewrite(func(ordinal int, _ string, _ []jsonv.Step, text string, _ bool) string {
 		var found []detect.Finding
 		if len(hits) > 0 && hits[0].ordinal == ordinal {
 			found, hits = hits[0].Findings, hits[1:]
 		}
-		return seal(text, found, mac)
+		return conceal(text, found, mac)
 	})
 }
 
-func seal(text string, found []detect.Finding, mac func(string) string) string {
+func conceal(text string, found []detect.Finding, mac func(string) string) string {
 	var out strings.Builder
 	done := 0
 	for _, f := range found {

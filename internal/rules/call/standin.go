@@ -9,10 +9,10 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
-var sealedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(regexp.QuoteMeta(marker) + `[^\]]*\]`) })
+var concealedText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(regexp.QuoteMeta(marker) + `[^\]]*\]`) })
 
-// An Unsealed call is a stored one, made fit to be judged again.
-type Unsealed struct {
+// A Revived call is a stored one, made fit to be judged again.
+type Revived struct {
 	// Call has a stand-in of the same length for each secret that it carried.
 	*Call
 	Hits []Hit
@@ -22,10 +22,10 @@ type Unsealed struct {
 	Repeats bool
 }
 
-// Unseal puts the Findings that were stored with a sealed call back on its texts. A finding
+// Revive puts the Findings that were stored with a concealed call back on its texts. A finding
 // names its field, which does not always tell one text from another. Then a call with no
 // secret is scanned afresh, and one with a secret is not ok.
-func (c *Call) Unseal(found []detect.Finding) (u Unsealed, ok bool) {
+func (c *Call) Revive(found []detect.Finding) (u Revived, ok bool) {
 	byField, seen := map[string][]detect.Finding{}, map[string]bool{}
 	for _, f := range found {
 		byField[f.Field] = append(byField[f.Field], f)
@@ -41,11 +41,11 @@ func (c *Call) Unseal(found []detect.Finding) (u Unsealed, ok bool) {
 		if !isKey && hit.Carried() {
 			own = byField[hit.Field()]
 		}
-		text, seals := standIn(text, own)
-		for _, seal := range seals {
-			u.Repeats, seen[seal] = u.Repeats || seen[seal], true
+		text, markers := standIn(text, own)
+		for _, m := range markers {
+			u.Repeats, seen[m] = u.Repeats || seen[m], true
 		}
-		if seals != nil {
+		if markers != nil {
 			u.Secrets = append(u.Secrets, hit)
 		}
 		if own != nil {
@@ -62,25 +62,26 @@ func (c *Call) Unseal(found []detect.Finding) (u Unsealed, ok bool) {
 	return u, u.Secrets == nil
 }
 
-// standIn undoes seal as far as it can, and returns the seals that it met.
-func standIn(text string, found []detect.Finding) (_ string, seals []string) {
+// standIn undoes conceal as far as it can, and returns the markers that it met.
+func standIn(text string, found []detect.Finding) (_ string, markers []string) {
 	if !strings.Contains(text, marker) {
 		return text, nil
 	}
 	done := 0
-	return sealedText().ReplaceAllStringFunc(text, func(seal string) string {
-		if seal == escaped {
+	return concealedText().ReplaceAllStringFunc(text, func(m string) string {
+		if m == escaped {
 			return marker
 		}
-		for seals = append(seals, seal); len(found) > 0; found = found[1:] {
+		markers = append(markers, m)
+		for ; len(found) > 0; found = found[1:] {
 			if f := found[0]; f.Category == detect.Secret && f.End > done && f.End > f.Start {
 				length := f.End - max(f.Start, done)
 				done = f.End
 				return strings.Repeat("X", min(length, maxStandIn))
 			}
 		}
-		return seal
-	}), seals
+		return m
+	}), markers
 }
 
 // maxStandIn keeps a damaged offset from asking for all memory.
