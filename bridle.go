@@ -11,15 +11,15 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"math"
 	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/policy"
@@ -81,8 +81,18 @@ type Config struct {
 
 // A Harness guards tool calls. It is safe for concurrent use, and concurrent calls share commits.
 type Harness struct {
-	backend backend.Backend
-	caller  local.Caller
+	gate  gate.Gate
+	store store
+}
+
+// A store is what a Harness needs besides its gate, here or at a server.
+type store interface {
+	Freeze(ctx context.Context, agent, reason string) error
+	Unfreeze(ctx context.Context, agent, reason string) error
+	Snapshot(context.Context) (intent.Snapshot, error)
+	Verify(ctx context.Context, t audit.Trust, progress func(done int64)) (audit.Report, error)
+	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
+	Close() error
 }
 
 // Open opens or creates the store, and fails if it does not match its key. With a Server it makes no request.
@@ -94,50 +104,63 @@ func Open(ctx context.Context, c Config) (*Harness, error) {
 	if rules == nil && c.Server == "" {
 		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define, or set Config.Server")
 	}
-	if c.Server != "" && (rules != nil || c.ActionPolicies != "" || c.Approve != nil) {
-		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Policy, ActionPolicies and Approve out")
+	g := gate.Gate{Caller: local.NewCaller(rules.Files), Wait: c.Wait}
+	if c.Server != "" {
+		return c.connect(g)
 	}
-	config := engine.Config{Policy: rules, Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Agent: c.Agent, Approve: c.Approve, Wait: c.Wait}
+	config := core.Config{Policy: rules, Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Agent: c.Agent}
 	if c.ActionPolicies != "" {
 		var err error
 		if config.Files, err = policyset.ReadFolder(c.ActionPolicies, rules.Limits); err != nil {
 			return nil, err
 		}
 	}
-	b, err := backend.Open(ctx, config, c.Server, c.APIKey)
+	opened, err := core.Open(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &Harness{b, local.NewCaller(rules)}, nil
+	g.Judge = opened
+	if c.Approve != nil {
+		g.Ask = func(ctx context.Context, held *call.Call, d Decision) (Decision, error) {
+			return opened.Ask(ctx, held, d, c.Approve)
+		}
+	}
+	return &Harness{g, opened}, nil
+}
+
+func (c Config) connect(g gate.Gate) (*Harness, error) {
+	switch {
+	case c.Policy != nil || c.ActionPolicies != "" || c.Approve != nil:
+		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Policy, ActionPolicies and Approve out")
+	case c.Data != "" || c.Database != "":
+		return nil, errors.New("both a server and a store are named; give one of Server, Data and Database")
+	}
+	server, err := remote.New(remote.Config{Server: c.Server, APIKey: c.APIKey, Agent: c.Agent})
+	if err != nil {
+		return nil, err
+	}
+	g.Judge = server
+	return &Harness{g, server}, nil
 }
 
 // Close finishes the calls in progress. Later ones are blocked.
-func (h *Harness) Close() error { return h.backend.Close() }
+func (h *Harness) Close() error { return h.store.Close() }
 
 // Guard decides a call and records the decision. A hold or a block is no error. Run the
 // call only if the decision is Released, and for Redact with the decision's Args and Payload.
 //
-// Paths are taken to be this machine's, in the project where the Harness was opened, and
-// their symbolic links are followed. For files elsewhere, set the intent's Host.
+// Paths are taken to be this machine's, from the working directory, in the project where the
+// Harness was opened. Their symbolic links are followed. For files elsewhere, set the intent's Host.
 func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
 	in.Session = session(ctx, in.Session)
-	h.locate(&in)
-	return h.backend.Guard(ctx, in)
-}
-
-// locate adds where the project is and where the call's links lead, unless the caller has.
-func (h *Harness) locate(in *Intent) {
-	if in.Host == nil && h.caller.Concerns(in.Tool) {
-		args, _ := jsonv.Parse(in.Args, math.MaxUint16) // Bad input is refused where the call is judged.
-		in.Host = h.caller.Host(in.Tool, args, in.Cwd)
-	}
+	return h.gate.Guard(ctx, in)
 }
 
 // Observe tells the policy's provenance what an agent is about to see. Report each prompt,
 // and the results of tools that are not wrapped. After an error, keep a result from the model.
 func (h *Harness) Observe(ctx context.Context, e Event) (intent.Observation, error) {
 	e.Session = session(ctx, e.Session)
-	return h.backend.Observe(ctx, e)
+	return h.gate.Observe(ctx, e)
 }
 
 type sessionKey struct{}
@@ -155,31 +178,31 @@ func session(ctx context.Context, named string) string {
 
 // Report records how a call that Guard released has ended. Wrap does so by itself.
 func (h *Harness) Report(ctx context.Context, d Decision, outcome intent.Outcome) error {
-	return h.backend.Report(ctx, d.Record, outcome)
+	return h.gate.Report(ctx, d.Record, outcome)
 }
 
 // Freeze blocks every later intent of an agent, in every process on the store. The name
 // may be a glob, and ignores case. The reason, which may be empty, goes into the log.
 func (h *Harness) Freeze(ctx context.Context, agent, reason string) error {
-	return h.backend.Freeze(ctx, agent, reason)
+	return h.store.Freeze(ctx, agent, reason)
 }
 
 // Unfreeze lifts the freeze that was made with this name.
 func (h *Harness) Unfreeze(ctx context.Context, agent, reason string) error {
-	return h.backend.Unfreeze(ctx, agent, reason)
+	return h.store.Unfreeze(ctx, agent, reason)
 }
 
 // Snapshot returns the frozen agents, the count of decisions and the head of the log.
-func (h *Harness) Snapshot(ctx context.Context) (Snapshot, error) { return h.backend.Snapshot(ctx) }
+func (h *Harness) Snapshot(ctx context.Context) (Snapshot, error) { return h.store.Snapshot(ctx) }
 
 // Verify checks the whole store against its key file. A broken log is no error, but a Report that
 // is not OK. A server's export is checked against the key that the server names, so to take nothing
 // on its word, use audit.Verify with a key that you hold.
 func (h *Harness) Verify(ctx context.Context) (audit.Report, error) {
-	return h.backend.Verify(ctx, audit.Trust{}, nil)
+	return h.store.Verify(ctx, audit.Trust{}, nil)
 }
 
 // Records yields the records that q selects, in constant memory. It ends after an error.
 func (h *Harness) Records(ctx context.Context, q Query) iter.Seq2[audit.Record, error] {
-	return h.backend.Records(ctx, q)
+	return h.store.Records(ctx, q)
 }

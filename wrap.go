@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
@@ -70,7 +70,8 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 			ctx := context.WithoutCancel(ctx)
 			unseen := observe(ctx, h, in, result, err)
 			if unseen != nil { // The model must not read what its session was not told of.
-				if result = *new(R); err != nil {
+				result = *new(R)
+				if err != nil {
 					err = withheldError{err}
 				}
 			}
@@ -92,29 +93,19 @@ func (e withheldError) Unwrap() error { return e.err }
 
 // admit decides a call of a wrapped tool, filling in its Args, and returns the argument to run it with.
 func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released A, d Decision, err error) {
-	if in.Args, err = encode(arg); err != nil {
-		// The cause may quote a value. What is put in its place is recorded as bad input.
-		in.Args = []byte(`"not JSON"`)
+	if in.Args, err = encode(arg); err == nil {
+		released, err = decode[A](in.Args)
 	}
-	h.locate(in)
-	if local, ok := h.backend.(*engine.Engine); ok {
-		d, err = local.GuardTyped(ctx, *in, func(masked []byte) bool {
-			_, misfit := decode[A](masked) // such as a card number in an int, which cannot hold its mask
-			return misfit == nil
-		})
-	} else {
-		d, err = h.backend.Guard(ctx, *in)
+	if err != nil { // which may quote a value
+		d, err = h.gate.Reject(ctx, in.ID, fmt.Errorf("args: a %T cannot be written as JSON and read back", arg)).Wait()
+		return released, d, err
 	}
-	args := in.Args
+	d, err = h.gate.GuardTyped(ctx, *in, func(m call.Mask) bool {
+		_, misfit := decode[A](m.Args) // such as a card number in an int, which cannot hold its mask
+		return misfit == nil
+	})
 	if d.Action == Redact {
-		args = d.Args
-	}
-	if d.Released() {
-		if released, err = decode[A](args); err != nil {
-			d.Action, d.Code, d.Args, d.Payload = Block, intent.CodeCannotRedact, nil, ""
-			d.Reasons = append(d.Reasons, fmt.Sprintf("the released arguments cannot be read as a %T", arg))
-			err = h.Report(context.WithoutCancel(ctx), d, intent.Failed)
-		}
+		released, _ = decode[A](d.Args) // It fits.
 	}
 	return released, d, err
 }
@@ -138,18 +129,14 @@ func decode[A any](args []byte) (value A, err error) {
 
 // observe reports what the model may be shown of a call that ran.
 func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failure error) error {
-	if !h.backend.Traces() {
+	if !h.gate.Traces() {
 		return nil
 	}
 	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
 	if failure != nil {
 		e.Text = provenance.ProseMark + e.Text + "\n" + failure.Error()
 	}
-	_, err := h.Observe(ctx, e)
-	if refusal, ok := errors.AsType[*intent.Error](err); ok && (refusal.Code == intent.CodeBadInput || refusal.Code == intent.CodeTooLarge) {
-		return nil // It is too long to read, and the session has been told so.
-	}
-	return err
+	return h.gate.Saw(ctx, e)
 }
 
 func resultText[R any](result R) string {

@@ -11,7 +11,8 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -25,11 +26,11 @@ type sample struct {
 func newSample(t testing.TB) (s sample) {
 	p, err := guard.Load(guard.Source{Text: strings.NewReader("allow: [{tool: a}]")})
 	testkit.Must(t, err)
-	e, err := engine.Open(t.Context(), engine.Config{Policy: p, Data: t.TempDir()})
+	e, err := core.Open(t.Context(), core.Config{Policy: p, Data: t.TempDir()})
 	testkit.Must(t, err)
 	defer func() { testkit.Must(t, e.Close()) }()
 	for _, tool := range "ababa" {
-		_, err := e.Guard(t.Context(), intent.Intent{Tool: string(tool)})
+		_, err := (gate.Gate{Judge: e}).Guard(t.Context(), intent.Intent{Tool: string(tool)})
 		testkit.Must(t, err)
 		snapshot, err := e.Snapshot(t.Context())
 		testkit.Must(t, err)

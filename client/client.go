@@ -15,6 +15,8 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate"
+	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
@@ -30,26 +32,30 @@ type Config struct {
 }
 
 // A Client acts for the holder of one API key, and may do what they may. It is safe for concurrent use.
-type Client struct{ remote *remote.Client }
+type Client struct {
+	remote *remote.Client
+	gate   gate.Gate
+}
 
 // New checks the form of c, and makes no request.
 func New(c Config) (*Client, error) {
-	r, err := remote.New(remote.Config{Server: c.Server, APIKey: c.APIKey, Wait: c.Wait, Transport: c.Transport})
+	r, err := remote.New(remote.Config{Server: c.Server, APIKey: c.APIKey, Transport: c.Transport})
 	if err != nil {
 		return nil, err
 	}
-	return &Client{r}, nil
+	return &Client{r, gate.Gate{Judge: r, Caller: local.NewCaller(nil), Wait: c.Wait}}, nil
 }
 
 // Guard asks for a decision. With an error it is a block. Run the call only if the decision is
 // Released, and for Redact with its Args and Payload. Repeat a held call once it is approved.
+// Paths are taken to be this machine's. For files elsewhere, set the intent's Host.
 func (c *Client) Guard(ctx context.Context, in intent.Intent) (intent.Decision, error) {
-	return c.remote.Guard(ctx, in)
+	return c.gate.Guard(ctx, in)
 }
 
 // Observe reports what the agent is about to see. After an error, keep a result from the model.
 func (c *Client) Observe(ctx context.Context, e intent.Event) (intent.Observation, error) {
-	return c.remote.Observe(ctx, e)
+	return c.gate.Observe(ctx, e)
 }
 
 // Report records how a released call ended.

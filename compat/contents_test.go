@@ -48,7 +48,8 @@ func (s *site) contents() []byte {
 			c.Runs = append(c.Runs, must(s.e.Run(ctx, fmt.Sprint("run_", r.Seq))))
 		}
 		if r.Call != "" {
-			c.Calls[r.Seq] = string(must(s.e.Record(ctx, r.Seq)).Call)
+			_, stored, err := s.e.Record(ctx, r.Seq)
+			c.Calls[r.Seq] = string(must(stored, err))
 		}
 		for _, lost := range losses("", parse(s.T, r.Raw), parse(s.T, must(jsonv.Marshal(r)))) {
 			s.Errorf("record %d as Go has it: %s", r.Seq, lost)
@@ -66,7 +67,7 @@ func (s *site) contents() []byte {
 func (s *site) notices() map[int64]string {
 	sum := sha256.Sum256([]byte("true" + slackURL))
 	all, id := map[int64]string{}, hex.EncodeToString(sum[:16])
-	err := s.e.DB().Write(s.Context(), func(tx *store.Tx) error {
+	err := must(s.e.Outbox(s.Context())).Write(s.Context(), func(tx *store.Tx) error {
 		for n := must(tx.DueNotice(id, 0)); n != nil; n = must(tx.DueNotice(id, 0)) {
 			all[n.Record] = n.Body
 			testkit.Must(s, tx.DropNotice(id, n.Record))

@@ -15,7 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -34,13 +34,13 @@ func generate(t *testing.T, dir string) error {
 		return fmt.Errorf("%s exists, and a fixture never changes; give a new name", dir)
 	}
 	data := testkit.Folder(t, map[string]string{"bridle.key": firstKey})
-	s := newSite(t, engine.Config{Data: data}, noon.Add(-time.Hour))
+	s := newSite(t, core.Config{Data: data}, noon.Add(-time.Hour))
 	files := s.tell(data)
 	var export bytes.Buffer
 	testkit.Must(t, s.e.Export(t.Context(), &export))
 	files["export.jsonl"], files["public-key.txt"] = export.Bytes(), []byte(must(s.e.PublicKey(t.Context()))+"\n")
 
-	s = newSite(t, engine.Config{Data: data}, noon)
+	s = newSite(t, core.Config{Data: data}, noon)
 	contents := jsontext.Value(s.contents())
 	testkit.Must(t, contents.Indent())
 	files["contents.json"] = append(contents, '\n')

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/editor"
 	"github.com/bridle/bridle/internal/entrance/server"
 	"github.com/bridle/bridle/internal/testkit"
@@ -127,8 +127,8 @@ func openAPI(document jsonv.Value) facts {
 }
 
 func servedAPI(t *testing.T) facts {
-	e := open(t, engine.Config{Data: t.TempDir()})
-	s, err := server.New(t.Context(), server.Config{Engine: e, Log: slog.New(slog.DiscardHandler), MaxQueue: 1})
+	e := open(t, core.Config{Data: t.TempDir()})
+	s, err := server.New(t.Context(), server.Config{Core: e, Log: slog.New(slog.DiscardHandler), MaxQueue: 1})
 	testkit.Must(t, err)
 	answer := httptest.NewRecorder()
 	s.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, "/openapi.json", nil))

@@ -14,9 +14,11 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -36,23 +38,23 @@ func seed(name string) []byte {
 
 func device() *testkit.Passkey { return testkit.PasskeyOf(consoleURL, seed("passkey")) }
 
-func call(agent, tool, args string) intent.Intent {
+func calling(agent, tool, args string) intent.Intent {
 	return intent.Intent{Agent: agent, Tool: tool, Args: []byte(args)}
 }
 
 // payment holds a secret, which the store knows by a MAC alone.
 func payment(amount int) intent.Intent {
-	return call("desk", "pay", fmt.Sprintf(`{"amount":%d,"note":%q}`, amount, testkit.Token()))
+	return calling("desk", "pay", fmt.Sprintf(`{"amount":%d,"note":%q}`, amount, testkit.Token()))
 }
 
 func credit(order string, mandate jsonv.Value) intent.Intent {
-	in := call("desk", "credit", `{"order":"`+order+`"}`)
+	in := calling("desk", "credit", `{"order":"`+order+`"}`)
 	in.Signals = fmt.Appendf(nil, `{"approvalArtifact":%s}`, mandate.Literal())
 	return in
 }
 
 func mail(session, to string) intent.Intent {
-	in := call("desk", "mail", `{"to":"`+to+`"}`)
+	in := calling("desk", "mail", `{"to":"`+to+`"}`)
 	in.Session = session
 	return in
 }
@@ -78,10 +80,10 @@ func glob(t *testing.T, pattern string) []string {
 	return paths
 }
 
-func open(t *testing.T, c engine.Config) *engine.Engine {
+func open(t *testing.T, c core.Config) *core.Core {
 	t.Helper()
 	c.Governed = true
-	e, err := engine.Open(t.Context(), c)
+	e, err := core.Open(t.Context(), c)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, e.Close()) })
 	return e
@@ -98,11 +100,11 @@ func must[T any](value T, err error) T {
 // A site is an open store, and its clock.
 type site struct {
 	*testing.T
-	e   *engine.Engine
+	e   *core.Core
 	now time.Time
 }
 
-func newSite(t *testing.T, c engine.Config, now time.Time) *site {
+func newSite(t *testing.T, c core.Config, now time.Time) *site {
 	s := &site{T: t, now: now}
 	c.Now = func() time.Time { return s.now }
 	s.e = open(t, c)
@@ -112,16 +114,16 @@ func newSite(t *testing.T, c engine.Config, now time.Time) *site {
 // expect wants an action and a code, as in "block frozen".
 func (s *site) expect(in intent.Intent, want string) intent.Decision {
 	s.Helper()
-	d, err := s.e.Guard(s.Context(), in)
+	d, err := (gate.Gate{Judge: s.e}).Guard(s.Context(), in)
 	if got := string(d.Action) + " " + d.Code; err != nil || got != want && got != want+" " {
 		s.Fatalf("%s: got %s %q and %v, want %s", in.Tool, got, d.Reasons, err, want)
 	}
 	return d
 }
 
-func (s *site) as(name string) *engine.Engine {
+func (s *site) as(name string) *core.Core {
 	s.Helper()
-	e, err := s.e.As(s.Context(), apiKey(name), true)
+	e, err := s.e.WithKey(s.Context(), apiKey(name), identity.ReadOwn)
 	testkit.Must(s, err)
 	return e
 }
@@ -151,18 +153,18 @@ func (s *site) approveInConsole(id string) {
 	challenge := must(s.e.Challenge(s.Context()))
 	visit, err := s.e.SignIn(s.Context(), challenge, device().Get(challenge))
 	testkit.Must(s, err)
-	clerk := must(s.e.Visiting(s.Context(), visit.Token))
+	clerk := s.e.As(must(s.e.Visitor(s.Context(), visit.Token)))
 	statement := string(must(clerk.Draft(s.Context(), id, intent.Approve, "", jsonv.Value{})))
-	_, signature, err := device().Get(statement).By(clerk.Caller().Passkeys)
+	_, signature, err := device().Get(statement).By(clerk.Who().Passkeys)
 	testkit.Must(s, err)
 	_, err = clerk.Answer(s.Context(), id, intent.Approve, intent.Signed{Statement: statement, Signature: signature})
 	testkit.Must(s, err)
 }
 
 // countersign approves a change as an admin, whose key the engine acts with.
-func (s *site) countersign(admin *engine.Engine, c intent.Change) {
+func (s *site) countersign(admin *core.Core, c intent.Change) {
 	s.Helper()
-	signed := s.sign(admin.Caller().Name, approval.ChangeNamespace, must(approval.DraftStepUp(c, intent.Approve, "", s.now)))
+	signed := s.sign(admin.Who().Name, approval.ChangeNamespace, must(approval.DraftStepUp(c, intent.Approve, "", s.now)))
 	_, err := admin.AnswerChange(s.Context(), c.ID, intent.Approve, signed)
 	testkit.Must(s, err)
 }

@@ -12,28 +12,29 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/chain"
 	"github.com/bridle/bridle/internal/proof/receipt"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
 const fixtures = "testdata/v[0-9]*"
 
-func copyToSQLite(t *testing.T, dir string) engine.Config {
+func copyToSQLite(t *testing.T, dir string) core.Config {
 	data := t.TempDir()
 	testkit.Must(t, os.CopyFS(data, os.DirFS(dir)))
-	return engine.Config{Access: engine.Write, Data: data}
+	return core.Config{Access: core.Write, Data: data}
 }
 
-func copyToPostgres(t *testing.T, dir string) engine.Config {
+func copyToPostgres(t *testing.T, dir string) core.Config {
 	url := testkit.Postgres(t)
 	db := must(sql.Open("pgx", url))
 	must(db.ExecContext(t.Context(), string(read(t, dir, "postgres.sql"))))
 	testkit.Must(t, db.Close())
-	return engine.Config{Access: engine.Write, Database: url, KeyFile: filepath.Join(copyToSQLite(t, dir).Data, "bridle.key")}
+	return core.Config{Access: core.Write, Database: url, KeyFile: filepath.Join(copyToSQLite(t, dir).Data, "bridle.key")}
 }
 
 func TestEarlierReleasesDataOpens(t *testing.T) {
@@ -68,7 +69,7 @@ func checkEvidence(t *testing.T, dir string) {
 	}
 }
 
-func checkStore(t *testing.T, dir string, c engine.Config) {
+func checkStore(t *testing.T, dir string, c core.Config) {
 	s, old := newSite(t, c, noon), parse(t, read(t, dir, "contents.json"))
 	verify := func() {
 		t.Helper()
@@ -92,14 +93,14 @@ func checkStore(t *testing.T, dir string, c engine.Config) {
 // goOn decides on the store as the story left it.
 func (s *site) goOn(dir string) {
 	ctx := s.Context()
-	s.expect(call("rogue-1", "read", `{}`), "block frozen")
+	s.expect(calling("rogue-1", "read", `{}`), "block frozen")
 	s.expect(once, "block replayed")
 	s.expect(changed, "hold tool_changed")
-	s.expect(call("desk", "spend", `{"amount":29.76}`), "block budget_exceeded")
-	s.expect(call("desk", "spend", `{"amount":29.75}`), "allow")
+	s.expect(calling("desk", "spend", `{"amount":29.76}`), "block budget_exceeded")
+	s.expect(calling("desk", "spend", `{"amount":29.75}`), "allow")
 	s.expect(mail("chat", "stranger@elsewhere.example"), "hold untrusted_source")
 	s.expect(mail("chat", "friend@home.example"), "allow")
-	if _, err := s.e.As(ctx, apiKey("leaver"), true); err == nil {
+	if _, err := s.e.WithKey(ctx, apiKey("leaver"), identity.ReadOwn); err == nil {
 		s.Error("a revoked key works")
 	}
 
@@ -125,11 +126,11 @@ func (s *site) goOn(dir string) {
 	s.expect(unspent, "allow")
 	s.expect(unspent, "hold no_rule_matched")
 
-	s.expect(call("desk", "print", `{}`), "block no_rule_matched")
+	s.expect(calling("desk", "print", `{}`), "block no_rule_matched")
 	for change, err := range s.e.Changes(ctx, intent.ChangePending, 0) {
 		s.countersign(s.as("checker"), must(s.e.Change(ctx, must(change, err).ID)))
 	}
-	s.expect(call("desk", "print", `{}`), "allow")
+	s.expect(calling("desk", "print", `{}`), "allow")
 }
 
 func TestTheFixturesCoverTodaysFormat(t *testing.T) {

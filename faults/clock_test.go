@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	serving "github.com/bridle/bridle/internal/entrance/server"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
@@ -20,11 +20,11 @@ import (
 func serveAhead(t *testing.T, s *site, days *atomic.Int64) (stop func()) {
 	loaded, err := guard.Load(guard.Source{Name: "guard.yaml", Text: strings.NewReader(policy())})
 	testkit.Must(t, err)
-	e, err := engine.Open(t.Context(), engine.Config{Data: filepath.Join(s.dir, "store"), Policy: loaded, Now: func() time.Time {
+	e, err := core.Open(t.Context(), core.Config{Data: filepath.Join(s.dir, "store"), Policy: loaded, Now: func() time.Time {
 		return time.Now().Add(time.Duration(days.Load()) * 24 * time.Hour)
 	}})
 	testkit.Must(t, err)
-	handler, err := serving.New(t.Context(), serving.Config{Engine: e, Log: slog.New(slog.DiscardHandler), MaxQueue: 100})
+	handler, err := serving.New(t.Context(), serving.Config{Core: e, Log: slog.New(slog.DiscardHandler), MaxQueue: 100})
 	testkit.Must(t, err)
 	listener := httptest.NewServer(handler)
 	s.connect(0, listener.URL, nil)

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/client"
-	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -72,7 +72,7 @@ func (s *site) run(args ...string) []byte {
 }
 
 func (s *site) addKey(args ...string) string {
-	var issued wire.Credential
+	var issued apikey.Credential
 	testkit.Must(s.t, json.Unmarshal(s.run(append([]string{"keys", "add", "--json"}, args...)...), &issued))
 	return issued.APIKey
 }

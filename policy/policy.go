@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -80,11 +81,8 @@ func (p *Policy) Decide(in intent.Intent) intent.Decision {
 	if err != nil {
 		return refusal.Decision(intent.CodeBadInput, err)
 	}
-	if c.Agent == "" {
-		c.Agent = rules.DefaultAgent()
-	}
-	hits := c.Scan()
-	return rules.Inspect(c, hits).Alone(hits)
+	empty := decide.Alone(rules)
+	return empty.Decide(empty.Judge(c, nil))
 }
 
 // A Problem is a fault in a policy, or a warning about it.

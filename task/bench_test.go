@@ -7,14 +7,14 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
 // uncommitted is a real store, which is read for freezes, and to which nothing is written.
 type uncommitted struct{ store }
 
-func (uncommitted) EndRun(_ context.Context, end engine.RunEnd) (intent.Run, error) {
+func (uncommitted) EndRun(_ context.Context, end call.RunEnd) (intent.Run, error) {
 	return end.Run, nil
 }
 
@@ -31,7 +31,7 @@ func BenchmarkRun(b *testing.B) {
 			r, err := Open(b.Context(), Config{Spec: "../examples/expenses/harness.yaml", Env: "offline", Data: b.TempDir()})
 			testkit.Must(b, err)
 			if name == "harness" {
-				r.engine = uncommitted{r.engine}
+				r.store = uncommitted{r.store}
 			}
 			b.ReportAllocs()
 			for b.Loop() {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/testkit"
 	"github.com/bridle/bridle/task"
 )
@@ -64,12 +64,12 @@ func TestAFreezeStopsARunWhereverItIs(t *testing.T) {
 		want  string
 		used  int64
 	}{{task.RunStart, good, "blocked 0", 0}, {task.ModelAfter, bad, "blocked 1", 10}, {task.RunEnd, good, "blocked 0", 10}} {
-		var h *engine.Engine
+		var h *core.Core
 		settings := config(t, script(c.reply), task.Middleware{Hook: c.hook, Check: func(ctx context.Context, _ task.Step) (task.Verdict, error) {
 			return task.Verdict{}, h.Freeze(ctx, "sh*", "")
 		}})
 		r := open(t, settings)
-		h, err := engine.Open(t.Context(), engine.Config{Data: settings.Data})
+		h, err := core.Open(t.Context(), core.Config{Data: settings.Data})
 		testkit.Must(t, err)
 		runPick(t, r, c.want+" agent_frozen")
 		var got []byte

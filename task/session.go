@@ -50,7 +50,7 @@ func Do[O any](ctx context.Context, r *Runner, name string, fn func(*Session) (O
 		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: "a session's name is ASCII letters, digits or any of _.:/-"}
 	}
 	var failed error
-	result, err := finish[O](r.runner.Do(ctx, r.engine, t, jsonv.Value{}, func(inner *run.Session) (output jsonv.Value, _ *run.Stop) {
+	result, err := finish[O](r.runner.Do(ctx, r.store, t, jsonv.Value{}, func(inner *run.Session) (output jsonv.Value, _ *run.Stop) {
 		session := &Session{session: inner, limits: s.Limits, result: reflect.TypeFor[O]()}
 		var value O
 		if value, failed = fn(session); failed == nil {

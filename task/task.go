@@ -13,7 +13,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/schema"
 	"github.com/bridle/bridle/internal/tasks/spec"
@@ -38,10 +38,10 @@ type Config struct {
 // A Runner runs the tasks of one spec, and records how each run ends. It is safe for concurrent use.
 type Runner struct {
 	runner *run.Runner
-	engine store
+	store  store
 }
 
-// A store is the part of an engine that a Runner uses.
+// A store is the part of an open store that a Runner uses.
 type store interface {
 	run.Ledger
 	Run(ctx context.Context, id string) (intent.Run, error)
@@ -70,14 +70,14 @@ func Open(ctx context.Context, c Config) (_ *Runner, err error) {
 		}
 		r.runner.Middleware = append(r.runner.Middleware, adapted)
 	}
-	if r.engine, err = engine.Open(ctx, engine.Config{Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Limits: c.Limits}); err != nil {
+	if r.store, err = core.Open(ctx, core.Config{Data: c.Data, Database: c.Database, KeyFile: c.KeyFile, Limits: c.Limits}); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
 // Close closes the store.
-func (r *Runner) Close() error { return r.engine.Close() }
+func (r *Runner) Close() error { return r.store.Close() }
 
 // A Result is a run, with its output decoded if it completed.
 type Result[O any] struct {
@@ -97,13 +97,13 @@ func Run[O any](ctx context.Context, r *Runner, name string, input any) (Result[
 		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf(
 			"task %s answers in text, and not as a %v; name a type as its output, and give that in Config.Types", name, reflect.TypeFor[O]())}
 	}
-	return finish[O](r.runner.Run(ctx, r.engine, name, v, misfit[O]))
+	return finish[O](r.runner.Run(ctx, r.store, name, v, misfit[O]))
 }
 
 // Get returns a run that was escalated, as a person has answered it. Until then its status
 // stays escalated, with an error as from Run.
 func Get[O any](ctx context.Context, r *Runner, runID string) (Result[O], error) {
-	return finish[O](r.engine.Run(ctx, runID))
+	return finish[O](r.store.Run(ctx, runID))
 }
 
 // Schema returns the JSON Schema that is derived from T. Saved as schemas/NAME.json beside the

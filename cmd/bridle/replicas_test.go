@@ -23,10 +23,11 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -55,7 +56,7 @@ func serve(t *testing.T, policy string, flags ...string) (string, *exec.Cmd) {
 }
 
 func addKey(t *testing.T, store []string, args ...string) string {
-	var issued wire.Credential
+	var issued apikey.Credential
 	testkit.Must(t, json.Unmarshal([]byte(run(t, append(append([]string{"keys", "add", "--json"}, args...), store...)...)), &issued))
 	return issued.APIKey
 }

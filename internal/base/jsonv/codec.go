@@ -27,3 +27,12 @@ func Own(text []byte) Value {
 	v, _ := Parse(text, math.MaxUint16)
 	return v
 }
+
+// NewStrings returns an array of texts.
+func NewStrings(texts []string) Value {
+	items := make([]Value, len(texts))
+	for i, text := range texts {
+		items[i] = NewString(text)
+	}
+	return NewArray(items)
+}

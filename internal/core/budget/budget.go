@@ -50,8 +50,8 @@ func (b *Book) Check(agent string, charges []guard.Charge) (string, error) {
 		}
 		// The window must start at this running total, or later, for the charge to fit.
 		oldest, err := b.reached(a, add(a.start, after.Sub(after, c.Limit)))
-		room := oldest.Add(c.Window + time.Second - 1).Truncate(time.Second)
-		return fmt.Sprintf("budget %s of %s would be exceeded; there will be room at %s", c.Name, c.Terms, room.UTC().Format(time.RFC3339)), err
+		room := oldest.Add(c.Window + time.Second - 1).Truncate(time.Second).UTC().Format(time.RFC3339)
+		return fmt.Sprintf("budget %s of %s would be exceeded; there will be room at %s", c.Name, c.Terms, room), err
 	}
 	return "", nil
 }
@@ -64,15 +64,7 @@ func (b *Book) Charge(agent string, charges []guard.Charge) {
 	}
 }
 
-// add returns a new number. Most are whole, and need no common denominator.
-func add(x, y *big.Rat) *big.Rat {
-	sum := new(big.Rat)
-	if x.IsInt() && y.IsInt() {
-		sum.Num().Add(x.Num(), y.Num())
-		return sum
-	}
-	return sum.Add(x, y)
-}
+func add(x, y *big.Rat) *big.Rat { return new(big.Rat).Add(x, y) }
 
 // Used returns what an agent has used of a budget in its window.
 func (b *Book) Used(agent string, budget *guard.Budget) (*big.Rat, error) {

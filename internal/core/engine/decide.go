@@ -2,162 +2,194 @@ package engine
 
 import (
 	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/rules/action"
+	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/access"
 )
 
-// A ruling is a call on its way through the part of the decision that needs the store.
-type ruling struct {
-	*judged
-	guard.Ruling
-	record audit.Record
-	// callback is the hold, if any, that Config.Approve has said yes to.
-	callback *intent.Decision
-	// mandates are spent by a release, and once is what its action policies will say when people have signed.
-	mandates []mandate
-	once     []action.Result
-	// shown holds what an approver is told beside the call's own fields.
-	shown jsonv.Value
-	// sources is set for a hold.
-	sources []intent.Source
-	// distrusted says that the session gave cause, and accepts that a release accepts a changed tool.
-	distrusted, accepts bool
+// replayWindow is how long a release uses up its idempotency key.
+const replayWindow = 7 * 24 * time.Hour
+
+// A judged call has had all done to it that can be done before the store is locked.
+type judged struct {
+	*decide.Judged
+	// input is as it was given, for judging again.
+	input     decide.Input
+	concealed *call.Call
+	// findings and canonical are the JSON of what the call carries, and of concealed.
+	findings, canonical []byte
+	// mandates has one entry for each binding.
+	mandates []requests.Mandates
 }
 
-// intent is the sealed call as it is shown and signed.
-func (r *ruling) intent() jsonv.Value {
-	v := r.sealed.Value()
-	for i, key := range r.shown.Keys() {
-		v = v.With(key, r.shown.Items()[i])
+func (e Engine) judge(in decide.Input, set *policyset.Set) *judged {
+	j, own := &judged{input: in}, *in.Call
+	own.Agent = e.agent(in.Agent)
+	in.Call, in.Named = &own, in.Agent
+	j.Judged = decide.Judge(in, set)
+	j.concealed = j.Conceal(j.Hits, e.log.Keys().SecretMAC)
+	j.canonical = j.concealed.Value().Canonical()
+	carried := slices.DeleteFunc(slices.Clone(j.Hits), func(hit call.Hit) bool { return !hit.Carried() })
+	j.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
+	for _, b := range j.Bindings {
+		j.mandates = append(j.mandates, requests.OpenMandates(e.log.Keys().Name(), j.Call, b))
 	}
-	return v
-}
-
-// stored is what lies beside the log.
-func (r *ruling) stored() []byte {
-	text, end := r.canonical, "}"
-	if r.shown.Kind != jsonv.Missing {
-		text = r.intent().Canonical()
-	}
-	if r.distrusted {
-		end = `,"untrusted":true}`
-	}
-	if r.untrusted != nil { // The session was looked at.
-		end = `,"provenance":"` + string(r.guard.Guard.Provenance) + `"` + end
-	}
-	return slices.Concat([]byte(`{"findings":`), r.findings, []byte(`,"intent":`), text, []byte(end))
+	return j
 }
 
 // decide settles a judged call and records it, judging it again if the policies have moved.
-// Each step can only make the verdict stricter, but for settleHold: there signatures release
-// a call that nothing but a hold stands against. A step that can bear on the first call to an
-// empty store belongs in guard's Case.Alone too.
-func (e *Engine) decide(b *batch, j *judged, callback *intent.Decision) (intent.Decision, error) {
-	if set, err := e.inEffect(b.Store, b.Control()); err != nil {
-		return intent.Decision{}, err
-	} else if set.Epoch != j.set.Epoch {
-		*j = *e.judge(j.prepared, set)
+func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ error) {
+	memo, err := e.memoOf(b)
+	if err != nil {
+		return none, err
 	}
-	if err := j.intact(b.Store, b.checked); err != nil {
-		return intent.Decision{}, err
+	if memo.set.Epoch != j.Set.Epoch {
+		*j = *e.judge(j.input, memo.set)
 	}
-	r := &b.ruling
-	*r = ruling{judged: j, Ruling: j.verdict, callback: callback, record: audit.Record{
-		Agent: j.call.Agent, Tool: j.call.Tool, Policy: j.guard.Hash, Changes: j.changes(), Ungoverned: !e.config.Governed,
-		Executed: j.execution != nil,
-	}}
-	if j.ignored != nil {
-		names := make([]jsonv.Value, len(j.ignored))
-		for i, name := range j.ignored {
-			names[i] = jsonv.NewString(name)
-		}
-		r.shown = r.shown.With("ignored", jsonv.NewArray(names))
+	if err := j.checkPolicies(b.Store, memo.checked); err != nil {
+		return none, err
 	}
-	if j.untrusted != nil {
-		if reasons, err := e.distrust(b, j); err != nil {
-			return intent.Decision{}, err
-		} else if reasons != nil {
-			r.Ruling, r.distrusted = *j.untrusted, true
-			r.Distrust(reasons)
-		}
+	f := &facts{e, b, j, requests.Hold{Batch: b, Call: j.concealed}}
+	ruling, effects, err := decide.Decide(j.Judged, f)
+	if err != nil {
+		return none, err
 	}
-	for _, step := range [...]func(*batch, *ruling) error{checkReplay, checkFreeze, e.checkGoverned, checkBudgets, checkBound, checkPin, e.settleHold, charge} {
-		if err := step(b, r); err != nil {
-			return intent.Decision{}, err
-		}
+	d := ruling.Answer()
+	r := audit.Record{
+		Agent: j.Agent, Tool: j.Tool, Policy: j.Guard.Hash, Changes: j.changes(), Executed: j.Execution != nil,
+		About: d.FirstRecord, ActionPolicies: effects.ActionPolicies,
 	}
-	d := r.Answer()
-	err := e.record(b, &d, r.record, r.stored())
-	return d, err
+	if err := f.applyToRequest(effects, &d); err != nil {
+		return none, err
+	}
+	if r.Approvals, err = f.apply(effects); err != nil {
+		return none, err
+	}
+	return e.record(b, d, r, j.stored(effects))
 }
 
-func checkFreeze(b *batch, r *ruling) error {
-	if frozen(b.Control(), r.call.Agent) {
-		r.BlockAlways(intent.CodeFrozen, "agent "+r.call.Agent+" is frozen")
-	}
-	return nil
+// facts are the decide.Facts of one call in a batch.
+type facts struct {
+	Engine
+	batch  *access.Batch
+	judged *judged
+	hold   requests.Hold
 }
 
-// checkGoverned keeps a policy file from being a way around the approved ones.
-func (e *Engine) checkGoverned(b *batch, r *ruling) error {
-	if !e.config.Governed && epochOf(b.Control()) != "" {
-		r.BlockAlways(intent.CodeStoreIsGoverned, "this store has approved policies, so one from a file or a program cannot decide on it; use its server")
-	}
-	return nil
+func (f *facts) Frozen(agent string) bool { return Frozen(f.batch.Control(), agent) }
+
+func (f *facts) Overruled() bool { return !f.Governed() && epochOf(f.batch.Control()) != "" }
+
+func (f *facts) Overdrawn(j *decide.Judged, charges []guard.Charge) (string, error) {
+	return f.memo.budgets.Check(j.Agent, charges)
 }
 
-func checkBudgets(b *batch, r *ruling) error {
-	if r.Action == intent.Block {
+func (f *facts) Mandates(binding int) []decide.Mandate {
+	return f.judged.mandates[binding].Admit(f.batch.View())
+}
+
+func (f *facts) Queue() decide.Queue {
+	if f.config.DryRun {
 		return nil
 	}
-	over, err := b.budgets.Check(r.call.Agent, r.Charges)
-	if over != "" {
-		r.Block(intent.CodeBudgetExceeded, over)
+	return &f.hold
+}
+
+func releaseID(c *call.Call) string {
+	return approval.Hash([]byte(c.Agent + "\x00" + c.IdempotencyKey))
+}
+
+func (f *facts) Released(j *decide.Judged) (int64, intent.Outcome, error) {
+	first, err := f.batch.Store.Release(releaseID(j.Call), f.batch.Now.Add(-replayWindow).UnixMicro())
+	if first == 0 {
+		return 0, "", err
+	}
+	outcome, err := outcomeOf(f.batch.Store, first)
+	return first, outcome, err
+}
+
+// applyToRequest stores the effects on the call's request, and tells d of a new one.
+func (f *facts) applyToRequest(effects decide.Effects, d *intent.Decision) (err error) {
+	var sources []intent.Source
+	if effects.Join != nil || effects.Ask != nil {
+		sources, err = f.sources()
+	}
+	if err == nil && effects.Join != nil {
+		err = f.hold.Join(*effects.Join, sources)
+	}
+	if err == nil && effects.Spend {
+		err = f.hold.Spend()
+	}
+	if err == nil && effects.Ask != nil {
+		d.ApprovalID, err = f.hold.Ask(*effects.Ask, sources)
 	}
 	return err
 }
 
-// charge takes what a release uses up. A call that is put to the host's user may run with no
-// further word, so it is charged too. One that runs only because the policy observes uses up its key alone.
-func charge(b *batch, r *ruling) error {
-	if !r.Released() && r.Code != intent.CodeAskUser {
-		if r.Observed {
-			return useIdempotencyKey(b, r)
+// apply stores the other effects, just before the decision's own record. It returns the records of all
+// the approvals that a release rests on.
+func (f *facts) apply(effects decide.Effects) ([]int64, error) {
+	b, j := f.batch, f.judged
+	if effects.Unsigned {
+		seq, err := b.Append(audit.Record{
+			Type: audit.Approval, Agent: j.Agent, Tool: j.Tool, About: j.Callback.Record,
+			ApprovalID: j.Callback.ApprovalID, Verdict: intent.Approve, Unsigned: true,
+		}, nil)
+		if err != nil {
+			return nil, err
 		}
-		return nil
+		effects.Approvals = []int64{seq}
 	}
-	b.budgets.Charge(r.call.Agent, r.Charges)
-	if err := spendMandates(b, r); err != nil {
-		return err
+	f.memo.budgets.Charge(j.Agent, effects.Charges)
+	spent, err := requests.SpendMandates(b, j.Call, effects.Mandates)
+	if err == nil && effects.AcceptTool {
+		err = acceptTool(b, j.Call)
 	}
-	if err := acceptPin(b, r); err != nil {
-		return err
+	if err == nil && effects.UseKey {
+		err = b.Store.AddRelease(releaseID(j.Call), b.Next(), b.Now.UnixMicro(), b.Now.Add(-replayWindow).UnixMicro())
 	}
-	return useIdempotencyKey(b, r)
+	return append(effects.Approvals, spent...), err
 }
 
-// record completes r from d, appends it, and tells d its place.
-func (e *Engine) record(b *batch, d *intent.Decision, r audit.Record, stored []byte) error {
-	r.Type = audit.Decision
+// stored is what lies beside the log, as canonical JSON.
+func (j *judged) stored(effects decide.Effects) []byte {
+	shown, end := j.canonical, "}"
+	if effects.Notes.Kind != jsonv.Missing {
+		shown = j.concealed.Shown(effects.Notes).Canonical()
+	}
+	if effects.Distrusted {
+		end = `,"untrusted":true}`
+	}
+	if j.Sensitive() {
+		end = `,"provenance":"` + string(j.Guard.Guard.Provenance) + `"` + end
+	}
+	return slices.Concat([]byte(`{"findings":`), j.findings, []byte(`,"intent":`), shown, []byte(end))
+}
+
+// record completes r from d, appends it, and returns d with its place.
+func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, stored []byte) (intent.Decision, error) {
+	r.Type, r.Ungoverned = audit.Decision, !e.Governed()
 	r.Action, r.WouldHave, r.Code, r.Score = d.Action, d.WouldHave, d.Code, d.Risk.Score
-	r.Reasons, r.Rules, r.Requires, r.Findings = d.Reasons, d.Rules, d.Requires, kinds(d.Findings)
-	r.ApprovalID = d.ApprovalID
+	r.Reasons, r.Rules, r.Requires, r.ApprovalID = d.Reasons, d.Rules, d.Requires, d.ApprovalID
+	for _, f := range d.Findings {
+		r.Findings = append(r.Findings, f.Category+":"+f.Kind)
+	}
+	slices.Sort(r.Findings)
+	r.Findings = slices.Compact(r.Findings)
 	seq, err := b.Append(r, stored)
-	if e.config.Access != DryRun {
+	if !e.config.DryRun {
 		d.Record = seq
 	}
-	return err
-}
-
-func kinds(findings []intent.Finding) []string {
-	var names []string
-	for _, f := range findings {
-		names = append(names, f.Category+":"+f.Kind)
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return d, err
 }

@@ -1,167 +1,128 @@
-// Package engine is the one place that decides and records. Every entrance builds a call
-// and hands it here; no answer leaves before its record is durable.
+// Package engine decides agents' calls on a store. It gives package decide the store's facts, applies
+// the effects, and records the decision. No answer leaves before its record is durable.
 package engine
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
-	"sync"
+	"slices"
 	"sync/atomic"
-	"time"
 
+	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/project"
+	"github.com/bridle/bridle/internal/base/promise"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/policyset"
-	"github.com/bridle/bridle/internal/state/ledger"
-	"github.com/bridle/bridle/internal/state/store"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
-// An Access is what an engine may do to its store.
-type Access uint8
-
-// The kinds of access.
-const (
-	// Create makes the store if there is none.
-	Create Access = iota
-	// Write needs an existing store, and its key.
-	Write
-	// Read needs an existing store, and no key.
-	Read
-	// DryRun decides against an empty store in memory, and keeps no record.
-	DryRun
-)
-
-// Config says how to open an engine.
+// Config says how to decide.
 type Config struct {
-	Access Access
-	// Data is the store's folder. Empty means the project's own.
-	Data string
-	// Database, if set, is the URL of a PostgreSQL store, in place of Data.
-	Database string
-	// KeyFile holds the log's secret. Empty means a file in Data.
-	KeyFile string
-
-	// Governed has calls decided by the store's approved policies. Otherwise Policy and Files
-	// decide, with Policy in place of any guard policy among the Files.
-	Governed bool
-	Policy   *guard.Policy
-	Files    []*policyset.Item
-	// Limits apply if there is no Policy, which has its own.
-	Limits intent.Limits
+	// Policies decide every call, unless Approved is set. Then the policies that it loads do, and
+	// Policies is empty. If some of those are damaged it returns a refusal.
+	Policies *policyset.Set
+	Approved func(access.View) ([]*policyset.Item, error)
+	Limits   intent.Limits
 	// Agent is the agent of calls that name none.
 	Agent string
-	// Approve, if not nil, is asked about each hold. It sees the call with its secrets sealed.
-	Approve func(context.Context, intent.Intent, intent.Decision) (bool, error)
-
-	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
-	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
-
-	// Wait is how long Guard waits for people to answer a hold.
-	Wait time.Duration
-
-	// Now replaces the store's clock, in tests.
-	Now func() time.Time
+	// DryRun asks no people, and gives decisions no record.
+	DryRun bool
 }
 
-// An Engine is safe for concurrent use.
+// An Engine acts for one principal. It is safe for concurrent use.
 type Engine struct {
+	log access.Log
+	*shared
+}
+
+type shared struct {
 	config Config
-	db     *store.DB
-	log    *ledger.Writer // nil, like queue, with Read access
-	queue  *queue
 	// policies are the latest that were seen to be in effect.
-	policies   *atomic.Pointer[policyset.Set]
-	mismatches []string
-	// holders has a holder for the hash of each API key that has been accepted.
-	holders *sync.Map
-
-	// caller holds the API key with keyHash, or the passkey of that name. It is nil for whoever opened the store.
-	caller  *intent.Identity
-	keyHash string
+	policies atomic.Pointer[policyset.Set]
+	// memo is for the jobs of one batch, which run one at a time.
+	memo memo
 }
 
-// Open opens the store, and checks it against its key unless the access is Read.
-func Open(ctx context.Context, c Config) (*Engine, error) {
-	if c.Agent != "" {
-		if err := call.CheckAgent(c.Agent); err != nil {
-			return nil, err
-		}
-	}
-	e := &Engine{config: c, policies: new(atomic.Pointer[policyset.Set]), holders: new(sync.Map)}
-	if err := e.loadFiles(); err != nil {
-		return nil, err
-	}
-	if err := e.openStore(ctx); err != nil {
-		return nil, err
-	}
-	if c.Access == Read {
-		return e, nil
-	}
-	var err error
-	e.log, err = ledger.Open(ctx, e.db, ledger.Config{KeyFile: e.config.KeyFile, DryRun: c.Access == DryRun, Now: c.Now})
-	if err != nil {
-		return nil, errors.Join(err, e.db.Close())
-	}
-	e.queue = startQueue(e.log)
-	return e, nil
+// New returns an engine that acts for nobody until On.
+func New(c Config) Engine {
+	e := Engine{shared: &shared{config: c}}
+	e.policies.Store(c.Policies)
+	return e
 }
 
-func (e *Engine) openStore(ctx context.Context) (err error) {
-	c := &e.config
-	if c.Access == DryRun {
-		e.db, err = store.OpenMemory(ctx)
-		return err
-	}
-	if c.Database != "" {
-		if c.Data != "" {
-			return errors.New("both a folder and a database are named as the store; give --data or --database")
-		}
-		if c.KeyFile == "" && c.Access != Read {
-			return errors.New("a PostgreSQL store needs --key-file, the same for every process; one is made there with a new store")
-		}
-		e.db, err = store.OpenPostgres(ctx, c.Database, c.Access == Create)
-		return err
-	}
-	if c.Data == "" {
-		if c.Data, err = project.DataDir(); err != nil {
-			return fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
-		}
-	}
-	c.KeyFile = cmp.Or(c.KeyFile, filepath.Join(c.Data, "bridle.key"))
-	e.db, err = store.OpenSQLite(ctx, c.Data, c.Access == Create)
-	if errors.Is(err, store.ErrNoStore) {
-		return fmt.Errorf("%w; name the one that the agent uses with --data", err)
-	}
-	return err
-}
-
-// Store says where the store is, for people.
-func (e *Engine) Store() string { return e.db.Name }
-
-// DB is the store, for the outbox, which is no part of the log.
-func (e *Engine) DB() *store.DB { return e.db }
+// On returns the same engine on a log, acting for its principal.
+func (e Engine) On(log access.Log) Engine { return Engine{log, e.shared} }
 
 // Governed reports whether calls are decided by the store's approved policies.
-func (e *Engine) Governed() bool { return e.config.Governed }
+func (e Engine) Governed() bool { return e.config.Approved != nil }
 
-// Limits bound calls, events and proposals.
-func (e *Engine) Limits() intent.Limits {
-	if e.config.Policy != nil {
-		return e.config.Policy.Limits
-	}
-	return e.config.Limits.OrDefault()
+// agent returns whose a call or an event is. A key settles that, whatever is named.
+func (e Engine) agent(named string) string {
+	return cmp.Or(e.log.Who().Name, named, e.config.Agent, e.policies.Load().DefaultAgent())
 }
 
-// Close finishes what has been submitted, and refuses whatever comes later.
-func (e *Engine) Close() error {
-	if e.queue != nil {
-		e.queue.close()
+// Submit judges c, and queues its record. Calls that one goroutine submits are decided in that
+// order. It waits for no approval. With an error, the decision is a block.
+func (e Engine) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Decision] {
+	return e.submit(ctx, e.judge(decide.Input{Call: c}, e.policies.Load()))
+}
+
+func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decision] {
+	decided := access.Submit(ctx, e.log, identity.Act, func(b *access.Batch) (intent.Decision, error) { return e.decide(b, j) })
+	return promise.Then(decided, func(d intent.Decision, err error) (intent.Decision, error) {
+		if err != nil {
+			d = refusal.Decision(refusal.Code(err), err)
+			d.ID = call.Label(j.input.ID)
+		}
+		return d, err
+	})
+}
+
+// Reject records input that was too malformed to judge as a blocked call. Its error is the cause, if it could.
+func (e Engine) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
+	recorded := access.Submit(ctx, e.log, identity.Act, func(b *access.Batch) (intent.Decision, error) {
+		return e.record(b, refusal.Decision(intent.CodeBadInput, cause), audit.Record{Agent: e.agent("")}, nil)
+	})
+	return promise.Then(recorded, func(d intent.Decision, err error) (intent.Decision, error) {
+		if err != nil && !refusal.Is(err) {
+			err = fmt.Errorf("%s (and this could not be recorded: %w)", cause.Error(), err)
+		}
+		if err != nil {
+			d = refusal.Decision(refusal.Code(err), err)
+		}
+		d.ID = call.Label(id)
+		return d, cmp.Or(err, refusal.BadInput(cause))
+	})
+}
+
+// A Callback is a program's own way to approve a hold. It sees the call with its secrets concealed.
+type Callback func(context.Context, intent.Intent, intent.Decision) (bool, error)
+
+// Ask puts a held call to a callback, unless it needs several people or an action policy's approval.
+// After a yes it is decided again, since freezes and budgets may have moved.
+func (e Engine) Ask(ctx context.Context, c *call.Call, held intent.Decision, approve Callback) (intent.Decision, error) {
+	people := 0
+	for _, need := range held.Requires {
+		if need.Role != "" || need.Quorum > 1 {
+			people += need.Quorum
+		}
 	}
-	return e.db.Close()
+	j := e.judge(decide.Input{Call: c, Callback: &held}, e.policies.Load())
+	if people > 1 || j.Bindings != nil {
+		return held, nil
+	}
+	// What the callback does to its copy must not reach the log.
+	shown := held
+	shown.Reasons, shown.Rules = slices.Clone(held.Reasons), slices.Clone(held.Rules)
+	shown.Requires, shown.Findings = slices.Clone(held.Requires), slices.Clone(held.Findings)
+	if ok, err := approve(ctx, j.concealed.Intent(), shown); err != nil {
+		return held, fmt.Errorf("asking for approval: %w", err)
+	} else if !ok {
+		return held, nil
+	}
+	return e.submit(ctx, j).Wait()
 }

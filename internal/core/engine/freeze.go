@@ -2,14 +2,17 @@ package engine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/refusal"
-	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
@@ -17,7 +20,13 @@ import (
 // a kill switch that missed for a capital letter would be no kill switch.
 const kindFreeze = "freeze"
 
-func frozen(control ledger.Control, agent string) bool {
+// Freezes lists the globs that are frozen, in order.
+func Freezes(control ledger.Control) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(control[kindFreeze]))...)
+}
+
+// Frozen reports whether one of them matches an agent.
+func Frozen(control ledger.Control, agent string) bool {
 	for pattern := range control[kindFreeze] {
 		if glob.Glob(pattern).Match(strings.ToLower(agent)) {
 			return true
@@ -27,24 +36,24 @@ func frozen(control ledger.Control, agent string) bool {
 }
 
 // Freeze blocks every later intent of the agents that a glob matches, in every process.
-func (e *Engine) Freeze(ctx context.Context, agent, reason string) error {
-	return e.setFreeze(ctx, audit.Freeze, agent, reason, "frozen")
+func (e Engine) Freeze(ctx context.Context, agent, reason string) error {
+	return e.setFreeze(ctx, identity.Freeze, audit.Freeze, agent, reason, "frozen")
 }
 
 // Unfreeze lifts the freeze of this name. If there is none it does nothing, unless a wider
 // one covers the agent: that is refused, since the agent would stay frozen.
-func (e *Engine) Unfreeze(ctx context.Context, agent, reason string) error {
-	return e.setFreeze(ctx, audit.Unfreeze, agent, reason, "")
+func (e Engine) Unfreeze(ctx context.Context, agent, reason string) error {
+	return e.setFreeze(ctx, identity.Unfreeze, audit.Unfreeze, agent, reason, "")
 }
 
-func (e *Engine) setFreeze(ctx context.Context, change audit.Type, agent, reason, value string) error {
+func (e Engine) setFreeze(ctx context.Context, need identity.Permission, change audit.Type, agent, reason, value string) error {
 	if err := call.CheckAgent(agent); err != nil {
 		return refusal.BadInput(err)
 	}
 	name := strings.ToLower(agent)
-	return e.write(ctx, func(b *batch) error {
+	return e.log.Write(ctx, need, func(b *access.Batch) error {
 		if value == "" && b.Control()[kindFreeze][name] == "" {
-			if frozen(b.Control(), agent) {
+			if Frozen(b.Control(), agent) {
 				return refusal.New(intent.CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
 			}
 			return nil
@@ -52,15 +61,7 @@ func (e *Engine) setFreeze(ctx context.Context, change audit.Type, agent, reason
 		if err := b.Set(kindFreeze, name, value); err != nil {
 			return err
 		}
-		_, err := b.Append(audit.Record{Type: change, Agent: agent, Reasons: note(reason), By: e.by()}, nil)
+		_, err := b.Append(audit.Record{Type: change, Agent: agent, Reasons: call.Notes(reason), By: b.Who.Name}, nil)
 		return err
 	})
-}
-
-// note fits a person's words for the log, which keeps them for good.
-func note(text string) []string {
-	if text = strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd")); text == "" {
-		return nil
-	}
-	return []string{textio.Clip(call.Label(text), 2000)}
 }

@@ -6,33 +6,36 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
 // Report records, once, how the call that a record released has ended.
-func (e *Engine) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
+func (e Engine) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
 	return e.report(ctx, record, outcome, false)
 }
 
-// Conclude is Report for a call that was for a connector.
-func (e *Engine) Conclude(ctx context.Context, d Dispatch, outcome intent.Outcome) error {
-	return e.report(ctx, d.Record, outcome, true)
+// Conclude is Report for a call that was for a connector. It is the store's own word, so that a key
+// which was revoked meanwhile loses no outcome.
+func (e Engine) Conclude(ctx context.Context, d Dispatch, outcome intent.Outcome) error {
+	return e.On(e.log.As(identity.Operator())).report(ctx, d.Record, outcome, true)
 }
 
-func (e *Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool) error {
+func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool) error {
 	if outcome != intent.Succeeded && outcome != intent.Failed && outcome != intent.Unknown {
 		return refusal.New(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
 	}
 	if record <= 0 {
 		return refusal.New(intent.CodeBadInput, "record must be that of the decision which released the call")
 	}
-	return e.write(ctx, func(b *batch) error {
+	return e.log.Write(ctx, identity.Act, func(b *access.Batch) error {
 		r, err := ledger.Read(b.Store, record)
 		if err != nil {
 			return err
 		}
-		if r == nil || !e.sees(r.Agent) || r.Type != audit.Decision || r.Action != intent.Allow && r.Action != intent.Redact && r.Code != intent.CodeAskUser {
+		if r == nil || !b.Who.Sees(r.Agent) || !mayHaveRun(r.Record) {
 			return refusal.New(intent.CodeNotFound, "record %d is not the release of a call", record)
 		}
 		if r.Executed != executed {
@@ -43,9 +46,13 @@ func (e *Engine) report(ctx context.Context, record int64, outcome intent.Outcom
 		} else if earlier != "" {
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
-		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: e.by()}, nil)
+		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: b.Who.Name}, nil)
 		return err
 	})
+}
+
+func mayHaveRun(r audit.Record) bool {
+	return r.Type == audit.Decision && (r.Action == intent.Allow || r.Action == intent.Redact || r.Code == intent.CodeAskUser)
 }
 
 // outcomeOf returns "" if none has been reported.

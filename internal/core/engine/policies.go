@@ -2,106 +2,149 @@ package engine
 
 import (
 	"context"
-	"strings"
-	"time"
+	"math/big"
+	"slices"
 
-	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/budget"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
-// epochOf changes whenever a policy or a connector takes effect. It is "" until one has.
-func epochOf(c ledger.Control) string { return c[kindEpoch][""] }
+// KindEpoch is the entry of the control state that changes whenever a policy or a connector takes
+// effect. It is absent until one has.
+const KindEpoch = "epoch"
 
-// loadFiles gathers the policies of an engine that is not governed. A governed one starts with none.
-func (e *Engine) loadFiles() error {
-	c := e.config
-	items := c.Files
-	if c.Policy != nil {
-		items = []*policyset.Item{{Kind: intent.GuardPolicy, Name: c.Policy.Name, Version: c.Policy.Version, Hash: c.Policy.Digest, Guard: c.Policy}}
-		for _, it := range c.Files {
-			if it.Kind != intent.GuardPolicy {
-				items = append(items, it)
-			}
-		}
-	}
-	set, err := policyset.New(items, e.Limits())
-	e.policies.Store(set)
-	return err
-}
+func epochOf(c ledger.Control) string { return c[KindEpoch][""] }
 
 // inEffect returns the policies that the sealed control state puts in effect. What is cached is
 // the compiling of content that had the sealed hash; which content counts is looked up each time.
-func (e *Engine) inEffect(tx *store.Tx, c ledger.Control) (*policyset.Set, error) {
-	if cached := e.policies.Load(); !e.config.Governed || cached.Epoch == epochOf(c) {
+func (e Engine) inEffect(v access.View) (*policyset.Set, error) {
+	if cached := e.policies.Load(); !e.Governed() || cached.Epoch == epochOf(v.Control) {
 		return cached, nil
 	}
-	items, err := e.approved(tx, c)
+	items, err := e.config.Approved(v)
 	if err != nil {
 		return nil, err
 	}
-	set, err := policyset.New(items, e.Limits())
+	set, err := policyset.New(items, e.config.Limits)
 	if err != nil {
 		return nil, refusal.New(intent.CodeUnavailable, "%v", err)
 	}
-	set.Epoch = epochOf(c)
+	set.Epoch = epochOf(v.Control)
 	e.policies.Store(set)
 	return set, nil
 }
 
-// approved loads what is in effect. If some of that is damaged it returns the rest, with a refusal.
-func (e *Engine) approved(tx *store.Tx, c ledger.Control) (items []*policyset.Item, damage error) {
-	for _, ch := range effective(c) {
-		switch it, err := e.load(tx, ch); {
-		case err == nil:
-			items = append(items, it)
-		case refusal.Is(err):
-			damage = err
-		default:
+// A memo is what the decisions of one batch share, for as long as its policies stay the same.
+type memo struct {
+	batch   *access.Batch
+	set     *policyset.Set
+	budgets *budget.Book
+	// checked holds the changes whose records have been found intact.
+	checked map[string]bool
+}
+
+func (e Engine) memoOf(b *access.Batch) (*memo, error) {
+	set, err := e.inEffect(b.View())
+	if err != nil || e.memo.batch == b && e.memo.set.Epoch == set.Epoch {
+		return &e.memo, err
+	}
+	if e.memo.batch == b {
+		err = e.memo.budgets.Close() // The new policy may give a budget another window.
+	} else {
+		b.BeforeCommit(func() error { return e.memo.budgets.Close() })
+	}
+	e.memo = memo{b, set, budget.Open(b.Store, b.Now), map[string]bool{}}
+	return &e.memo, err
+}
+
+// approved lists those of the call's policies and connector that a change put in effect.
+func (j *judged) approved() []*policyset.Item {
+	items := []*policyset.Item{j.Guard, j.Connector}
+	for _, b := range j.Bindings {
+		items = append(items, b.Item)
+	}
+	return slices.DeleteFunc(items, func(it *policyset.Item) bool { return it == nil || it.Approval == 0 })
+}
+
+// changes lists the records that put them in effect.
+func (j *judged) changes() (records []int64) {
+	for _, it := range j.approved() {
+		if !slices.Contains(records, it.Approval) {
+			records = append(records, it.Approval)
+		}
+	}
+	return records
+}
+
+// checkPolicies checks the records that they rest on. Those in checked have been, in this transaction.
+func (j *judged) checkPolicies(tx *store.Tx, checked map[string]bool) error {
+	for _, it := range j.approved() {
+		if checked[it.Change] {
+			continue
+		}
+		if err := ledger.CheckRecords(tx, it.Rests, it.Name, it.Version); err != nil {
+			return err
+		}
+		checked[it.Change] = true
+	}
+	return nil
+}
+
+// InEffect describes the policies that bear on the principal, or on one action if it is named.
+func (e Engine) InEffect(ctx context.Context, action string) ([]intent.PolicyInfo, error) {
+	return access.Read(ctx, e.log, identity.ReadOwn, func(v access.View) ([]intent.PolicyInfo, error) {
+		set, err := e.inEffect(v)
+		if err != nil {
 			return nil, err
 		}
-	}
-	return items, damage
-}
-
-func (e *Engine) load(tx *store.Tx, ch change) (*policyset.Item, error) {
-	proposal, err := ch.proposal(tx)
-	if err != nil {
-		return nil, err
-	}
-	it, err := policyset.Read(ch.Name, strings.NewReader(proposal.Content), ch.Kind, e.Limits())
-	if err != nil {
-		return nil, refusal.New(intent.CodeUnavailable, "%s %s is in effect, and does not load in this process: %v", ch.Name, ch.Version, err)
-	}
-	it.Change, it.Approval, it.Rests = ch.ID, ch.AnswerRecord, ch.hashes()
-	return it, nil
-}
-
-// InEffect describes the policies that bear on the caller, or on one action if it is named.
-func (e *Engine) InEffect(ctx context.Context, action string) (all []intent.PolicyInfo, err error) {
-	err = e.view(ctx, func(tx *store.Tx, state *ledger.State, _ time.Time) error {
-		set, err := e.inEffect(tx, state.Control)
-		if err == nil {
-			all = set.Describe(e.scope(), action)
-		}
-		return err
+		return set.Describe(v.Who.Scope(), action), nil
 	})
-	return all, err
 }
 
-// NoteMismatches records that a checkout differs from what was approved, and has Snapshot say
-// so. It must be called before the engine is shared.
-func (e *Engine) NoteMismatches(ctx context.Context, mismatches []string) error {
-	r := audit.Record{Type: audit.Mismatch}
-	for _, text := range mismatches[:min(len(mismatches), 100)] {
-		r.Reasons = append(r.Reasons, note(text)...)
-	}
-	e.mismatches = r.Reasons
-	return e.write(ctx, func(b *batch) error {
-		_, err := b.Append(r, nil)
-		return err
+// A Standing is how an agent stands now.
+type Standing struct {
+	Name   string
+	Frozen bool
+	// Policy is the guard policy that covers it, or nil.
+	Policy  *guard.Policy
+	Budgets []Spending
+}
+
+// A Spending is what has been used of a budget in its window.
+type Spending struct {
+	*guard.Budget
+	Used *big.Rat
+}
+
+// Standings returns one for each agent.
+func (e Engine) Standings(ctx context.Context, agents []string) ([]Standing, error) {
+	return access.Read(ctx, e.log, identity.Read, func(v access.View) (all []Standing, _ error) {
+		set, err := e.inEffect(v)
+		if err != nil {
+			return nil, err
+		}
+		book := budget.Open(v.Store, v.Now)
+		for _, name := range agents {
+			s := Standing{Name: name, Frozen: Frozen(v.Control, name)}
+			if it := set.For(name); it.Kind != "" && it.Guard.Agent.Match(name) {
+				s.Policy = it.Guard
+			}
+			for i := 0; s.Policy != nil && i < len(s.Policy.Budgets); i++ {
+				used, err := book.Used(name, &s.Policy.Budgets[i])
+				if err != nil {
+					return nil, err
+				}
+				s.Budgets = append(s.Budgets, Spending{&s.Policy.Budgets[i], used})
+			}
+			all = append(all, s)
+		}
+		return all, nil
 	})
 }

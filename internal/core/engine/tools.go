@@ -11,9 +11,11 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
@@ -40,7 +42,7 @@ func pinsOf(c ledger.Control, agent string) map[string]pin {
 	return pins
 }
 
-func savePins(b *batch, agent string, pins map[string]pin) error {
+func savePins(b *access.Batch, agent string, pins map[string]pin) error {
 	text, err := json.Marshal(pins, json.Deterministic(true))
 	if err != nil {
 		return err
@@ -54,12 +56,12 @@ func pinName(agent, source, tool string) string {
 
 // Offer takes note of the tools that a source lists, and says which of them to keep from the
 // model, and which are held for having changed.
-func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offered, _ error) {
+func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offered, _ error) {
 	agent := e.agent(offer.Agent)
 	tools, listed := make([]jsonv.Value, len(offer.Tools)), map[string]bool{}
 	for i, text := range offer.Tools {
 		var err error
-		if tools[i], err = call.ParseJSON(text, e.Limits().Depth); err == nil {
+		if tools[i], err = call.ParseJSON(text, e.config.Limits.Depth); err == nil {
 			err = call.CheckTool(tools[i].Get("name").Text)
 		}
 		if err != nil {
@@ -75,13 +77,13 @@ func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offer
 	if offer.Source == "" || call.CheckAgent(agent) != nil {
 		return answer, refusal.New(intent.CodeBadInput, "source is required, and agent must be a name")
 	}
-	err := e.write(ctx, func(b *batch) error {
-		set, err := e.inEffect(b.Store, b.Control())
-		if err != nil {
-			return err
+	return access.Write(ctx, e.log, identity.Act, func(b *access.Batch) (call.Offered, error) {
+		set, err := e.inEffect(b.View())
+		if err == nil {
+			err = pinAll(b, agent, offer.Source, tools)
 		}
-		if err := pinAll(b, agent, offer.Source, tools); err != nil {
-			return err
+		if err != nil {
+			return answer, err
 		}
 		for _, tool := range tools {
 			if name := tool.Get("name").Text; !set.MayRun(agent, name) {
@@ -90,12 +92,11 @@ func (e *Engine) Offer(ctx context.Context, offer wire.Offer) (answer wire.Offer
 				answer.Changed = append(answer.Changed, name)
 			}
 		}
-		return nil
+		return answer, nil
 	})
-	return answer, err
 }
 
-func pinAll(b *batch, agent, source string, tools []jsonv.Value) error {
+func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 	pins, fresh := pinsOf(b.Control(), agent), 0
 	for _, tool := range tools {
 		if _, known := pins[pinName(agent, source, tool.Get("name").Text)]; !known {
@@ -122,7 +123,8 @@ func pinAll(b *batch, agent, source string, tools []jsonv.Value) error {
 			return err
 		}
 		changed := fmt.Sprint(seq, " ", b.Last())
-		if p.Latest = digest; digest == p.Accepted { // It has changed back.
+		p.Latest = digest
+		if digest == p.Accepted { // It has changed back.
 			p.Latest, changed = "", ""
 		}
 		pins[id] = p
@@ -141,45 +143,33 @@ func pinAll(b *batch, agent, source string, tools []jsonv.Value) error {
 	return savePins(b, agent, pins)
 }
 
-func (r *ruling) pinName() string {
-	return pinName(r.call.Agent, r.call.Host.Get("source").Text, r.call.Tool)
-}
+func pinOf(c *call.Call) string { return pinName(c.Agent, c.Host.Get("source").Text, c.Tool) }
 
-// checkPin holds a call to a tool that has changed. The new definition becomes part of what the
-// approver sees and signs, so approving the call accepts that definition and no later one.
-func checkPin(b *batch, r *ruling) error {
-	if r.call.Host.Get("source").Text == "" || r.Action == intent.Block || r.Observed {
-		return nil
+func (f *facts) Redefined(j *decide.Judged) (none jsonv.Value, _ error) {
+	if j.Host.Get("source").Text == "" {
+		return none, nil
 	}
 	var seq int64
 	var hash string
-	if n, _ := fmt.Sscan(b.Control()[kindChanged][r.pinName()], &seq, &hash); n == 0 {
-		return nil
+	if n, _ := fmt.Sscan(f.batch.Control()[kindChanged][pinOf(j.Call)], &seq, &hash); n == 0 {
+		return none, nil
 	}
-	entry, err := ledger.Read(b.Store, seq)
+	entry, err := ledger.Read(f.batch.Store, seq)
 	if err != nil {
-		return err
+		return none, err
 	}
 	if entry == nil || entry.Leaf().String() != hash {
-		r.BlockAlways(intent.CodeUnavailable, fmt.Sprintf("record %d was changed outside Bridle; run `bridle audit verify`", seq))
-		return nil
+		return none, refusal.New(intent.CodeUnavailable, "record %d was changed outside Bridle; run `bridle audit verify`", seq)
 	}
-	definition := jsonv.Own([]byte(entry.Content))
-	r.shown, r.accepts = r.shown.With("newDefinition", definition), true
-	r.Await(intent.CodeToolChanged, intent.Requirement{Quorum: 1})
-	r.Note("", "the description or schema of "+r.call.Tool+" has changed; approving this call accepts the new one")
-	return nil
+	return jsonv.Own([]byte(entry.Content)), nil
 }
 
-// acceptPin comes with the release of a call that checkPin held.
-func acceptPin(b *batch, r *ruling) error {
-	if !r.accepts {
-		return nil
-	}
-	pins, id := pinsOf(b.Control(), r.call.Agent), r.pinName()
+// acceptTool makes the latest definition of a call's tool the accepted one.
+func acceptTool(b *access.Batch, c *call.Call) error {
+	pins, id := pinsOf(b.Control(), c.Agent), pinOf(c)
 	pins[id] = pin{Accepted: pins[id].Latest}
 	if err := b.Set(kindChanged, id, ""); err != nil {
 		return err
 	}
-	return savePins(b, r.call.Agent, pins)
+	return savePins(b, c.Agent, pins)
 }

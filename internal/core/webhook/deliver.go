@@ -33,6 +33,7 @@ type Config struct {
 
 // A Hook delivers one webhook's notices. Replicas with the same URL share the work.
 type Hook struct {
+	db     *store.DB // from Subscribe
 	config Config
 	id     string
 	host   string // all of the URL that is logged, since the rest may be a secret
@@ -66,13 +67,18 @@ func New(c Config) (*Hook, error) {
 
 // Subscribe has notices queued for h, by every process on the store.
 func (h *Hook) Subscribe(ctx context.Context, db *store.DB) error {
-	return db.Write(ctx, func(tx *store.Tx) error {
+	h.db = db
+	return h.subscribe(ctx)
+}
+
+func (h *Hook) subscribe(ctx context.Context) error {
+	return h.db.Write(ctx, func(tx *store.Tx) error {
 		return tx.Subscribe(h.id, tx.Now.UnixMicro(), tx.Now.Add(-patience).UnixMicro())
 	})
 }
 
 // Run delivers notices until ctx ends, and tells tried of each attempt's result.
-func (h *Hook) Run(ctx context.Context, db *store.DB, log *slog.Logger, tried func(delivered bool)) {
+func (h *Hook) Run(ctx context.Context, log *slog.Logger, tried func(delivered bool)) {
 	poll, renew := time.NewTicker(250*time.Millisecond), time.NewTicker(time.Hour)
 	defer poll.Stop()
 	defer renew.Stop()
@@ -83,10 +89,10 @@ func (h *Hook) Run(ctx context.Context, db *store.DB, log *slog.Logger, tried fu
 		case <-ctx.Done():
 			return
 		case <-renew.C:
-			_ = h.Subscribe(steady, db)
+			_ = h.subscribe(steady)
 		case <-poll.C:
-			for n := h.claim(steady, db); n != nil; n = h.claim(steady, db) {
-				err := h.deliver(ctx, db, n)
+			for n := h.claim(steady); n != nil; n = h.claim(steady) {
+				err := h.deliver(ctx, n)
 				if tried(err == nil); err != nil {
 					log.Warn("webhook not delivered", "host", h.host, "record", n.Record, "attempt", n.Attempts, "error", err)
 					break
@@ -97,14 +103,14 @@ func (h *Hook) Run(ctx context.Context, db *store.DB, log *slog.Logger, tried fu
 }
 
 // claim leases the next notice that is due. It looks first without the lock, which decisions need.
-func (h *Hook) claim(ctx context.Context, db *store.DB) (n *store.Notice) {
-	if db.Read(ctx, func(tx *store.Tx) (err error) {
+func (h *Hook) claim(ctx context.Context) (n *store.Notice) {
+	if h.db.Read(ctx, func(tx *store.Tx) (err error) {
 		n, err = tx.DueNotice(h.id, time.Now().UnixMicro())
 		return err
 	}) != nil || n == nil {
 		return nil
 	}
-	if db.Write(ctx, func(tx *store.Tx) (err error) {
+	if h.db.Write(ctx, func(tx *store.Tx) (err error) {
 		if n, err = tx.DueNotice(h.id, tx.Now.UnixMicro()); n == nil {
 			return err
 		}
@@ -117,13 +123,13 @@ func (h *Hook) claim(ctx context.Context, db *store.DB) (n *store.Notice) {
 }
 
 // deliver sends n, and drops it or sets when to try again: in a second, doubling up to an hour.
-func (h *Hook) deliver(ctx context.Context, db *store.DB, n *store.Notice) error {
+func (h *Hook) deliver(ctx context.Context, n *store.Notice) error {
 	var content notice
 	failed := json.Unmarshal([]byte(n.Body), &content)
 	if failed == nil {
 		failed = h.send(ctx, content, []byte(n.Body))
 	}
-	return errors.Join(failed, db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+	return errors.Join(failed, h.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		if failed == nil || tx.Now.Sub(content.Timestamp) > patience {
 			return tx.DropNotice(h.id, n.Record)
 		}

@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/base/project"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/gate/local"
-	"github.com/bridle/bridle/internal/gate/project"
 	"github.com/bridle/bridle/internal/rules/policyset"
 )
 
@@ -29,8 +29,8 @@ func checkWait(wait time.Duration) error {
 }
 
 // load reads the policies. It warns of nothing, since a host reads what its hook prints.
-func (f *adapterFlags) load(a *app) (c engine.Config, err error) {
-	c = engine.Config{Agent: f.Agent, Data: a.Data, Database: a.Database, KeyFile: a.KeyFile, Limits: a.limits()}
+func (f *adapterFlags) load(a *app) (c core.Config, err error) {
+	c = core.Config{Agent: f.Agent}
 	switch {
 	case a.Server != "" && (f.Policy != "" || f.Policies != ""):
 		// The server may have been named by a variable, which the agent's project can set.

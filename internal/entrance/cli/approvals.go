@@ -7,9 +7,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
@@ -26,42 +25,38 @@ type approvalsListCmd struct {
 	Status string `enum:"pending,approved,rejected,spent,expired,all" default:"pending" help:"One of ${enum}."`
 }
 
-func (c *approvalsListCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		rows := [][]string{{"ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES"}}
-		for r, err := range b.Approvals(a.ctx, intent.ApprovalStatus(strings.TrimPrefix(c.Status, "all")), 0) {
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				printJSON(a.printer, r)
-			} else {
-				rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339)})
-			}
+func (c *approvalsListCmd) Run(a *app, b reader) error {
+	rows := [][]string{{"ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES"}}
+	for r, err := range b.Approvals(a.ctx, intent.ApprovalStatus(strings.TrimPrefix(c.Status, "all")), 0) {
+		if err != nil {
+			return err
 		}
 		if a.JSON {
-			return nil
+			printJSON(a.printer, r)
+		} else {
+			rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339)})
 		}
-		return a.columns(rows, "request", b.Store())
-	})
+	}
+	if a.JSON {
+		return nil
+	}
+	return a.columns(rows, "request", b.Store())
 }
 
 type approvalsShowCmd struct {
 	ID string `arg:"" help:"The request's id."`
 }
 
-func (c *approvalsShowCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		r, err := b.Approval(a.ctx, c.ID)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, r)
-			return nil
-		}
-		return a.request(r)
-	})
+func (c *approvalsShowCmd) Run(a *app, b reader) error {
+	r, err := b.Approval(a.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, r)
+		return nil
+	}
+	return a.request(r)
 }
 
 func (p *printer) request(r intent.Approval) error {
@@ -106,7 +101,7 @@ type (
 )
 
 func (c *approveCmd) Run(a *app) error {
-	config := engine.Config{Access: engine.Write}
+	config := core.Config{Access: core.Write}
 	if c.Correction == "" {
 		return c.Flags.answer(a, config, intent.Approve, jsonv.Value{})
 	}
@@ -126,44 +121,46 @@ func (c *approveCmd) Run(a *app) error {
 }
 
 func (c *rejectCmd) Run(a *app) error {
-	return c.Flags.answer(a, engine.Config{Access: engine.Write}, intent.Reject, jsonv.Value{})
+	return c.Flags.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
 }
 
-func (c *answerCmd) answer(a *app, config engine.Config, verdict intent.Verdict, correction jsonv.Value) error {
-	return a.with(config, func(b backend.Backend) error {
-		r, err := b.Approval(a.ctx, c.ID)
-		if err != nil {
+func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, correction jsonv.Value) error {
+	b, err := a.open(config)
+	if err != nil {
+		return err
+	}
+	r, err := b.Approval(a.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if r.Status != intent.Pending && r.Status != intent.Approved {
+		return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
+	}
+	// The digest is made from the very bytes that are shown.
+	show := func(p *printer) error {
+		if err := p.request(r); err != nil || correction.Kind == jsonv.Missing {
 			return err
 		}
-		if r.Status != intent.Pending && r.Status != intent.Approved {
-			return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
-		}
-		// The digest is made from the very bytes that are shown.
-		show := func(p *printer) error {
-			if err := p.request(r); err != nil || correction.Kind == jsonv.Missing {
-				return err
-			}
-			p.line("Correction")
-			return p.indented(correction.Literal())
-		}
-		signed, err := c.sign(a, approval.Namespace, show, func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason, correction) })
-		signed.Correction = correction.Literal()
-		if err != nil {
-			return err
-		}
-		if r, err = b.Answer(a.ctx, c.ID, verdict, signed); err != nil {
-			return err
-		}
-		switch {
-		case a.JSON:
-			printJSON(a.printer, r)
-		case r.Run != "":
-			a.line("Signed. `bridle result %s` gives the run.", r.Run)
-		case r.Status == intent.Pending:
-			a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, guard.Approvers(r.Requires))
-		default:
-			a.line("Signed. Request %s is %s.", r.ID, r.Status)
-		}
-		return nil
-	})
+		p.line("Correction")
+		return p.indented(correction.Literal())
+	}
+	signed, err := c.sign(a, approval.Namespace, show, func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason, correction) })
+	signed.Correction = correction.Literal()
+	if err != nil {
+		return err
+	}
+	if r, err = b.Answer(a.ctx, c.ID, verdict, signed); err != nil {
+		return err
+	}
+	switch {
+	case a.JSON:
+		printJSON(a.printer, r)
+	case r.Run != "":
+		a.line("Signed. `bridle result %s` gives the run.", r.Run)
+	case r.Status == intent.Pending:
+		a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, guard.Approvers(r.Requires))
+	default:
+		a.line("Signed. Request %s is %s.", r.ID, r.Status)
+	}
+	return nil
 }

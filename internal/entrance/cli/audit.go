@@ -5,11 +5,10 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/gate/wire"
-	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/proof/tree"
 )
 
 type auditCmd struct {
@@ -44,95 +43,87 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 
 type exportCmd struct{}
 
-func (*exportCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error { return b.Export(a.ctx, a.out) })
-}
+func (*exportCmd) Run(a *app, b reader) error { return b.Export(a.ctx, a.out) }
 
 type keyCmd struct{}
 
-func (*keyCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		named, err := b.PublicKey(a.ctx)
-		switch {
-		case err != nil:
-			return err
-		case a.JSON:
-			printJSON(a.printer, map[string]string{"key": named})
-		default:
-			a.line("%s", named)
-		}
-		return nil
-	})
+func (*keyCmd) Run(a *app, b reader) error {
+	named, err := b.PublicKey(a.ctx)
+	switch {
+	case err != nil:
+		return err
+	case a.JSON:
+		printJSON(a.printer, map[string]string{"key": named})
+	default:
+		a.line("%s", named)
+	}
+	return nil
 }
 
 type checkpointCmd struct{}
 
-func (*checkpointCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		s, err := b.Snapshot(a.ctx)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			return ledger.WriteCheckpoint(a.out, s.Checkpoint)
-		}
-		a.text(s.Checkpoint)
-		return nil
-	})
+func (*checkpointCmd) Run(a *app, b reader) error {
+	s, err := b.Snapshot(a.ctx)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		return tree.WriteCheckpoint(a.out, s.Checkpoint)
+	}
+	a.text(s.Checkpoint)
+	return nil
 }
 
 type pruneCmd struct {
 	Before moment `required:"" placeholder:"TIME" help:"Erase the calls older than this date, time or age, such as 30d."`
 }
 
-func (c *pruneCmd) Run(a *app) error {
-	return a.writing(func(b backend.Backend) error {
-		erased, err := b.Prune(a.ctx, c.Before.Time)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, map[string]int64{"erased": erased})
-		} else {
-			a.line("Erased %s from %s", words.Count(erased, "call"), b.Store())
-		}
-		return nil
-	})
+func (c *pruneCmd) Run(a *app, b writer) error {
+	erased, err := b.Prune(a.ctx, c.Before.Time)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]int64{"erased": erased})
+	} else {
+		a.line("Erased %s from %s", words.Count(erased, "call"), b.Store())
+	}
+	return nil
 }
 
 type restoredCmd struct {
 	Reason string `help:"What was restored and why, for the log."`
 }
 
-func (c *restoredCmd) Run(a *app) error {
-	return a.writing(func(b backend.Backend) error {
-		voided, err := b.Restored(a.ctx, c.Reason)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, map[string]int64{"voided": voided})
-		} else {
-			a.line("Voided %s in %s", words.Count(voided, "open request"), b.Store())
-		}
-		return nil
-	})
+func (c *restoredCmd) Run(a *app, b writer) error {
+	voided, err := b.Restored(a.ctx, c.Reason)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]int64{"voided": voided})
+	} else {
+		a.line("Voided %s in %s", words.Count(voided, "open request"), b.Store())
+	}
+	return nil
 }
 
 type rotateCmd struct{}
 
 func (*rotateCmd) Run(a *app) error {
-	return a.onStore(engine.Config{Access: engine.Write}, func(e *engine.Engine) error {
-		key, err := e.Rotate(a.ctx)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, wire.Key{Key: key})
-			return nil
-		}
-		a.notef("The log in %s is now signed with the key file's last line. Every process needs that line, and no other. Its public key is:", e.Store())
-		a.line("%s", key)
+	e, err := a.openStore(core.Config{Access: core.Write})
+	if err != nil {
+		return err
+	}
+	key, err := e.Rotate(a.ctx)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, wire.Key{Key: key})
 		return nil
-	})
+	}
+	a.notef("The log in %s is now signed with the key file's last line. Every process needs that line, and no other. Its public key is:", e.Store())
+	a.line("%s", key)
+	return nil
 }

@@ -9,12 +9,11 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
-	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 type proposeCmd struct {
@@ -52,28 +51,30 @@ func (c *proposeCmd) Run(a *app) error {
 	} else if err != nil {
 		return err
 	}
-	return a.writing(func(b backend.Backend) error {
-		// On a store the API key still says who proposes, since the approver must be another.
-		if e, local := b.(*engine.Engine); local {
-			if b, err = e.As(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), true); err != nil {
-				return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
-			}
+	b, err := a.writer()
+	if err != nil {
+		return err
+	}
+	// On a store the API key still says who proposes, since the approver must be another.
+	if b.local != nil {
+		if b.changeDesk, err = b.local.WithKey(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), identity.Propose); err != nil {
+			return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
 		}
-		change, err := b.Propose(a.ctx, proposal)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, withPendingID(change))
-			return nil
-		}
-		if change.Evidence != nil {
-			a.line("Evidence: %s", words.Evidence(change.Evidence))
-		}
-		a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
-		a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
+	}
+	change, err := b.Propose(a.ctx, proposal)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, withPendingID(change))
 		return nil
-	})
+	}
+	if change.Evidence != nil {
+		a.line("Evidence: %s", words.Evidence(change.Evidence))
+	}
+	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
+	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
+	return nil
 }
 
 type pendingCmd struct {
@@ -81,35 +82,33 @@ type pendingCmd struct {
 	All bool   `help:"List answered changes too."`
 }
 
-func (c *pendingCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		if c.ID != "" {
-			change, err := b.Change(a.ctx, c.ID)
-			if err == nil && a.JSON {
-				printJSON(a.printer, withPendingID(change))
-			} else if err == nil {
-				err = a.change(change, a.argumentsIn(b))
-			}
+func (c *pendingCmd) Run(a *app, b reader) error {
+	if c.ID != "" {
+		change, err := b.Change(a.ctx, c.ID)
+		if err == nil && a.JSON {
+			printJSON(a.printer, withPendingID(change))
+		} else if err == nil {
+			err = a.change(change, a.argumentsIn(b.site))
+		}
+		return err
+	}
+	status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON"}}
+	if c.All {
+		status = ""
+	}
+	for change, err := range b.Changes(a.ctx, status, 0) {
+		if err != nil {
 			return err
 		}
-		status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON"}}
-		if c.All {
-			status = ""
-		}
-		for change, err := range b.Changes(a.ctx, status, 0) {
-			if err != nil {
-				return err
-			}
-			if a.JSON {
-				printJSON(a.printer, withPendingID(change))
-			}
-			rows = append(rows, []string{change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, words.Evidence(change.Evidence), change.Reason})
-		}
 		if a.JSON {
-			return nil
+			printJSON(a.printer, withPendingID(change))
 		}
-		return a.columns(rows, "change", b.Store())
-	})
+		rows = append(rows, []string{change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, words.Evidence(change.Evidence), change.Reason})
+	}
+	if a.JSON {
+		return nil
+	}
+	return a.columns(rows, "change", b.Store())
 }
 
 func withPendingID(c intent.Change) wire.PolicyChange {
@@ -147,61 +146,61 @@ func (c *approveChangeCmd) Run(a *app) error { return c.Flags.answerChange(a, in
 func (c *rejectChangeCmd) Run(a *app) error  { return c.Flags.answerChange(a, intent.Reject) }
 
 func (c *answerCmd) answerChange(a *app, verdict intent.Verdict) error {
-	return a.writing(func(b backend.Backend) error {
-		change, err := b.Change(a.ctx, c.ID)
-		if err != nil {
-			return err
-		}
-		if change.Status != intent.ChangePending {
-			return &intent.Error{Code: intent.CodeConflict, Message: "change " + change.ID + " is already " + string(change.Status)}
-		}
-		signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(b)) },
-			func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
-		if err != nil {
-			return err
-		}
-		if change, err = b.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, withPendingID(change))
-		} else {
-			a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
-		}
-		return nil
-	})
+	b, err := a.writer()
+	if err != nil {
+		return err
+	}
+	change, err := b.Change(a.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if change.Status != intent.ChangePending {
+		return &intent.Error{Code: intent.CodeConflict, Message: "change " + change.ID + " is already " + string(change.Status)}
+	}
+	signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(b.site)) },
+		func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
+	if err != nil {
+		return err
+	}
+	if change, err = b.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, withPendingID(change))
+	} else {
+		a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
+	}
+	return nil
 }
 
 type policyVerifyCmd struct {
 	Dir string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
 }
 
-func (c *policyVerifyCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		files, mismatches, err := a.compare(b, c.Dir)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, struct {
-				OK         bool     `json:"ok"`
-				Mismatches []string `json:"mismatches"`
-			}{mismatches == nil, mismatches})
-		} else if mismatches == nil {
-			a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, b.Store())
-		}
-		for i := 0; i < len(mismatches) && !a.JSON; i++ {
-			a.line("%s", mismatches[i])
-		}
-		if mismatches != nil {
-			return exitFailed
-		}
-		return nil
-	})
+func (c *policyVerifyCmd) Run(a *app, b reader) error {
+	files, mismatches, err := a.compare(b.site, c.Dir)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, struct {
+			OK         bool     `json:"ok"`
+			Mismatches []string `json:"mismatches"`
+		}{mismatches == nil, mismatches})
+	} else if mismatches == nil {
+		a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, b.Store())
+	}
+	for i := 0; i < len(mismatches) && !a.JSON; i++ {
+		a.line("%s", mismatches[i])
+	}
+	if mismatches != nil {
+		return exitFailed
+	}
+	return nil
 }
 
 // compare says how a folder differs from what was approved. A file that does not load differs.
-func (a *app) compare(b backend.Backend, dir string) (files int, mismatches []string, _ error) {
+func (a *app) compare(b site, dir string) (files int, mismatches []string, _ error) {
 	items, err := policyset.ReadFolder(dir, a.limits())
 	problems, faulty := errors.AsType[doc.Problems](err)
 	if err != nil && !faulty {

@@ -11,15 +11,16 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/editor"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
@@ -69,6 +70,8 @@ type app struct {
 	Globals
 	*printer
 	ctx context.Context
+	// opened is the store to close at the end. A hook opens it on another goroutine.
+	opened atomic.Pointer[core.Core]
 }
 
 // An exit is a status that has been explained already.
@@ -132,7 +135,10 @@ func Main(args []string) int {
 		// The largest input is up to 64 times its size when parsed, and garbage would double that.
 		debug.SetMemoryLimit(80 * int64(max(a.limits().Bytes, intent.Limits{}.OrDefault().Bytes)))
 	}
-	err = command.Run(a)
+	err = cmp.Or(command.BindToProvider(a.reader), command.BindToProvider(a.writer), command.Run(a))
+	if opened := a.opened.Load(); opened != nil {
+		err = cmp.Or(err, opened.Close())
+	}
 	if failed := a.flush(); failed != nil {
 		err = failed
 	}
@@ -153,7 +159,7 @@ func report(err error) int {
 		return int(exitUnusable)
 	}
 	fmt.Fprintln(os.Stderr, "bridle:", textio.Visible(strings.ReplaceAll(err.Error(), "\n", "; ")))
-	if refusal, ok := errors.AsType[*intent.Error](err); ok && slices.Contains(refusals, refusal.Code) {
+	if slices.Contains(refusals, refusal.Code(err)) {
 		return int(exitFailed)
 	}
 	return int(exitUnusable)
@@ -163,34 +169,6 @@ func (a *app) limits() intent.Limits {
 	return intent.Limits{
 		Bytes: int(a.MaxBytes), Depth: int(a.MaxDepth), ExprLength: int(a.MaxExprLength), ExprCost: int(a.MaxExprCost),
 	}.OrDefault()
-}
-
-// with runs fn on the store or the server that the flags name.
-func (a *app) with(c engine.Config, fn func(backend.Backend) error) error {
-	c.Data, c.Database, c.KeyFile = a.Data, a.Database, a.KeyFile
-	c.Limits = a.limits()
-	b, err := backend.Open(a.ctx, c, a.Server, os.Getenv("BRIDLE_API_KEY"))
-	if err != nil {
-		return err
-	}
-	return cmp.Or(fn(b), b.Close())
-}
-
-// onStore is with for what cannot be done through a server.
-func (a *app) onStore(c engine.Config, fn func(*engine.Engine) error) error {
-	if a.Server != "" && a.Data == "" && a.Database == "" {
-		return errors.New("this command works on a store, not through a server; give --data or --database")
-	}
-	a.Server = ""
-	return a.with(c, func(b backend.Backend) error { return fn(b.(*engine.Engine)) })
-}
-
-func (a *app) reading(fn func(backend.Backend) error) error {
-	return a.with(engine.Config{Access: engine.Read}, fn)
-}
-
-func (a *app) writing(fn func(backend.Backend) error) error {
-	return a.with(engine.Config{Access: engine.Write}, fn)
 }
 
 func isStdin(path string) bool { return path == "" || path == "-" }

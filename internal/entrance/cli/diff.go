@@ -11,13 +11,12 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/evidence/policydiff"
 	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/evidence/widen"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
 )
@@ -46,16 +45,16 @@ func (c *diffCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	var config engine.Config
+	var config core.Config
 	if err := a.loadFiles(&config, "", c.Policies); err != nil {
 		return err
 	}
 	versions.Others = config.Files
 	result := diffResult{Diff: policydiff.Edits(versions.Old.Content, versions.New.Content)}
 	if c.Calls+a.Data+a.Database+a.Server != "" {
-		err = c.Past.read(a, versions.New.Action != nil, func(source history.Source, name string, b backend.Backend) (err error) {
+		err = c.Past.read(a, versions.New.Action != nil, func(source history.Source, name string, b *site) (err error) {
 			if b != nil && c.Policies == "" {
-				if versions.Others, err = a.inEffect(b); err != nil {
+				if versions.Others, err = a.inEffect(*b); err != nil {
 					return err
 				}
 			}
@@ -63,7 +62,7 @@ func (c *diffCmd) Run(a *app) error {
 				source = fromHere(source, func(*call.Call) bool { return true }, versions.New.Guard, versions.Old.Guard)
 			}
 			result.Replay, result.source = new(intent.Replay), name
-			result.Flips, *result.Replay, err = staged(versions).Replay(a.ctx, source)
+			result.Flips, *result.Replay, err = replay.Run(staged(versions), source)
 			return cmp.Or(err, c.noteUnjudged(a, *result.Replay, name))
 		})
 	} else if c.List || !c.Since.IsZero() {
@@ -72,7 +71,7 @@ func (c *diffCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	answer := widen.Compare(versions.Old, versions.New, versions.Others, engine.Player(a.ctx, staged(versions).Others))
+	answer := widen.Compare(versions.Old, versions.New, versions.Others, replay.Player(a.ctx, staged(versions).Others))
 	result.Widens, result.Why, result.Example = answer.Widens, answer.Why, answer.Example.Literal()
 	if c.show(a, result); result.Widens != widen.No {
 		return exitFailed
@@ -81,8 +80,8 @@ func (c *diffCmd) Run(a *app) error {
 }
 
 // read reports the faults of both files at once.
-func (c *diffCmd) read(a *app) (engine.Comparison, error) {
-	v := engine.Comparison{Agent: c.Agent, Limits: a.limits(), WithArgs: true}
+func (c *diffCmd) read(a *app) (replay.Config, error) {
+	v := replay.Config{Agent: c.Agent, Limits: a.limits(), WithArgs: true}
 	if isStdin(c.Old) && isStdin(c.New) || c.Calls == "-" && (isStdin(c.Old) || isStdin(c.New)) {
 		return v, errors.New("just one file can be standard input")
 	}
@@ -130,7 +129,7 @@ func (c *diffCmd) noteUnjudged(a *app, r intent.Replay, source string) error {
 }
 
 // staged keeps the others that work with the two versions, and none that would decide in their place.
-func staged(v engine.Comparison) engine.Comparison {
+func staged(v replay.Config) replay.Config {
 	v.Others = slices.DeleteFunc(slices.Clone(v.Others), func(it *policyset.Item) bool {
 		return it.Kind == v.New.Kind && (it.Guard != nil || it.Name == v.New.Name)
 	})
@@ -140,7 +139,7 @@ func staged(v engine.Comparison) engine.Comparison {
 	return v
 }
 
-func (a *app) inEffect(b backend.Backend) (items []*policyset.Item, _ error) {
+func (a *app) inEffect(b site) (items []*policyset.Item, _ error) {
 	for change, err := range b.Changes(a.ctx, intent.ChangeApproved, 0) {
 		if err != nil {
 			return nil, err

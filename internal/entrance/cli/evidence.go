@@ -13,15 +13,13 @@ import (
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/evidence/widen"
-	"github.com/bridle/bridle/internal/gate/backend"
 )
 
 // argumentsIn looks up a recorded call's arguments, which evidence does not hold. They may be gone.
-func (a *app) argumentsIn(b backend.Backend) func(record int64) []byte {
+func (a *app) argumentsIn(b site) func(record int64) []byte {
 	return func(record int64) []byte {
-		r, _ := b.Record(a.ctx, record)
-		stored := jsonv.Own(r.Call)
-		return stored.Get("intent").Get("args").Literal()
+		_, stored, _ := b.Record(a.ctx, record)
+		return jsonv.Own(stored).Get("intent").Get("args").Literal()
 	}
 }
 

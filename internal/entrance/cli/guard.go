@@ -10,11 +10,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/promise"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
-	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 type guardCmd struct {
@@ -34,14 +36,6 @@ const (
 	lineOverhead = 4 << 10
 )
 
-// A pending line has been submitted and awaits its answer.
-type pending struct {
-	number int
-	tool   string
-	weight int64
-	promise
-}
-
 func (c *guardCmd) Run(a *app) error {
 	config, err := c.config(a)
 	if err != nil {
@@ -52,19 +46,17 @@ func (c *guardCmd) Run(a *app) error {
 		return err
 	}
 	defer in.Close()
-	return a.with(config, func(b backend.Backend) error {
-		here := local.NewCaller(config.Policy)
-		if e, ok := b.(*engine.Engine); ok {
-			return c.stream(a, toEngine(e, c.Wait).from(here), b.Store(), in)
-		}
-		return c.stream(a, toServer(b.(*remote.Client)).from(here), b.Store(), in)
-	})
+	b, err := a.open(config)
+	if err != nil {
+		return err
+	}
+	return c.stream(a, gate.Gate{Judge: b.Judge, Caller: local.NewCaller(config.Policy.Files), Wait: c.Wait}, in)
 }
 
-func (c *guardCmd) config(a *app) (config engine.Config, err error) {
-	config = engine.Config{Agent: c.Agent, Wait: c.Wait}
+func (c *guardCmd) config(a *app) (config core.Config, err error) {
+	config = core.Config{Agent: c.Agent}
 	if c.DryRun {
-		config.Access, a.Server = engine.DryRun, ""
+		config.Access, a.Server = core.DryRun, ""
 	}
 	switch {
 	case a.Server != "" && c.Policy != "":
@@ -80,14 +72,14 @@ func (c *guardCmd) config(a *app) (config engine.Config, err error) {
 	return config, err
 }
 
-func (c *guardCmd) stream(a *app, submit submitter, store string, in io.Reader) error {
+func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 	ctx, stop := context.WithCancel(a.ctx)
 	defer stop()
 	lines, room := make(chan pending, inFlight/lineOverhead), semaphore.NewWeighted(inFlight)
 	var readErr error
 	go func() {
 		defer close(lines)
-		readErr = submitLines(ctx, submit, in, a.limits(), room, lines)
+		readErr = submitLines(ctx, g, in, a.limits(), room, lines)
 	}()
 
 	t := table{app: a, counts: map[intent.Action]int64{}}
@@ -100,13 +92,13 @@ func (c *guardCmd) stream(a *app, submit submitter, store string, in io.Reader) 
 		if !ok {
 			break
 		}
-		if !line.ready() && a.flush() != nil {
+		if !line.Ready() && a.flush() != nil {
 			return a.flush()
 		}
 		t.add(line)
 		room.Release(line.weight)
 	}
-	t.summarize(store, c.DryRun)
+	t.summarize(g.Store(), c.DryRun)
 	switch {
 	case readErr != nil:
 		return fmt.Errorf("reading %s: %w", nameOf(c.Calls), readErr)
@@ -118,7 +110,7 @@ func (c *guardCmd) stream(a *app, submit submitter, store string, in io.Reader) 
 	return nil
 }
 
-func submitLines(ctx context.Context, submit submitter, in io.Reader, limits intent.Limits, room *semaphore.Weighted, out chan<- pending) error {
+func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted, out chan<- pending) error {
 	for line, err := range textio.Lines(in, limits.Bytes) {
 		if err != nil {
 			return err
@@ -127,9 +119,52 @@ func submitLines(ctx context.Context, submit submitter, in io.Reader, limits int
 		if err := room.Acquire(ctx, p.weight); err != nil {
 			return err
 		}
-		parsed := parseInput(line, limits)
-		p.tool, p.promise = parsed.tool, submit(ctx, parsed)
+		p.submit(ctx, g, line, limits)
 		out <- p
 	}
 	return nil
+}
+
+// A pending line has been submitted and awaits its answer.
+type pending struct {
+	number int
+	tool   string
+	weight int64
+	promise.Of[answer]
+}
+
+// An answer is a decision, or for an event that was taken, an observation.
+type answer struct {
+	decision intent.Decision
+	seen     *intent.Observation
+}
+
+// submit hands in a line, which is a call, an event, or bad input.
+func (p *pending) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits) {
+	var c *call.Call
+	var event *call.Event
+	v, err := call.ParseLine(line, limits)
+	if err == nil {
+		c, event, err = call.DecodeLine(v)
+	}
+	decided := func(d intent.Decision, _ error) (answer, error) { return answer{decision: d}, nil } // It holds the error.
+	switch {
+	case err != nil:
+		if unread := call.Salvage(line.Reader()); unread != nil {
+			g.SubmitEvent(ctx, unread)
+		}
+		p.Of = promise.Then(g.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err)), decided)
+	case c != nil:
+		p.tool, p.Of = c.Tool, promise.Then(g.Submit(ctx, c), decided)
+	default:
+		p.tool = event.Tool
+		p.Of = promise.Then(g.SubmitEvent(ctx, event), func(seen intent.Observation, err error) (answer, error) {
+			if err != nil {
+				d := refusal.Decision(refusal.Code(err), fmt.Errorf("line %d: %w", line.Number, err))
+				d.ID = call.Label(event.ID)
+				return answer{decision: d}, nil
+			}
+			return answer{seen: &seen}, nil
+		})
+	}
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/base/project"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
-	"github.com/bridle/bridle/internal/gate/backend"
-	"github.com/bridle/bridle/internal/gate/project"
+	"github.com/bridle/bridle/internal/gate"
 )
 
 type hookCmd struct {
@@ -33,9 +33,8 @@ type hookFlags struct {
 	Wait time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
 }
 
-func (f *hookFlags) config(a *app) (engine.Config, error) {
+func (f *hookFlags) config(a *app) (core.Config, error) {
 	c, err := f.load(a)
-	c.Wait = f.Wait
 	return c, cmp.Or(checkWait(f.Wait), err)
 }
 
@@ -91,7 +90,7 @@ func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
 	if site.Machine, err = a.machine(c.Policy, c.Policies); err != nil {
 		return site, err
 	}
-	site.Policy = config.Policy
-	site.Backend, err = backend.Open(a.ctx, config, a.Server, os.Getenv("BRIDLE_API_KEY"))
+	opened, err := a.open(config)
+	site.Policy, site.Gate = config.Policy, gate.Gate{Judge: opened.Judge, Wait: c.Wait}
 	return site, err
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/people"
+	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/proof/sshsig"
-	"github.com/bridle/bridle/internal/state/identity"
 )
 
 type keysCmd struct {
@@ -49,38 +49,40 @@ func (c *keysAddCmd) Run(a *app) error {
 		}
 		who.SSHKeys = append(who.SSHKeys, key)
 	}
-	if _, err := identity.Check(who); err != nil { // before a store is made for it
+	if _, err := people.Check(who); err != nil { // before a store is made for it
 		return err
 	}
-	return a.with(engine.Config{Access: engine.Create}, func(b backend.Backend) error {
-		if c.Human && a.Server != "" {
-			return c.propose(a, b, who)
-		}
-		issued, err := b.AddKey(a.ctx, who)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, issued)
-			return nil
-		}
-		a.notef("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, b.Store())
-		if a.line("%s", issued.APIKey); c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
-			a.notef("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
-		}
+	b, err := a.open(core.Config{Access: core.Create})
+	if err != nil {
+		return err
+	}
+	if c.Human && a.Server != "" {
+		return c.propose(a, b, who)
+	}
+	issued, err := b.AddKey(a.ctx, who)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, issued)
 		return nil
-	})
+	}
+	a.notef("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, b.Store())
+	if a.line("%s", issued.APIKey); c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
+		a.notef("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
+	}
+	return nil
 }
 
 // propose makes the API key here, and sends its hash. It works once another admin has approved.
-func (c *keysAddCmd) propose(a *app, b backend.Backend, who intent.Identity) error {
-	apiKey := identity.NewKey()
+func (c *keysAddCmd) propose(a *app, b site, who intent.Identity) error {
+	apiKey := apikey.New()
 	content, err := jsonv.Marshal(struct {
 		Person  string   `json:"person"`
 		Roles   []string `json:"roles"`
 		SSHKeys []string `json:"sshKeys"`
 		Hash    string   `json:"sha256"`
-	}{who.Name, who.Roles, who.SSHKeys, identity.Hash(apiKey)})
+	}{who.Name, who.Roles, who.SSHKeys, apikey.Hash(apiKey)})
 	if err != nil {
 		return err
 	}
@@ -106,51 +108,51 @@ func (c *keysLinkCmd) Run(a *app) error {
 	if _, err := passkey.Origin(c.URL); err != nil {
 		return fmt.Errorf("--url: %w", err)
 	}
-	return a.onStore(engine.Config{Access: engine.Write}, func(e *engine.Engine) error {
-		link, expires, err := e.Invite(a.ctx, c.Name, c.URL)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, map[string]string{"link": link, "expires": expires.Format(time.RFC3339)})
-			return nil
-		}
-		a.notef("Whoever opens this can sign as %s, so send it privately. It works once, until %s:", c.Name, expires.Format(time.RFC3339))
-		a.line("%s", link)
+	e, err := a.openStore(core.Config{Access: core.Write})
+	if err != nil {
+		return err
+	}
+	link, expires, err := e.Invite(a.ctx, c.Name, c.URL)
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"link": link, "expires": expires.Format(time.RFC3339)})
 		return nil
-	})
+	}
+	a.notef("Whoever opens this can sign as %s, so send it privately. It works once, until %s:", c.Name, expires.Format(time.RFC3339))
+	a.line("%s", link)
+	return nil
 }
 
 type keysListCmd struct{}
 
-func (*keysListCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		all, err := b.Identities(a.ctx)
-		if err != nil {
-			return err
-		}
-		rows := [][]string{{"NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS"}}
-		for _, who := range all {
-			if a.JSON {
-				printJSON(a.printer, who)
-			}
-			var passkeys []string
-			for _, k := range who.Passkeys {
-				passkeys = append(passkeys, k.KeyID)
-			}
-			holder := "agent"
-			if who.Holder == intent.Human {
-				holder = "person"
-			}
-			rows = append(rows, []string{
-				who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)), strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","),
-			})
-		}
+func (*keysListCmd) Run(a *app, b reader) error {
+	all, err := b.Identities(a.ctx)
+	if err != nil {
+		return err
+	}
+	rows := [][]string{{"NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS"}}
+	for _, who := range all {
 		if a.JSON {
-			return nil
+			printJSON(a.printer, who)
 		}
-		return a.columns(rows, "name", b.Store())
-	})
+		var passkeys []string
+		for _, k := range who.Passkeys {
+			passkeys = append(passkeys, k.KeyID)
+		}
+		holder := "agent"
+		if who.Holder == intent.Human {
+			holder = "person"
+		}
+		rows = append(rows, []string{
+			who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)), strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","),
+		})
+	}
+	if a.JSON {
+		return nil
+	}
+	return a.columns(rows, "name", b.Store())
 }
 
 type keysRevokeCmd struct {
@@ -165,15 +167,17 @@ func (c *keysRevokeCmd) Run(a *app) error {
 			return errors.New("--key-id is empty; leave it out to revoke the whole identity")
 		}
 	}
-	return a.writing(func(b backend.Backend) error {
-		if err := b.Revoke(a.ctx, c.Name, id); err != nil {
-			return err
-		}
-		if a.JSON {
-			printJSON(a.printer, map[string]string{"revoked": c.Name, "keyId": id, "store": b.Store()})
-		} else {
-			a.line("Revoked %s in %s", what, b.Store())
-		}
-		return nil
-	})
+	b, err := a.writer()
+	if err != nil {
+		return err
+	}
+	if err := b.Revoke(a.ctx, c.Name, id); err != nil {
+		return err
+	}
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"revoked": c.Name, "keyId": id, "store": b.Store()})
+	} else {
+		a.line("Revoked %s in %s", what, b.Store())
+	}
+	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate/wire"
 )
 
 type listCmd struct {
@@ -37,33 +37,31 @@ func (c *listCmd) query() audit.Query {
 	return q
 }
 
-func (c *listCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		const row = "%6v  %-20s  %s  %-18s  %-24s  %s"
-		var shown uint
-		var last int64
-		for r, err := range b.Records(a.ctx, c.query()) {
-			if err != nil {
-				return err
-			}
-			if shown == c.Limit && shown > 0 {
-				a.notef("There are more; add --after %d for the next page.", last)
-				break
-			}
-			if shown, last = shown+1, r.Seq; a.JSON {
-				a.rawJSON(r.Raw)
-				continue
-			}
-			if shown == 1 {
-				a.line(row, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
-			}
-			a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(what(r), 13), r.Agent, r.Tool, words.Record(r))
+func (c *listCmd) Run(a *app, b reader) error {
+	const row = "%6v  %-20s  %s  %-18s  %-24s  %s"
+	var shown uint
+	var last int64
+	for r, err := range b.Records(a.ctx, c.query()) {
+		if err != nil {
+			return err
 		}
-		if !a.JSON {
-			a.notef("%s from %s", words.Count(int(shown), "record"), b.Store())
+		if shown == c.Limit && shown > 0 {
+			a.notef("There are more; add --after %d for the next page.", last)
+			break
 		}
-		return nil
-	})
+		if shown, last = shown+1, r.Seq; a.JSON {
+			a.rawJSON(r.Raw)
+			continue
+		}
+		if shown == 1 {
+			a.line(row, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
+		}
+		a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(what(r), 13), r.Agent, r.Tool, words.Record(r))
+	}
+	if !a.JSON {
+		a.notef("%s from %s", words.Count(int(shown), "record"), b.Store())
+	}
+	return nil
 }
 
 func what(r audit.Record) intent.Action { return cmp.Or(r.Action, intent.Action(r.Type)) }
@@ -72,20 +70,18 @@ type showCmd struct {
 	Seq int64 `arg:"" help:"The record's place in the log."`
 }
 
-func (c *showCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		r, err := b.Record(a.ctx, c.Seq)
-		if err != nil {
-			return err
-		}
-		text, err := jsonv.Marshal(r)
-		if err != nil {
-			return err
-		}
-		if a.JSON {
-			a.rawJSON(text)
-			return nil
-		}
-		return a.indented(text)
-	})
+func (c *showCmd) Run(a *app, b reader) error {
+	record, stored, err := b.Record(a.ctx, c.Seq)
+	if err != nil {
+		return err
+	}
+	text, err := jsonv.Marshal(wire.Record{Record: record, Call: stored})
+	if err != nil {
+		return err
+	}
+	if a.JSON {
+		a.rawJSON(text)
+		return nil
+	}
+	return a.indented(text)
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/proof/approval"
 )
 
@@ -33,13 +32,15 @@ func (c *signAheadCmd) Run(a *app) error {
 		m.Parameters = json.RawMessage(c.Parameters)
 	}
 	if c.Log == "" {
-		if err := a.reading(func(b backend.Backend) error {
-			s, err := b.Snapshot(a.ctx)
-			c.Log = s.Log
-			return err
-		}); err != nil {
+		b, err := a.reader()
+		if err != nil {
 			return err
 		}
+		s, err := b.Snapshot(a.ctx)
+		if err != nil {
+			return err
+		}
+		c.Log = s.Log
 	}
 	statement, err := approval.DraftMandate(m, c.Log, time.Now())
 	if err != nil {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/mcp"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/remote"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 // MCPServer holds the flags that name an MCP server.
@@ -77,10 +77,7 @@ func (c *mcpCmd) Run(a *app) error {
 		return err
 	}
 	config.Describe = func(tool string, args jsonv.Value) *intent.Host {
-		var shell []string
-		if store.Policy != nil {
-			shell = store.Policy.ShellArguments(tool)
-		}
+		shell, _ := store.Policy.Files(tool)
 		return machine.Describe(tool, args, config.Cwd, shell)
 	}
 	ctx, stop := a.untilSignal()
@@ -89,12 +86,14 @@ func (c *mcpCmd) Run(a *app) error {
 		return c.serve(ctx, a, store, config)
 	}
 	config.Source = call.Label(strings.Join(c.Command, " "))
-	return a.with(store, func(b backend.Backend) error {
-		return mcp.Relay(ctx, config, b, c.process(), os.Stdin, os.Stdout)
-	})
+	b, err := a.open(store)
+	if err != nil {
+		return err
+	}
+	return mcp.Relay(ctx, config, b.Judge, c.process(), os.Stdin, os.Stdout)
 }
 
-func (c *mcpCmd) serve(ctx context.Context, a *app, store engine.Config, config mcp.Config) (err error) {
+func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mcp.Config) (err error) {
 	g := mcp.Gateway{Config: config, Hosts: c.AllowHost}
 	if g.Upstream, err = c.upstream(); err != nil {
 		return err
@@ -113,42 +112,34 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store engine.Config, config 
 		return err
 	}
 	defer listener.Close()
-	return a.admitting(store, g.Source, func(admit mcp.Admit) error {
-		if g.Admit = admit; a.JSON {
-			printJSON(a.printer, map[string]string{"url": address + "/mcp"})
-		} else {
-			a.line("Bridle is guarding %s at %s/mcp", g.Source, address)
-			a.line("Clients send a key from `bridle keys add NAME --agent` as Authorization: Bearer KEY.")
-		}
-		if err := a.flush(); err != nil {
-			return err
-		}
-		return g.Serve(ctx, listener)
-	})
-}
-
-// admitting runs fn with a way to check agents' keys. The proxy needs no key of its own at a
-// server, since it acts there with each client's.
-func (a *app) admitting(store engine.Config, source string, fn func(mcp.Admit) error) error {
-	if a.Server == "" || a.Data != "" || a.Database != "" {
-		return a.with(store, func(b backend.Backend) error {
-			return fn(func(ctx context.Context, key string) (mcp.Judge, error) {
-				e, err := b.(*engine.Engine).As(ctx, key, true)
-				if err == nil && e.Caller().Holder != intent.Agent {
-					err = &intent.Error{Code: intent.CodeForbidden, Message: "this is a person's key; send an agent's"}
-				}
-				return e, err
-			})
-		})
-	}
-	server, err := remote.New(remote.Config{Server: a.Server, APIKey: "none"})
-	if err != nil {
+	if g.Admit, err = a.admit(store, g.Source); err != nil {
 		return err
 	}
-	defer func() { _ = server.Close() }() // It only drops idle connections.
-	return fn(func(ctx context.Context, key string) (mcp.Judge, error) {
+	if a.JSON {
+		printJSON(a.printer, map[string]string{"url": address + "/mcp"})
+	} else {
+		a.line("Bridle is guarding %s at %s/mcp", g.Source, address)
+		a.line("Clients send a key from `bridle keys add NAME --agent` as Authorization: Bearer KEY.")
+	}
+	if err := a.flush(); err != nil {
+		return err
+	}
+	return g.Serve(ctx, listener)
+}
+
+// admit returns a way to check agents' keys. The proxy needs no key of its own at a server, since
+// it acts there with each client's.
+func (a *app) admit(store core.Config, source string) (mcp.Admit, error) {
+	if a.Server == "" || a.Data != "" || a.Database != "" {
+		b, err := a.open(store)
+		return func(ctx context.Context, key string) (gate.Judge, error) {
+			return b.local.WithKey(ctx, key, identity.Act)
+		}, err
+	}
+	server, err := remote.New(remote.Config{Server: a.Server, APIKey: "none"})
+	return func(ctx context.Context, key string) (gate.Judge, error) {
 		agent := server.As(key)
-		_, err := agent.Offer(ctx, wire.Offer{Source: source}) // An offer of nothing records nothing.
+		_, err := agent.Offer(ctx, call.Offer{Source: source}) // An offer of nothing records nothing.
 		return agent, err
-	})
+	}, err
 }

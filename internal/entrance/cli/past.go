@@ -8,7 +8,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/history"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -26,12 +25,14 @@ func (a *app) storeFlagged() bool {
 	return a.Data+a.Database+a.Server != os.Getenv("BRIDLE_DATA")+os.Getenv("BRIDLE_DATABASE")+os.Getenv("BRIDLE_SERVER")
 }
 
-// read runs fn on the calls, with progress. The backend is nil for a file. requests is as in history.FromFile.
-func (p Past) read(a *app, requests bool, fn func(source history.Source, name string, b backend.Backend) error) error {
+// read runs fn on the calls, with progress. The site is nil for a file. requests is as in history.FromFile.
+func (p Past) read(a *app, requests bool, fn func(source history.Source, name string, b *site) error) error {
 	if p.Calls == "" {
-		return a.reading(func(b backend.Backend) error {
-			return fn(counted(history.FromLog(b.Decisions(a.ctx, audit.Query{Agent: p.Agent, Since: p.Since.Time}))), b.Store(), b)
-		})
+		b, err := a.reader()
+		if err != nil {
+			return err
+		}
+		return fn(counted(history.FromLog(a.ctx, b, audit.Query{Agent: p.Agent, Since: p.Since.Time})), b.Store(), &b.site)
 	}
 	if a.storeFlagged() {
 		return errors.New("both a file of calls and a store are named; give one of --calls, --data, --database and --server")
@@ -63,9 +64,9 @@ func counted(source history.Source) history.Source {
 // fromHere has those of a file's calls that are wanted, and name no host, made from this machine,
 // as `bridle guard` would under the earliest of the policies that reads their commands or paths.
 func fromHere(source history.Source, wanted func(*call.Call) bool, policies ...*guard.Policy) history.Source {
-	var callers []local.Caller
+	var callers []*local.Caller
 	for _, p := range policies {
-		callers = append(callers, local.NewCaller(p))
+		callers = append(callers, local.NewCaller(p.Files))
 	}
 	return func(yield func(*history.Entry, error) bool) {
 		for e, err := range source {
@@ -73,9 +74,8 @@ func fromHere(source history.Source, wanted func(*call.Call) bool, policies ...*
 				if err != nil || e.Logged() || e.Call == nil || e.Host.Kind > jsonv.Null || !wanted(e.Call) {
 					break
 				}
-				if host := here.Host(e.Tool, e.Args, e.Cwd); host != nil {
-					err = e.SetHost(host)
-				}
+				err = here.Locate(e.Call)
+				e.Located = nil // Both versions are to see the same call.
 			}
 			if !yield(e, err) || err != nil {
 				return

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/doc"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -46,7 +46,7 @@ func (a *app) readItem(path string) (*policyset.Item, error) {
 }
 
 // loadFiles fills in the policies of an engine that is not governed. Either name may be empty.
-func (a *app) loadFiles(c *engine.Config, file, dir string) (err error) {
+func (a *app) loadFiles(c *core.Config, file, dir string) (err error) {
 	if file != "" {
 		if c.Policy, err = a.loadPolicy(file); err != nil {
 			return err

@@ -8,21 +8,18 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
 )
 
 type receiptCmd struct {
 	Seq int64 `arg:"" help:"The decision's place in the log."`
 }
 
-func (c *receiptCmd) Run(a *app) error {
-	return a.writing(func(b backend.Backend) error { // The log's key signs it.
-		file, err := b.Receipt(a.ctx, c.Seq)
-		if err == nil {
-			a.rawJSON(file)
-		}
-		return err
-	})
+func (c *receiptCmd) Run(a *app, b writer) error {
+	file, err := b.Receipt(a.ctx, c.Seq)
+	if err == nil {
+		a.rawJSON(file)
+	}
+	return err
 }
 
 // isReceipt goes by a key that comes early in a receipt, even with its keys sorted, and in no record.

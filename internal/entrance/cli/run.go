@@ -15,9 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
-	"github.com/bridle/bridle/internal/gate/backend"
-	"github.com/bridle/bridle/internal/gate/remote"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/spec"
@@ -30,7 +28,7 @@ type Specs struct {
 }
 
 // load returns nil if no spec is named, and else has c check corrections by it.
-func (s Specs) load(a *app, c *engine.Config) (*run.Runner, error) {
+func (s Specs) load(a *app, c *core.Config) (*run.Runner, error) {
 	if s.Spec == "" && s.Env != "" {
 		return nil, errors.New("--env goes with --spec; a server's overlay is chosen when it starts")
 	} else if s.Spec == "" {
@@ -60,7 +58,7 @@ func (c *runCmd) Run(a *app) error {
 	if (c.Spec == "") == (a.Server == "") {
 		return errors.New("give --spec FILE, or --server URL to use a server's spec, and not both")
 	}
-	var config engine.Config
+	var config core.Config
 	runner, err := c.load(a, &config)
 	takesText := false
 	if runner != nil {
@@ -76,31 +74,33 @@ func (c *runCmd) Run(a *app) error {
 		return err
 	}
 	defer in.Close()
-	return a.with(config, func(b backend.Backend) error {
-		start := func(ctx context.Context, input jsonv.Value) (intent.Run, error) {
-			if e, local := b.(*engine.Engine); local {
-				return runner.Run(ctx, e, c.Task, input, nil)
-			}
-			return b.(*remote.Client).StartRun(ctx, c.Task, input.Literal())
+	b, err := a.open(config)
+	if err != nil {
+		return err
+	}
+	start := func(ctx context.Context, input jsonv.Value) (intent.Run, error) {
+		if b.local != nil {
+			return runner.Run(ctx, b.local, c.Task, input, nil)
 		}
-		if ext := strings.ToLower(filepath.Ext(c.Input)); c.Lines || ext == ".jsonl" || ext == ".ndjson" {
-			return c.many(a, in, start)
-		}
-		input, err := readValue(in, takesText, a.limits())
-		if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && strings.HasPrefix(bad.Cause, "more text") {
-			err = fmt.Errorf("%w, and give --lines", err)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
-		}
-		ended, err := start(a.ctx, input)
-		if err != nil && refusal.Code(err) == intent.CodeBadInput {
-			return fmt.Errorf("%s: %w", nameOf(c.Input), err)
-		} else if err != nil {
-			return err
-		}
-		return c.print(a, ended).orNil()
-	})
+		return b.server.StartRun(ctx, c.Task, input.Literal())
+	}
+	if ext := strings.ToLower(filepath.Ext(c.Input)); c.Lines || ext == ".jsonl" || ext == ".ndjson" {
+		return c.many(a, in, start)
+	}
+	input, err := readValue(in, takesText, a.limits())
+	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && strings.HasPrefix(bad.Cause, "more text") {
+		err = fmt.Errorf("%w, and give --lines", err)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", nameOf(c.Input), err)
+	}
+	ended, err := start(a.ctx, input)
+	if err != nil && refusal.Code(err) == intent.CodeBadInput {
+		return fmt.Errorf("%s: %w", nameOf(c.Input), err)
+	} else if err != nil {
+		return err
+	}
+	return c.print(a, ended).orNil()
 }
 
 // readValue reads JSON or, if text is wanted and it is not a JSON string, the text itself.
@@ -147,15 +147,13 @@ type resultCmd struct {
 	Trace bool   `help:"Print its trace."`
 }
 
-func (c *resultCmd) Run(a *app) error {
-	return a.reading(func(b backend.Backend) error {
-		r, err := b.Run(a.ctx, c.ID)
-		if err != nil {
-			return err
-		}
-		if r.Status == intent.RunCompleted && r.Output == nil {
-			a.notef("The run completed by itself, so its output was given then and not kept.")
-		}
-		return (&runCmd{Trace: c.Trace}).print(a, r).orNil()
-	})
+func (c *resultCmd) Run(a *app, b reader) error {
+	r, err := b.Run(a.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if r.Status == intent.RunCompleted && r.Output == nil {
+		a.notef("The run completed by itself, so its output was given then and not kept.")
+	}
+	return (&runCmd{Trace: c.Trace}).print(a, r).orNil()
 }

@@ -4,11 +4,10 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/server"
 )
@@ -58,35 +57,29 @@ func (c *serveCmd) Run(a *app) error {
 		return err
 	}
 	defer listener.Close()
-	// A server's live heap is so small that it would be collected a hundred times a second.
-	// These pages make the collector wait for as much garbage again. They are never touched, and
-	// come in pieces, since the runtime clears the whole of one that overlaps used memory.
-	var ballast [24][]byte
-	for i := range ballast {
-		ballast[i] = make([]byte, 1<<20)
-	}
-	defer runtime.KeepAlive(&ballast)
 	ctx, stop := a.untilSignal()
 	defer stop()
-	return a.onStore(config, func(e *engine.Engine) error {
-		if c.Policies != "" && !c.Dev {
-			if err := c.compare(a, e, log); err != nil {
-				return err
-			}
-		}
-		s, err := server.New(ctx, server.Config{Engine: e, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
-		if err != nil {
+	e, err := a.openStore(config)
+	if err != nil {
+		return err
+	}
+	if c.Policies != "" && !c.Dev {
+		if err := c.compare(a, e, log); err != nil {
 			return err
 		}
-		log.Info("serving", "url", address, "store", e.Store(), "dev", c.Dev)
-		if err := c.greet(a, e, address); err != nil {
-			return err
-		}
-		return s.Serve(ctx, listener)
-	})
+	}
+	s, err := server.New(ctx, server.Config{Core: e, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+	if err != nil {
+		return err
+	}
+	log.Info("serving", "url", address, "store", e.Store(), "dev", c.Dev)
+	if err := c.greet(a, e, address); err != nil {
+		return err
+	}
+	return s.Serve(ctx, listener)
 }
 
-func (c *serveCmd) config(a *app) (config engine.Config, err error) {
+func (c *serveCmd) config(a *app) (config core.Config, err error) {
 	if config.Governed = !c.Dev; c.Dev {
 		err = a.loadFiles(&config, c.Policy, c.Policies)
 	} else if c.Policy != "" {
@@ -96,8 +89,8 @@ func (c *serveCmd) config(a *app) (config engine.Config, err error) {
 }
 
 // compare notes how the files differ from the approved content, which is what is served.
-func (c *serveCmd) compare(a *app, e *engine.Engine, log *slog.Logger) error {
-	_, mismatches, err := a.compare(e, c.Policies)
+func (c *serveCmd) compare(a *app, e *core.Core, log *slog.Logger) error {
+	_, mismatches, err := a.compare(siteOf(e), c.Policies)
 	if err != nil || mismatches == nil {
 		return err
 	}
@@ -117,7 +110,7 @@ func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
 }
 
 // greet says where the server is and, while something is missing, what to do next.
-func (c *serveCmd) greet(a *app, e *engine.Engine, address string) error {
+func (c *serveCmd) greet(a *app, e *core.Core, address string) error {
 	if a.JSON {
 		printJSON(a.printer, map[string]string{"url": address, "store": e.Store()})
 		return a.flush()

@@ -7,7 +7,6 @@ import (
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/evidence/draft"
 	"github.com/bridle/bridle/internal/evidence/history"
-	"github.com/bridle/bridle/internal/gate/backend"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -19,7 +18,7 @@ func (c *suggestCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.read(a, false, func(source history.Source, name string, _ backend.Backend) error {
+	return c.read(a, false, func(source history.Source, name string, _ *site) error {
 		d, err := draft.Read(fromHere(source, draft.NamesFiles, anyFiles), c.Agent)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

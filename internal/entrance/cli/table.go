@@ -16,7 +16,7 @@ type table struct {
 }
 
 func (t *table) add(line pending) {
-	got := line.wait()
+	got, _ := line.Wait()
 	d := got.decision
 	if seen := got.seen; seen != nil {
 		if t.JSON {

@@ -9,8 +9,9 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/evidence/cases"
+	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/rules/policyset"
 )
 
@@ -28,7 +29,7 @@ type testResult struct {
 }
 
 func (c *policyTestCmd) Run(a *app) error {
-	var config engine.Config
+	var config core.Config
 	if err := a.loadFiles(&config, "", c.Policies); err != nil {
 		return err
 	}
@@ -105,7 +106,7 @@ func (a *app) test(file string, others []*policyset.Item) testResult {
 		}
 		suite, err := a.readSuite(file, it)
 		if err == nil {
-			result.TestReport, err = suite.Run(engine.Player(a.ctx, others))
+			result.TestReport, err = suite.Run(replay.Player(a.ctx, others))
 		}
 		return err
 	}()

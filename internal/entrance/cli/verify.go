@@ -10,7 +10,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
-	"github.com/bridle/bridle/internal/gate/backend"
 )
 
 type verifyCmd struct {
@@ -30,7 +29,7 @@ func (c *verifyCmd) Run(a *app) error {
 	}
 	trust := audit.Trust{Key: string(key), Since: since}
 	if c.File == "" && !c.exportIsPiped(a) {
-		return a.reading(func(b backend.Backend) error { return verifyStore(a, b, trust) })
+		return verifyStore(a, trust)
 	}
 	if c.Key == "" {
 		return errors.New("an export is verified with the log's public key; give --key what `bridle audit key` prints")
@@ -82,7 +81,11 @@ func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {
 	return append(text, '\n'), nil
 }
 
-func verifyStore(a *app, b backend.Backend, trust audit.Trust) (err error) {
+func verifyStore(a *app, trust audit.Trust) error {
+	b, err := a.reader()
+	if err != nil {
+		return err
+	}
 	if trust.Key == "" {
 		if trust.Key, err = b.TrustedKey(a.ctx); err != nil {
 			return err

@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"runtime/debug"
 
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/proof/chain"
 	"github.com/bridle/bridle/internal/proof/receipt"
-	"github.com/bridle/bridle/internal/state/store"
 )
 
 // The linker sets these in a release's archives. Other builds have what the go command recorded.
@@ -33,7 +33,7 @@ type formats struct {
 func (*versionCmd) Run(a *app) error {
 	b := build{
 		Version: stampedVersion, Commit: stampedCommit, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
-		Formats: formats{store.Format(), chain.Version, receipt.Version},
+		Formats: formats{core.Format(), chain.Version, receipt.Version},
 	}
 	if info, ok := debug.ReadBuildInfo(); ok {
 		b.Version = cmp.Or(b.Version, info.Main.Version)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/engine"
 )
 
@@ -90,7 +91,7 @@ func agents(x *exchange) error {
 }
 
 // setFreeze takes a plain form, so that the kill switch needs no script and no prompt.
-func setFreeze(set func(e *engine.Engine, ctx context.Context, agent, reason string) error) handler {
+func setFreeze(set func(e *core.Core, ctx context.Context, agent, reason string) error) handler {
 	return func(x *exchange) error {
 		if x.Body = http.MaxBytesReader(x.w, x.Body, maxBody); x.ParseForm() != nil {
 			return refusal.New(intent.CodeBadInput, "the form cannot be read, or is longer than %d bytes", maxBody)

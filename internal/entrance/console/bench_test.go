@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -22,7 +23,7 @@ func BenchmarkPages(b *testing.B) {
 	var made atomic.Int64
 	const month = 30 * 24 * time.Hour
 	start := time.Now().Add(-month)
-	c := engine.Config{Data: b.TempDir(), Now: func() time.Time { return start.Add(month / time.Duration(*records) * time.Duration(made.Load())) }}
+	c := core.Config{Data: b.TempDir(), Now: func() time.Time { return start.Add(month / time.Duration(*records) * time.Duration(made.Load())) }}
 	if os.Getenv("BRIDLE_TEST_DATABASE") != "" {
 		c.Data, c.Database, c.KeyFile = "", testkit.Postgres(b), c.Data+"/key"
 	}
@@ -35,7 +36,7 @@ func BenchmarkPages(b *testing.B) {
 				if n > *records-1000 {
 					in.Tool = "pay"
 				}
-				_, err = d.engine.Guard(b.Context(), in)
+				_, err = (gate.Gate{Judge: d.engine}).Guard(b.Context(), in)
 			}
 			return err
 		})

@@ -21,7 +21,7 @@ func takes[In, Out any](serve func(*exchange, In) (Out, error)) handler {
 	return func(x *exchange) error {
 		limit := maxBody
 		if x.as != nil {
-			limit += x.Engine.Limits().Bytes
+			limit += x.Core.Limits().Bytes
 		}
 		body, err := io.ReadAll(http.MaxBytesReader(x.w, x.Body, int64(limit)))
 		if _, long := errors.AsType[*http.MaxBytesError](err); long {

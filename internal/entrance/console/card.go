@@ -43,7 +43,7 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	}
 	c := card{Approval: a, State: stateOf(a), Alone: alone}
 	// This measures the call without parsing it. Any fault comes up again below.
-	if stored, _ := x.as.Record(x.Context(), a.Record); len(stored.Call) > maxInline && !alone {
+	if _, stored, _ := x.as.Record(x.Context(), a.Record); len(stored) > maxInline && !alone {
 		c.Unshown = "This call is too long for the inbox. Open it to read it whole, and to answer."
 		return c, nil
 	}
@@ -57,7 +57,7 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	} else if err != nil {
 		return c, err
 	}
-	call, who := parse(whole.Call), x.as.Caller()
+	call, who := parse(whole.Call), x.as.Who().Identity
 	// The queue's row is not sealed, so the heading is taken from what is signed.
 	c.Agent, c.Tool = call.Get("agent").Text, call.Get("tool").Text
 	c.MayApprove = mayApprove(who, a)

@@ -20,7 +20,7 @@ func whyNot(x *exchange, c intent.Change) string {
 		return "Another change has taken effect since, so the evidence is out of date. It must be proposed again."
 	case !x.isAdmin():
 		return "An admin must answer this change."
-	case c.ProposedBy == x.as.Caller().Name:
+	case c.ProposedBy == x.as.Who().Name:
 		return "You proposed this change, so a different admin must approve it."
 	}
 	return ""
@@ -111,8 +111,8 @@ func (v *changeView) weigh(x *exchange) {
 	for _, flip := range v.Evidence.Flips {
 		for _, s := range flip.Examples {
 			if len(v.Arguments) < changesPage {
-				r, _ := x.as.Record(x.Context(), s.Record) // It may have been erased.
-				v.Arguments[s.Record] = textio.Clip(string(parse(r.Call).Get("intent").Get("args").Literal()), 160)
+				_, stored, _ := x.as.Record(x.Context(), s.Record) // It may have been erased.
+				v.Arguments[s.Record] = textio.Clip(string(parse(stored).Get("intent").Get("args").Literal()), 160)
 			}
 		}
 	}

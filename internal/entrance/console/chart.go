@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bridle/bridle/internal/state/store"
+	"github.com/bridle/bridle/internal/core/browse"
 )
 
 // A period is how much time a chart shows, in bars of one span each.
@@ -28,14 +28,14 @@ type chart struct {
 	Periods []periodLink
 	Bars    []bar
 	Top     int64
-	Total   store.Tally
+	Total   browse.Tally
 	Labels  []string
 }
 
 type periodLink struct{ Name, Address string }
 
 type bar struct {
-	store.Tally
+	browse.Tally
 	Start string
 	Parts []part
 }
@@ -45,7 +45,7 @@ type part struct {
 	Y, Height int64
 }
 
-func total(t store.Tally) int64 { return t.Allow + t.Redact + t.Hold + t.Block }
+func total(t browse.Tally) int64 { return t.Allow + t.Redact + t.Hold + t.Block }
 
 // choosePeriod takes the day unless one is asked for, or the last hour holds all of that.
 func choosePeriod(x *exchange) (period, error) {
@@ -54,7 +54,7 @@ func choosePeriod(x *exchange) (period, error) {
 	}
 	hour, day := periods[0], periods[1]
 	_, counts, err := x.as.Tallies(x.Context(), day.span, day.bars)
-	if err == nil && !slices.ContainsFunc(counts[:day.bars-2], func(t store.Tally) bool { return total(t) > 0 }) {
+	if err == nil && !slices.ContainsFunc(counts[:day.bars-2], func(t browse.Tally) bool { return total(t) > 0 }) {
 		return hour, nil
 	}
 	return day, err
@@ -73,7 +73,7 @@ func drawChart(x *exchange) (c chart, err error) {
 	}
 	for _, t := range counts {
 		c.Top = max(c.Top, total(t))
-		c.Total = store.Tally{Allow: c.Total.Allow + t.Allow, Redact: c.Total.Redact + t.Redact, Hold: c.Total.Hold + t.Hold, Block: c.Total.Block + t.Block}
+		c.Total = browse.Tally{Allow: c.Total.Allow + t.Allow, Redact: c.Total.Redact + t.Redact, Hold: c.Total.Hold + t.Hold, Block: c.Total.Block + t.Block}
 	}
 	c.Top = roundUp(c.Top)
 	for i, t := range counts {

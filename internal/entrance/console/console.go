@@ -1,5 +1,5 @@
-// Package console is the web entrance for people. Like the server, it checks who asks and what
-// they may ask for, and leaves every decision to the engine.
+// Package console is the web entrance for people. Like the server, it finds out who asks, and leaves
+// what they may do to package core.
 package console
 
 import (
@@ -10,17 +10,16 @@ import (
 	"io/fs"
 	"log/slog"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/entrance/look"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
-	"github.com/bridle/bridle/internal/state/ledger"
 )
 
 //go:embed assets/*.css assets/*.js
@@ -28,8 +27,9 @@ var assets embed.FS
 
 // Config says how to serve the console.
 type Config struct {
-	Engine *engine.Engine
-	Log    *slog.Logger
+	// Core should act for identity.Anonymous. Each page acts for the person who is signed in.
+	Core *core.Core
+	Log  *slog.Logger
 	// Demo has pages say so, and load the script that a demo serves at /console/demo.js.
 	Demo bool
 }
@@ -45,7 +45,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // New returns the handler of /console/. Work that outlasts a request ends with ctx.
 func New(ctx context.Context, config Config) http.Handler {
-	c, mux := &console{config, &verification{ctx: ctx, engine: config.Engine}}, http.NewServeMux()
+	c, mux := &console{config, &verification{ctx: ctx}}, http.NewServeMux()
 	for pattern, serve := range c.routes() {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			x := &exchange{Request: r, w: w, console: c}
@@ -94,8 +94,8 @@ func (c *console) routes() map[string]handler {
 
 		"GET /console/changes":                 person(changes),
 		"GET /console/changes/{id}":            person(change),
-		"POST /console/changes/{id}/statement": admin(takes(draftStepUp)),
-		"POST /console/changes/{id}/answer":    admin(takes(answerChange)),
+		"POST /console/changes/{id}/statement": person(takes(draftStepUp)),
+		"POST /console/changes/{id}/answer":    person(takes(answerChange)),
 
 		"GET /console/activity":              person(activity),
 		"GET /console/records/{seq}":         person(record),
@@ -104,8 +104,8 @@ func (c *console) routes() map[string]handler {
 		"POST /console/verification":         person(c.check.start),
 
 		"GET /console/agents":           person(agents),
-		"POST /console/agents/freeze":   person(setFreeze((*engine.Engine).Freeze)),
-		"POST /console/agents/unfreeze": admin(setFreeze((*engine.Engine).Unfreeze)),
+		"POST /console/agents/freeze":   person(setFreeze((*core.Core).Freeze)),
+		"POST /console/agents/unfreeze": person(setFreeze((*core.Core).Unfreeze)),
 
 		"/console/": person(func(*exchange) error { return refusal.New(intent.CodeNotFound, "there is no such page") }),
 	}
@@ -117,28 +117,21 @@ type exchange struct {
 	*console
 	w http.ResponseWriter
 	// as acts for the person who is signed in. It is nil before that is known.
-	as *engine.Engine
+	as *core.Core
 }
 
 func person(serve handler) handler {
-	return func(x *exchange) (err error) {
-		if x.as, err = x.Engine.Visiting(x.Context(), x.session()); err != nil {
+	return func(x *exchange) error {
+		who, err := x.Core.Visitor(x.Context(), x.session())
+		if err != nil {
 			return err
 		}
+		x.as = x.Core.As(who)
 		return serve(x)
 	}
 }
 
-func admin(serve handler) handler {
-	return person(func(x *exchange) error {
-		if !x.isAdmin() {
-			return refusal.New(intent.CodeForbidden, "this needs the role admin")
-		}
-		return serve(x)
-	})
-}
-
-func (x *exchange) isAdmin() bool { return slices.Contains(x.as.Caller().Roles, identity.Admin) }
+func (x *exchange) isAdmin() bool { return identity.IsAdmin(x.as.Who().Identity) }
 
 // fail answers a script with a sentence, and a browser with a page.
 func (x *exchange) fail(err error) {
@@ -148,7 +141,7 @@ func (x *exchange) fail(err error) {
 	} else if x.Context().Err() == nil {
 		x.Log.Error("console", "route", x.Pattern, "error", err.Error())
 	}
-	if errors.Is(err, ledger.ErrTampered) {
+	if errors.Is(err, browse.ErrTampered) {
 		message = "The log fails its check: it was changed outside Bridle. Have the operator run `bridle audit verify`."
 	}
 	switch {

@@ -15,7 +15,8 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -28,22 +29,22 @@ const origin = "https://bridle.test"
 type desk struct {
 	testing.TB
 	http.Handler
-	engine       *engine.Engine
+	engine       *core.Core
 	clerk, admin string
 	// devices holds each cookie's passkey.
 	devices map[string]*testkit.Passkey
 }
 
-func newDesk(t testing.TB, c engine.Config) *desk {
+func newDesk(t testing.TB, c core.Config) *desk {
 	fixed, err := guard.Load(guard.Source{Text: strings.NewReader(
 		`{allow: [{tool: read}], hold: [{tool: pay, approver: finance}], budgets: {calls: {limit: 1e9, per: day}}}`)})
 	if testkit.Must(t, err); !c.Governed {
 		c.Policy = fixed
 	}
-	e, err := engine.Open(t.Context(), c)
+	e, err := core.Open(t.Context(), c)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, e.Close()) })
-	d := &desk{TB: t, Handler: New(t.Context(), Config{Engine: e, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}), engine: e, devices: map[string]*testkit.Passkey{}}
+	d := &desk{TB: t, Handler: New(t.Context(), Config{Core: e, Log: slog.New(slog.NewTextHandler(t.Output(), nil))}), engine: e, devices: map[string]*testkit.Passkey{}}
 	_, err = e.AddKey(t.Context(), intent.Identity{Name: "default", Holder: intent.Agent})
 	testkit.Must(t, err)
 	d.clerk, d.admin = d.enrol("finance"), d.enrol("admin")
@@ -87,13 +88,13 @@ func (d *desk) get(cookie, path string) string {
 
 func (d *desk) hold(args string) intent.Decision {
 	d.Helper()
-	held, err := d.engine.Guard(d.Context(), intent.Intent{Tool: "pay", Args: []byte(args)})
+	held, err := (gate.Gate{Judge: d.engine}).Guard(d.Context(), intent.Intent{Tool: "pay", Args: []byte(args)})
 	testkit.Must(d, err)
 	return held
 }
 
 func TestEveryRouteChecksWhoAsksAndFromWhere(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	open := []string{"GET /console/enrol", "POST /console/invitation", "POST /console/enrol", "POST /console/challenge", "POST /console/sign-in"}
 	for pattern := range (&console{}).routes() {
 		route := regexp.MustCompile(`^/`).ReplaceAllString(strings.NewReplacer("{$}", "", "{id}", "x", "{seq}", "1").Replace(pattern), "PUT /")
@@ -115,10 +116,10 @@ func TestEveryRouteChecksWhoAsksAndFromWhere(t *testing.T) {
 }
 
 func TestBadInputIsExplained(t *testing.T) {
-	for name, store := range map[string]func(*testing.T) engine.Config{
-		"SQLite": func(t *testing.T) engine.Config { return engine.Config{Data: t.TempDir()} },
-		"PostgreSQL": func(t *testing.T) engine.Config {
-			return engine.Config{Database: testkit.Postgres(t), KeyFile: t.TempDir() + "/key"}
+	for name, store := range map[string]func(*testing.T) core.Config{
+		"SQLite": func(t *testing.T) core.Config { return core.Config{Data: t.TempDir()} },
+		"PostgreSQL": func(t *testing.T) core.Config {
+			return core.Config{Database: testkit.Postgres(t), KeyFile: t.TempDir() + "/key"}
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -152,7 +153,7 @@ func TestBadInputIsExplained(t *testing.T) {
 }
 
 func TestNothingIsAnsweredUnseen(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	long := d.hold(`{"text":"` + strings.Repeat("word ", maxInline) + `end","rows":[` + strings.Repeat("0,", maxNodes) + `4711],"a":[[[[[[[["deepest"]]]]]]]]}`)
 	if inbox := d.get(d.clerk, ""); strings.Contains(inbox, "data-sign") || !strings.Contains(inbox, "Open the request") {
 		t.Errorf("the inbox takes an answer to a call that it does not show:\n%s", inbox)
@@ -166,7 +167,7 @@ func TestNothingIsAnsweredUnseen(t *testing.T) {
 }
 
 func TestTheInboxPages(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	var last intent.Decision
 	for i := range inboxPage + 1 {
 		last = d.hold(fmt.Sprintf(`{"n":%d}`, i))
@@ -186,7 +187,7 @@ func TestTheInboxPages(t *testing.T) {
 }
 
 func TestAgentsTextStaysText(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	text := rapid.Custom(func(t *rapid.T) string {
 		return strings.Join(rapid.SliceOfN(rapid.OneOf(rapid.StringN(0, 3, -1), rapid.SampledFrom([]string{
 			"<blink>", `"`, "'", "</textarea><blink>", "\u202e", "\u2066", "\u200b", "\x00", "\r", "\n", "\U000e0041", strings.Repeat("a\u202e", maxMarks+1),

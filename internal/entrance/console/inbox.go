@@ -28,7 +28,7 @@ func pending(x *exchange, everyone bool, after int64, limit int) (found []intent
 		if err != nil {
 			return nil, err
 		}
-		if everyone || mayApprove(x.as.Caller(), a) {
+		if everyone || mayApprove(x.as.Who().Identity, a) {
 			if found = append(found, a); len(found) == limit {
 				break
 			}

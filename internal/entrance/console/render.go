@@ -56,8 +56,8 @@ func page[T any](x *exchange, name string, f frame, content T) (err error) {
 }
 
 func render[T any](x *exchange, status int, name string, f frame, content T) error {
-	if f.Demo, f.Ungoverned = x.Demo, !x.Engine.Governed(); x.as != nil {
-		f.Who, f.Admin = x.as.Caller(), x.isAdmin()
+	if f.Demo, f.Ungoverned = x.Demo, !x.Core.Governed(); x.as != nil {
+		f.Who, f.Admin = x.as.Who().Identity, x.isAdmin()
 	}
 	return fragment(x, status, name, view[T]{f, content})
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -27,7 +27,7 @@ func (x *exchange) session() string {
 }
 
 // begin sets a cookie that is Lax, so that a link in a chat or a mail arrives signed in.
-func (x *exchange) begin(v engine.Visit, err error) (wire.Done, error) {
+func (x *exchange) begin(v people.Visit, err error) (wire.Done, error) {
 	if err == nil {
 		http.SetCookie(x.w, &http.Cookie{Name: x.cookieName(), Value: v.Token, Path: "/console/", HttpOnly: true, Secure: v.Secure, SameSite: http.SameSiteLaxMode})
 	}
@@ -65,26 +65,25 @@ type invitee struct {
 }
 
 func invitation(x *exchange, in enrolment) (invitee, error) {
-	who, i, err := x.Engine.Invited(x.Context(), in.Token)
+	who, i, err := x.Core.Invited(x.Context(), in.Token)
 	if err != nil {
 		return invitee{}, err
 	}
-	status, err := x.Engine.Snapshot(x.Context())
-	user := sha256.Sum256([]byte(status.Log + "\x00" + who.Name))
-	return invitee{who.Name, i.Origin, base64.RawURLEncoding.EncodeToString(user[:]), credentials(who)}, err
+	user := sha256.Sum256([]byte(x.Core.LogID() + "\x00" + who.Name))
+	return invitee{who.Name, i.Origin, base64.RawURLEncoding.EncodeToString(user[:]), credentials(who)}, nil
 }
 
 func enrol(x *exchange, in enrolment) (wire.Done, error) {
-	return x.begin(x.Engine.Enrol(x.Context(), in.Token, in.Credential))
+	return x.begin(x.Core.Enrol(x.Context(), in.Token, in.Credential))
 }
 
 func challenge(x *exchange, _ struct{}) (draft, error) {
-	text, err := x.Engine.Challenge(x.Context())
+	text, err := x.Core.Challenge(x.Context())
 	return draft{Statement: text}, err
 }
 
 func signIn(x *exchange, in signedDraft) (wire.Done, error) {
-	return x.begin(x.Engine.SignIn(x.Context(), in.Statement, in.Assertion))
+	return x.begin(x.Core.SignIn(x.Context(), in.Statement, in.Assertion))
 }
 
 func signOut(x *exchange) error {

@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 // Answering takes two requests: one for the statement, and one that brings it back signed.
@@ -63,7 +64,7 @@ func (s signedDraft) by(x *exchange) (intent.Signed, error) {
 	if err != nil {
 		return intent.Signed{}, err
 	}
-	_, signature, err := s.Assertion.By(x.as.Caller().Passkeys)
+	_, signature, err := s.Assertion.By(x.as.Who().Passkeys)
 	if err != nil {
 		return intent.Signed{}, refusal.New(intent.CodeForbidden, "that passkey is not yours")
 	}
@@ -76,7 +77,7 @@ func draftAnswer(x *exchange, in choice) (draft, error) {
 		return draft{}, err
 	}
 	statement, err := x.as.Draft(x.Context(), x.PathValue("id"), in.Verdict, in.Reason, correction)
-	return draft{string(statement), credentials(x.as.Caller())}, err
+	return draft{string(statement), credentials(x.as.Who().Identity)}, err
 }
 
 func answer(x *exchange, in signedDraft) (wire.Done, error) {
@@ -91,12 +92,15 @@ func draftStepUp(x *exchange, in choice) (draft, error) {
 	if _, err := in.check(x.as.Limits()); err != nil {
 		return draft{}, err
 	}
+	if err := x.as.Authorize(x.Context(), identity.AnswerChange); err != nil {
+		return draft{}, err
+	}
 	c, err := x.as.Change(x.Context(), x.PathValue("id"))
 	if err != nil {
 		return draft{}, err
 	}
 	statement, err := approval.DraftStepUp(c, in.Verdict, in.Reason, time.Now())
-	return draft{string(statement), credentials(x.as.Caller())}, err
+	return draft{string(statement), credentials(x.as.Who().Identity)}, err
 }
 
 func answerChange(x *exchange, in signedDraft) (wire.Done, error) {

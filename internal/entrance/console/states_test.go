@@ -10,7 +10,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -33,10 +34,10 @@ func (d *desk) sign(cookie, path string, c choice) {
 	post("/answer", body, err)
 }
 
-func (d *desk) acting(cookie string) *engine.Engine {
-	e, err := d.engine.Visiting(d.Context(), strings.TrimPrefix(cookie, (&console{}).cookieName()+"="))
+func (d *desk) acting(cookie string) *core.Core {
+	who, err := d.engine.Visitor(d.Context(), strings.TrimPrefix(cookie, (&console{}).cookieName()+"="))
 	testkit.Must(d, err)
-	return e
+	return d.engine.As(who)
 }
 
 func (d *desk) shows(cookie, path string, texts ...string) {
@@ -50,10 +51,10 @@ func (d *desk) shows(cookie, path string, texts ...string) {
 }
 
 func TestANewPasskeyApprovesWhatALostOneHad(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	request := "requests/" + d.hold("{}").ApprovalID
 	d.sign(d.clerk, request, choice{Verdict: intent.Approve})
-	testkit.Must(t, d.engine.Revoke(t.Context(), "finance", d.acting(d.clerk).Caller().Passkeys[0].KeyID))
+	testkit.Must(t, d.engine.Revoke(t.Context(), "finance", d.acting(d.clerk).Who().Passkeys[0].KeyID))
 	if strings.Contains(d.get(d.admin, request), "Approved") {
 		t.Error("the card shows an approval that no longer counts")
 	}
@@ -61,7 +62,7 @@ func TestANewPasskeyApprovesWhatALostOneHad(t *testing.T) {
 }
 
 func TestNoPasskeyIsAskedForInVain(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	request := "requests/" + d.hold("{}").ApprovalID
 	refused := func(cookie, want string) {
 		if w := d.ask(cookie, "POST /console/"+request+"/statement", `{"verdict":"approve"}`); w.Code/100 != 4 || !strings.Contains(w.Body.String(), want) {
@@ -75,7 +76,7 @@ func TestNoPasskeyIsAskedForInVain(t *testing.T) {
 
 func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
 	dir := t.TempDir()
-	d := newDesk(t, engine.Config{Data: dir})
+	d := newDesk(t, core.Config{Data: dir})
 	damaged, whole := d.hold(`{"to":"first"}`), d.hold(`{"to":"second"}`)
 	db, err := sql.Open("sqlite", filepath.Join(dir, "bridle.db"))
 	testkit.Must(t, err)
@@ -89,30 +90,30 @@ func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
 }
 
 func TestOneFieldDoesNotPassForTwo(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	d.hold(`{"memo\namount": "x\"\n\"5", "note   to": ""}`)
 	d.shows(d.clerk, "", ">memo↵amount<", ">note␣␣␣to<")
 }
 
 func TestARecordShowsItsReasonWhole(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	held := d.hold("{}")
 	d.sign(d.clerk, "requests/"+held.ApprovalID, choice{Verdict: intent.Reject, Reason: strings.Repeat("word ", 90) + "end"})
 	d.shows(d.clerk, fmt.Sprint("records/", held.Record+1), "word end</bdi>")
 }
 
 func TestAFormSentTooLateSaysSo(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir()})
+	d := newDesk(t, core.Config{Data: t.TempDir()})
 	if w := d.ask("", "POST /console/agents/freeze", "agent=bot", "Accept", "text/html"); !strings.Contains(w.Body.String(), "was not done") {
 		t.Errorf("got %s", w.Body)
 	}
 }
 
 func TestChangesWithNoEvidenceSayWhatTheyDo(t *testing.T) {
-	d := newDesk(t, engine.Config{Data: t.TempDir(), Governed: true})
+	d := newDesk(t, core.Config{Data: t.TempDir(), Governed: true})
 	issued, err := d.engine.AddKey(t.Context(), intent.Identity{Name: "maker", Holder: intent.Human, Roles: []string{"admin"}})
 	testkit.Must(t, err)
-	maker, err := d.engine.As(t.Context(), issued.APIKey, true)
+	maker, err := d.engine.WithKey(t.Context(), issued.APIKey, identity.ReadOwn)
 	testkit.Must(t, err)
 	propose := func(kind intent.ChangeKind, content string) string {
 		c, err := maker.Propose(t.Context(), intent.Proposal{Kind: kind, Reason: "It is needed.", Content: []byte(content)})

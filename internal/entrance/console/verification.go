@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 )
 
 // A verification is this process's latest check of every record. One runs at a time, apart
 // from any request, since it takes time in proportion to the log.
 type verification struct {
-	ctx    context.Context
-	engine *engine.Engine
-	done   atomic.Int64
+	ctx  context.Context
+	done atomic.Int64
 
 	mu     sync.Mutex
 	latest verificationView
@@ -48,13 +47,13 @@ func (v *verification) start(x *exchange) error {
 	if !v.latest.Running {
 		v.latest.Running = true
 		v.done.Store(0)
-		go v.run(x.console)
+		go v.run(x.console, x.as)
 	}
 	return x.redirect("/console/activity")
 }
 
-func (v *verification) run(c *console) {
-	report, err := v.engine.Verify(v.ctx, audit.Trust{}, v.done.Store)
+func (v *verification) run(c *console, as *core.Core) {
+	report, err := as.Verify(v.ctx, audit.Trust{}, v.done.Store)
 	if err != nil && v.ctx.Err() == nil {
 		c.Log.Error("verifying the log", "error", err.Error())
 	}

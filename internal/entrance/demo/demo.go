@@ -15,7 +15,7 @@ import (
 
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/server"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
@@ -50,12 +50,12 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	runner := &run.Runner{Spec: tasks}
-	e, err := engine.Open(ctx, engine.Config{Data: filepath.Join(dir, "store"), Governed: true, CheckCorrection: runner.CheckCorrection})
+	e, err := core.Open(ctx, core.Config{Data: filepath.Join(dir, "store"), Governed: true, CheckCorrection: runner.CheckCorrection})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	s, err := server.New(ctx, server.Config{Engine: e, Log: c.Log, Runner: runner, MaxQueue: 64, Demo: true})
+	s, err := server.New(ctx, server.Config{Core: e, Log: c.Log, Runner: runner, MaxQueue: 64, Demo: true})
 	if err != nil {
 		return err
 	}
@@ -71,12 +71,12 @@ func Run(ctx context.Context, c Config) (err error) {
 
 type shop struct {
 	Config
-	engine *engine.Engine
+	store *core.Core
 }
 
 // join adds an agent or a person, who then works through the server like any other.
 func (s *shop) join(ctx context.Context, who intent.Identity) (*client.Client, error) {
-	issued, err := s.engine.AddKey(ctx, who)
+	issued, err := s.store.AddKey(ctx, who)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (s *shop) play(ctx context.Context) error {
 		return err
 	}
 	_, port, _ := net.SplitHostPort(s.Listener.Addr().String()) // It is a TCP address.
-	link, _, err := s.engine.Invite(ctx, "visitor", "http://localhost:"+port)
+	link, _, err := s.store.Invite(ctx, "visitor", "http://localhost:"+port)
 	if err != nil {
 		return err
 	}

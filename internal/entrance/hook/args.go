@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/cond"
 )
 
 // shellTools run a command line, which is in one of commandArgs. They are known here so that
@@ -26,27 +27,28 @@ type toolCall struct {
 	args jsonv.Value
 	cwd  string
 	// shell lists the arguments that are command lines.
-	shell []string
+	shell []cond.Path
 }
 
 // toolCall puts what the host's tools leave implicit where rules can see it: the folder that a
 // command runs in, the line that a list of words amounts to, and the files of a patch.
-func (e *event) toolCall(root string, declared []string) (toolCall, error) {
+func (e *event) toolCall(root string, declared []cond.Path) (toolCall, error) {
 	c, tool := toolCall{args: e.input(), cwd: cmp.Or(native(e.get("cwd")), root), shell: declared}, strings.ToLower(e.tool())
 	if !filepath.IsAbs(c.cwd) {
 		return c, errors.New("cwd must be an absolute path")
 	}
 	if slices.Contains(shellTools, tool) {
 		for _, name := range commandArgs {
-			if c.args.Get(name).Kind != jsonv.Missing && !slices.Contains(c.shell, name) {
-				c.shell = append(slices.Clip(c.shell), name)
+			if c.args.Get(name).Kind != jsonv.Missing && !slices.Contains(c.shell, cond.Path(name)) {
+				c.shell = append(slices.Clip(c.shell), cond.Path(name))
 			}
 		}
 		if err := c.move(); err != nil {
 			return c, err
 		}
 	}
-	for _, name := range c.shell {
+	for _, argument := range c.shell {
+		name := string(argument)
 		if line, ok := lineOf(c.args.Get(name)); ok {
 			c.args = c.args.With(name, jsonv.NewString(line))
 		}
@@ -102,7 +104,7 @@ func (c *toolCall) listPatched(tool string) error {
 	isPatch := slices.Contains(patchTools, tool)
 	var paths []jsonv.Value
 	for i, arg := range c.args.Items() {
-		inShell := slices.Contains(c.shell, c.args.Keys()[i]) && (strings.Contains(arg.Text, "apply_patch") || strings.Contains(arg.Text, "applypatch"))
+		inShell := slices.Contains(c.shell, cond.Path(c.args.Keys()[i])) && (strings.Contains(arg.Text, "apply_patch") || strings.Contains(arg.Text, "applypatch"))
 		if isPatch || inShell {
 			named, err := patched(arg.Text)
 			if err != nil && isPatch {

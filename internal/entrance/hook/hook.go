@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +9,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/backend"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
@@ -26,7 +25,7 @@ const (
 type Config struct {
 	Host   *Host
 	Limits intent.Limits
-	// Wait is how long the backend waits for people to answer a hold.
+	// Wait is how long the gate waits for people to answer a hold.
 	Wait time.Duration
 	// Enter makes a folder the project, unless it is "", and returns a private folder for
 	// notes between runs. It is called once, before Open.
@@ -36,7 +35,7 @@ type Config struct {
 
 // A Site is what judges the calls made on one machine.
 type Site struct {
-	Backend backend.Backend
+	Gate    gate.Gate
 	Machine local.Machine
 	// Policy is nil if a server has it.
 	Policy *guard.Policy
@@ -94,7 +93,6 @@ func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointe
 	if r.Site, err = c.Open(); err != nil {
 		return answer, err
 	}
-	defer func() { err = cmp.Or(err, r.Backend.Close()) }()
 	switch {
 	case r.stage >= succeeded:
 		return r.host.answers.noted, r.conclude(ctx)
@@ -104,5 +102,5 @@ func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointe
 		return answer, r.fault
 	}
 	r.notes.sweep()
-	return r.host.answers.carryOn, r.observe(ctx, r.seen())
+	return r.host.answers.carryOn, r.Gate.Saw(ctx, r.seen())
 }

@@ -10,7 +10,8 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
@@ -41,9 +42,12 @@ func newRig(t testing.TB, host *Host, policy string) *rig {
 		Host:  host,
 		Enter: func(string) (string, error) { return filepath.Join(r.data, "hooks"), nil },
 		Open: func() (Site, error) {
-			e, err := engine.Open(t.Context(), engine.Config{Policy: p, Data: r.data})
+			e, err := core.Open(t.Context(), core.Config{Policy: p, Data: r.data})
+			if err == nil {
+				t.Cleanup(func() { testkit.Must(t, e.Close()) })
+			}
 			protected := append(SettingsFiles(r.root, r.home), filepath.Join(r.root, "guard.yaml"))
-			return Site{e, local.Machine{Root: r.root, Home: r.home, Protected: protected}, p}, err
+			return Site{gate.Gate{Judge: e}, local.Machine{Root: r.root, Home: r.home, Protected: protected}, p}, err
 		},
 	}
 	return r
@@ -88,7 +92,7 @@ func verdict(answer string) string {
 
 // logged returns the records of a type.
 func (r *rig) logged(kind audit.Type) (records []audit.Record) {
-	e, err := engine.Open(r.Context(), engine.Config{Access: engine.Read, Data: r.data})
+	e, err := core.Open(r.Context(), core.Config{Access: core.Read, Data: r.data})
 	testkit.Must(r, err)
 	for record, err := range e.Records(r.Context(), audit.Query{Type: kind}) {
 		testkit.Must(r, err)

@@ -58,7 +58,6 @@ func TestStarter(t *testing.T) {
 func TestStarterHasNoIdleRule(t *testing.T) {
 	site, err := newRig(t, codex, Starter).Open()
 	testkit.Must(t, err)
-	testkit.Must(t, site.Backend.Close())
 	if site.Policy.Warnings != nil || site.Policy.Idle() != nil {
 		t.Error(site.Policy.Warnings, site.Policy.Idle())
 	}

@@ -8,11 +8,11 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 const (
-	pollEvery   = 100 * time.Millisecond
-	noticeEvery = 50 // polls
+	noticeEvery = 5 * time.Second
 	// A notice's progress is its number in these units, which leaves the server room to go on from it.
 	noticeUnit = 1e-9
 )
@@ -31,9 +31,12 @@ func (r *request) args() jsonv.Value {
 func (l *link) decide(r *request) intent.Decision {
 	host := l.Describe(r.tool(), r.args())
 	host.Source = l.Source
-	d, _ := r.judge.Guard(r.ctx, intent.Intent{ // The decision holds the error.
+	d, _ := r.gate.GuardTyped(r.ctx, intent.Intent{ // The decision holds the error.
 		Session: l.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: l.Cwd, Host: host,
 		Payload: string(r.params().Get("inputResponses").Literal()),
+	}, func(m call.Mask) bool {
+		_, ok := r.masked(m)
+		return ok
 	})
 	return d
 }
@@ -49,24 +52,26 @@ func (l *link) waits(d intent.Decision) bool {
 // client progress if that was asked for, and gives up early when patience ends.
 func (l *link) await(patience context.Context, r *request, held intent.Decision, notify func([]byte)) intent.Decision {
 	l.Log.Info("a call is waiting", "tool", r.tool(), "approval", held.ApprovalID)
-	ctx, cancel := context.WithTimeout(r.ctx, l.Wait)
+	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
 	defer context.AfterFunc(patience, cancel)()
-	for polls := 0; ctx.Err() == nil; polls++ {
-		if token := r.progressToken(); token.Kind > jsonv.Null && polls%noticeEvery == 0 {
+	answered := make(chan bool, 1)
+	go func() { answered <- r.gate.Await(ctx, held.ApprovalID, l.Wait) }()
+	for {
+		if token := r.progressToken(); token.Kind > jsonv.Null {
 			progress := jsonv.Value{Kind: jsonv.Number, Text: fmt.Sprint(float64(r.notices.Add(1)) * noticeUnit)}
 			params := object("progressToken", token).With("progress", progress).With("message", jsonv.NewString("Waiting for approval "+held.ApprovalID))
 			notify(envelope("method", jsonv.NewString(methodProgress)).With("params", params).Literal())
 		}
-		if a, err := r.judge.Approval(ctx, held.ApprovalID); err == nil && a.Status != intent.Pending && ctx.Err() == nil {
-			return l.decide(r)
-		}
 		select {
-		case <-ctx.Done():
-		case <-time.After(pollEvery):
+		case yes := <-answered:
+			if yes && ctx.Err() == nil {
+				return l.decide(r)
+			}
+			return held
+		case <-time.After(noticeEvery):
 		}
 	}
-	return held
 }
 
 func (r *request) progressToken() jsonv.Value { return r.params().Get("_meta").Get("progressToken") }
@@ -74,14 +79,18 @@ func (r *request) progressToken() jsonv.Value { return r.params().Get("_meta").G
 // settle acts on a call's decision, and returns the message for the server or the reply for the
 // client. A call that was withdrawn meanwhile has neither.
 func (l *link) settle(r *request, d intent.Decision) (forward message, reply []byte) {
-	if l.setUndecided(r, false); d.Released() {
+	l.setUndecided(r, false)
+	if d.Released() {
 		r.record.Store(d.Record)
-		if forward, ok := r.released(d); ok && r.ctx.Err() == nil {
-			return forward, nil
-		}
-		d.Action, d.Code, d.Reasons = intent.Block, intent.CodeCannotRedact, []string{"inputResponses would not be JSON once masked"}
 	}
-	if r.ctx.Err() == nil {
+	switch {
+	case r.ctx.Err() != nil:
+	case d.Action == intent.Allow:
+		return r.message, nil
+	case d.Action == intent.Redact:
+		forward, _ = r.masked(call.Mask{Args: d.Args, Payload: d.Payload}) // It fits.
+		return forward, nil
+	default:
 		l.Log.Info("a call was refused", "action", d.Action, "reasons", strings.Join(d.Reasons, "; "), "record", d.Record)
 		reply = l.refusal(r, d)
 	}
@@ -89,12 +98,10 @@ func (l *link) settle(r *request, d intent.Decision) (forward message, reply []b
 	return message{}, reply
 }
 
-func (r *request) released(d intent.Decision) (_ message, ok bool) {
-	if d.Action == intent.Allow {
-		return r.message, true
-	}
+// masked returns the call in a masked form, unless its input would then not be JSON.
+func (r *request) masked(m call.Mask) (_ message, ok bool) {
 	params := r.params()
-	for key, masked := range map[string]string{"arguments": string(d.Args), "inputResponses": d.Payload} {
+	for key, masked := range map[string]string{"arguments": string(m.Args), "inputResponses": m.Payload} {
 		if params.Get(key).Kind <= jsonv.Null {
 			continue
 		}

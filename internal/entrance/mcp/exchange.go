@@ -117,7 +117,7 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 	defer response.Body.Close()
 	status := response.StatusCode
 	if id := response.Header.Get(sessionHeader); id != "" && id != x.link.name {
-		x.begin(x.link.judge, owned{x.link.owner, id})
+		x.begin(x.link.gate.Judge, owned{x.link.owner, id})
 	}
 	if x.link.name != "" && (status == http.StatusNotFound || x.in.Method == http.MethodDelete && status/100 == 2) {
 		defer x.finish(x.link)

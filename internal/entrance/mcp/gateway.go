@@ -12,7 +12,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/gate"
+	"github.com/bridle/bridle/internal/proof/apikey"
 )
 
 const ioTimeout = 30 * time.Second
@@ -27,7 +28,7 @@ type Gateway struct {
 }
 
 // Admit returns the judge for the agent that holds an API key, or an *intent.Error.
-type Admit func(ctx context.Context, apiKey string) (Judge, error)
+type Admit func(ctx context.Context, apiKey string) (gate.Judge, error)
 
 type gateway struct {
 	*proxy
@@ -108,7 +109,7 @@ func (x *exchange) identify() bool {
 	if err != nil {
 		return x.turnAway(err)
 	}
-	who, ids := owned{identity.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
+	who, ids := owned{apikey.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
 	if len(ids) == 0 {
 		x.link = x.gateway.link(judge, who)
 	} else if x.link = x.resume(who); x.link == nil || len(ids) > 1 {
@@ -147,7 +148,7 @@ func (g *gateway) resume(who owned) *link {
 }
 
 // begin notes a session that the server has begun, in place of the longest unused if there are too many.
-func (g *gateway) begin(j Judge, who owned) {
+func (g *gateway) begin(j gate.Judge, who owned) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.sessions[who.name] != nil {

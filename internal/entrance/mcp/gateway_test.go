@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/gate"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -44,8 +46,8 @@ func (s *site) gateway(server http.HandlerFunc) *front {
 	testkit.Must(s, err)
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", "127.0.0.1:0")
 	testkit.Must(s, err)
-	g := Gateway{Config: s.config, Upstream: upstream, Hosts: []string{"mcp.corp.test"}, Admit: func(ctx context.Context, key string) (Judge, error) {
-		return s.engine.As(ctx, key, true)
+	g := Gateway{Config: s.config, Upstream: upstream, Hosts: []string{"mcp.corp.test"}, Admit: func(ctx context.Context, key string) (gate.Judge, error) {
+		return s.engine.WithKey(ctx, key, identity.Act)
 	}}
 	ended := make(chan error)
 	go func() { ended <- g.Serve(s.Context(), listener) }()

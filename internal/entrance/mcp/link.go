@@ -8,12 +8,13 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate"
 )
 
 // A link is one client's connection: the span in which a request's id means one request.
 type link struct {
 	*proxy
-	judge Judge
+	gate gate.Gate
 	// owner tells API keys apart, and name is the server's id for the connection, if it has one.
 	owned
 
@@ -24,7 +25,7 @@ type link struct {
 // A request is a client's message on its way to the server, and then awaiting its answer.
 type request struct {
 	message
-	judge Judge
+	gate gate.Gate
 	owned
 	// key is its id in one spelling, or empty if nothing will answer it.
 	key string
@@ -37,8 +38,8 @@ type request struct {
 	notices atomic.Int64
 }
 
-func (p *proxy) link(j Judge, who owned) *link {
-	return &link{proxy: p, judge: j, owned: who, pending: map[string]*request{}}
+func (p *proxy) link(j gate.Judge, who owned) *link {
+	return &link{proxy: p, gate: gate.Gate{Judge: j}, owned: who, pending: map[string]*request{}}
 }
 
 func keyOf(id jsonv.Value) string { return string(id.Canonical()) }
@@ -46,7 +47,7 @@ func keyOf(id jsonv.Value) string { return string(id.Canonical()) }
 // accept takes a client's message in. A cancellation takes effect here, ahead of any message
 // that is still waiting its turn.
 func (l *link) accept(ctx context.Context, m message) (*request, *fault) {
-	r := &request{message: m, judge: l.judge, owned: l.owned, ctx: ctx, cancel: func() {}}
+	r := &request{message: m, gate: l.gate, owned: l.owned, ctx: ctx, cancel: func() {}}
 	if m.method() == methodCancel {
 		l.withdraw(keyOf(m.params().Get("requestId")))
 	}
@@ -134,5 +135,5 @@ func (l *link) close() (unanswered []*request) {
 // refuse records a message that could not be relayed, since it may have been a call.
 func (l *link) refuse(ctx context.Context, f *fault) {
 	l.Log.Warn("a client's message was refused", "why", f.why)
-	_, _ = l.judge.Guard(ctx, intent.Intent{Session: l.Session, Tool: "mcp.message", Host: &intent.Host{Veto: f.why}}) // It is refused either way.
+	_, _ = l.gate.Guard(ctx, intent.Intent{Session: l.Session, Tool: "mcp.message", Host: &intent.Host{Veto: f.why}}) // It is refused either way.
 }

@@ -1,9 +1,7 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -68,18 +66,13 @@ func (s *sighting) texts() (texts []string) {
 
 // observe tells provenance of a sighting. After an error the client must not see it.
 func (l *link) observe(ctx context.Context, s sighting) error {
-	if !l.judge.Traces() {
+	if !l.gate.Traces() {
 		return nil
 	}
 	var events errgroup.Group
 	for _, text := range s.texts() {
 		events.Go(func() error {
-			_, err := l.judge.Observe(ctx, intent.Event{Kind: intent.Result, Session: l.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
-			refusal, _ := errors.AsType[*intent.Error](err)
-			if code := cmp.Or(refusal, &intent.Error{}).Code; code == intent.CodeBadInput || code == intent.CodeTooLarge {
-				return nil // It is too long to read, and the session has been told so.
-			}
-			return err
+			return l.gate.Saw(ctx, intent.Event{Kind: intent.Result, Session: l.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
 		})
 	}
 	return events.Wait()

@@ -11,18 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 )
-
-// A Judge decides for one agent. Its Guard must not wait for a hold to be answered.
-type Judge interface {
-	Guard(context.Context, intent.Intent) (intent.Decision, error)
-	Approval(ctx context.Context, id string) (intent.Approval, error)
-	Traces() bool
-	Observe(context.Context, intent.Event) (intent.Observation, error)
-	Report(ctx context.Context, record int64, outcome intent.Outcome) error
-	Offer(context.Context, wire.Offer) (wire.Offered, error)
-}
 
 // Config says how to guard a server.
 type Config struct {
@@ -76,7 +65,7 @@ func (p *proxy) conclude(r *request, outcome intent.Outcome) {
 	if record := r.record.Swap(0); record != 0 {
 		p.reports.Go(func() {
 			time.Sleep(time.Until(time.Now().Truncate(reportEvery).Add(reportEvery)))
-			if err := r.judge.Report(context.Background(), record, outcome); err != nil {
+			if err := r.gate.Report(context.Background(), record, outcome); err != nil {
 				p.Log.Error("an outcome was not recorded", "record", record, "error", err)
 			}
 		})

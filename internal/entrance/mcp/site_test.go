@@ -17,10 +17,11 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -56,14 +57,14 @@ block: [{tool: read, when: {path: {exists: true, eq: /etc/shadow}}, reason: Not 
 // A site is a real store, and the settings of a proxy on it.
 type site struct {
 	testing.TB
-	engine *engine.Engine
+	engine *core.Core
 	config Config
 }
 
 func newSite(t testing.TB, policy string) *site {
 	p, err := guard.Load(guard.Source{Text: strings.NewReader(policy)})
 	testkit.Must(t, err)
-	e, err := engine.Open(t.Context(), engine.Config{Policy: p, Data: t.TempDir()})
+	e, err := core.Open(t.Context(), core.Config{Policy: p, Data: t.TempDir()})
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, e.Close()) })
 	return &site{t, e, Config{
@@ -100,7 +101,7 @@ func (s *site) answer(verdict intent.Verdict) intent.Approval {
 	path, public := testkit.SSHKey(s)
 	issued, err := s.engine.AddKey(s.Context(), intent.Identity{Name: "for-" + id, Holder: intent.Human, Roles: []string{"finance"}, SSHKeys: []string{public}})
 	testkit.Must(s, err)
-	person, err := s.engine.As(s.Context(), issued.APIKey, true)
+	person, err := s.engine.WithKey(s.Context(), issued.APIKey, identity.ReadOwn)
 	testkit.Must(s, err)
 	shown, err := person.Approval(s.Context(), id)
 	testkit.Must(s, err)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -25,7 +26,7 @@ func TestAStarterAllowsWhatReadsAndHoldsTheRest(t *testing.T) {
 		`run {"command":"ls"}`: intent.Hold, `true {}`: intent.Hold, `wipe {}`: intent.Block,
 	} {
 		tool, args, _ := strings.Cut(call, " ")
-		if d, _ := s.engine.Guard(t.Context(), intent.Intent{Tool: tool, Args: []byte(args)}); d.Action != want {
+		if d, _ := (gate.Gate{Judge: s.engine}).Guard(t.Context(), intent.Intent{Tool: tool, Args: []byte(args)}); d.Action != want {
 			t.Errorf("%s: %s %v", call, d.Action, d.Reasons)
 		}
 	}

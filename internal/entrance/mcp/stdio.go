@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/gate"
 )
 
 // A pipe carries one message to a line.
@@ -37,7 +38,7 @@ type relay struct {
 }
 
 // Relay starts a server, and guards it for the client at in and out until either leaves or ctx ends.
-func Relay(ctx context.Context, c Config, j Judge, server *exec.Cmd, in io.Reader, out io.Writer) error {
+func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.Reader, out io.Writer) error {
 	child, err := start(server)
 	if err != nil {
 		return err

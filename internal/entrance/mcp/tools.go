@@ -6,7 +6,6 @@ import (
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -28,7 +27,7 @@ func callable(tools []jsonv.Value) []jsonv.Value {
 // list pins the tools in a server's answer, and returns it without those that could never run.
 func (l *link) list(ctx context.Context, m message) (message, error) {
 	result := m.Get("result")
-	tools, offer := callable(result.Get("tools").Items()), wire.Offer{Source: l.Source}
+	tools, offer := callable(result.Get("tools").Items()), call.Offer{Source: l.Source}
 	for _, tool := range tools {
 		definition := jsonv.NewObject(nil, nil)
 		for _, key := range pinned {
@@ -36,7 +35,7 @@ func (l *link) list(ctx context.Context, m message) (message, error) {
 		}
 		offer.Tools = append(offer.Tools, definition.Literal())
 	}
-	offered, err := l.judge.Offer(ctx, offer)
+	offered, err := l.gate.Offer(ctx, offer)
 	if err != nil {
 		return message{}, err
 	}

@@ -7,19 +7,22 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
 func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
 	if text, err = x.body(); err == nil {
-		v, err = call.ParseJSON(text, x.engine.Limits().Depth)
+		v, err = call.ParseJSON(text, x.as.Limits().Depth)
 	}
 	return text, v, err
 }
@@ -33,7 +36,7 @@ func (s *Server) guard(x *exchange) (intent.Decision, error) {
 	if err != nil || d.Action != intent.Hold || wait == 0 || !s.await(x, d.ApprovalID, wait) {
 		return d, err
 	}
-	d, err = x.engine.Submit(x.Context(), c).Wait()
+	d, err = x.as.Submit(x.Context(), c).Wait()
 	s.metrics.decision(d)
 	return d, err
 }
@@ -45,14 +48,46 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 	} else if err == nil {
 		c, err = call.Decode(v)
 	}
-	if err != nil {
-		d, err = x.engine.Reject(x.Context(), v.Get("id").Text, refusal.BadInput(err)).Wait()
+	if fault := x.form(wire.Fault); fault != nil {
+		err = errors.New(call.Note(fault.Get("cause")))
+	}
+	if err == nil {
+		x.complete(c)
+		d, err = x.as.Submit(x.Context(), c).Wait()
 	} else {
-		d, err = x.engine.Submit(x.Context(), c).Wait()
+		d, err = x.as.Reject(x.Context(), v.Get("id").Text, err).Wait()
 	}
 	x.record = d.Record
-	s.metrics.decision(d)
+	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
+		x.mask = untried.Mask
+	} else {
+		s.metrics.decision(d)
+	}
 	return c, d, err
+}
+
+// form reads one of the headers in package wire. It is nil if the header is absent.
+func (x *exchange) form(header string) url.Values {
+	if x.Header.Get(header) == "" {
+		return nil
+	}
+	values, _ := url.ParseQuery(x.Header.Get(header)) // What does not parse is left out, and grants nothing.
+	return values
+}
+
+// complete gives a call what the headers say of it.
+func (x *exchange) complete(c *call.Call) {
+	if located := x.form(wire.Located); located.Has("cwd") && utf8.ValidString(located.Get("cwd")) {
+		c.Located = &call.Located{Cwd: located.Get("cwd")}
+	}
+	if tried := x.form(wire.Masks); tried != nil {
+		c.Fits = func(m call.Mask) (bool, error) {
+			if !tried.Has(wire.MaskID(m)) {
+				return false, wire.UntriedMask{Mask: m}
+			}
+			return tried.Get(wire.MaskID(m)) == "fits", nil
+		}
+	}
 }
 
 // await reports whether people answered in time. If too many wait already, it does not wait.
@@ -68,7 +103,7 @@ func (s *Server) await(x *exchange, id string, wait time.Duration) bool {
 	ctx, cancel := context.WithCancel(x.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
-	return x.engine.Await(ctx, id, wait)
+	return gate.Gate{Judge: x.as}.Await(ctx, id, wait)
 }
 
 func event(x *exchange) (seen intent.Observation, _ error) {
@@ -77,15 +112,15 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 	if err == nil {
 		event, err = call.DecodeEvent(v)
 	}
-	if err == nil && event.Agent != "" && event.Agent != x.engine.Caller().Name {
+	if err == nil && event.Agent != "" && event.Agent != x.as.Who().Name {
 		err = refusal.New(intent.CodeForbidden, "agent names another than the key's")
 	}
 	if err == nil {
-		return x.engine.SubmitEvent(x.Context(), event).Wait()
+		return x.as.SubmitEvent(x.Context(), event).Wait()
 	}
 	// The session may be named after the text, so the rest of a long body is read for it.
-	if event = call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body)); event != nil {
-		if _, failed := x.engine.SubmitEvent(x.Context(), event).Wait(); failed != nil {
+	if event := call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body)); event != nil {
+		if _, failed := x.as.SubmitEvent(x.Context(), event).Wait(); failed != nil {
 			return seen, failed
 		}
 	}
@@ -93,7 +128,7 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 }
 
 func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
-	return done(x.engine.Report(x.Context(), in.Record, in.Outcome))
+	return done(x.as.Report(x.Context(), in.Record, in.Outcome))
 }
 
-func offer(x *exchange, in wire.Offer) (wire.Offered, error) { return x.engine.Offer(x.Context(), in) }
+func offer(x *exchange, in call.Offer) (call.Offered, error) { return x.as.Offer(x.Context(), in) }

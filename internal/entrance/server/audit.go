@@ -78,7 +78,7 @@ func listRecords(x *exchange) (page wire.Records, _ error) {
 	if p.err != nil {
 		return page, p.err
 	}
-	for r, err := range x.engine.Records(x.Context(), q) {
+	for r, err := range x.as.Records(x.Context(), q) {
 		if err != nil {
 			return page, err
 		}
@@ -104,7 +104,8 @@ func getRecord(x *exchange) (wire.Record, error) {
 	if err != nil {
 		return wire.Record{}, err
 	}
-	return x.engine.Record(x.Context(), seq)
+	record, stored, err := x.as.Record(x.Context(), seq)
+	return wire.Record{Record: record, Call: stored}, err
 }
 
 func getReceipt(x *exchange) (jsontext.Value, error) {
@@ -112,20 +113,20 @@ func getReceipt(x *exchange) (jsontext.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return x.engine.Receipt(x.Context(), seq)
+	return x.as.Receipt(x.Context(), seq)
 }
 
 func checkpoint(x *exchange) (wire.Checkpoint, error) {
-	s, err := x.engine.Snapshot(x.Context())
+	s, err := x.as.Snapshot(x.Context())
 	return wire.Checkpoint{Checkpoint: s.Checkpoint}, err
 }
 
 func publicKey(x *exchange) (wire.Key, error) {
-	key, err := x.engine.PublicKey(x.Context())
+	key, err := x.as.PublicKey(x.Context())
 	return wire.Key{Key: key}, err
 }
 
-func export(x *exchange) error { return x.engine.Export(x.Context(), stream{x}) }
+func export(x *exchange) error { return x.as.Export(x.Context(), stream{x}) }
 
 func decisions(x *exchange) error {
 	p := parameters{Values: x.query}
@@ -134,19 +135,18 @@ func decisions(x *exchange) error {
 		return p.err
 	}
 	out := bufio.NewWriterSize(stream{x}, 64<<10)
-	for d, err := range x.engine.Decisions(x.Context(), q) {
-		if err != nil {
-			return err
+	err := x.as.Decisions(x.Context(), q, func(r audit.Record, stored []byte) bool {
+		if r.Raw == nil {
+			r.Raw = fmt.Appendf(nil, `{"seq":%d}`, r.Seq)
 		}
-		if d.Record.Raw == nil {
-			d.Record.Raw = fmt.Appendf(nil, `{"seq":%d}`, d.Record.Seq)
+		if stored == nil {
+			stored = []byte("null")
 		}
-		if d.Call == nil {
-			d.Call = []byte("null")
-		}
-		if _, err := fmt.Fprintf(out, "{\"record\":%s,\"call\":%s}\n", d.Record.Raw, d.Call); err != nil {
-			return err
-		}
+		_, err := fmt.Fprintf(out, "{\"record\":%s,\"call\":%s}\n", r.Raw, stored)
+		return err == nil // Flush returns it again.
+	})
+	if err != nil {
+		return err
 	}
 	return out.Flush()
 }
@@ -167,11 +167,11 @@ func prune(x *exchange, in wire.Pruning) (wire.Count, error) {
 		return wire.Count{}, refusal.New(intent.CodeBadInput, "before is missing; give a time such as 2026-03-31T09:00:00Z")
 	}
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(time.Hour))
-	erased, err := x.engine.Prune(x.Context(), in.Before)
+	erased, err := x.as.Prune(x.Context(), in.Before)
 	return wire.Count{Count: erased}, err
 }
 
 func restored(x *exchange, in wire.Note) (wire.Count, error) {
-	voided, err := x.engine.Restored(x.Context(), in.Reason)
+	voided, err := x.as.Restored(x.Context(), in.Reason)
 	return wire.Count{Count: voided}, err
 }

@@ -33,7 +33,7 @@ func (m metered) Read(p []byte) (int, error) {
 
 // body reads the request's. Past the limit it returns the start, with an error.
 func (x *exchange) body() ([]byte, error) {
-	limit := x.engine.Limits().Bytes
+	limit := x.as.Limits().Bytes
 	text, err := io.ReadAll(io.LimitReader(metered{x}, 2*int64(limit)+4)) // In UTF-16, that is just past the limit.
 	if err == nil {
 		text, err = textio.DecodeBytes(text)
@@ -49,11 +49,10 @@ func (x *exchange) body() ([]byte, error) {
 	return text, nil
 }
 
-var noStore, noSniff = []string{"no-store"}, []string{"nosniff"}
-
 func (x *exchange) start(status int, contentType string) {
-	header := x.w.Header()
-	header["Content-Type"], header["Cache-Control"], header["X-Content-Type-Options"] = []string{contentType}, noStore, noSniff
+	x.w.Header().Set("Content-Type", contentType)
+	x.w.Header().Set("Cache-Control", "no-store")
+	x.w.Header().Set("X-Content-Type-Options", "nosniff")
 	x.status = status
 	x.w.WriteHeader(status)
 }
@@ -77,7 +76,10 @@ func (x *exchange) problem(status int, code, detail string) {
 	case http.StatusServiceUnavailable:
 		x.w.Header().Set("Retry-After", "1")
 	}
-	p := wire.Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"), Record: x.record, Result: x.executed}
+	p := wire.Problem{
+		Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"),
+		Record: x.record, Result: x.executed, Mask: x.mask,
+	}
 	if x.executed != nil {
 		p.ApprovalID = x.executed.Decision.ApprovalID
 	}
@@ -104,7 +106,7 @@ func takes[In, Out any](fn func(*exchange, In) (Out, error)) endpoint {
 		var in In
 		text, err := x.body()
 		if err == nil && len(text) > 0 {
-			err = decode(text, &in, x.engine.Limits().Depth)
+			err = decode(text, &in, x.as.Limits().Depth)
 		}
 		if err != nil {
 			return out, err

@@ -10,21 +10,21 @@ import (
 )
 
 func inEffect(x *exchange) (wire.Policies, error) {
-	all, err := x.engine.InEffect(x.Context(), x.query.Get("action"))
+	all, err := x.as.InEffect(x.Context(), x.query.Get("action"))
 	return wire.Policies{Policies: all}, err
 }
 
 func propose(x *exchange, p intent.Proposal) (intent.Change, error) {
-	return x.engine.Propose(x.Context(), p)
+	return x.as.Propose(x.Context(), p)
 }
 
 func getChange(x *exchange) (intent.Change, error) {
-	return x.engine.Change(x.Context(), x.PathValue("id"))
+	return x.as.Change(x.Context(), x.PathValue("id"))
 }
 
 func answerChange(verdict intent.Verdict) func(*exchange, intent.Signed) (intent.Change, error) {
 	return func(x *exchange, signed intent.Signed) (intent.Change, error) {
-		return x.engine.AnswerChange(x.Context(), x.PathValue("id"), verdict, signed)
+		return x.as.AnswerChange(x.Context(), x.PathValue("id"), verdict, signed)
 	}
 }
 
@@ -38,7 +38,7 @@ func changesOfKind(x *exchange, kind intent.ChangeKind) (page wire.Changes, _ er
 	if p.err != nil {
 		return page, p.err
 	}
-	for c, err := range x.engine.Changes(x.Context(), intent.ChangeStatus(status), after) {
+	for c, err := range x.as.Changes(x.Context(), intent.ChangeStatus(status), after) {
 		if err != nil {
 			return page, err
 		}
@@ -60,7 +60,7 @@ func policyChange(c intent.Change, err error) (wire.PolicyChange, error) {
 }
 
 func proposePolicy(x *exchange, in wire.PolicyProposal) (wire.PolicyChange, error) {
-	content, _ := jsonv.Parse(in.Content, x.engine.Limits().Depth) // Propose says what is wrong with it.
+	content, _ := jsonv.Parse(in.Content, x.as.Limits().Depth) // Propose says what is wrong with it.
 	if version := content.Get("policyVersion"); version.Kind == jsonv.String && version.Text != x.PathValue("version") {
 		return wire.PolicyChange{}, refusal.New(intent.CodeBadInput, "proposedContent's policyVersion is not the version in the path")
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/permit"
 )
 
@@ -36,7 +37,7 @@ const (
 
 // execute answers 200 for a success alone. Any other end is a problem that says how far the call got.
 func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, error) {
-	d, err := x.engine.Execute(x.Context(), in)
+	d, err := x.as.Execute(x.Context(), in)
 	s.metrics.decision(d.Decision)
 	result := intent.Executed{Decision: d.Decision}
 	if x.record = d.Record; err != nil {
@@ -52,19 +53,18 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	// From here on the outcome is recorded, whether or not the agent stays to hear it.
 	ctx := context.WithoutCancel(x.Context())
 	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(permit.Life + 3*ioTimeout))
-	p, err := x.engine.Permit(ctx, d)
+	p, err := x.as.Permit(ctx, d)
 	if result.Outcome = intent.Failed; err == nil {
 		err = send(ctx, p, &result)
-	} else if refused, ok := errors.AsType[*intent.Error](err); ok && refused.Code != intent.CodeUnavailable {
+	} else if refusal.Code(err) != intent.CodeUnavailable {
 		x.refusedAs = http.StatusForbidden
 	}
-	// The engine itself reports, so that a key revoked meanwhile loses no outcome.
-	if failed := s.Engine.Conclude(ctx, d, result.Outcome); failed != nil {
+	if failed := x.as.Conclude(ctx, d, result.Outcome); failed != nil {
 		s.Log.Error("outcome not recorded", "record", d.Record, "outcome", result.Outcome, "error", failed)
 	}
 	if result.Response != nil {
 		seen := intent.Event{Kind: intent.Result, Session: in.Session, Tool: in.Action, Args: in.Parameters, Text: string(result.Response)}
-		if _, failed := x.engine.Observe(ctx, seen); failed != nil {
+		if (gate.Gate{Judge: x.as}).Saw(ctx, seen) != nil {
 			result.Response = nil // The model must not read what its session was not told of.
 		}
 	}

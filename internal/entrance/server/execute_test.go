@@ -13,23 +13,24 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/mod/sumdb/note"
+
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/proof/permit"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/testkit"
-	"golang.org/x/mod/sumdb/note"
 )
 
-func TestConnectorsOnSQLite(t *testing.T) { testConnectors(t, engine.Config{Data: t.TempDir()}) }
+func TestConnectorsOnSQLite(t *testing.T) { testConnectors(t, core.Config{Data: t.TempDir()}) }
 
 func TestConnectorsOnPostgres(t *testing.T) {
-	testConnectors(t, engine.Config{Database: testkit.Postgres(t), KeyFile: filepath.Join(t.TempDir(), "key")})
+	testConnectors(t, core.Config{Database: testkit.Postgres(t), KeyFile: filepath.Join(t.TempDir(), "key")})
 }
 
-func testConnectors(t *testing.T, config engine.Config) {
+func testConnectors(t *testing.T, config core.Config) {
 	type delivery struct{ token, body string }
 	var calls atomic.Int64
 	deliveries := make(chan delivery, 1)
@@ -60,7 +61,7 @@ func testConnectors(t *testing.T, config engine.Config) {
 		config.Files = append(config.Files, it)
 	}
 	d := enrolled(t, config)
-	d.start(Config{Engine: d.Engine, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, nil)
+	d.start(Config{Core: d.Core, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, nil)
 	request := func(action string) string {
 		return fmt.Sprintf(`{"action":%q,"policy":{"name":"p","version":"1"},"target":"t","parameters":{"n":9007199254740993},"idempotencyKey":%q}`, action, action)
 	}
@@ -74,7 +75,7 @@ func testConnectors(t *testing.T, config engine.Config) {
 		d.answerNext(intent.Approve)
 		d.expect("bot", "POST /execute", request(action), end.status, `"outcome":"`+end.outcome)
 		d.expect("bot", "POST /execute", request(action), 409, "its outcome is "+end.outcome)
-		for r, err := range d.Engine.Records(t.Context(), audit.Query{Type: audit.Outcome, Tool: action}) {
+		for r, err := range d.Core.Records(t.Context(), audit.Query{Type: audit.Outcome, Tool: action}) {
 			if testkit.Must(t, err); string(r.Outcome) == end.outcome {
 				calls.Add(10)
 			}
@@ -87,9 +88,9 @@ func testConnectors(t *testing.T, config engine.Config) {
 	d.expect("bot", "POST /execute", `{"action":"ok"}`, 400, "policy needs a name")
 	d.expect("bot", "GET /policies/in-effect?action=OK", "", 200, `"name":"p","version":"1","description":"","actions":["ok"],"signals":{"schema":{}}`)
 
-	key, err := d.Engine.PublicKey(t.Context())
+	key, err := d.Core.PublicKey(t.Context())
 	testkit.Must(t, err)
-	otherKey, err := enrolled(t, engine.Config{Data: t.TempDir()}).Engine.PublicKey(t.Context())
+	otherKey, err := enrolled(t, core.Config{Data: t.TempDir()}).Core.PublicKey(t.Context())
 	testkit.Must(t, err)
 	got := <-deliveries
 	admits := func(gate *client.Gate, body string) bool {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -17,35 +16,19 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
 )
 
-// An audience is who may use a route. The zero audience is nobody.
-type audience string
-
-const (
-	everyone audience = "everyone"
-	holders  audience = "any key"
-	agents   audience = "an agent's key"
-	people   audience = "a person's key"
-	admins   audience = "an admin's key"
-)
-
-func (a audience) admits(who intent.Identity) bool {
-	human := who.Holder == intent.Human
-	return a == holders || a == agents && who.Holder == intent.Agent || a == people && human ||
-		a == admins && human && slices.Contains(who.Roles, identity.Admin)
-}
-
-// A route is one operation. The table of them drives both serving and the OpenAPI document.
+// A route is one operation. The table of them drives both serving and the OpenAPI document. Its
+// need spares the reading of a body that would be refused; the operation authorizes for itself.
 type route struct {
-	pattern  string
-	audience audience
-	summary  string
-	query    []string
+	pattern string
+	need    identity.Permission
+	summary string
+	query   []string
 	endpoint
 }
 
@@ -62,11 +45,12 @@ type exchange struct {
 	*http.Request
 	w      http.ResponseWriter
 	query  url.Values
-	engine *engine.Engine // acting for the caller
+	as     *core.Core // acting for the caller, once that is known
 	status int
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
 	record    int64
 	executed  *intent.Executed
+	mask      call.Mask
 	refusedAs int
 
 	created bool
@@ -98,17 +82,24 @@ func (s *Server) register(routes []route) {
 func (s *Server) handle(r *route, x *exchange) {
 	start := time.Now()
 	err := s.admit(r, x)
-	if x.created = r.created; err == nil {
+	if err == nil {
+		x.created = r.created
 		err = s.serve(r, x)
 	}
+	// A key that was revoked through another process is told so, whatever else is wrong.
+	if refusal.Is(err) && x.as != nil && x.record == 0 {
+		if denied := x.as.Authorize(x.Context(), r.need); refusal.Is(denied) {
+			err, x.mask = denied, call.Mask{}
+		}
+	}
 	level := slog.LevelDebug
-	if refused, ok := errors.AsType[*intent.Error](err); ok {
+	if code := refusal.Code(err); refusal.Is(err) {
 		level = slog.LevelInfo
-		x.problem(cmp.Or(x.refusedAs, wire.Statuses[refused.Code]), refused.Code, err.Error())
+		x.problem(cmp.Or(x.refusedAs, wire.Statuses[code]), code, err.Error())
 	} else if err != nil && x.Context().Err() == nil {
 		level = slog.LevelError
 		detail := "the store cannot be used; the server's log says why"
-		if x.engine != nil {
+		if x.as != nil {
 			detail = err.Error()
 		}
 		x.problem(http.StatusServiceUnavailable, intent.CodeUnavailable, detail)
@@ -119,8 +110,8 @@ func (s *Server) handle(r *route, x *exchange) {
 	s.metrics.request(r.pattern, status, took)
 	if s.Log.Enabled(x.Context(), level) {
 		attrs := []slog.Attr{slog.String("route", r.pattern), slog.Int("status", status), slog.Float64("seconds", took.Seconds())}
-		if x.engine != nil {
-			attrs = append(attrs, slog.String("caller", x.engine.Caller().Name))
+		if x.as != nil {
+			attrs = append(attrs, slog.String("caller", x.as.Who().Name))
 		}
 		if err != nil {
 			attrs = append(attrs, slog.String("error", err.Error()))
@@ -132,7 +123,7 @@ func (s *Server) handle(r *route, x *exchange) {
 // serve gives an agent's request a place in the queue. People need none, so that a flood of
 // calls cannot keep them from freezing it.
 func (s *Server) serve(r *route, x *exchange) error {
-	if r.audience != agents {
+	if r.need != identity.Act {
 		return r.serve(x)
 	}
 	if !s.working.TryAcquire(1) {
@@ -149,19 +140,15 @@ func (s *Server) serve(r *route, x *exchange) error {
 }
 
 func (s *Server) admit(r *route, x *exchange) (err error) {
-	if r.audience == everyone {
+	if r.need == identity.Enter {
 		return nil
 	}
 	scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		key = ""
 	}
-	// A decision always ends in a write, which checks the key again. That spares a read for each call.
-	if x.engine, err = s.Engine.As(x.Context(), strings.TrimSpace(key), r.pattern != "POST /guard"); err != nil {
+	if x.as, err = s.anyone.WithKnownKey(x.Context(), strings.TrimSpace(key), r.need); err != nil {
 		return err
-	}
-	if !r.audience.admits(x.engine.Caller()) {
-		return refusal.New(intent.CodeForbidden, "this route needs %s", r.audience)
 	}
 	if x.query, err = url.ParseQuery(x.URL.RawQuery); err != nil {
 		return refusal.New(intent.CodeBadInput, "the query is malformed; %%-encode its values")

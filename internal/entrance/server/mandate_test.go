@@ -9,13 +9,13 @@ import (
 
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
 func TestAnApprovalSignedAheadInGoReleasesOneCall(t *testing.T) {
-	config := engine.Config{Data: t.TempDir()}
+	config := core.Config{Data: t.TempDir()}
 	for _, text := range []string{
 		`{agent: bot, tools: {pay: {policy: p}}}`,
 		`{policyId: p, policyVersion: "1", schemaVersion: 1.0.0, approvalSignals: {signed: {resourceId: target, value: parameters.amount, approver: finance}},
@@ -26,7 +26,7 @@ func TestAnApprovalSignedAheadInGoReleasesOneCall(t *testing.T) {
 		config.Files = append(config.Files, it)
 	}
 	d := enrolled(t, config)
-	d.start(Config{Engine: d.Engine, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, nil)
+	d.start(Config{Core: d.Core, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, nil)
 
 	snapshot, err := d.client("clerk").Snapshot(t.Context())
 	testkit.Must(t, err)

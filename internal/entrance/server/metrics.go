@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 // metrics have labels from fixed sets alone: nothing that a caller wrote.
@@ -52,6 +53,9 @@ func (m *metrics) decision(d intent.Decision) {
 func (m *metrics) delivery(ok bool) { m.deliveries.WithLabelValues(strconv.FormatBool(ok)).Inc() }
 
 func (m *metrics) serve(x *exchange) error {
-	m.handler.ServeHTTP(x.w, x.Request)
-	return nil
+	err := x.as.Authorize(x.Context(), identity.ReadMetrics)
+	if err == nil {
+		m.handler.ServeHTTP(x.w, x.Request)
+	}
+	return err
 }

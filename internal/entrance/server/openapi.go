@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 // The parts of OpenAPI 3.1 that the routes need.
@@ -126,8 +127,8 @@ func leaveOpen(s *jsonschema.Schema) {
 
 func (r route) operation(method, path string) operation {
 	op := operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "_", ".", "_", "-", "_", "{", "", "}", "").Replace(path), Summary: r.summary}
-	if r.audience != everyone {
-		op.Security, op.Description = []map[string][]string{{"apiKey": nil}}, "Needs "+string(r.audience)+"."
+	if r.need != identity.Enter {
+		op.Security, op.Description = []map[string][]string{{"apiKey": nil}}, "Needs "+string(r.need.Audience())+"."
 	}
 	for segment := range strings.SplitSeq(path, "/") {
 		if name := strings.Trim(segment, "{}"); name != segment {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/apikey"
 )
 
 var statuses = []intent.ApprovalStatus{"", intent.Pending, intent.Approved, intent.Rejected, intent.Spent, intent.Expired}
@@ -19,7 +20,7 @@ func listApprovals(x *exchange) (page wire.Approvals, _ error) {
 	if p.err != nil {
 		return page, p.err
 	}
-	for a, err := range x.engine.Approvals(x.Context(), wanted, after) {
+	for a, err := range x.as.Approvals(x.Context(), wanted, after) {
 		if err != nil {
 			return page, err
 		}
@@ -33,34 +34,37 @@ func listApprovals(x *exchange) (page wire.Approvals, _ error) {
 }
 
 func getApproval(x *exchange) (intent.Approval, error) {
-	return x.engine.Approval(x.Context(), x.PathValue("id"))
+	if x.Header.Get("Prefer") == "return=minimal" {
+		return x.as.Request(x.Context(), x.PathValue("id"))
+	}
+	return x.as.Approval(x.Context(), x.PathValue("id"))
 }
 
 func answer(verdict intent.Verdict) func(*exchange, intent.Signed) (intent.Approval, error) {
 	return func(x *exchange, signed intent.Signed) (intent.Approval, error) {
-		return x.engine.Answer(x.Context(), x.PathValue("id"), verdict, signed)
+		return x.as.Answer(x.Context(), x.PathValue("id"), verdict, signed)
 	}
 }
 
 func freeze(x *exchange, in wire.Note) (wire.Done, error) {
-	return done(x.engine.Freeze(x.Context(), x.PathValue("name"), in.Reason))
+	return done(x.as.Freeze(x.Context(), x.PathValue("name"), in.Reason))
 }
 
 func unfreeze(x *exchange, in wire.Note) (wire.Done, error) {
-	return done(x.engine.Unfreeze(x.Context(), x.PathValue("name"), in.Reason))
+	return done(x.as.Unfreeze(x.Context(), x.PathValue("name"), in.Reason))
 }
 
-func status(x *exchange) (intent.Snapshot, error) { return x.engine.Snapshot(x.Context()) }
+func status(x *exchange) (intent.Snapshot, error) { return x.as.Snapshot(x.Context()) }
 
 func listIdentities(x *exchange) (wire.Identities, error) {
-	all, err := x.engine.Identities(x.Context())
+	all, err := x.as.Identities(x.Context())
 	return wire.Identities{Identities: all}, err
 }
 
-func addKey(x *exchange, who intent.Identity) (wire.Credential, error) {
-	return x.engine.AddKey(x.Context(), who)
+func addKey(x *exchange, who intent.Identity) (apikey.Credential, error) {
+	return x.as.AddKey(x.Context(), who)
 }
 
 func revoke(x *exchange, in wire.Revocation) (wire.Done, error) {
-	return done(x.engine.Revoke(x.Context(), x.PathValue("name"), in.KeyID))
+	return done(x.as.Revoke(x.Context(), x.PathValue("name"), in.KeyID))
 }

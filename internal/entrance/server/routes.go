@@ -6,59 +6,60 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 func (s *Server) routes() []route {
 	return []route{
-		{"POST /guard", agents, "Decide a call. Any decision is 200; run the call for allow and redact alone.", []string{"wait"}, reads[intent.Intent](s.guard)},
-		{"POST /events", agents, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](event)},
-		{"POST /outcomes", agents, "Report how a released call ended.", nil, takes(outcome)},
-		{"POST /tools", agents, "Report the tools that a server offers. One whose definition has changed is held.", nil, takes(offer)},
-		{"POST /execute", agents, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
+		{"POST /guard", identity.Act, "Decide a call. Any decision is 200; run the call for allow and redact alone.", []string{"wait"}, reads[intent.Intent](s.guard)},
+		{"POST /events", identity.Act, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](event)},
+		{"POST /outcomes", identity.Act, "Report how a released call ended.", nil, takes(outcome)},
+		{"POST /tools", identity.Act, "Report the tools that a server offers. One whose definition has changed is held.", nil, takes(offer)},
+		{"POST /execute", identity.Act, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
 
-		{"POST /runs", agents, "Run a task. Any end is 200; use the output of a completed run alone.", nil, takes(s.run)},
-		{"GET /runs/{id}", holders, "Get a run, as a person has answered it if it was escalated.", nil, answers(getRun)},
-		{"POST /validate", agents, "Check an answer to a task that was produced elsewhere.", nil, takes(s.validate)},
+		{"POST /runs", identity.Act, "Run a task. Any end is 200; use the output of a completed run alone.", nil, takes(s.run)},
+		{"GET /runs/{id}", identity.ReadOwn, "Get a run, as a person has answered it if it was escalated.", nil, answers(getRun)},
+		{"POST /validate", identity.Act, "Check an answer to a task that was produced elsewhere.", nil, takes(s.validate)},
 
-		{"GET /approvals", holders, "List requests, oldest first. An agent sees its own.", []string{"status", "after", "limit"}, answers(listApprovals)},
-		{"GET /approvals/{id}", holders, "Get a request with its call.", nil, answers(getApproval)},
-		{"POST /approvals/{id}/approve", people, "Approve a request with a signed statement.", nil, takes(answer(intent.Approve))},
-		{"POST /approvals/{id}/reject", people, "Reject a request with a signed statement.", nil, takes(answer(intent.Reject))},
+		{"GET /approvals", identity.ReadOwn, "List requests, oldest first. An agent sees its own.", []string{"status", "after", "limit"}, answers(listApprovals)},
+		{"GET /approvals/{id}", identity.ReadOwn, "Get a request with its call.", nil, answers(getApproval)},
+		{"POST /approvals/{id}/approve", identity.Answer, "Approve a request with a signed statement.", nil, takes(answer(intent.Approve))},
+		{"POST /approvals/{id}/reject", identity.Answer, "Reject a request with a signed statement.", nil, takes(answer(intent.Reject))},
 
-		{"POST /changes", admins, "Propose a policy, a connector or a person.", nil, creates(takes(propose))},
-		{"GET /changes", people, "List changes, oldest first.", []string{"status", "after", "limit"}, answers(listChanges)},
-		{"GET /changes/{id}", people, "Get a change.", nil, answers(getChange)},
-		{"POST /changes/{id}/approve", admins, "Put another admin's change in effect, with a signed step-up.", nil, takes(answerChange(intent.Approve))},
-		{"POST /changes/{id}/reject", admins, "Reject a change, with a signed step-up.", nil, takes(answerChange(intent.Reject))},
+		{"POST /changes", identity.Propose, "Propose a policy, a connector or a person.", nil, creates(takes(propose))},
+		{"GET /changes", identity.Read, "List changes, oldest first.", []string{"status", "after", "limit"}, answers(listChanges)},
+		{"GET /changes/{id}", identity.Read, "Get a change.", nil, answers(getChange)},
+		{"POST /changes/{id}/approve", identity.AnswerChange, "Put another admin's change in effect, with a signed step-up.", nil, takes(answerChange(intent.Approve))},
+		{"POST /changes/{id}/reject", identity.AnswerChange, "Reject a change, with a signed step-up.", nil, takes(answerChange(intent.Reject))},
 
-		{"GET /policies/in-effect", holders, "List the policies in effect.", []string{"action"}, answers(inEffect)},
-		{"POST /policies/{name}/{version}/pending-changes", admins, "Propose an action policy.", nil, creates(takes(proposePolicy))},
-		{"GET /policies/pending-changes", people, "List changes of action policies.", []string{"status", "after", "limit"}, answers(listPolicyChanges)},
-		{"POST /policies/pending-changes/{id}/approve", admins, "As under /changes.", nil, takes(answerPolicyChange(intent.Approve))},
-		{"POST /policies/pending-changes/{id}/reject", admins, "As under /changes.", nil, takes(answerPolicyChange(intent.Reject))},
+		{"GET /policies/in-effect", identity.ReadOwn, "List the policies in effect.", []string{"action"}, answers(inEffect)},
+		{"POST /policies/{name}/{version}/pending-changes", identity.Propose, "Propose an action policy.", nil, creates(takes(proposePolicy))},
+		{"GET /policies/pending-changes", identity.Read, "List changes of action policies.", []string{"status", "after", "limit"}, answers(listPolicyChanges)},
+		{"POST /policies/pending-changes/{id}/approve", identity.AnswerChange, "As under /changes.", nil, takes(answerPolicyChange(intent.Approve))},
+		{"POST /policies/pending-changes/{id}/reject", identity.AnswerChange, "As under /changes.", nil, takes(answerPolicyChange(intent.Reject))},
 
-		{"POST /agents/{name}/freeze", people, "Block every later call of the agents that a glob matches.", nil, takes(freeze)},
-		{"POST /agents/{name}/unfreeze", admins, "Lift a freeze.", nil, takes(unfreeze)},
-		{"GET /status", people, "Get the freezes, the count of decisions and the head of the log.", nil, answers(status)},
+		{"POST /agents/{name}/freeze", identity.Freeze, "Block every later call of the agents that a glob matches.", nil, takes(freeze)},
+		{"POST /agents/{name}/unfreeze", identity.Unfreeze, "Lift a freeze.", nil, takes(unfreeze)},
+		{"GET /status", identity.Read, "Get the freezes, the count of decisions and the head of the log.", nil, answers(status)},
 
-		{"GET /identities", people, "List who holds keys.", nil, answers(listIdentities)},
-		{"POST /identities", admins, "Issue an API key to an agent.", nil, takes(addKey)},
-		{"POST /identities/{name}/revoke", admins, "Revoke one API key, or a whole identity.", nil, takes(revoke)},
+		{"GET /identities", identity.Read, "List who holds keys.", nil, answers(listIdentities)},
+		{"POST /identities", identity.ManageKeys, "Issue an API key to an agent.", nil, takes(addKey)},
+		{"POST /identities/{name}/revoke", identity.ManageKeys, "Revoke one API key, or a whole identity.", nil, takes(revoke)},
 
-		{"GET /audit/records", people, "List records.", recordFilters, answers(listRecords)},
-		{"GET /audit/records/{seq}", people, "Get a record with its call.", nil, answers(getRecord)},
-		{"GET /audit/decisions", people, "Get decisions with their calls, oldest first, as JSON Lines.", []string{"agent", "since", "until"}, endpoint{serve: decisions}},
-		{"GET /audit/receipts/{seq}", people, "Get the evidence for one decision.", nil, answers(getReceipt)},
-		{"GET /audit/checkpoint", people, "Get the latest signed checkpoint.", nil, answers(checkpoint)},
-		{"GET /audit/key", people, "Get the log's public key.", nil, answers(publicKey)},
-		{"GET /audit/export", people, "Get every record and then the checkpoint, as JSON Lines.", nil, endpoint{serve: export}},
-		{"POST /audit/prune", admins, "Erase the calls older than a time.", nil, takes(prune)},
-		{"POST /audit/restored", admins, "Void every open approval, after a backup was restored.", nil, takes(restored)},
+		{"GET /audit/records", identity.Read, "List records.", recordFilters, answers(listRecords)},
+		{"GET /audit/records/{seq}", identity.Read, "Get a record with its call.", nil, answers(getRecord)},
+		{"GET /audit/decisions", identity.Read, "Get decisions with their calls, oldest first, as JSON Lines.", []string{"agent", "since", "until"}, endpoint{serve: decisions}},
+		{"GET /audit/receipts/{seq}", identity.Read, "Get the evidence for one decision.", nil, answers(getReceipt)},
+		{"GET /audit/checkpoint", identity.Read, "Get the latest signed checkpoint.", nil, answers(checkpoint)},
+		{"GET /audit/key", identity.Read, "Get the log's public key.", nil, answers(publicKey)},
+		{"GET /audit/export", identity.Read, "Get every record and then the checkpoint, as JSON Lines.", nil, endpoint{serve: export}},
+		{"POST /audit/prune", identity.ManageLog, "Erase the calls older than a time.", nil, takes(prune)},
+		{"POST /audit/restored", identity.ManageLog, "Void every open approval, after a backup was restored.", nil, takes(restored)},
 
-		{"GET /metrics", people, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.metrics.serve}},
-		{"GET /healthz", everyone, "Say that the process runs.", nil, answers(func(*exchange) (wire.Done, error) { return done(nil) })},
-		{"GET /readyz", everyone, "Say that the store answers and matches its key.", nil, answers(s.ready)},
-		{"GET /openapi.json", everyone, "Get this document.", nil, endpoint{serve: s.openAPI}},
+		{"GET /metrics", identity.ReadMetrics, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.metrics.serve}},
+		{"GET /healthz", identity.Enter, "Say that the process runs.", nil, answers(func(*exchange) (wire.Done, error) { return done(nil) })},
+		{"GET /readyz", identity.Enter, "Say that the store answers and matches its key.", nil, answers(s.ready)},
+		{"GET /openapi.json", identity.Enter, "Get this document.", nil, endpoint{serve: s.openAPI}},
 	}
 }
 
@@ -68,8 +69,7 @@ func (s *Server) ready(x *exchange) (wire.Done, error) {
 	if s.stopping.Err() != nil {
 		return done(refusal.New(intent.CodeUnavailable, "the server is shutting down"))
 	}
-	_, err := s.Engine.Snapshot(x.Context())
-	return done(err)
+	return done(s.anyone.Authorize(x.Context(), identity.Enter))
 }
 
 func (s *Server) openAPI(x *exchange) error {

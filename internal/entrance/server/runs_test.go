@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/spec"
 	"github.com/bridle/bridle/internal/testkit"
@@ -26,8 +26,8 @@ func taskDesk(t *testing.T) (*desk, *bytes.Buffer) {
 	loaded, err := spec.Load(spec.Config{Path: "../../../examples/expenses/harness.yaml", Env: "offline"})
 	testkit.Must(t, err)
 	runner, log := &run.Runner{Spec: loaded}, new(bytes.Buffer)
-	d := enrolled(t, engine.Config{Governed: true, Data: t.TempDir(), CheckCorrection: runner.CheckCorrection})
-	d.start(Config{Engine: d.Engine, Runner: runner, MaxQueue: 2, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}, nil)
+	d := enrolled(t, core.Config{Governed: true, Data: t.TempDir(), CheckCorrection: runner.CheckCorrection})
+	d.start(Config{Core: d.Core, Runner: runner, MaxQueue: 2, Log: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))}, nil)
 	return d, log
 }
 
@@ -50,7 +50,7 @@ func TestRunsAndValidate(t *testing.T) {
 	d.expect("bot", "POST /validate", `{"task":"expense","output":`+hotelFee+`}`, 200, `couldn't be checked`)
 	d.expect("bot", "POST /validate", `{"task":"expense"}`, 400, `output is missing`)
 
-	testkit.Must(t, d.Engine.Freeze(t.Context(), "bot", ""))
+	testkit.Must(t, d.Core.Freeze(t.Context(), "bot", ""))
 	d.expect("bot", "POST /runs", start(cafe), 200, `"status":"blocked","error":{"code":"agent_frozen"`)
 	d.expect("other", "POST /runs", start(cafe), 200, `"completed"`)
 	d.halt()

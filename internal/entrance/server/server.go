@@ -1,5 +1,5 @@
-// Package server is the HTTP entrance. It checks who asks and what they may ask for, and
-// leaves every decision to the engine. It keeps no state, so any number may share a store.
+// Package server is the HTTP entrance. It finds out who asks, and leaves what they may do, and every
+// decision, to package core. It keeps no state, so any number may share a store.
 package server
 
 import (
@@ -13,16 +13,17 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
+	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 // Config says how to serve.
 type Config struct {
-	Engine *engine.Engine
-	Log    *slog.Logger
+	Core *core.Core
+	Log  *slog.Logger
 	// Runner is nil for a server with no tasks.
 	Runner *run.Runner
 	Hooks  []*webhook.Hook
@@ -36,6 +37,8 @@ type Config struct {
 type Server struct {
 	Config
 	*http.ServeMux
+	// anyone is Core with none of its Operator's permissions. No request gets more without a credential.
+	anyone  *core.Core
 	metrics *metrics
 	// working and waiting count requests, and bytes their bodies.
 	working, waiting, bytes *semaphore.Weighted
@@ -53,20 +56,19 @@ const (
 // New subscribes the webhooks, so that no hold made through the server is missed.
 func New(ctx context.Context, c Config) (*Server, error) {
 	s := &Server{
-		Config: c, ServeMux: http.NewServeMux(), metrics: newMetrics(),
+		Config: c, anyone: c.Core.As(identity.Anonymous()), ServeMux: http.NewServeMux(), metrics: newMetrics(),
 		working: semaphore.NewWeighted(int64(c.MaxQueue)), waiting: semaphore.NewWeighted(int64(c.MaxQueue)),
-		bytes: semaphore.NewWeighted(bodiesInFlight * int64(c.Engine.Limits().Bytes)),
+		bytes: semaphore.NewWeighted(bodiesInFlight * int64(c.Core.Limits().Bytes)),
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.register(s.routes())
-	s.Handle("/console/", console.New(s.stopping, console.Config{Engine: c.Engine, Log: c.Log, Demo: c.Demo}))
+	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
-	for _, hook := range c.Hooks {
-		if err := hook.Subscribe(ctx, c.Engine.DB()); err != nil {
-			return nil, err
-		}
+	outbox, err := c.Core.Outbox(ctx)
+	for i := 0; i < len(c.Hooks) && err == nil; i++ {
+		err = c.Hooks[i].Subscribe(ctx, outbox)
 	}
-	return s, nil
+	return s, err
 }
 
 // Serve serves until ctx ends. Then it answers those who wait with their holds, finishes
@@ -76,7 +78,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	defer background.Wait()
 	defer s.stop()
 	for _, hook := range s.Hooks {
-		background.Go(func() { hook.Run(s.stopping, s.Engine.DB(), s.Log, s.metrics.delivery) })
+		background.Go(func() { hook.Run(s.stopping, s.Log, s.metrics.delivery) })
 	}
 	server := &http.Server{
 		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,

@@ -18,7 +18,7 @@ import (
 	"github.com/bridle/bridle"
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
@@ -39,14 +39,14 @@ type desk struct {
 func newDesk(t *testing.T, hooks ...webhook.Config) *desk {
 	p, err := guard.Load(guard.Source{Text: strings.NewReader(policy), Limits: intent.Limits{Bytes: 4096}})
 	testkit.Must(t, err)
-	d := enrolled(t, engine.Config{Policy: p, Data: t.TempDir()})
-	d.start(Config{Engine: d.Engine, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, hooks)
+	d := enrolled(t, core.Config{Policy: p, Data: t.TempDir()})
+	d.start(Config{Core: d.Core, Log: slog.New(slog.DiscardHandler), MaxQueue: 2}, hooks)
 	return d
 }
 
 // enrolled returns a desk that has not been started.
-func enrolled(t *testing.T, config engine.Config) *desk {
-	e, err := engine.Open(t.Context(), config)
+func enrolled(t *testing.T, config core.Config) *desk {
+	e, err := core.Open(t.Context(), config)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, e.Close()) })
 	path, public := testkit.SSHKey(t)
@@ -62,7 +62,7 @@ func enrolled(t *testing.T, config engine.Config) *desk {
 	}
 	testkit.Must(t, e.Revoke(t.Context(), "revoked", ""))
 	testkit.Must(t, e.Revoke(t.Context(), "leaver", ""))
-	d.Server = &Server{Config: Config{Engine: e}}
+	d.Server = &Server{Config: Config{Core: e}}
 	return d
 }
 
@@ -276,7 +276,7 @@ func TestWebhooksAreSignedRetriedAndDurable(t *testing.T) {
 	t.Cleanup(receiver.Close)
 	hooks := []webhook.Config{{URL: receiver.URL + "/plain", Secret: secret}, {URL: receiver.URL + "/slack", Secret: secret, Slack: true}}
 	d := newDesk(t, hooks...)
-	issued, err := d.Engine.AddKey(t.Context(), intent.Identity{Name: "<!channel>", Holder: intent.Agent})
+	issued, err := d.Core.AddKey(t.Context(), intent.Identity{Name: "<!channel>", Holder: intent.Agent})
 	testkit.Must(t, err)
 	d.keys["odd"] = issued.APIKey
 	d.expect("odd", "POST /guard", `{"tool":"pay","args":{"private":"private"}}`, 200, "hold")
@@ -285,7 +285,7 @@ func TestWebhooksAreSignedRetriedAndDurable(t *testing.T) {
 	d.answerNext(intent.Approve)
 	d.halt()
 	up.Store(true)
-	d.start(Config{Engine: d.Engine, Log: d.Config.Log, MaxQueue: 2}, hooks)
+	d.start(Config{Core: d.Core, Log: d.Config.Log, MaxQueue: 2}, hooks)
 	all := strings.Join([]string{<-got, <-got, <-got, <-got}, "\n")
 	for _, want := range []string{`/plain{"type":"approval.requested"`, `/plain{"type":"approval.approved"`, "/slack{\"text\":\"`&lt;!channel&gt;` wants", "`clerk` approved"} {
 		if !strings.Contains(all, want) {

@@ -9,7 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/evidence/draft"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -34,7 +34,7 @@ func judge(t *testing.T, fail testkit.T, policy string, lines ...string) (all []
 	if err != nil {
 		fail.Fatal(err, "\n", policy)
 	}
-	e, err := engine.Open(t.Context(), engine.Config{Access: engine.DryRun, Policy: p})
+	e, err := core.Open(t.Context(), core.Config{Access: core.DryRun, Policy: p})
 	testkit.Must(fail, err)
 	for entry := range read(lines...) {
 		if entry.Cause != "" {

@@ -2,6 +2,7 @@
 package history
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"iter"
@@ -83,31 +84,28 @@ func (e *Entry) Shown() jsonv.Value {
 	return c.Conceal(c.Scan(), func(string) string { return "" }).Args
 }
 
-// A Decided is the record of a decision, and its call, which is nil if it has none or that was
-// pruned. If either is damaged, Call is an empty object.
-type Decided struct {
-	Record audit.Record
-	Call   []byte
+// A Log is a store or a server.
+type Log interface {
+	// Decisions gives yield the records of the decisions that q selects, until it returns false. A call is nil
+	// if there is none or it was pruned. If either is damaged, the call is an empty object.
+	Decisions(ctx context.Context, q audit.Query, yield func(r audit.Record, call []byte) bool) error
 }
 
 // FromLog reads decisions. It leaves out those on input that was never a call.
-func FromLog(decisions iter.Seq2[Decided, error]) Source {
+func FromLog(ctx context.Context, log Log, q audit.Query) Source {
 	return func(yield func(*Entry, error) bool) {
-		for d, err := range decisions {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if (d.Record.Call != "" || d.Call != nil) && !yield(fromLog(d), nil) {
-				return
-			}
+		err := log.Decisions(ctx, q, func(r audit.Record, stored []byte) bool {
+			return r.Call == "" && stored == nil || yield(fromLog(r, stored), nil)
+		})
+		if err != nil {
+			yield(nil, err)
 		}
 	}
 }
 
-func fromLog(d Decided) *Entry {
-	e := &Entry{Record: d.Record}
-	if d.Call == nil {
+func fromLog(r audit.Record, text []byte) *Entry {
+	e := &Entry{Record: r}
+	if text == nil {
 		e.Cause, e.Why = Pruned, "the call was erased by `bridle audit prune`"
 		return e
 	}
@@ -117,7 +115,7 @@ func fromLog(d Decided) *Entry {
 		Provenance provenance.Mode  `json:"provenance"`
 		Untrusted  bool             `json:"untrusted"`
 	}
-	err := json.Unmarshal(d.Call, &stored)
+	err := json.Unmarshal(text, &stored)
 	if err == nil {
 		e.concealed, err = decodeStored(stored.Intent)
 	}

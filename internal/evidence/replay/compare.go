@@ -5,6 +5,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/evidence/history"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -18,44 +19,61 @@ const (
 // beyondPolicy lists the codes of calls that were refused whatever any policy said.
 var beyondPolicy = []string{intent.CodeFrozen, intent.CodeReplayed, intent.CodeAgentMismatch, intent.CodeStoreIsGoverned}
 
+// supposed is a side's facts, with what a session made of a call given, and perhaps room in every budget.
+type supposed struct {
+	*decide.Memory
+	distrusted, roomy bool
+}
+
+func (s supposed) Distrust(*decide.Judged) ([]string, error) {
+	if s.distrusted {
+		return []string{"its session gave cause"}, nil
+	}
+	return nil, nil
+}
+
+func (s supposed) Overdrawn(j *decide.Judged, charges []guard.Charge) (string, error) {
+	if s.roomy {
+		return "", nil
+	}
+	return s.Memory.Overdrawn(j, charges)
+}
+
 // compare returns the zero Finding, or one whose rulings are alike, for a call that does not flip.
-func (r *replayer) compare(e *history.Entry, hearings [2]Hearing) (f Finding, _ error) {
+func (r *replayer) compare(e *history.Entry, judged [2]*decide.Judged) (f Finding) {
 	if slices.Contains(beyondPolicy, e.Record.Code) {
-		return f, nil
+		return f
 	}
-	facts, err := r.sessionFacts(e, hearings)
-	if err != nil {
-		return f, err
-	}
-	settle := func(distrusted [2]bool) (v [2]guard.Ruling) {
+	settle := func(distrusted [2]bool, roomy bool) (rulings [2]guard.Ruling) {
 		for i, s := range r.sides {
-			v[i] = hearings[i].Settle(distrusted[i], func(charges []guard.Charge) bool { return s.budgets.fits(hearings[i].Agent, e.Record.Time, charges) })
+			s.Now = e.Record.Time
+			rulings[i], _, _ = decide.Decide(judged[i], supposed{s.Memory, distrusted[i], roomy}) // Nothing here can fail.
 		}
-		return v
+		return rulings
 	}
-	verdicts := settle(facts[0])
-	f = finding(verdicts)
+	facts := r.sessionFacts(e, judged)
+	rulings := settle(facts[0], false)
+	f = finding(rulings)
 	for _, other := range facts[1:] {
-		if g := finding(settle(other)); differ(g.From, g.To) != differ(f.From, f.To) {
+		if g := finding(settle(other, false)); differ(g.From, g.To) != differ(f.From, f.To) {
 			f = Finding{Cause: causeSession, Why: "it depends on what its session had read, which was not looked at as these versions would"}
 			break
 		}
 	}
 	for i, s := range r.sides {
-		if ran(e, verdicts[i]) {
-			s.budgets.charge(hearings[i].Agent, e.Record.Time, verdicts[i].Charges)
+		if ran(e, rulings[i]) {
+			s.Charge(judged[i], rulings[i].Charges)
 		}
-		if e.Repeats || readsSecret(e, hearings[i]) {
+		if e.Repeats || readsSecret(e, judged[i]) {
 			f = errSecret
 		}
 	}
 	if !e.Logged() && f.From.Code == intent.CodeBudgetExceeded && f.To.Code == intent.CodeBudgetExceeded {
-		ample := func([]guard.Charge) bool { return true }
-		if g := finding([2]guard.Ruling{hearings[0].Settle(facts[0][0], ample), hearings[1].Settle(facts[0][1], ample)}); differ(g.From, g.To) {
+		if g := finding(settle(facts[0], true)); differ(g.From, g.To) {
 			f = Finding{Cause: causeBudget, Why: "it flips if a budget has room again, and a file does not say when its calls were made"}
 		}
 	}
-	return f, nil
+	return f
 }
 
 // ran reports whether a call would have been charged. One that people approved is in the log
@@ -80,26 +98,24 @@ func finding(v [2]guard.Ruling) Finding {
 
 // sessionFacts lists what each version may make of the call's session. A file has its events.
 // A log has just the answer that was found, which holds for a version that asks the same question.
-func (r *replayer) sessionFacts(e *history.Entry, h [2]Hearing) (facts [][2]bool, _ error) {
-	if !h[0].Sensitive && !h[1].Sensitive {
-		return [][2]bool{{}}, nil
+func (r *replayer) sessionFacts(e *history.Entry, j [2]*decide.Judged) (facts [][2]bool) {
+	if !j[0].Sensitive() && !j[1].Sensitive() {
+		return [][2]bool{{}}
 	}
 	asked := 0 // The version that is taken to have decided the call.
-	if e.Record.Policy == h[1].Guard.Digest {
+	if e.Record.Policy == j[1].Guard.Guard.Digest {
 		asked = 1
 	}
-	alike := h[0].Sensitive && h[1].Sensitive && slices.Equal(h[0].Targets, h[1].Targets) && r.traceAlike(h[0].Guard, h[1].Guard)
+	alike := j[0].Sensitive() && j[1].Sensitive() && slices.Equal(j[0].Targets, j[1].Targets) && r.traceAlike(j[0].Guard.Guard, j[1].Guard.Guard)
 	var possible [2][]bool
-	for i := range h {
+	for i := range j {
 		switch {
-		case !h[i].Sensitive:
+		case !j[i].Sensitive():
 			possible[i] = []bool{false}
 		case !e.Logged():
-			distrusted, err := h[i].Distrusted()
-			if possible[i] = []bool{distrusted}; err != nil {
-				return nil, err
-			}
-		case e.Provenance == h[i].Guard.Provenance && (alike || i == asked):
+			reasons, _ := r.sides[i].Distrust(j[i]) // It cannot fail.
+			possible[i] = []bool{reasons != nil}
+		case e.Provenance == j[i].Guard.Guard.Provenance && (alike || i == asked):
 			possible[i] = []bool{e.Untrusted}
 		default:
 			possible[i] = []bool{false, true}
@@ -112,7 +128,7 @@ func (r *replayer) sessionFacts(e *history.Entry, h [2]Hearing) (facts [][2]bool
 			}
 		}
 	}
-	return facts, nil
+	return facts
 }
 
 // traceAlike reports whether two policies draw the same from a session's events.

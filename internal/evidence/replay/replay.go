@@ -4,55 +4,31 @@ package replay
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
-	"github.com/bridle/bridle/internal/rules/provenance"
 )
-
-// A Version is a policy, with an engine in which it is in effect.
-type Version struct {
-	// Policy is nil for having none.
-	Policy *policyset.Item
-	// Stage is nil for an action policy that is tried alone.
-	Stage Stage
-}
-
-// A Stage is an engine that keeps no record.
-type Stage interface {
-	Hear(*call.Call, []call.Hit) Hearing
-	Observe(*call.Event) error
-}
-
-// A Hearing is a call that has been through the pure part of a decision.
-type Hearing struct {
-	Agent string
-	Guard *guard.Policy
-	// Bindings are the action policies that it must pass.
-	Bindings []Binding
-	// Sensitive says that its session bears on it, through Targets.
-	Sensitive bool
-	Targets   []provenance.Target
-	// Distrusted asks whether the events that the stage has observed give cause for distrust.
-	Distrusted func() (bool, error)
-	// Settle ends the decision, given the session's part and the budgets'.
-	Settle func(distrusted bool, fits func([]guard.Charge) bool) guard.Ruling
-}
-
-// A Binding names an action policy. Item is nil if it is not in effect.
-type Binding struct {
-	Name string
-	Item *policyset.Item
-}
 
 // Config says what to replay.
 type Config struct {
-	Old, New Version
+	// Old is nil for having none. Others are in effect beside either version.
+	Old, New *policyset.Item
+	Others   []*policyset.Item
+	// Alone has two action policies tried with no guard policy before them.
+	Alone bool
+	// Agent, if not empty, is the agent of calls that name none.
+	Agent  string
+	Limits intent.Limits
 	// WithArgs puts the arguments of calls in the examples.
 	WithArgs bool
 	// Each, if not nil, is told of every call that flips or cannot be judged.
@@ -71,7 +47,19 @@ type Finding struct {
 
 // Run replays a source. With an error it still returns what it had found.
 func Run(c Config, source history.Source) (flips []intent.Flip, _ intent.Replay, err error) {
-	r := &replayer{sides: [2]*side{newSide(c.Old), newSide(c.New)}, alike: map[[2]*guard.Policy]bool{}}
+	r := &replayer{sides: [2]*side{{Policy: c.Old}, {Policy: c.New}}, alike: map[[2]*guard.Policy]bool{}}
+	for i := 0; i < len(r.sides) && !c.Alone; i++ {
+		s, items := r.sides[i], c.Others
+		if s.Policy != nil {
+			items = append(slices.Clip(items), s.Policy)
+		}
+		set, err := policyset.New(items, c.Limits)
+		if err != nil {
+			return nil, intent.Replay{}, err
+		}
+		s.Memory = decide.NewMemory(set)
+		s.Agent = c.Agent
+	}
 	t := &tally{Config: c, groups: map[string]*intent.Flip{}}
 	for e, failed := range source {
 		if err = failed; err == nil {
@@ -89,22 +77,20 @@ type replayer struct {
 	alike map[[2]*guard.Policy]bool
 }
 
+// A side is one version. Its Memory, which is nil for an action policy that is tried alone, sees no freeze,
+// pin or signature, and its budgets start empty.
 type side struct {
-	Version
-	budgets ledger
+	Policy *policyset.Item
+	*decide.Memory
 }
-
-func newSide(v Version) *side { return &side{v, ledger{}} }
 
 func (r *replayer) take(e *history.Entry, t *tally) error {
 	for _, s := range r.sides {
-		if e.Event != nil && s.Stage != nil {
-			if err := s.Stage.Observe(e.Event); err != nil {
-				return err
-			}
+		if e.Event != nil && s.Memory != nil {
+			s.Observe(e.Event)
 		}
 	}
-	switch alone := e.Request != nil || r.sides[1].Stage == nil; {
+	switch alone := e.Request != nil || r.sides[1].Memory == nil; {
 	case e.Cause == "" && e.Event != nil:
 		return nil
 	case e.Cause != "" || alone:
@@ -116,10 +102,11 @@ func (r *replayer) take(e *history.Entry, t *tally) error {
 		}
 		return t.add(e, r.alone(e))
 	}
-	hearings := [2]Hearing{r.sides[0].Stage.Hear(e.Call, e.Hits), r.sides[1].Stage.Hear(e.Call, e.Hits)}
-	f, err := r.compare(e, hearings) // even for another policy's call, which may use up a budget
-	if err != nil || !r.sides[0].bearsOn(hearings[0]) && !r.sides[1].bearsOn(hearings[1]) {
-		return err
+	hits := append([]call.Hit{}, e.Hits...) // Having none must not have the call scanned again.
+	judged := [2]*decide.Judged{r.sides[0].Judge(e.Call, hits), r.sides[1].Judge(e.Call, hits)}
+	f := r.compare(e, judged) // even for another policy's call, which may use up a budget
+	if !r.sides[0].bearsOn(judged[0]) && !r.sides[1].bearsOn(judged[1]) {
+		return nil
 	}
 	return t.add(e, f)
 }
@@ -134,11 +121,11 @@ func (r *replayer) mayConcern(e *history.Entry) bool {
 	})
 }
 
-func (s *side) bearsOn(h Hearing) bool {
-	if s.Policy != nil && s.Policy.Guard == h.Guard {
-		return h.Guard.Agent.Match(h.Agent)
+func (s *side) bearsOn(j *decide.Judged) bool {
+	if s.Policy != nil && s.Policy == j.Guard {
+		return j.Guard.Guard.Agent.Match(j.Agent)
 	}
-	return s.Policy != nil && slices.ContainsFunc(h.Bindings, func(b Binding) bool { return b.Item == s.Policy })
+	return s.Policy != nil && slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item == s.Policy })
 }
 
 func differ(a, b intent.Ruling) bool {
@@ -150,4 +137,32 @@ func byRole(requires []intent.Requirement) []intent.Requirement {
 		return requires
 	}
 	return slices.SortedFunc(slices.Values(requires), func(a, b intent.Requirement) int { return cmp.Compare(a.Role, b.Role) })
+}
+
+// Player returns a widen.Play. The action policies and connectors among others are in effect
+// beside the guard policy that is played. All lines fall in one instant, so no budget refills.
+func Player(ctx context.Context, others []*policyset.Item) func(*policyset.Item, []jsonv.Value) (intent.Decision, error) {
+	return func(policy *policyset.Item, lines []jsonv.Value) (last intent.Decision, _ error) {
+		if policy == nil || policy.Guard == nil || len(lines) == 0 || call.IsEvent(lines[len(lines)-1]) {
+			return last, errors.New("a play needs a guard policy, and lines that end in a call")
+		}
+		set, err := policyset.With(policy.Guard, others)
+		if err != nil {
+			return last, err
+		}
+		store := decide.NewMemory(set)
+		for i, line := range lines {
+			switch c, event, err := call.DecodeLine(line); {
+			case err != nil:
+				return last, fmt.Errorf("line %d: %w", i+1, err)
+			case ctx.Err() != nil:
+				return last, context.Cause(ctx)
+			case event != nil:
+				store.Observe(event)
+			default:
+				last = store.Decide(store.Judge(c, nil))
+			}
+		}
+		return last, nil
+	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/evidence/widen"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -110,11 +110,11 @@ var working = grammar{
 // A bench is the real engine under one policy. Each sample is an agent of its own, so none sees another's state.
 type bench struct {
 	*testing.T
-	*engine.Engine
+	*core.Core
 }
 
 func newBench(t *testing.T, policy *policyset.Item) bench {
-	e, err := engine.Open(t.Context(), engine.Config{Access: engine.DryRun, Policy: policy.Guard})
+	e, err := core.Open(t.Context(), core.Config{Access: core.DryRun, Policy: policy.Guard})
 	testkit.Must(t, err)
 	return bench{t, e}
 }

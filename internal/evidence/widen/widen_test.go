@@ -9,7 +9,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/evidence/widen"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/testkit"
@@ -29,7 +29,7 @@ func read(t testkit.T, text string) *policyset.Item {
 }
 
 func compare(old, next *policyset.Item, beside ...*policyset.Item) widen.Answer {
-	return widen.Compare(old, next, beside, engine.Player(context.Background(), beside))
+	return widen.Compare(old, next, beside, replay.Player(context.Background(), beside))
 }
 
 func expect(t *testing.T, got widen.Answer, want, part string) {

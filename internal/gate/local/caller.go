@@ -1,45 +1,58 @@
 package local
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
 )
 
 // A Caller speaks for this machine in calls that name no host. It protects nothing.
 type Caller struct {
 	machine Machine
 	err     error
-	policy  *guard.Policy
+	files   func(tool string) (shell []cond.Path, declared bool)
 }
 
-// NewCaller fixes the project as the working directory's. The policy is nil if a server has it.
-func NewCaller(policy *guard.Policy) Caller {
+// NewCaller fixes the project as the working directory's. files is as a guard policy's Files, or nil if a server has the policy.
+func NewCaller(files func(tool string) ([]cond.Path, bool)) *Caller {
+	if files == nil {
+		files = func(string) ([]cond.Path, bool) { return nil, true }
+	}
 	m, err := Here()
-	return Caller{m, err, policy}
+	return &Caller{m, err, files}
 }
 
-// Concerns reports whether Host may have something to say about a tool's calls.
-func (c Caller) Concerns(tool string) bool { return c.policy == nil || c.policy.UsesFiles(tool) }
-
-// Host returns the machine's word on a call, or nil if that could not bear on the decision.
-// A server, whose policy is unknown, is told only of a call with a cwd or a link.
-func (c Caller) Host(tool string, args jsonv.Value, cwd string) *intent.Host {
-	if !c.Concerns(tool) {
+// Locate fills in the host and the cwd of a call that names no host, if they can bear on the
+// decision. Its paths start from the working directory, as they will for the tool. A nil Caller does nothing.
+func (caller *Caller) Locate(c *call.Call) error {
+	if caller == nil || c.Host.Kind > jsonv.Null {
 		return nil
 	}
-	if c.err != nil {
-		return &intent.Host{Veto: c.err.Error()}
+	shell, declared := caller.files(c.Tool)
+	if !declared {
+		return nil
 	}
-	var shell []string
-	if c.policy != nil {
-		shell = c.policy.ShellArguments(tool)
+	c.Located = &call.Located{Cwd: c.Cwd}
+	here, err := os.Getwd()
+	if err := cmp.Or(caller.err, err); err != nil {
+		return c.SetHost(&intent.Host{Veto: "this machine's working directory is not known: " + err.Error()})
 	}
-	s := c.machine.survey(tool, args, cwd, shell)
+	here = resolved(here)
+	switch {
+	case c.Cwd == "" && here != caller.machine.Root:
+		c.Cwd = here
+	case c.Cwd != "" && !filepath.IsAbs(c.Cwd) && !strings.HasPrefix(c.Cwd, "~") && !strings.HasPrefix(c.Cwd, "/"):
+		c.Cwd = here + "/" + c.Cwd // It is not cleaned, since .. may come after a link.
+	}
+	s := caller.machine.survey(c.Tool, c.Args, c.Cwd, shell)
 	if s.overrun {
 		s.host.Veto = tooMany
-	} else if c.policy == nil && cwd == "" && s.host.Links == nil {
-		return nil
 	}
-	return s.host
+	return c.SetHost(s.host)
 }

@@ -18,12 +18,12 @@ var harmless = []string{
 }
 
 // isBridle knows the program by its name, or by its being protected.
-func isBridle(c *shell.Command, frame *paths.Frame, wards []*ward) bool {
+func isBridle(c *shell.Command, frame *paths.Frame, guarded []*protectedPath) bool {
 	if c.Name == "" || c.Name == "bridle" {
 		return c.Name != ""
 	}
 	program := c.Words[0].String()
-	return strings.Contains(program, "/") && slices.ContainsFunc(wards, func(w *ward) bool { return w.self.Has(frame.Locate(program)) == cond.True })
+	return strings.Contains(program, "/") && slices.ContainsFunc(guarded, func(w *protectedPath) bool { return w.self.Has(frame.Locate(program)) == cond.True })
 }
 
 // changes reports whether Bridle, given these arguments, may change something.

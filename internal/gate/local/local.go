@@ -9,7 +9,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/gate/project"
+	"github.com/bridle/bridle/internal/base/project"
+	"github.com/bridle/bridle/internal/rules/cond"
 )
 
 // A Machine is where an agent's tools run. It is safe for concurrent use.
@@ -36,7 +37,7 @@ func Here() (Machine, error) {
 // shell lists the arguments that are command lines. If it is empty, those with the usual
 // names are. Any other string may be a path. The tool's name tells one that deletes or moves
 // the folder of a protected file from one that lists it.
-func (m Machine) Describe(tool string, args jsonv.Value, cwd string, shell []string) *intent.Host {
+func (m Machine) Describe(tool string, args jsonv.Value, cwd string, shell []cond.Path) *intent.Host {
 	s := m.survey(tool, args, cwd, shell)
 	s.host.Veto = m.veto(s)
 	return s.host

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -150,7 +151,7 @@ func TestCommands(t *testing.T) {
 	m := machine(t)
 	for lines, want := range map[string]bool{vetoed: true, ordinary: false} {
 		for line := range strings.SplitSeq(lines, "\n") {
-			for _, shell := range [][]string{nil, {"command"}} {
+			for _, shell := range [][]cond.Path{nil, {"command"}} {
 				if veto := m.Describe("run", command(line), "", shell).Veto; (veto != "") != want {
 					t.Errorf("%s: got veto %q", line, veto)
 				}
@@ -187,7 +188,7 @@ func TestArguments(t *testing.T) {
 			t.Errorf("%s %.80s: got veto %q", c.tool, c.args, veto)
 		}
 	}
-	if m.Describe("run", parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []string{"job.run"}).Veto == "" {
+	if m.Describe("run", parse(t, `{"job":{"run":"rm guard.yaml"}}`), "", []cond.Path{"job.run"}).Veto == "" {
 		t.Error("a nested command line was not read")
 	}
 }

@@ -29,7 +29,7 @@ type survey struct {
 	disk
 }
 
-func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []string) *survey {
+func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []cond.Path) *survey {
 	s := &survey{host: &intent.Host{Root: resolved(m.Root), Home: resolved(m.Home)}, cwd: cwd, taken: map[shell.File]bool{}}
 	s.read(tool, args, declared)
 	s.findLinks()
@@ -38,25 +38,30 @@ func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []st
 
 // Names of arguments, and words in those of tools, in lower case and without separators.
 var (
-	usualShell = []string{"command", "cmd"}
+	usualShell = []cond.Path{"command", "cmd"}
 	textKeys   = strings.Fields("content contents text body message description prompt query pattern title oldstring newstring oldtext newtext")
 	removals   = strings.Fields("delete remove move rename trash unlink rmdir")
 )
 
 var separators = strings.NewReplacer("_", "", "-", "")
 
-func (s *survey) read(tool string, args jsonv.Value, declared []string) {
-	if len(declared) == 0 {
+func (s *survey) read(tool string, args jsonv.Value, declared []cond.Path) {
+	guessed := len(declared) == 0
+	if guessed {
 		declared = usualShell
 	}
 	for _, name := range declared {
-		v, _ := cond.Path(name).Get(args)
-		s.readLine(lineOf(cmp.Or(v, args.Get(name))))
+		v, _ := name.Get(args)
+		s.readLine(lineOf(cmp.Or(v, args.Get(string(name)))))
 	}
 	removes := slices.ContainsFunc(removals, func(verb string) bool { return strings.Contains(strings.ToLower(tool), verb) })
 	args.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
-		if !isKey && !slices.ContainsFunc(declared, func(name string) bool { return cond.Path(name).Covers(path) }) {
-			s.readText(path, text, removes)
+		if isKey || slices.ContainsFunc(declared, func(name cond.Path) bool { return name.Covers(path) }) {
+			return text
+		}
+		s.readText(path, text, removes)
+		if guessed && !slices.Contains(textKeys, keyOf(path)) && strings.ContainsAny(text, " \t\n<>") && s.spend(len(text)/64) {
+			s.followLine(text)
 		}
 		return text
 	})
@@ -70,12 +75,8 @@ func (s *survey) readText(steps []jsonv.Step, text string, removes bool) {
 	if text == "" || len(text) > paths.MaxBytes || wild.Reserved(text) {
 		return
 	}
-	key := ""
-	for _, step := range steps {
-		key = cmp.Or(step.Key, key)
-	}
 	f := shell.File{Path: text}
-	switch key = separators.Replace(strings.ToLower(key)); {
+	switch key := keyOf(steps); {
 	case slices.Contains(textKeys, key):
 		s.texts = append(s.texts, text)
 		return
@@ -86,6 +87,24 @@ func (s *survey) readText(steps []jsonv.Step, text string, removes bool) {
 	}
 	if !s.taken[f] {
 		s.files, s.taken[f] = append(s.files, f), true
+	}
+}
+
+// keyOf returns the innermost key on the way to a text, in the form of textKeys.
+func keyOf(steps []jsonv.Step) (key string) {
+	for _, step := range steps {
+		key = cmp.Or(step.Key, key)
+	}
+	return separators.Replace(strings.ToLower(key))
+}
+
+// followLine has links looked for in a text that a policy which is not at hand may declare a command line.
+func (s *survey) followLine(text string) {
+	var line survey
+	line.add(shell.Parse(text))
+	s.texts = append(s.texts, line.texts...)
+	for _, f := range line.files {
+		s.texts = append(s.texts, f.Path)
 	}
 }
 

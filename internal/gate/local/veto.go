@@ -12,8 +12,8 @@ import (
 	"github.com/bridle/bridle/internal/rules/shell"
 )
 
-// A ward is one protected path.
-type ward struct {
+// A protectedPath is one of Machine.Protected.
+type protectedPath struct {
 	name string
 	// self is the path, and tree that with all that is in it.
 	self, tree paths.Zone
@@ -27,7 +27,7 @@ func (s *survey) frame(cwd string) *paths.Frame {
 	return frame
 }
 
-func (s *survey) wards(protected []string) (wards []*ward) {
+func (s *survey) protect(protected []string) (guarded []*protectedPath) {
 	frame := s.frame("")
 	for _, name := range protected {
 		if name == "" {
@@ -35,7 +35,7 @@ func (s *survey) wards(protected []string) (wards []*ward) {
 		}
 		place := frame.Locate(name)
 		for _, zone := range place.Zones() {
-			wards = append(wards, &ward{name: name, self: zone, tree: zone.Tree(), contents: sync.OnceValue(func() (zones []paths.Zone) {
+			guarded = append(guarded, &protectedPath{name: name, self: zone, tree: zone.Tree(), contents: sync.OnceValue(func() (zones []paths.Zone) {
 				for _, file := range s.below(place) {
 					zones = append(zones, frame.Locate(file).Zones()...)
 				}
@@ -43,16 +43,16 @@ func (s *survey) wards(protected []string) (wards []*ward) {
 			})})
 		}
 	}
-	return wards
+	return guarded
 }
 
 func (m Machine) veto(s *survey) string {
 	if s.overrun {
 		return tooMany
 	}
-	frame, wards := s.frame(s.cwd), s.wards(m.Protected)
+	frame, guarded := s.frame(s.cwd), s.protect(m.Protected)
 	for _, c := range s.commands {
-		if isBridle(c, frame, wards) && changes(c.Words[1:]) {
+		if isBridle(c, frame, guarded) && changes(c.Words[1:]) {
 			return "the call runs a Bridle command that changes what guards the agent; a person must run it"
 		}
 	}
@@ -65,7 +65,7 @@ func (m Machine) veto(s *survey) string {
 			if place.Lost {
 				place = frame.Locate(path.Clean(name))
 			}
-			for _, w := range wards {
+			for _, w := range guarded {
 				if s.harms(f, place, w) {
 					return "the call touches " + w.name + ", which belongs to Bridle or its hook; a person must do that"
 				}
@@ -89,7 +89,7 @@ func (s *survey) readings(f shell.File) []string {
 	return []string{f.Path}
 }
 
-func (s *survey) harms(f shell.File, place paths.Place, w *ward) bool {
+func (s *survey) harms(f shell.File, place paths.Place, w *protectedPath) bool {
 	// A look at all the files of some sort, as in `wc -l *.yaml`, is not aimed at a protected one.
 	broad := f.Effect == shell.Reads && strings.ContainsAny(path.Base(f.Path)[:1], wild.All)
 	switch within := w.tree.Has(place); {

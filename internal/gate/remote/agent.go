@@ -4,95 +4,113 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"net/url"
 	"strings"
-	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/promise"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
-func failure(err error, record int64) (intent.Decision, error) {
-	d := intent.Decision{
-		Action: intent.Block, Code: intent.CodeUnavailable, Error: err.Error(), Reasons: []string{err.Error()},
-		Risk: intent.Risk{Factors: []intent.Factor{}}, Findings: []intent.Finding{}, Record: record,
-	}
-	if refusal, ok := errors.AsType[*intent.Error](err); ok {
-		d.Code = strings.Replace(refusal.Code, intent.CodeTooLarge, intent.CodeBadInput, 1)
-	}
-	return d, err
+// Limits are as wide as can be, since the server's own apply.
+func (*Client) Limits() intent.Limits {
+	return intent.Limits{Bytes: math.MaxInt32, Depth: math.MaxUint16}
 }
 
-// Guard asks for a decision. With an error it is a block.
-func (c *Client) Guard(ctx context.Context, in intent.Intent) (intent.Decision, error) {
-	in.Agent = cmp.Or(in.Agent, c.config.Agent)
-	body, err := encode(in)
-	if err != nil {
-		return failure(err, 0)
+// Submit asks for a decision, and waits for it: a later call may depend on this one.
+func (c *Client) Submit(ctx context.Context, in *call.Call) promise.Of[intent.Decision] {
+	named := *in
+	named.Agent = cmp.Or(in.Agent, c.config.Agent)
+	body, header, masks := named.Value().Literal(), http.Header{}, url.Values{}
+	if in.Located != nil {
+		header.Set(wire.Located, url.Values{"cwd": {in.Located.Cwd}}.Encode())
 	}
-	return c.GuardJSON(ctx, body)
-}
-
-// GuardJSON is Guard on an intent as it was written, which may be bad input.
-func (c *Client) GuardJSON(ctx context.Context, body []byte) (intent.Decision, error) {
-	for deadline := time.Now().Add(c.config.Wait); ; {
-		wait, path := min(max(time.Until(deadline), 0), wire.MaxWait).Round(time.Millisecond), "/guard"
-		if wait > 0 {
-			path += "?wait=" + wait.String()
+	for {
+		if in.Fits != nil {
+			header.Set(wire.Masks, cmp.Or(masks.Encode(), "none"))
 		}
-		asked := time.Now()
-		d, problem, err := exchange[intent.Decision](ctx, c, wait+timeout, http.MethodPost, path, body)
+		d, problem, err := exchange[intent.Decision](ctx, c, timeout, request{http.MethodPost, "/guard", header, body})
+		// A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile.
+		if problem.Code == wire.CodeUntriedMask && in.Fits != nil && len(masks) < 4 && !masks.Has(wire.MaskID(problem.Mask)) {
+			fits, _ := in.Fits(problem.Mask)
+			masks.Set(wire.MaskID(problem.Mask), map[bool]string{true: "fits", false: "no"}[fits])
+			continue
+		}
+		if err == nil && !understood(d, in) {
+			err = fmt.Errorf("server %s: its answer is not a decision", c.config.Server)
+		}
 		if err != nil {
-			return failure(err, problem.Record)
+			return failure(in.ID, err, problem.Record)
 		}
-		if !understood(d, body) {
-			return failure(fmt.Errorf("server %s: its answer is not a decision", c.config.Server), 0)
+		if d.Action == intent.Redact && in.Fits != nil {
+			return promise.Kept(c.checkMask(ctx, in, d))
 		}
-		// A server that answers a hold early is full or stopping, and is not asked again.
-		if d.Action != intent.Hold || wait < wire.MaxWait || time.Since(asked) < wait {
-			return d, nil
-		}
+		return promise.Kept(d, nil)
 	}
+}
+
+// checkMask withdraws a release in a form that the caller cannot run. A server of the first release
+// does not ask beforehand.
+func (c *Client) checkMask(ctx context.Context, in *call.Call, d intent.Decision) (intent.Decision, error) {
+	if fits, _ := in.Fits(call.Mask{Args: d.Args, Payload: d.Payload}); fits {
+		return d, nil
+	}
+	d.Action, d.Code, d.Args, d.Payload = intent.Block, intent.CodeCannotRedact, nil, ""
+	d.Reasons = append(d.Reasons, "the tool cannot take the masked arguments")
+	return d, c.Report(context.WithoutCancel(ctx), d.Record, intent.Failed)
+}
+
+func failure(id string, err error, record int64) promise.Of[intent.Decision] {
+	d := refusal.Decision(strings.Replace(refusal.Code(err), intent.CodeTooLarge, intent.CodeBadInput, 1), err)
+	d.ID, d.Record = call.Label(id), record
+	return promise.Kept(d, err)
 }
 
 // understood reports whether d is a decision and, if it releases, has its record and the masked
 // form of all that was sent.
-func understood(d intent.Decision, body []byte) bool {
-	if d.Action == intent.Redact {
-		sent := jsonv.Own(body)
-		args, payload := sent.Get("args"), sent.Get("payload")
-		if args.Kind == jsonv.Object && !bytes.HasPrefix(d.Args, []byte("{")) || payload.Kind == jsonv.String && payload.Text != "" && d.Payload == "" {
-			return false
-		}
+func understood(d intent.Decision, sent *call.Call) bool {
+	lacksMask := sent.Args.Kind == jsonv.Object && !bytes.HasPrefix(d.Args, []byte("{")) || sent.Payload != "" && d.Payload == ""
+	if d.Action == intent.Redact && lacksMask {
+		return false
 	}
 	return d.Released() && d.Record > 0 || d.Action == intent.Hold || d.Action == intent.Block
 }
 
-// Observe reports an event.
-func (c *Client) Observe(ctx context.Context, e intent.Event) (intent.Observation, error) {
-	e.Agent, e.Text = cmp.Or(e.Agent, c.config.Agent), strings.ToValidUTF8(e.Text, "?")
-	body, err := encode(e)
-	if err != nil {
-		if e.Kind != intent.Prompt {
-			err = cmp.Or(c.Unread(ctx, e.Session), err)
-		}
-		return intent.Observation{}, err
-	}
-	seen, _, err := exchange[intent.Observation](ctx, c, timeout, http.MethodPost, "/events", body)
-	return seen, err
+// Reject has the server record bad input as a blocked call.
+func (c *Client) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
+	header := http.Header{wire.Fault: {url.Values{"cause": {call.Note(cause.Error())}}.Encode()}}
+	_, problem, _ := exchange[intent.Decision](ctx, c, timeout, request{http.MethodPost, "/guard", header, []byte("{}")})
+	return failure(id, refusal.BadInput(cause), problem.Record)
 }
 
-// Unread tells the server that a session may have seen a result which could not be sent. It
-// does so with one that is bad input, which the server counts against the session.
-func (c *Client) Unread(ctx context.Context, session string) error {
-	_, err := post[wire.Done](ctx, c, "/events", map[string]string{"event": "result", "session": strings.ToValidUTF8(session, "?"), "args": "unread"})
-	if refusal, ok := errors.AsType[*intent.Error](err); ok && refusal.Code == intent.CodeBadInput {
-		return nil
+// SubmitEvent reports an event, and waits for the answer.
+func (c *Client) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[intent.Observation] {
+	e := event.Public()
+	e.Agent = cmp.Or(e.Agent, c.config.Agent)
+	if event.Unread { // The server counts a result that is bad input against its session.
+		e = intent.Event{Kind: intent.Result, Session: strings.ToValidUTF8(e.Session, "?"), Args: []byte(`"unread"`)}
 	}
-	return err
+	seen, err := post[intent.Observation](ctx, c, "/events", e)
+	if event.Unread && refusal.Code(err) == intent.CodeBadInput {
+		err = nil
+	}
+	return promise.Kept(seen, err)
+}
+
+// Traces is true, since the server's policy may look at events.
+func (*Client) Traces() bool { return true }
+
+// Request returns a request, and asks the server to leave out its call.
+func (c *Client) Request(ctx context.Context, id string) (intent.Approval, error) {
+	minimal := http.Header{"Prefer": {"return=minimal"}}
+	a, _, err := exchange[intent.Approval](ctx, c, timeout, request{http.MethodGet, "/approvals/" + url.PathEscape(id), minimal, nil})
+	return a, err
 }
 
 // Report records how a released call ended.
@@ -100,10 +118,7 @@ func (c *Client) Report(ctx context.Context, record int64, outcome intent.Outcom
 	return tell(ctx, c, "/outcomes", wire.Outcome{Record: record, Outcome: outcome})
 }
 
-// Traces is true, since the server's policy may look at events.
-func (*Client) Traces() bool { return true }
-
 // Offer reports the tools that a source lists.
-func (c *Client) Offer(ctx context.Context, offer wire.Offer) (wire.Offered, error) {
-	return post[wire.Offered](ctx, c, "/tools", offer)
+func (c *Client) Offer(ctx context.Context, offer call.Offer) (call.Offered, error) {
+	return post[call.Offered](ctx, c, "/tools", offer)
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/audit"
-	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -61,44 +60,44 @@ func (c *Client) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Rec
 	}
 }
 
-// Record returns a record with its call.
-func (c *Client) Record(ctx context.Context, seq int64) (wire.Record, error) {
-	return get[wire.Record](ctx, c, fmt.Sprint("/audit/records/", seq))
+// Record returns a record, and its call if it has one that was not pruned.
+func (c *Client) Record(ctx context.Context, seq int64) (record, stored []byte, _ error) {
+	r, err := get[wire.Record](ctx, c, fmt.Sprint("/audit/records/", seq))
+	return r.Record, unlessNull(r.Call), err
 }
 
-// Decisions yields the decisions that q's Agent, Since and Until select, with their calls. It ends after an error.
-func (c *Client) Decisions(ctx context.Context, q audit.Query) iter.Seq2[history.Decided, error] {
-	return func(yield func(history.Decided, error) bool) {
-		body, _, err := c.open(ctx, http.MethodGet, "/audit/decisions?"+selection(q).Encode(), nil)
-		if err != nil {
-			yield(history.Decided{}, err)
-			return
+func unlessNull(v jsontext.Value) []byte {
+	if v.Kind() == 'n' {
+		return nil
+	}
+	return v
+}
+
+// Decisions implements history.Log, by q's Agent, Since and Until.
+func (c *Client) Decisions(ctx context.Context, q audit.Query, yield func(audit.Record, []byte) bool) error {
+	body, _, err := c.open(ctx, request{method: http.MethodGet, path: "/audit/decisions?" + selection(q).Encode()})
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	for in := jsontext.NewDecoder(body); ; {
+		var line struct {
+			Record audit.Record   `json:"record"`
+			Call   jsontext.Value `json:"call,omitzero"`
 		}
-		defer body.Close()
-		for in := jsontext.NewDecoder(body); ; {
-			var line struct {
-				Record audit.Record   `json:"record"`
-				Call   jsontext.Value `json:"call,omitzero"`
-			}
-			if err = json.UnmarshalDecode(in, &line); errors.Is(err, io.EOF) {
-				return
-			} else if err != nil {
-				yield(history.Decided{}, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server))
-				return
-			}
-			if line.Call.Kind() == 'n' {
-				line.Call = nil
-			}
-			if !yield(history.Decided{Record: line.Record, Call: line.Call}, nil) {
-				return
-			}
+		err := json.UnmarshalDecode(in, &line)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server)
+		}
+		if err != nil || !yield(line.Record, unlessNull(line.Call)) {
+			return nil
 		}
 	}
 }
 
 // Export writes the whole log, then its checkpoint.
 func (c *Client) Export(ctx context.Context, w io.Writer) error {
-	export, _, err := c.open(ctx, http.MethodGet, "/audit/export", nil)
+	export, _, err := c.open(ctx, request{method: http.MethodGet, path: "/audit/export"})
 	if err != nil {
 		return err
 	}
@@ -124,7 +123,7 @@ func (c *Client) Verify(ctx context.Context, t audit.Trust, _ func(int64)) (_ au
 			return audit.Report{}, err
 		}
 	}
-	export, _, err := c.open(ctx, http.MethodGet, "/audit/export", nil)
+	export, _, err := c.open(ctx, request{method: http.MethodGet, path: "/audit/export"})
 	if err != nil {
 		return audit.Report{}, err
 	}
@@ -134,11 +133,7 @@ func (c *Client) Verify(ctx context.Context, t audit.Trust, _ func(int64)) (_ au
 
 // Prune erases the calls older than a time, and counts them.
 func (c *Client) Prune(ctx context.Context, before time.Time) (int64, error) {
-	body, err := encode(wire.Pruning{Before: before})
-	if err != nil {
-		return 0, err
-	}
-	erased, _, err := exchange[wire.Count](ctx, c, time.Hour, http.MethodPost, "/audit/prune", body)
+	erased, _, err := postWithin[wire.Count](ctx, c, time.Hour, "/audit/prune", wire.Pruning{Before: before})
 	return erased.Count, err
 }
 

@@ -2,15 +2,14 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"iter"
-	"net/http"
 	"net/url"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/permit"
 )
@@ -54,18 +53,30 @@ func (c *Client) Receipt(ctx context.Context, seq int64) ([]byte, error) {
 // Execute has the server decide an action and send it on. If the server's own answer is lost,
 // the outcome is unknown.
 func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {
-	body, err := encode(e)
-	if err != nil {
-		return intent.Executed{}, err
-	}
-	result, problem, err := exchange[intent.Executed](ctx, c, permit.Life+timeout, http.MethodPost, "/execute", body)
+	result, problem, err := postWithin[intent.Executed](ctx, c, permit.Life+timeout, "/execute", e)
 	if err == nil && result.Outcome != intent.Succeeded {
 		err = fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
 	}
-	if _, answered := errors.AsType[*intent.Error](err); problem.Result != nil {
+	if problem.Result != nil {
 		result = *problem.Result
-	} else if err != nil && !answered {
+	} else if err != nil && !refusal.Is(err) {
 		result.Outcome = intent.Unknown
 	}
 	return result, err
+}
+
+// StartRun has the server run a task of its spec, and waits for the end.
+func (c *Client) StartRun(ctx context.Context, task string, input []byte) (intent.Run, error) {
+	run, _, err := postWithin[intent.Run](ctx, c, wire.MaxRun, "/runs", wire.RunRequest{Task: task, Input: input})
+	return run, err
+}
+
+// Run returns a run as it now stands.
+func (c *Client) Run(ctx context.Context, id string) (intent.Run, error) {
+	return get[intent.Run](ctx, c, "/runs/"+url.PathEscape(id))
+}
+
+// Validate has the server check an answer to a task. The input may be nil.
+func (c *Client) Validate(ctx context.Context, task string, input, output []byte) (intent.Validation, error) {
+	return post[intent.Validation](ctx, c, "/validate", wire.ValidateRequest{Task: task, Input: input, Output: output})
 }

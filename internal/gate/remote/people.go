@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/apikey"
 )
 
 // Approvals yields the requests with a status, or with "" all, whose record is past after.
@@ -51,8 +52,8 @@ func (c *Client) Identities(ctx context.Context) ([]intent.Identity, error) {
 }
 
 // AddKey issues an API key.
-func (c *Client) AddKey(ctx context.Context, who intent.Identity) (wire.Credential, error) {
-	return post[wire.Credential](ctx, c, "/identities", who)
+func (c *Client) AddKey(ctx context.Context, who intent.Identity) (apikey.Credential, error) {
+	return post[apikey.Credential](ctx, c, "/identities", who)
 }
 
 // Revoke ends one API key or, with no id, the identity.

@@ -1,4 +1,4 @@
-// Package remote does over HTTP what an engine does on a store, with the same methods.
+// Package remote does over HTTP what package core does on a store, with the same methods.
 // It never repeats a request by itself: a release whose answer was lost must not happen twice.
 package remote
 
@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -27,8 +29,6 @@ type Config struct {
 	Server, APIKey string
 	// Agent, if set, is named in calls that name none, so that another agent's key is noticed.
 	Agent string
-	// Wait is how long Guard waits for people to answer a hold.
-	Wait time.Duration
 	// Transport may be nil.
 	Transport http.RoundTripper
 }
@@ -39,7 +39,7 @@ type Client struct {
 	http   *http.Client
 }
 
-// timeout bounds a request, beyond any wait that it asks for.
+// timeout bounds a request that asks for no long work.
 const timeout = time.Minute
 
 // maxAnswer bounds an answer that is held in memory whole.
@@ -51,7 +51,8 @@ func New(c Config) (*Client, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("the server's URL must be like https://bridle.example.com, with no user or query")
 	}
-	if c.Server, c.APIKey = strings.TrimRight(c.Server, "/"), strings.TrimSpace(c.APIKey); c.APIKey == "" {
+	c.Server, c.APIKey = strings.TrimRight(c.Server, "/"), strings.TrimSpace(c.APIKey)
+	if c.APIKey == "" {
 		return nil, errors.New("a server needs an API key from `bridle keys add`; set BRIDLE_API_KEY, or APIKey in Go")
 	}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok && c.Transport == nil {
@@ -79,20 +80,28 @@ func (c *Client) Close() error {
 	return nil
 }
 
+// A request's header and body may be nil.
+type request struct {
+	method, path string
+	header       http.Header
+	body         []byte
+}
+
 // open returns the body of a success. Any other answer is an error, with its problem document if it has one.
-func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ io.ReadCloser, p wire.Problem, _ error) {
-	request, err := http.NewRequestWithContext(ctx, method, c.config.Server+path, bytes.NewReader(body))
+func (c *Client) open(ctx context.Context, r request) (_ io.ReadCloser, p wire.Problem, _ error) {
+	out, err := http.NewRequestWithContext(ctx, r.method, c.config.Server+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, p, err
 	}
-	request.Header.Set("Authorization", "Bearer "+c.config.APIKey)
-	request.Header.Set("Content-Type", "application/json")
-	response, err := c.http.Do(request)
+	maps.Copy(out.Header, r.header)
+	out.Header.Set("Authorization", "Bearer "+c.config.APIKey)
+	out.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(out)
 	if err != nil {
 		return nil, p, fmt.Errorf("server %s: %w; check that it is running at that address", c.config.Server, cmp.Or(errors.Unwrap(err), err))
 	}
 	success := http.StatusOK
-	if path == "/changes" { // A proposal is all that is created.
+	if r.path == "/changes" { // A proposal is all that is created.
 		success = http.StatusCreated
 	}
 	if response.StatusCode == success {
@@ -106,10 +115,10 @@ func (c *Client) open(ctx context.Context, method, path string, body []byte) (_ 
 }
 
 // exchange sends a body as it is, and decodes the answer.
-func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, method, path string, body []byte) (out Out, _ wire.Problem, _ error) {
+func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, r request) (out Out, _ wire.Problem, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	answer, p, err := c.open(ctx, method, path, body)
+	answer, p, err := c.open(ctx, r)
 	if err != nil {
 		return out, p, err
 	}
@@ -124,7 +133,7 @@ func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, meth
 }
 
 func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
-	out, _, err := exchange[Out](ctx, c, timeout, http.MethodGet, path, nil)
+	out, _, err := exchange[Out](ctx, c, timeout, request{method: http.MethodGet, path: path})
 	return out, err
 }
 
@@ -148,12 +157,18 @@ func pages[Page, Item any](ctx context.Context, c *Client, path string, after in
 	}
 }
 
-func post[Out, In any](ctx context.Context, c *Client, path string, in In) (out Out, _ error) {
-	body, err := encode(in)
-	if err == nil {
-		out, _, err = exchange[Out](ctx, c, timeout, http.MethodPost, path, body)
-	}
+func post[Out, In any](ctx context.Context, c *Client, path string, in In) (Out, error) {
+	out, _, err := postWithin[Out](ctx, c, timeout, path, in)
 	return out, err
+}
+
+func postWithin[Out, In any](ctx context.Context, c *Client, limit time.Duration, path string, in In) (out Out, p wire.Problem, _ error) {
+	body, err := jsonv.Marshal(in)
+	if err != nil { // which may quote the input
+		return out, p, refusal.New(intent.CodeBadInput,
+			"the request is not strict JSON; look for invalid UTF-8, a repeated key or a malformed number")
+	}
+	return exchange[Out](ctx, c, limit, request{http.MethodPost, path, nil, body})
 }
 
 // tell is post for a route that answers no more than that it is done.
@@ -163,12 +178,4 @@ func tell[In any](ctx context.Context, c *Client, path string, in In) error {
 		return fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
 	}
 	return err
-}
-
-func encode[In any](in In) ([]byte, error) {
-	body, err := jsonv.Marshal(in)
-	if err != nil { // which may quote the input
-		return nil, &intent.Error{Code: intent.CodeBadInput, Message: "the request is not strict JSON; look for invalid UTF-8, a repeated key or a malformed number"}
-	}
-	return body, nil
 }

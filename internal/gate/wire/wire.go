@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A Problem is an RFC 9457 problem document.
@@ -22,6 +23,8 @@ type Problem struct {
 	// ApprovalID and Result tell more of a request to /execute.
 	ApprovalID string           `json:"approvalId,omitzero"`
 	Result     *intent.Executed `json:"result,omitzero"`
+	// Mask is that of an UntriedMask.
+	Mask call.Mask `json:"mask,omitzero"`
 }
 
 // Statuses gives the HTTP status of each code of an intent.Error.
@@ -37,6 +40,7 @@ var Statuses = map[string]int{
 
 	intent.CodeConnectorFailed: http.StatusBadGateway,
 	intent.CodeOutcomeUnknown:  http.StatusGatewayTimeout,
+	CodeUntriedMask:            http.StatusPreconditionRequired,
 }
 
 // RecordTypes lists the types that records can be selected by.
@@ -54,17 +58,6 @@ type (
 	Outcome struct {
 		Record  int64          `json:"record"`
 		Outcome intent.Outcome `json:"outcome"`
-	}
-	// Offer lists the definitions of tools, each an object with a name, that a Source offers an agent.
-	Offer struct {
-		Agent  string               `json:"agent,omitzero"`
-		Source string               `json:"source"`
-		Tools  []stdjson.RawMessage `json:"tools"`
-	}
-	// Offered names the tools that could never run, and those that are held for having changed.
-	Offered struct {
-		Hidden  []string `json:"hidden"`
-		Changed []string `json:"changed"`
 	}
 	// Note is a person's reason, for the log.
 	Note struct {
@@ -150,10 +143,3 @@ type (
 		Checkpoint string `json:"checkpoint"`
 	}
 )
-
-// A Credential is a new API key. Only its hash is kept, so it cannot be shown again.
-type Credential struct {
-	Identity intent.Identity `json:"identity"`
-	KeyID    string          `json:"keyId"`
-	APIKey   string          `json:"apiKey"`
-}

@@ -24,6 +24,18 @@ type Call struct {
 	Origin                          intent.Origin
 	Args, Signals, Reversible, Cost jsonv.Value
 	Host                            jsonv.Value
+
+	// Located is set if Host and Cwd were filled in for a caller that gave no host.
+	Located *Located
+	// Fits, if not nil, says whether the caller could run the call in a masked form. An error ends
+	// the decision before anything is recorded.
+	Fits func(Mask) (bool, error)
+}
+
+// A Mask is the form in which a redact rule releases a call.
+type Mask struct {
+	Args    json.RawMessage `json:"args,omitzero"`
+	Payload string          `json:"payload,omitzero"`
 }
 
 // A field is one member of an intent's JSON form, held either as text or as a value.
@@ -181,4 +193,13 @@ func (c *Call) Value() jsonv.Value {
 		}
 	}
 	return jsonv.NewObject(keys, items)
+}
+
+// Shown is Value with the members of an object of notes, which an approver is shown beside the call.
+func (c *Call) Shown(notes jsonv.Value) jsonv.Value {
+	v := c.Value()
+	for i, key := range notes.Keys() {
+		v = v.With(key, notes.Items()[i])
+	}
+	return v
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
 )
 
 const (
@@ -51,4 +52,20 @@ func Label(text string) string {
 	}
 	found := slices.DeleteFunc(detect.Inspect(text), func(f detect.Finding) bool { return f.Category != detect.Secret })
 	return detect.Redact(text, found)
+}
+
+// Note fits free text for the log, which keeps it for good.
+func Note(text string) string {
+	return textio.Clip(Label(strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd"))), MaxNote)
+}
+
+// MaxNote bounds free text in a record.
+const MaxNote = 2000
+
+// Notes is Note as a record's Reasons, which are nil for a blank text.
+func Notes(text string) []string {
+	if note := Note(text); note != "" {
+		return []string{note}
+	}
+	return nil
 }

@@ -3,14 +3,17 @@ package call
 import (
 	"bufio"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
 )
 
 // An Event is an intent.Event that has passed every check on input.
@@ -34,6 +37,26 @@ func DecodeLine(v jsonv.Value) (c *Call, e *Event, err error) {
 		c, err = Decode(v)
 	}
 	return c, e, err
+}
+
+// NewEvent checks an event made in Go, by the same rules as DecodeEvent.
+func NewEvent(in intent.Event, limits intent.Limits) (*Event, error) {
+	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session) > limits.Bytes {
+		return nil, fmt.Errorf("the event is %w", textio.TooLongError(limits.Bytes))
+	}
+	keys, items := []string{"event", "id", "agent", "session", "tool", "text"}, []jsonv.Value{}
+	// A tool may return any bytes, and what is not text names no target.
+	for _, text := range []string{string(in.Kind), in.ID, in.Agent, in.Session, in.Tool, in.Text} {
+		items = append(items, jsonv.NewString(strings.ToValidUTF8(text, "?")))
+	}
+	if len(in.Args) > 0 {
+		args, err := ParseJSON(in.Args, limits.Depth-1)
+		if err != nil {
+			return nil, fmt.Errorf("args: %w", err)
+		}
+		keys, items = append(keys, "args"), append(items, args)
+	}
+	return DecodeEvent(jsonv.NewObject(keys, items))
 }
 
 // DecodeEvent checks the JSON form of an event.

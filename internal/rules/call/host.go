@@ -8,6 +8,18 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
+// Located keeps what the caller itself gave as a call's cwd.
+type Located struct{ Cwd string }
+
+// AsGiven returns c without what was filled in about its machine.
+func (c *Call) AsGiven() *Call {
+	given := *c
+	if c.Located != nil {
+		given.Host, given.Cwd, given.Located = jsonv.Value{}, c.Located.Cwd, nil
+	}
+	return &given
+}
+
 // SetHost replaces what the call's host says. Its errors are those of New.
 func (c *Call) SetHost(h *intent.Host) error {
 	text, err := jsonv.Marshal(h)

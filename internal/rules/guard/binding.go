@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -45,37 +44,4 @@ func (b *Binding) Fill(c *call.Call) (jsonv.Value, error) {
 		}
 	}
 	return jsonv.NewObject(names, values), nil
-}
-
-// Enforce ends observing: the guard's answer becomes WouldHave, and what is decided from
-// here on stands.
-func (v *Ruling) Enforce() {
-	if !v.Observed {
-		return
-	}
-	if v.Action == intent.Block {
-		v.Charges = nil
-	}
-	v.WouldHave, v.Observed, v.masks = v.Action, false, nil
-	v.Action, v.Code, v.Approver, v.Requires = intent.Allow, "", "", nil
-}
-
-// Await holds a call that is not blocked, for one more approval.
-func (v *Ruling) Await(code string, need intent.Requirement) {
-	if v.Action != intent.Hold {
-		v.set(intent.Hold, code)
-	}
-	v.Requires = slices.Clone(v.Requires)
-	v.require(need, defaultExpiry)
-}
-
-// Note adds an action policy's rule, which may be empty, and reasons.
-func (v *Ruling) Note(rule string, reasons ...string) {
-	v.Reasons = slices.Clip(v.Reasons)
-	for _, reason := range reasons {
-		v.explain(ground{reason: reason})
-	}
-	if rule != "" && !slices.Contains(v.Rules, rule) {
-		v.Rules = append(slices.Clip(v.Rules), rule)
-	}
 }

@@ -21,8 +21,7 @@ func (k *Case) Decide() (v Ruling) {
 		v.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
 		return v
 	}
-	var room [2][2]ground // for the usual few, off the heap
-	m := k.matchRules(matches{hold: room[0][:0], allow: room[1][:0]})
+	m := k.matchRules()
 	switch {
 	case m.block != nil:
 		v.set(intent.Block, intent.CodeRuleBlocked, m.block...)
@@ -62,10 +61,10 @@ func (k *Case) Decide() (v Ruling) {
 // Block rules that may match an operand, as only running would show, are in unresolved.
 type matches struct{ block, hold, allow, redact, doubted, unresolved []ground }
 
-// matchRules adds to m. It is where doubt never grants: that counts against an allow rule, and for any other.
-func (k *Case) matchRules(m matches) matches {
+// matchRules is where doubt never grants: that counts against an allow rule, and for any other.
+func (k *Case) matchRules() (m matches) {
 	var partial []*Rule // allow rules that may each grant a part of the call
-	for _, i := range k.policy.ruleIndex.Find(k.name, make([]int, 0, 16)) {
+	for _, i := range k.policy.ruleIndex.Find(k.name, nil) {
 		r := &k.policy.Rules[i]
 		if r.Action == intent.Allow && len(m.block)+len(m.hold) > 0 {
 			continue // It could change nothing.
@@ -109,14 +108,7 @@ func (k *Case) matchRules(m matches) matches {
 }
 
 func (k *Case) matched(r *Rule, result cond.Result) ground {
-	if result.Truth == cond.True && r.Tools != nil && k.call.Tool == string(r.Tools[0]) {
-		return ground{r, r.usual}
-	}
-	return ground{r, r.why(k.call.Tool, result)}
-}
-
-func (r *Rule) why(tool string, result cond.Result) string {
-	reason := "matched " + string(r.Action) + " rule for " + tool
+	reason := "matched " + string(r.Action) + " rule for " + k.call.Tool
 	if r.ID != "" {
 		reason += " (" + r.ID + ")"
 	}
@@ -129,7 +121,7 @@ func (r *Rule) why(tool string, result cond.Result) string {
 	if r.Reason != "" {
 		reason += ": " + r.Reason
 	}
-	return reason
+	return ground{r, reason}
 }
 
 func (k *Case) byDefault() ground {

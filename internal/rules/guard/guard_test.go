@@ -14,6 +14,8 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
+	decision "github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -34,7 +36,7 @@ func parse(t testkit.T, p *guard.Policy, line string) *call.Call {
 	c, err := call.Decode(v)
 	testkit.Must(t, err)
 	if c.Agent == "" {
-		c.Agent = p.DefaultAgent()
+		c.Agent = decision.Alone(p).Set.DefaultAgent()
 	}
 	return c
 }
@@ -205,7 +207,7 @@ block: [{runs: rm}, {touches: "**/.env"}]`)
 			t.Errorf("MayRun(%s) is not %t", tool, want)
 		}
 	}
-	if got := p.ShellArguments("SH"); !slices.Equal(got, []string{"command", "step.run"}) {
+	if got, _ := p.Files("SH"); !slices.Equal(got, []cond.Path{"command", "step.run"}) {
 		t.Errorf("got shell arguments %q", got)
 	}
 }

@@ -46,21 +46,18 @@ type destination struct {
 
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
 func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
-	k := &Case{policy: p, call: c} // This much is inlined, so that k can stay on the caller's stack.
-	k.inspect(hits)
-	return k
-}
-
-func (k *Case) inspect(hits []call.Hit) {
-	c := k.call
-	k.name, k.origin, k.findings = strings.ToLower(c.Tool), cmp.Or(c.Origin, intent.User), []intent.Finding{}
-	k.policy.merge(&k.tool, k.name)
+	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
+	k.tool = p.Facts(k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)
 	k.findDestinations()
 	k.findWork()
 	k.count(hits)
+	return k
 }
+
+// Hits returns the texts behind the decision's findings, each with those that count, if any do.
+func (k *Case) Hits() []call.Hit { return k.hits }
 
 // impliedClass gives the class of a tool that declares none, by its name up to the first dot.
 var impliedClass = map[string]string{
@@ -78,12 +75,7 @@ func family(name string) string {
 
 // Facts merges every declaration that matches a tool's name in lower case, each of which can only tighten the rest.
 func (p *Policy) Facts(name string) (all Tool) {
-	p.merge(&all, name)
-	return all
-}
-
-func (p *Policy) merge(all *Tool, name string) {
-	for _, i := range p.toolIndex.Find(name, make([]int, 0, 8)) {
+	for _, i := range p.toolIndex.Find(name, nil) {
 		t := &p.Tools[i]
 		all.Classes = union(all.Classes, t.Classes)
 		all.Destinations, all.Targets = union(all.Destinations, t.Destinations), union(all.Targets, t.Targets)
@@ -99,6 +91,7 @@ func (p *Policy) merge(all *Tool, name string) {
 	if all.Cost.Kind == jsonv.Missing {
 		all.Cost = jsonv.Value{Kind: jsonv.Number, Text: "1"}
 	}
+	return all
 }
 
 // union changes neither list, since they belong to the policy.

@@ -11,7 +11,6 @@ import (
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/rules/cond"
 )
 
 var (
@@ -46,7 +45,6 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	if globs == nil {
 		globs = []glob.Glob{"*"}
 	}
-	r.usual = r.why(string(globs[0]), cond.Known(true))
 	for _, g := range globs {
 		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
 	}

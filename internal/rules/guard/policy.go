@@ -4,6 +4,7 @@ package guard
 
 import (
 	"math/big"
+	"strings"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -60,9 +61,6 @@ type Rule struct {
 	Quorum   int
 	// Expires is how long a request that this rule holds stays open, if not the default.
 	Expires time.Duration
-
-	// usual is the reason for a sure match of a tool whose name is Tools[0].
-	usual string
 }
 
 // External is the pattern, in Rule.SendsTo, for any destination that is not internal.
@@ -107,15 +105,17 @@ type Waiver struct {
 	Kinds []string
 }
 
-// DefaultAgent is the agent of a call that names none, where nothing else does.
-func (p *Policy) DefaultAgent() string {
-	if p.Agent.Literal() {
-		return string(p.Agent)
-	}
-	return "default"
-}
-
 // None returns the policy of a server that has no other. It blocks every call.
 func None(limits intent.Limits) *Policy {
 	return &Policy{Agent: "*", Default: intent.Block, Provenance: provenance.Off, Limits: limits.OrDefault()}
+}
+
+// Files reports whether a tool declares commands or paths, so that its machine bears on a decision,
+// and lists the arguments that are command lines. A nil Policy is a server's, of which any tool may.
+func (p *Policy) Files(tool string) (shell []cond.Path, declared bool) {
+	if p == nil {
+		return nil, true
+	}
+	t := p.Facts(strings.ToLower(tool))
+	return t.Shell, t.Shell != nil || t.Paths != nil
 }

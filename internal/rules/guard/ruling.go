@@ -31,100 +31,102 @@ type Charge struct {
 	Amount *big.Rat
 }
 
+// NeverFits says why even an empty budget has no room for c, or returns "".
+func (c Charge) NeverFits() string {
+	if c.Amount.Cmp(c.Limit) <= 0 {
+		return ""
+	}
+	return fmt.Sprintf("budget %s allows %s, and this call alone is more; there will never be room for it", c.Name, c.Terms)
+}
+
 // A ground is a reason for an action, with the rule that it comes from, if any.
 type ground struct {
 	rule   *Rule
 	reason string
 }
 
-func (v *Ruling) explain(grounds ...ground) {
+func (r *Ruling) explain(grounds ...ground) {
 	for _, g := range grounds {
-		if !slices.Contains(v.Reasons, g.reason) {
-			v.Reasons = append(v.Reasons, g.reason)
+		if !slices.Contains(r.Reasons, g.reason) {
+			r.Reasons = append(r.Reasons, g.reason)
 		}
 		if g.rule != nil {
-			v.Rules = append(v.Rules, g.rule.Label)
+			r.Rules = append(r.Rules, g.rule.Label)
 		}
 	}
 }
 
 // set replaces the action, and all that explained the one before.
-func (v *Ruling) set(action intent.Action, code string, grounds ...ground) {
-	v.Action, v.Code, v.Reasons, v.Rules, v.Approver, v.Requires = action, code, nil, nil, "", nil
-	if n := len(grounds); n > 0 && grounds[0].rule != nil {
-		texts := make([]string, 2*n)
-		v.Reasons, v.Rules = texts[:0:n], texts[n:n]
-	}
-	v.explain(grounds...)
+func (r *Ruling) set(action intent.Action, code string, grounds ...ground) {
+	r.Action, r.Code, r.Reasons, r.Rules, r.Approver, r.Requires = action, code, nil, nil, "", nil
+	r.explain(grounds...)
 	if action != intent.Hold {
 		return
 	}
-	v.Expires, v.Requires = 0, make([]intent.Requirement, 0, len(grounds))
+	r.Expires, r.Requires = 0, make([]intent.Requirement, 0, len(grounds))
 	for _, g := range grounds {
 		need, expires := intent.Requirement{Quorum: 1}, defaultExpiry
 		if g.rule != nil {
 			need, expires = intent.Requirement{Role: g.rule.Approver, Quorum: g.rule.Quorum}, cmp.Or(g.rule.Expires, expires)
 		}
-		v.require(need, expires)
+		r.require(need, expires)
 	}
 }
 
 const defaultExpiry = 24 * time.Hour
 
 // require keeps the greatest quorum of each role, and the soonest expiry.
-func (v *Ruling) require(need intent.Requirement, expires time.Duration) {
-	if i := slices.IndexFunc(v.Requires, func(r intent.Requirement) bool { return r.Role == need.Role }); i >= 0 {
-		v.Requires[i].Quorum = max(v.Requires[i].Quorum, need.Quorum)
+func (r *Ruling) require(need intent.Requirement, expires time.Duration) {
+	if i := slices.IndexFunc(r.Requires, func(other intent.Requirement) bool { return other.Role == need.Role }); i >= 0 {
+		r.Requires[i].Quorum = max(r.Requires[i].Quorum, need.Quorum)
 	} else {
-		v.Requires = append(v.Requires, need)
+		r.Requires = append(r.Requires, need)
 	}
-	v.Approver, v.Expires = cmp.Or(v.Approver, need.Role), min(cmp.Or(v.Expires, expires), expires)
+	r.Approver, r.Expires = cmp.Or(r.Approver, need.Role), min(cmp.Or(r.Expires, expires), expires)
 }
 
 // Masked reports whether the call, if it is released, is released as Args and Payload.
-func (v *Ruling) Masked() bool { return v.masks != nil && v.Action != intent.Block }
+func (r *Ruling) Masked() bool { return r.masks != nil && r.Action != intent.Block }
 
-// Block refuses the call as the policy requires, so not in observe mode.
-func (v *Ruling) Block(code, reason string) { v.set(intent.Block, code, ground{reason: reason}) }
+// Block refuses the call as the policy requires. In observe mode the call runs all the same.
+func (r *Ruling) Block(code, reason string) { r.set(intent.Block, code, ground{reason: reason}) }
 
-// BlockAlways refuses the call whatever the policy's mode.
-func (v *Ruling) BlockAlways(code, reason string) {
-	v.Block(code, reason)
-	v.Observed = false
+// BlockAlways refuses the call in observe mode too.
+func (r *Ruling) BlockAlways(code, reason string) {
+	r.Block(code, reason)
+	r.Observed = false
 }
 
 // Distrust holds the call, unless it is held or blocked already, and adds why it may be
 // acting on an outsider's word.
-func (v *Ruling) Distrust(reasons []string) {
-	if v.Released() {
-		v.set(intent.Hold, intent.CodeUntrustedSource, ground{reason: reasons[0]})
-	} else if v.Code == intent.CodeHighRisk {
-		v.Code = intent.CodeUntrustedSource
+func (r *Ruling) Distrust(reasons []string) {
+	if r.Released() {
+		r.set(intent.Hold, intent.CodeUntrustedSource, ground{reason: reasons[0]})
+	} else if r.Code == intent.CodeHighRisk {
+		r.Code = intent.CodeUntrustedSource
 	}
-	v.Reasons = slices.Clip(v.Reasons)
-	for _, reason := range reasons {
-		v.explain(ground{reason: reason})
-	}
+	r.Note("", reasons...)
 }
 
 // Approve releases a held call, masked if a redact rule says so.
-func (v *Ruling) Approve(reason string) {
-	v.Code, v.Approver, v.Requires = "", "", nil
-	v.Reasons, v.Rules = append(slices.Clip(v.Reasons), reason), slices.Clip(v.Rules)
-	v.release()
+func (r *Ruling) Approve(reason string) {
+	r.Code, r.Approver, r.Requires = "", "", nil
+	r.Reasons, r.Rules = append(slices.Clip(r.Reasons), reason), slices.Clip(r.Rules)
+	r.release()
 }
 
-func (v *Ruling) release() {
-	if v.Action = intent.Allow; v.masks != nil {
-		v.Action = intent.Redact
-		v.explain(v.masks...)
+func (r *Ruling) release() {
+	r.Action = intent.Allow
+	if r.masks != nil {
+		r.Action = intent.Redact
+		r.explain(r.masks...)
 	}
 }
 
 // Answer returns the decision for the caller.
-func (v *Ruling) Answer() intent.Decision {
-	d := v.Decision
-	if v.Observed {
+func (r *Ruling) Answer() intent.Decision {
+	d := r.Decision
+	if r.Observed {
 		d.Action, d.WouldHave = intent.Allow, d.Action
 	}
 	if d.Action != intent.Redact {
@@ -142,4 +144,40 @@ func Approvers(requires []intent.Requirement) string {
 		}
 	}
 	return strings.Join(parts, " and ")
+}
+
+// Enforce ends observing: the guard's answer becomes WouldHave, and what is decided from
+// here on stands.
+func (r *Ruling) Enforce() {
+	if !r.Observed {
+		return
+	}
+	if r.Action == intent.Block {
+		r.Charges = nil
+	}
+	r.WouldHave, r.Observed, r.masks = r.Action, false, nil
+	r.Action, r.Code, r.Approver, r.Requires = intent.Allow, "", "", nil
+}
+
+// Hold adds an approval to those that the call needs. A call that is blocked stays so.
+func (r *Ruling) Hold(code string, need intent.Requirement) {
+	if r.Action == intent.Block {
+		return
+	}
+	if r.Action != intent.Hold {
+		r.set(intent.Hold, code)
+	}
+	r.Requires = slices.Clone(r.Requires)
+	r.require(need, defaultExpiry)
+}
+
+// Note adds reasons, and the rule behind them unless that is empty.
+func (r *Ruling) Note(rule string, reasons ...string) {
+	r.Reasons = slices.Clip(r.Reasons)
+	for _, reason := range reasons {
+		r.explain(ground{reason: reason})
+	}
+	if rule != "" && !slices.Contains(r.Rules, rule) {
+		r.Rules = append(slices.Clip(r.Rules), rule)
+	}
 }

@@ -16,6 +16,9 @@ func (p *Policy) Trusts(tool string) bool {
 	return tool != "" && t.Trusted && !t.Untrusted
 }
 
+// TrustsEvent reports whether an event is the user's words, or a result that the policy trusts.
+func (p *Policy) TrustsEvent(e *call.Event) bool { return e.Kind == intent.Prompt || p.Trusts(e.Tool) }
+
 // aimed reports whether the call goes somewhere, or acts on something, that the model chose.
 func (k *Case) aimed() bool {
 	return k.tool.Destinations != nil || k.tool.Targets != nil || k.call.Destination != ""

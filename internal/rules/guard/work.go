@@ -1,28 +1,12 @@
 package guard
 
 import (
-	"strings"
-
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
-
-// ShellArguments lists the arguments that a tool declares to be command lines, dotted for nested.
-func (p *Policy) ShellArguments(tool string) (names []string) {
-	for _, argument := range p.Facts(strings.ToLower(tool)).Shell {
-		names = append(names, string(argument))
-	}
-	return names
-}
-
-// UsesFiles reports whether a tool declares commands or paths, so that its host's word bears on a decision.
-func (p *Policy) UsesFiles(tool string) bool {
-	t := p.Facts(strings.ToLower(tool))
-	return t.Shell != nil || t.Paths != nil
-}
 
 // work is the commands that a call runs and the files that it names.
 type work struct {

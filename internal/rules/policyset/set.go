@@ -140,3 +140,17 @@ func (s *Set) Describe(agent, action string) []intent.PolicyInfo {
 	}
 	return all
 }
+
+// With gathers items, with a guard policy in place of any among them.
+func With(p *guard.Policy, items []*Item) (*Set, error) {
+	others := slices.DeleteFunc(slices.Clone(items), func(it *Item) bool { return it.Guard != nil })
+	return New(append(others, &Item{Kind: intent.GuardPolicy, Name: p.Name, Version: p.Version, Hash: p.Digest, Guard: p}), p.Limits)
+}
+
+// DefaultAgent is the agent of a call that names none, where nothing else does.
+func (s *Set) DefaultAgent() string {
+	if len(s.Guards) == 1 && s.Guards[0].Guard.Agent.Literal() {
+		return string(s.Guards[0].Guard.Agent)
+	}
+	return "default"
+}

@@ -73,9 +73,9 @@ const (
 	maxTargets = 1000
 )
 
-// Unsourced says which targets lack a source that is good enough, and where they were seen.
+// unsourced says which targets lack a source that is good enough, and where they were seen.
 // The sightings are oldest first.
-func Unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reasons []string) {
+func unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reasons []string) {
 	checked, told := map[dest.Dest]bool{}, map[string]bool{}
 	for _, t := range targets {
 		if checked[t.Dest] || told[t.What] || len(reasons) == maxReasons {

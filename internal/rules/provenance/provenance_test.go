@@ -23,7 +23,7 @@ func unsourced(text string, e *call.Event) (reasons []string, plain bool) {
 	}
 	facts := provenance.Learn(e, true, hash) // An event has facts of one of these sources.
 	seen := []provenance.Sighting{{Source: provenance.Trusted, Digests: append(facts[provenance.Trusted], facts[provenance.Asked]...)}}
-	return provenance.Unsourced(targets, provenance.Strict, seen, hash), plain
+	return new(provenance.Session).Distrust(targets, provenance.Strict, seen, hash), plain
 }
 
 // A prompt vouches for each clear link in it, and a tool's echo of its arguments for none.

@@ -2,9 +2,6 @@
 package identity
 
 import (
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"maps"
@@ -14,15 +11,18 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/proof/sshsig"
-	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
 // Admin is the role that may unfreeze, propose and approve changes, and manage keys and the log.
 const Admin = "admin"
+
+// KindPerson entries of the control state hold a person's latest change or revocation, so that an
+// older proposal cannot undo it.
+const KindPerson = "person"
 
 // Identities are kept by name. API keys are kept by hash, with their holder's name as the value.
 const (
@@ -31,12 +31,6 @@ const (
 	// kindSponsors gives, for a key that came by a governed change, who proposed that.
 	kindSponsors = "sponsors"
 )
-
-// Hash is what is kept of an API key. A key has 130 random bits, so a plain hash is enough.
-func Hash(apiKey string) string {
-	sum := sha256.Sum256([]byte(apiKey))
-	return hex.EncodeToString(sum[:])
-}
 
 func keyID(hash string) string { return hash[:12] }
 
@@ -49,15 +43,6 @@ func Named(c ledger.Control, name string) (who intent.Identity, ok bool) {
 // Holding returns the identity whose API key has this hash.
 func Holding(c ledger.Control, hash string) (intent.Identity, bool) {
 	return Named(c, c[kindKey][hash])
-}
-
-// Holds reports whether the named identity still has the API key with this hash, or the passkey with this name.
-func Holds(c ledger.Control, name, hash string) bool {
-	if c[kindKey][hash] == name {
-		return true
-	}
-	who, _ := Named(c, name)
-	return approval.Owns(who, hash)
 }
 
 // All returns every identity, by name.
@@ -81,28 +66,6 @@ func Signing(c ledger.Control, key string) (intent.Identity, bool) {
 	return intent.Identity{}, false
 }
 
-// Check returns a request for an identity in the form in which it is kept, or its fault.
-func Check(who intent.Identity) (intent.Identity, error) {
-	switch {
-	case call.CheckAgent(who.Name) != nil || strings.Contains(who.Name, "*"):
-		return who, fmt.Errorf("name must be 1 to %d bytes of visible text, with no * and no secret", call.MaxName)
-	case who.Holder != intent.Agent && who.Holder != intent.Human:
-		return who, errors.New("credentialHolderType must be AGENT or USER")
-	case who.Holder == intent.Agent && len(who.Roles)+len(who.SSHKeys) > 0:
-		return who, errors.New("an agent has no roles and no SSH keys, since it can approve nothing")
-	case slices.ContainsFunc(who.Roles, func(role string) bool { return call.CheckAgent(role) != nil }):
-		return who, fmt.Errorf("a role must be 1 to %d bytes of visible text", call.MaxName)
-	}
-	who.KeyIDs, who.Passkeys, who.SSHKeys = nil, nil, slices.Clone(who.SSHKeys)
-	for i, text := range who.SSHKeys {
-		var err error
-		if who.SSHKeys[i], err = sshsig.PublicKey(text); err != nil {
-			return who, fmt.Errorf("SSH key: %w", err)
-		}
-	}
-	return who, nil
-}
-
 // Merge returns what the identity of this name would be with more's roles and keys added.
 func Merge(c ledger.Control, more intent.Identity) (intent.Identity, error) {
 	who := intent.Identity{Name: more.Name, Holder: more.Holder}
@@ -121,31 +84,23 @@ func Merge(c ledger.Control, more intent.Identity) (intent.Identity, error) {
 	return who, nil
 }
 
-// NewKey returns a random API key.
-func NewKey() string { return "bridle_" + rand.Text() }
-
 // Issue stores who with one more API key.
-func Issue(tx *ledger.Tx, who intent.Identity) (wire.Credential, error) {
-	apiKey := NewKey()
-	c, err := Admit(tx, who, Hash(apiKey), nil)
+func Issue(tx *ledger.Tx, who intent.Identity) (apikey.Credential, error) {
+	apiKey := apikey.New()
+	c, err := Admit(tx, who, apikey.Hash(apiKey), nil)
 	c.APIKey = apiKey
 	return c, err
 }
 
 // Admit stores who, with one more API key if hash is not empty. Its sponsors asked for that
 // key, and so may know it.
-func Admit(tx *ledger.Tx, who intent.Identity, hash string, sponsors []string) (c wire.Credential, err error) {
+func Admit(tx *ledger.Tx, who intent.Identity, hash string, sponsors []string) (c apikey.Credential, err error) {
 	if hash != "" {
 		c.KeyID, who.KeyIDs = keyID(hash), append(who.KeyIDs, keyID(hash))
 		err = errors.Join(tx.Set(kindKey, hash, who.Name), tx.Set(kindSponsors, hash, strings.Join(sponsors, "\n")))
 	}
 	c.Identity = who
 	return c, errors.Join(err, save(tx, who))
-}
-
-// Sponsors returns who else may know the API key with this hash.
-func Sponsors(c ledger.Control, hash string) []string {
-	return strings.FieldsFunc(c[kindSponsors][hash], func(r rune) bool { return r == '\n' })
 }
 
 // Revoke removes one API key or passkey of who's, or with no id the whole identity.
@@ -171,4 +126,24 @@ func save(tx *ledger.Tx, who intent.Identity) error {
 		return err
 	}
 	return tx.Set(kindIdentity, who.Name, string(text))
+}
+
+// Passkeys returns everyone's.
+func Passkeys(c ledger.Control) (all []intent.Passkey) {
+	for _, who := range All(c) {
+		all = append(all, who.Passkeys...)
+	}
+	return all
+}
+
+// AddPasskey stores who with one more passkey.
+func AddPasskey(tx *ledger.Tx, who intent.Identity, key intent.Passkey) (apikey.Credential, error) {
+	key.KeyID = keyID(passkey.Name(key))
+	who.Passkeys = append(who.Passkeys, key)
+	return apikey.Credential{Identity: who, KeyID: key.KeyID}, save(tx, who)
+}
+
+// HasKey reports whether who has an API key or a passkey with this id.
+func HasKey(who intent.Identity, id string) bool {
+	return slices.Contains(who.KeyIDs, id) || slices.ContainsFunc(who.Passkeys, func(k intent.Passkey) bool { return k.KeyID == id })
 }

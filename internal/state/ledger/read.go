@@ -5,13 +5,15 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"strings"
+	"maps"
+	"slices"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/proof/tree"
 	"github.com/bridle/bridle/internal/state/store"
 )
@@ -22,13 +24,9 @@ import (
 const page = 500
 
 // PublicKey returns the key that the log names.
-func PublicKey(ctx context.Context, db *store.DB) (key string, err error) {
-	err = db.Read(ctx, func(tx *store.Tx) error {
-		r, err := claimedKey(tx)
-		key = r.Key
-		return err
-	})
-	return key, err
+func PublicKey(tx *store.Tx) (string, error) {
+	r, err := claimedKey(tx)
+	return r.Key, err
 }
 
 // View is Writer.View with no secret: the state is checked against the key that the log names.
@@ -179,18 +177,24 @@ func Export(ctx context.Context, db *store.DB, w io.Writer) error {
 	if head == nil {
 		return tampered("its checkpoint is gone")
 	}
-	return WriteCheckpoint(w, head.Checkpoint)
-}
-
-// WriteCheckpoint writes the last line of an export.
-func WriteCheckpoint(w io.Writer, checkpoint string) error {
-	if _, err := tree.Parse([]byte(checkpoint)); err != nil {
+	if _, err := tree.Parse([]byte(head.Checkpoint)); err != nil {
 		return tampered("its checkpoint is damaged")
 	}
-	line, err := json.Marshal(map[string]string{"checkpoint": checkpoint})
-	if err == nil {
-		// In ASCII, the signature line survives a shell that recodes what it redirects.
-		_, err = fmt.Fprintln(w, strings.ReplaceAll(string(line), "—", `\u2014`))
+	return tree.WriteCheckpoint(w, head.Checkpoint)
+}
+
+// CheckRecords refuses a version of a policy if the records that it rests on are not as they were written.
+func CheckRecords(tx *store.Tx, hashes map[int64]tlog.Hash, name, version string) error {
+	bodies, err := tx.Bodies(slices.Collect(maps.Keys(hashes)))
+	if err != nil {
+		return err
 	}
-	return err
+	for seq, hash := range hashes {
+		if tlog.RecordHash(bodies[seq]) != hash {
+			return refusal.New(intent.CodeUnavailable,
+				"record %d, on which %s %s rests, was changed outside Bridle, so that authorizes nothing; run `bridle audit verify`",
+				seq, name, version)
+		}
+	}
+	return nil
 }

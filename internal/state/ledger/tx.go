@@ -8,6 +8,8 @@ import (
 	"maps"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
@@ -73,7 +75,10 @@ func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
 		_, _ = rand.Read(row.Salt) // It never fails.
 		r.Call = callDigest(row.Salt, call)
 	}
-	body, err := encode(make([]byte, 0, 512), &r)
+	body, err := json.Marshal(&r)
+	if err == nil {
+		err = (*jsontext.Value)(&body).Format(jsontext.ReorderRawObjects(true))
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -123,8 +128,5 @@ func (tx *Tx) seal() (_ *State, err error) {
 	return &s, tx.Store.SetHead(s.head)
 }
 
-// Prove fails unless r was in the log before this write.
-func (tx *Tx) Prove(r audit.Record) error {
-	_, err := tx.state.Prove(tx.Store, r)
-	return err
-}
+// State returns the state with this write's changes so far. It can prove the records from before the write.
+func (tx *Tx) State() *State { return &tx.state }

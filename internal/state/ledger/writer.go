@@ -122,22 +122,5 @@ func (w *Writer) View(ctx context.Context, fn func(*store.Tx, *State) error) err
 	})
 }
 
-// Current returns the latest state, and reads the seal alone if that has not changed. So rows that
-// were edited go unnoticed, as they do not in a View or a Write.
-func (w *Writer) Current(ctx context.Context) (*State, error) {
-	state := w.Known()
-	if seal, err := w.db.Seal(ctx); err == nil && seal == state.head.Seal {
-		return state, nil
-	}
-	err := w.View(ctx, func(_ *store.Tx, s *State) error {
-		state = s
-		return nil
-	})
-	return state, err
-}
-
 // Known returns the latest state that this process has checked, without reading the store.
 func (w *Writer) Known() *State { return w.state.Load() }
-
-// Keys returns the log's keys, as of the latest state that this process has checked.
-func (w *Writer) Keys() *logkey.Keys { return w.Known().keys }

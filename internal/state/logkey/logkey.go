@@ -151,3 +151,6 @@ func (k *Keys) Hasher(scope string) func(string) uint64 {
 		return binary.BigEndian.Uint64(buffer)
 	}
 }
+
+// SecretMAC is what is kept of a secret that was found in a call.
+func (k *Keys) SecretMAC(secret string) string { return k.MAC("secret", secret) }

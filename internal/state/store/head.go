@@ -1,7 +1,5 @@
 package store
 
-import "context"
-
 // A Head is the signed top of the log.
 type Head struct {
 	Checkpoint, Seal string
@@ -13,21 +11,6 @@ type Head struct {
 func (tx *Tx) Head() (*Head, error) {
 	return one(tx.session, func(h *Head) []any { return []any{&h.Checkpoint, &h.Seal, &h.Size} },
 		"SELECT checkpoint, seal, (SELECT coalesce(max(seq) + 1, 0) FROM records) FROM head WHERE id = 1")
-}
-
-// Seal returns the head's seal, which every write changes. It costs a fraction of a Read.
-func (db *DB) Seal(ctx context.Context) (seal string, _ error) {
-	ctx, cancel := db.bound(context.WithoutCancel(ctx)) // Watching a context would take two goroutines.
-	defer cancel()
-	if db.seal.Load() == nil {
-		stmt, err := db.pool.PrepareContext(ctx, "SELECT seal FROM head WHERE id = 1")
-		if err != nil {
-			return "", db.wrap(err)
-		}
-		db.seal.Store(stmt) // It is closed with the pool.
-	}
-	err := db.seal.Load().QueryRowContext(ctx).Scan(&seal)
-	return seal, db.wrap(err)
 }
 
 // SetHead replaces the head.

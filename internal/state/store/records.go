@@ -19,7 +19,10 @@ type Record struct {
 }
 
 // Append adds a record. Reads in the same transaction see it.
-func (tx *Tx) Append(r Record) { tx.pending = append(tx.pending, r) }
+func (tx *Tx) Append(r Record) {
+	tx.writes++
+	tx.pending = append(tx.pending, r)
+}
 
 func (tx *Tx) flush() error {
 	if len(tx.pending) == 0 {

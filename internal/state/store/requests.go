@@ -2,31 +2,31 @@ package store
 
 import "fmt"
 
-// A Request is a row of the approval queue.
-type Request struct {
+// A RequestRow is a row of the approval queue.
+type RequestRow struct {
 	Record, Expires                        int64
 	ID, Agent, Fingerprint, Status, Detail string
 }
 
 const selectRequests = "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE "
 
-func requestColumns(r *Request) []any {
+func requestColumns(r *RequestRow) []any {
 	return []any{&r.Record, &r.Expires, &r.ID, &r.Agent, &r.Fingerprint, &r.Status, &r.Detail}
 }
 
 // Request returns the request with this id, or nil.
-func (tx *Tx) Request(id string) (*Request, error) {
+func (tx *Tx) Request(id string) (*RequestRow, error) {
 	return one(tx.session, requestColumns, selectRequests+"id = $1", id)
 }
 
 // LatestRequest returns the latest request for a call, or nil.
-func (tx *Tx) LatestRequest(fingerprint string) (*Request, error) {
+func (tx *Tx) LatestRequest(fingerprint string) (*RequestRow, error) {
 	return one(tx.session, requestColumns, selectRequests+"fingerprint = $1 ORDER BY record DESC LIMIT 1", fingerprint)
 }
 
 // Requests returns up to limit requests whose record is past after, oldest first. An empty
 // agent is any. If openAt is not 0, they are those that are pending or approved at that time.
-func (tx *Tx) Requests(agent string, after, openAt int64, limit int) ([]Request, error) {
+func (tx *Tx) Requests(agent string, after, openAt int64, limit int) ([]RequestRow, error) {
 	query := selectRequests + "record > $1 AND expires > $2 AND (agent = $3 OR $3 = '')"
 	if openAt != 0 {
 		query += " AND status IN ('pending', 'approved')"
@@ -40,7 +40,7 @@ func (tx *Tx) CountPending(agent string, now int64) (int, error) {
 }
 
 // SetRequest adds or updates a request.
-func (tx *Tx) SetRequest(r Request) error {
+func (tx *Tx) SetRequest(r RequestRow) error {
 	return tx.exec(`INSERT INTO requests (record, expires, id, agent, fingerprint, status, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (record) DO UPDATE SET expires = excluded.expires, status = excluded.status, detail = excluded.detail`,
 		r.Record, r.Expires, r.ID, r.Agent, r.Fingerprint, r.Status, r.Detail)

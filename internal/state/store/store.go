@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 )
 
@@ -27,8 +26,6 @@ type DB struct {
 
 	mu     sync.Mutex
 	writer *session // kept between writes for its prepared statements
-
-	seal atomic.Pointer[sql.Stmt]
 }
 
 // A dialect is what differs between databases.
@@ -53,6 +50,9 @@ type Tx struct {
 	dialect dialect
 	pending []Record
 }
+
+// Writes is a count that goes up whenever the transaction writes.
+func (tx *Tx) Writes() int { return tx.writes }
 
 // Write runs fn with every other writer, in any process, locked out. It returns nil only
 // if all that fn wrote is durable; after an error, all or none of it may be.
@@ -155,6 +155,7 @@ type session struct {
 	ctx      context.Context
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt // nil if statements are not kept
+	writes   int
 }
 
 func (s *session) release() {
@@ -187,6 +188,7 @@ func (s *session) statement(query string) (*sql.Stmt, error) {
 
 // exec runs a statement of the writer's.
 func (s *session) exec(query string, args ...any) error {
+	s.writes++
 	stmt, err := s.statement(query)
 	if err == nil {
 		_, err = stmt.ExecContext(s.ctx, args...)

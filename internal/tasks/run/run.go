@@ -1,5 +1,5 @@
 // Package run puts tasks to a model: it parses each answer, checks it, asks for bounded repairs,
-// and has the engine record how the run ended.
+// and has a store record how the run ended.
 package run
 
 import (
@@ -13,15 +13,14 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
-	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
-// A Ledger is the part of an engine that runs need.
+// A Ledger is the part of an open store that runs need.
 type Ledger interface {
 	CheckFrozen(ctx context.Context, agent string) error
-	EndRun(context.Context, engine.RunEnd) (intent.Run, error)
+	EndRun(context.Context, call.RunEnd) (intent.Run, error)
 }
 
 // A Runner is safe for concurrent use.
@@ -91,7 +90,7 @@ func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input json
 		stop = last
 	}
 	s.halt(intent.RunFailed, intent.CodeSessionError, "the session has ended") // A later step would go unrecorded.
-	end := engine.RunEnd{Run: s.run, Agent: r.Spec.Name}
+	end := call.RunEnd{Run: s.run, Agent: r.Spec.Name}
 	if stop == nil {
 		end.Status, end.Output = intent.RunCompleted, output.Literal()
 	} else {
@@ -129,7 +128,7 @@ func (r *Runner) validate(ctx context.Context, t *spec.Task, input, output jsonv
 	return intent.Validation{Valid: true, Output: checked.Literal(), Trace: s.run.Trace}
 }
 
-// CheckCorrection is an engine's Config.CheckCorrection, for the runs of r's spec.
+// CheckCorrection is core's Config.CheckCorrection, for the runs of r's spec.
 func (r *Runner) CheckCorrection(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error) {
 	if agent != r.Spec.Name {
 		return nil, badInput("the run is agent %s's, and the spec is %s's", agent, r.Spec.Name)

@@ -3,7 +3,6 @@
 package trial
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -78,7 +78,8 @@ func read(text string) input {
 func (in input) blank() bool { return strings.TrimSpace(in.text) == "" }
 
 func (r *Report) answer(policy *guard.Policy, in input) {
-	if c := in.call; c != nil && c.Host.Kind == jsonv.Missing && policy.UsesFiles(c.Tool) {
+	if c := in.call; c != nil && c.Host.Kind == jsonv.Missing {
+		c.Located = &call.Located{Cwd: c.Cwd}
 		in.fault = c.SetHost(&machine)
 	}
 	switch {
@@ -92,11 +93,10 @@ func (r *Report) answer(policy *guard.Policy, in input) {
 		r.Answer = printed(seen)
 		r.mark([]call.Hit{{Part: "text", Text: in.event.Text, Findings: seen.Findings}})
 	default:
-		in.call.Agent = cmp.Or(in.call.Agent, policy.DefaultAgent())
-		hits := in.call.Scan()
-		k := policy.Inspect(in.call, hits)
-		d := k.Alone(hits)
+		empty := decide.Alone(policy)
+		j := empty.Judge(in.call, nil)
+		d := empty.Decide(j)
 		r.Answer, r.Verdict = printed(d), verdictOf(d, policy)
-		r.mark(k.Hits())
+		r.mark(j.Case.Hits())
 	}
 }

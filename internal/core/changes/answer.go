@@ -1,0 +1,128 @@
+package changes
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/people"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
+)
+
+// AnswerChange takes an admin's signed verdict on a change. An approved one is in effect for
+// the very next call, in every process.
+func (g Governor) AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (none intent.Change, _ error) {
+	s, key, err := approval.OpenStepUp(signed)
+	if err := cmp.Or(err, people.CheckReason(s.Reason)); err != nil {
+		return none, refusal.BadInput(err)
+	}
+	if s.Change != id || s.Verdict != verdict || s.Log != g.Log.Keys().Name() {
+		return none, refusal.New(intent.CodeBadInput, "statement is about another change, verdict or log")
+	}
+	return access.Write(ctx, g.Log, identity.AnswerChange, func(b *access.Batch) (intent.Change, error) {
+		ch, err := admit(b, s, key)
+		ch.Status = intent.ChangeRejected
+		apply := func() error { return nil }
+		if err == nil && verdict == intent.Approve {
+			ch.Status = intent.ChangeApproved
+			apply, err = g.effectOf(b, &ch)
+		}
+		if err != nil {
+			return none, err
+		}
+		r := ch.record(audit.ChangeAnswer)
+		r.About, r.By, r.Verdict, r.Statement, r.Signature = ch.Record, ch.AnsweredBy, verdict, signed.Statement, signed.Signature
+		if ch.AnswerRecord, err = b.Append(r, nil); err != nil {
+			return none, err
+		}
+		ch.AnswerHash = b.Last()
+		err = cmp.Or(ch.save(b), apply())
+		ch, _ = changeOf(b.Control(), id)
+		return ch.Change, err
+	})
+}
+
+// admit checks that the holder of key may give this statement now. A change is answered
+// once, so no step-up is good twice.
+func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error) {
+	c := b.Control()
+	ch, ok := changeOf(c, s.Change)
+	who, err := b.Who.Signer(c, key)
+	maker, _ := identity.Named(c, ch.ProposedBy)
+	ch.AnsweredBy = who.Name
+	switch {
+	case !ok:
+		return ch, errNoChange
+	case err != nil:
+		return ch, err
+	case !identity.IsAdmin(who):
+		return ch, refusal.New(intent.CodeForbidden, "a change is answered by a person with the role admin")
+	case ch.Status != intent.ChangePending:
+		return ch, refusal.New(intent.CodeConflict, "change %s is already %s", ch.ID, ch.Status)
+	case s.Hash != ch.Hash:
+		return ch, refusal.New(intent.CodeBadInput, "statement's hash is not that of the proposed content")
+	case b.Now.Sub(s.Issued) > approval.StepUpLife || s.Issued.Sub(b.Now) > approval.Skew:
+		return ch, refusal.New(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
+	case s.Verdict == intent.Reject:
+		return ch, nil
+	case s.Evidence != ch.EvidenceHash:
+		return ch, refusal.New(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
+	case slices.Contains(ch.Makers, who.Name):
+		return ch, refusal.New(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
+	case !identity.IsAdmin(maker):
+		return ch, refusal.New(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
+	case ch.Stale:
+		return ch, refusal.New(intent.CodeConflict, "%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
+	}
+	return ch, ch.conflict(c)
+}
+
+// effectOf returns what puts an approved change in effect, having done all that could refuse it.
+func (g Governor) effectOf(b *access.Batch, ch *change) (func() error, error) {
+	proposal, err := ch.proposal(b.Store)
+	if err != nil {
+		return nil, err
+	}
+	if ch.Kind == intent.Person {
+		return g.enrolment(b, ch, proposal.Content)
+	}
+	return func() error {
+		if err := b.Set(kindEffect, slot(ch.Kind, ch.Name), ch.ID); err != nil {
+			return err
+		}
+		// Policies may be cached under an epoch whose commit then fails, so a seq, which is used again, would not do.
+		return b.Set(engine.KindEpoch, "", ch.AnswerHash.String())
+	}, nil
+}
+
+func (g Governor) enrolment(b *access.Batch, ch *change, content string) (func() error, error) {
+	it, err := policyset.Read(ch.Name, strings.NewReader(content), ch.Kind, g.Limits)
+	var who intent.Identity
+	if err == nil {
+		who, err = people.Check(it.Person.Identity)
+	}
+	if err == nil {
+		who, err = identity.Merge(b.Control(), who)
+	}
+	if err != nil {
+		return nil, refusal.New(intent.CodeConflict, "%v", err)
+	}
+	if _, taken := identity.Holding(b.Control(), it.Person.KeyHash); taken {
+		return nil, refusal.New(intent.CodeConflict, "the API key is already someone's")
+	}
+	return func() error {
+		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)
+		if err == nil {
+			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord}, nil)
+		}
+		return cmp.Or(err, b.Set(identity.KindPerson, ch.Name, ch.ID))
+	}, nil
+}

@@ -1,0 +1,106 @@
+package requests
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
+	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/state/access"
+)
+
+// A Hold is the queue as one call sees it during a batch. It is a decide.Queue.
+type Hold struct {
+	Batch *access.Batch
+	// Call has its secrets concealed.
+	Call *call.Call
+
+	// subject is what an approval of the call covers, and latest its request. Latest sets both.
+	subject []byte
+	latest  *Request
+}
+
+// Latest implements decide.Queue.
+func (h *Hold) Latest(notes jsonv.Value) (*intent.Approval, error) {
+	h.subject = approval.Subject(h.Call.Shown(notes))
+	row, err := h.Batch.Store.LatestRequest(approval.Hash(h.subject))
+	if row == nil {
+		return nil, err
+	}
+	h.latest, err = decode(h.Batch.View(), row)
+	if err != nil || !h.Batch.Now.Before(h.latest.Expires) || h.latest.Status == intent.Expired {
+		return nil, err
+	}
+	return &h.latest.Approval, nil
+}
+
+// under returns the call's request as new terms would leave it.
+func (h *Hold) under(terms decide.Terms) *Request {
+	r := *h.latest
+	r.Requires, r.Reasons, r.Expires = terms.Requires, terms.Reasons, earlier(r.Expires, r.Created.Add(terms.Life))
+	if terms.Risk.Score > r.Risk.Score {
+		r.Risk = terms.Risk
+	}
+	r.refresh(h.Batch.View())
+	return &r
+}
+
+// Under implements decide.Queue. The row said which request to look at; the grants say what was signed.
+func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []intent.Answer, _ error) {
+	_, salt, err := h.latest.Held(h.Batch.View())
+	if refusal.Is(err) {
+		return "", nil, nil
+	} else if err != nil {
+		return "", nil, err
+	}
+	grants, _ := inForce(h.Batch.View(), h.latest.ID)
+	for _, g := range grants {
+		if g.Digest != approval.Digest(salt, h.subject) {
+			return "", nil, nil
+		}
+		approvals = append(approvals, intent.Answer{By: g.By, Verdict: intent.Approve, Record: g.Record})
+	}
+	return h.under(terms).Status, approvals, nil
+}
+
+// Pending implements decide.Queue.
+func (h *Hold) Pending() (int, error) {
+	n, err := h.Batch.Store.CountPending(h.Call.Agent, h.Batch.Now.UnixMicro())
+	return int(n), err
+}
+
+// Join gives the call's request new terms, and adds where the repeat's targets came from.
+func (h *Hold) Join(terms decide.Terms, sources []intent.Source) error {
+	before, r := h.latest, h.under(terms)
+	r.Sources = provenance.KeepWarnings(r.Sources, sources)
+	h.latest = r
+	switch {
+	case r.Status == intent.Pending && !slices.Equal(before.Requires, r.Requires):
+		return r.save(h.Batch, webhook.Requested, h.Batch.Next()) // Other people are needed now.
+	case !reflect.DeepEqual(before, r):
+		return r.save(h.Batch, "", 0)
+	}
+	return nil
+}
+
+// Spend ends the call's request, and the approvals of it.
+func (h *Hold) Spend() error {
+	h.latest.Status = intent.Spent
+	if err := h.latest.save(h.Batch, "", 0); err != nil {
+		return err
+	}
+	return setGrants(h.Batch, h.latest.ID, nil)
+}
+
+// Ask queues a new request, just before the hold's own record, and returns its id.
+func (h *Hold) Ask(terms decide.Terms, sources []intent.Source) (string, error) {
+	return Add(h.Batch, intent.Approval{
+		Agent: h.Call.Agent, Tool: h.Call.Tool, Reasons: terms.Reasons, Requires: terms.Requires, Risk: terms.Risk, Sources: sources,
+	}, terms.Life, approval.Hash(h.subject))
+}

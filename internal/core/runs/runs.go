@@ -1,0 +1,176 @@
+// Package runs records how tasks end, and keeps those that are escalated until a person answers.
+package runs
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+const (
+	// A run's id is its record's seq after runPrefix, and its tool its task after taskPrefix.
+	runPrefix, taskPrefix = "run_", "task:"
+	escalationLife        = 24 * time.Hour
+)
+
+// Runs acts for one principal.
+type Runs struct {
+	Log access.Log
+	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
+	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
+}
+
+// frozen says which of some agents is frozen, if any.
+func frozen(c ledger.Control, agents ...string) *intent.Error {
+	for _, agent := range agents {
+		if agent != "" && engine.Frozen(c, agent) {
+			return &intent.Error{Code: intent.CodeAgentFrozen, Message: "agent " + agent + " is frozen"}
+		}
+	}
+	return nil
+}
+
+// CheckFrozen returns a refusal if a run of this agent's, for the principal, may not go on.
+// It spares a model call; EndRun checks again.
+func (r Runs) CheckFrozen(ctx context.Context, agent string) error {
+	state, err := r.Log.State(ctx, identity.Act)
+	if err != nil {
+		return err
+	}
+	if stop := frozen(state.Control, agent, r.Log.Who().Scope()); stop != nil {
+		return stop
+	}
+	return nil
+}
+
+func (r Runs) concealed(v jsonv.Value) jsonv.Value {
+	c := &call.Call{Args: v}
+	return c.Conceal(c.Scan(), r.Log.Keys().SecretMAC).Args
+}
+
+// EndRun records a run and gives it its id. One that is escalated joins the approval queue. An
+// output is kept only for a caller with an API key, who may ask for it again.
+func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
+	var kept []byte
+	if !r.Log.Who().IsOperator() {
+		kept = r.concealed(jsonv.Own(end.Output)).Literal()
+	}
+	var held jsonv.Value
+	if end.Status == intent.RunEscalated {
+		held = r.escalation(end)
+	}
+	return access.Write(ctx, r.Log, identity.Act, func(b *access.Batch) (intent.Run, error) {
+		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name}
+		run.ID = runPrefix + strconv.FormatInt(b.Next(), 10)
+		stop, err := obstacle(b, end)
+		if stop != nil {
+			run.Status, run.Error, run.Output = intent.RunBlocked, stop, nil
+			held, kept = jsonv.Value{}, nil
+		}
+		if err == nil && run.Status == intent.RunEscalated {
+			record.Requires = []intent.Requirement{{Role: end.Approver, Quorum: 1}}
+			run.ApprovalID, err = requests.Add(b, intent.Approval{
+				Agent: end.Agent, Tool: taskPrefix + run.Task, Run: run.ID, Reasons: []string{run.Error.Message}, Requires: record.Requires,
+			}, escalationLife, run.ID)
+		}
+		if err != nil {
+			return run, err
+		}
+		stored := run
+		stored.Output = kept
+		return run, appendRun(b, record, stored, held)
+	})
+}
+
+// obstacle says why a run cannot end as it would, if it cannot.
+func obstacle(b *access.Batch, end call.RunEnd) (*intent.Error, error) {
+	if stop := frozen(b.Control(), end.Agent, b.Who.Scope()); stop != nil || end.Status != intent.RunEscalated {
+		return stop, nil
+	}
+	pending, err := b.Store.CountPending(end.Agent, b.Now.UnixMicro())
+	if pending < decide.MaxPending {
+		return nil, err
+	}
+	message := fmt.Sprintf("the run needs a person, and %d requests are pending already", decide.MaxPending)
+	return &intent.Error{Code: intent.CodeQueueFull, Message: message}, err
+}
+
+// appendRun keeps in the record nothing that a model or an input wrote, not even a field's name.
+func appendRun(b *access.Batch, r audit.Record, run intent.Run, held jsonv.Value) error {
+	text, err := json.Marshal(run)
+	if err != nil {
+		return err
+	}
+	r.Type, r.Tool = audit.Run, taskPrefix+run.Task
+	r.Status, r.ApprovalID, r.Repairs, r.Usage = run.Status, run.ApprovalID, run.Repairs, run.Usage
+	if run.Error != nil {
+		r.Code = run.Error.Code
+	}
+	_, err = b.Append(r, fmt.Appendf(nil, `{"intent":%s,"run":%s}`, cmp.Or(held, jsonv.Value{Kind: jsonv.Null, Text: "null"}).Canonical(), text))
+	return err
+}
+
+func runOf(entry *ledger.Entry) (intent.Run, error) {
+	var stored struct {
+		Run intent.Run `json:"run"`
+	}
+	if json.Unmarshal(entry.Stored, &stored) != nil {
+		return intent.Run{}, refusal.New(intent.CodeNotFound, "the run has been pruned")
+	}
+	return stored.Run, nil
+}
+
+// Run returns a run as it now stands, which for an escalated one is as a person has answered it.
+func (r Runs) Run(ctx context.Context, id string) (intent.Run, error) {
+	seq, _ := strconv.ParseInt(strings.TrimPrefix(id, runPrefix), 10, 62)
+	return access.Read(ctx, r.Log, identity.ReadOwn, func(v access.View) (run intent.Run, _ error) {
+		entry, err := ledger.Read(v.Store, seq)
+		if err != nil {
+			return run, err
+		}
+		isRun := entry != nil && entry.Type == audit.Run && entry.About == 0 && strings.HasPrefix(id, runPrefix)
+		if !isRun || !v.Who.Sees(entry.Agent) && !v.Who.Sees(entry.By) {
+			return run, refusal.New(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
+		}
+		answers, err := v.Store.Records(store.Filter{Type: string(audit.Run), About: seq}, 1)
+		if len(answers) > 0 {
+			entry, err = ledger.Read(v.Store, answers[0].Seq)
+		}
+		if err != nil {
+			return run, err
+		}
+		// An output is acted on, so the record must be the log's own and about this run.
+		if _, err := v.Prove(v.Store, entry.Record); err != nil {
+			return run, err
+		}
+		if run, err = runOf(entry); err != nil || run.ID != id {
+			return run, refusal.New(intent.CodeNotFound, "the run has been pruned")
+		}
+		if run.Status != intent.RunEscalated {
+			return run, nil
+		}
+		row, err := v.Store.Request(run.ApprovalID)
+		if row == nil || row.Expires <= v.Now.UnixMicro() {
+			run.Status, run.Error = intent.RunBlocked, &intent.Error{Code: intent.CodeExpired, Message: "nobody answered the run in time"}
+		}
+		return run, err
+	})
+}

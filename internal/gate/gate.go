@@ -1,0 +1,134 @@
+// Package gate is all that an agent's entrance sees of Bridle, on a store or through a server. It tells
+// of this machine, waits for people, and sees to results that cannot be read, so that no entrance has its own way.
+package gate
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/promise"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/rules/call"
+)
+
+// A Judge is a store or a server, acting for one agent. With an error, a decision is a block.
+type Judge interface {
+	// Submit waits for no approval. What one goroutine submits is decided in that order.
+	Submit(context.Context, *call.Call) promise.Of[intent.Decision]
+	// Reject records input that was too malformed to judge as a blocked call.
+	Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision]
+	SubmitEvent(context.Context, *call.Event) promise.Of[intent.Observation]
+	// Traces reports whether a policy may look at events.
+	Traces() bool
+	Request(ctx context.Context, id string) (intent.Approval, error)
+	Report(ctx context.Context, record int64, outcome intent.Outcome) error
+	Offer(context.Context, call.Offer) (call.Offered, error)
+	Limits() intent.Limits
+	// Store says where it is, for people.
+	Store() string
+}
+
+// A Gate is safe for concurrent use.
+type Gate struct {
+	Judge
+	// Caller, if not nil, speaks for this machine in calls that name no host.
+	Caller *local.Caller
+	// Ask, if not nil, may settle a hold at once. Otherwise it returns the hold.
+	Ask func(ctx context.Context, c *call.Call, held intent.Decision) (intent.Decision, error)
+	// Wait is how long a held call waits for people to answer.
+	Wait time.Duration
+}
+
+// Guard decides an intent made in Go.
+func (g Gate) Guard(ctx context.Context, in intent.Intent) (intent.Decision, error) {
+	return g.GuardTyped(ctx, in, nil)
+}
+
+// GuardTyped is Guard for a caller that may be unable to run a call in a masked form. If fits says so, the call is blocked.
+func (g Gate) GuardTyped(ctx context.Context, in intent.Intent, fits func(call.Mask) bool) (intent.Decision, error) {
+	c, err := call.New(in, g.Limits())
+	if err != nil {
+		return g.Reject(ctx, in.ID, err).Wait()
+	}
+	if fits != nil {
+		c.Fits = func(m call.Mask) (bool, error) { return fits(m), nil }
+	}
+	return g.Submit(ctx, c).Wait()
+}
+
+// Submit takes over c, and sees a hold through. Unless the gate may have to wait for people, it
+// returns before the answer, so that many calls share a commit.
+func (g Gate) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Decision] {
+	if err := g.Caller.Locate(c); err != nil {
+		return g.Reject(ctx, c.ID, err)
+	}
+	decided := g.Judge.Submit(ctx, c)
+	if g.Ask == nil && g.Wait <= 0 {
+		return decided
+	}
+	d, err := decided.Wait()
+	if d.Action == intent.Hold && g.Ask != nil {
+		d, err = g.Ask(ctx, c, d)
+	}
+	if d.Action == intent.Hold && err == nil && g.Await(ctx, d.ApprovalID, g.Wait) {
+		return g.Judge.Submit(ctx, c)
+	}
+	return promise.Kept(d, err)
+}
+
+// Await reports whether people answered a request within a time. One that expires has no answer.
+// It polls, since the answer may come through any process, and it waits out an outage.
+func (g Gate) Await(ctx context.Context, id string, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for pause := 20 * time.Millisecond; ctx.Err() == nil && id != ""; pause = min(2*pause, 500*time.Millisecond) {
+		if a, err := g.Request(ctx, id); err == nil && a.Status != intent.Pending {
+			return a.Status != intent.Expired
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
+	}
+	return false
+}
+
+// Observe takes note of an event made in Go. A result that is bad input still counts against its
+// session, or it could keep that clean by being too long.
+func (g Gate) Observe(ctx context.Context, in intent.Event) (seen intent.Observation, _ error) {
+	event, err := call.NewEvent(in, g.Limits())
+	if err == nil {
+		seen, err = g.SubmitEvent(ctx, event).Wait()
+	} else {
+		err = refusal.BadInput(err)
+	}
+	if unreadable(in, err) {
+		err = cmp.Or(g.Unread(ctx, in.Agent, in.Session), err)
+	}
+	return seen, err
+}
+
+func unreadable(in intent.Event, err error) bool {
+	return in.Kind != intent.Prompt && (refusal.Code(err) == intent.CodeBadInput || refusal.Code(err) == intent.CodeTooLarge)
+}
+
+// Saw is Observe for an entrance that only needs to know whether the model may see the event.
+// It may see a result that could not be read, since the session has been told so.
+func (g Gate) Saw(ctx context.Context, in intent.Event) error {
+	if !g.Traces() {
+		return nil
+	}
+	if _, err := g.Observe(ctx, in); !unreadable(in, err) {
+		return err
+	}
+	return nil
+}
+
+// Unread tells a session that it may have seen a result which could not be read.
+func (g Gate) Unread(ctx context.Context, agent, session string) error {
+	_, err := g.SubmitEvent(ctx, &call.Event{Kind: intent.Result, Agent: agent, Session: session, Unread: true}).Wait()
+	return err
+}

@@ -1,0 +1,185 @@
+// Package access is the one way to the store. It authorizes each read and write against the
+// control state that the operation itself sees, and commits many writes to one sync.
+package access
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/bridle/bridle/internal/base/promise"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/ledger"
+	"github.com/bridle/bridle/internal/state/logkey"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// A Log is a store as one principal may use it. It is safe for concurrent use.
+type Log struct {
+	*opened
+	who identity.Principal
+}
+
+type opened struct {
+	db     *store.DB
+	writer *ledger.Writer // nil, like queue, if the store is open for reading alone
+	queue  *queue
+	config ledger.Config
+}
+
+// Open takes over db, and checks it against its key if it is to be written. The Log acts for nobody until As.
+func Open(ctx context.Context, db *store.DB, c ledger.Config, writable bool) (Log, error) {
+	l := Log{opened: &opened{db: db, config: c}}
+	if !writable {
+		return l, nil
+	}
+	var err error
+	if l.writer, err = ledger.Open(ctx, db, c); err != nil {
+		return Log{}, errors.Join(err, db.Close())
+	}
+	l.queue = startQueue(l.writer)
+	return l, nil
+}
+
+// Close finishes what has been submitted, and refuses whatever comes later.
+func (l Log) Close() error {
+	if l.queue != nil {
+		l.queue.close()
+	}
+	return l.db.Close()
+}
+
+// As returns the same store for another principal.
+func (l Log) As(who identity.Principal) Log { return Log{l.opened, who} }
+
+// Who is the principal, as they were when As was called.
+func (l Log) Who() identity.Principal { return l.who }
+
+// Name says where the store is, for people.
+func (l Log) Name() string { return l.db.Name }
+
+// KeyFile is where the log's secret is, if it is here.
+func (l Log) KeyFile() string { return l.config.KeyFile }
+
+// Known returns the latest state that this process has checked, or nil if the store is open for reading alone.
+func (l Log) Known() *ledger.State {
+	if l.writer == nil {
+		return nil
+	}
+	return l.writer.Known()
+}
+
+// Keys returns the log's keys. The store must be open for writing.
+func (l Log) Keys() *logkey.Keys { return l.writer.Known().Keys() }
+
+// Now is this process's clock.
+func (l Log) Now() time.Time {
+	if l.config.Now != nil {
+		return l.config.Now()
+	}
+	return time.Now()
+}
+
+// A View is the store at one moment, checked against its seal.
+type View struct {
+	*ledger.State
+	Store *store.Tx
+	Now   time.Time
+	Who   identity.Principal
+}
+
+// Read returns what fn makes of the store as it is now, if the principal has a permission there.
+func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(View) (T, error)) (T, error) {
+	var result T
+	var refused error
+	look := func(tx *store.Tx, state *ledger.State) (err error) {
+		v := View{State: state, Store: tx, Now: l.Now()}
+		if v.Now.Before(state.Seal.Time) { // as for a write
+			v.Now = state.Seal.Time
+		}
+		v.Who, err = l.who.Authorize(state.Control, need)
+		if err == nil {
+			result, err = fn(v)
+		}
+		if refusal.Is(err) {
+			refused, err = err, nil // It is not the store's failure, so it does not get its name.
+		}
+		return err
+	}
+	var err error
+	if l.writer == nil {
+		err = ledger.View(ctx, l.db, look)
+	} else {
+		err = l.writer.View(ctx, look)
+	}
+	if err := cmp.Or(err, refused); err != nil {
+		return *new(T), err
+	}
+	return result, nil
+}
+
+// State is Read for the state alone.
+func (l Log) State(ctx context.Context, need identity.Permission) (*ledger.State, error) {
+	return Read(ctx, l, need, func(v View) (*ledger.State, error) { return v.State, nil })
+}
+
+// Rows returns the database itself, for work that is too long for one View. The Operator gets it
+// even if it does not match its seal, so that a damaged store can be examined.
+func (l Log) Rows(ctx context.Context, need identity.Permission) (*store.DB, error) {
+	if !l.who.IsOperator() {
+		if _, err := l.State(ctx, need); err != nil {
+			return nil, err
+		}
+	}
+	return l.db, nil
+}
+
+// Write returns what fn returns, once all that it wrote is durable. See Submit.
+func Write[T any](ctx context.Context, l Log, need identity.Permission, fn func(*Batch) (T, error)) (T, error) {
+	return Submit(ctx, l, need, fn).Wait()
+}
+
+// Write is the package's Write for a function with no result.
+func (l Log) Write(ctx context.Context, need identity.Permission, fn func(*Batch) error) error {
+	_, err := Write(ctx, l, need, func(b *Batch) (struct{}, error) { return struct{}{}, fn(b) })
+	return err
+}
+
+// Submit queues fn, to run under the store's lock if the principal then has a permission. What one
+// goroutine submits runs in that order. A refusal from fn is its own answer. Any other error, or
+// a refusal that comes after fn has written, fails the whole batch.
+func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func(*Batch) (T, error)) promise.Of[T] {
+	if l.queue == nil {
+		return promise.Kept(*new(T), errors.New("the store is open for reading alone"))
+	}
+	var result T
+	j := l.queue.submit(ctx, func(b *Batch) (err error) {
+		b.Who, err = l.who.Authorize(b.Control(), need)
+		if err != nil {
+			return err
+		}
+		writes := b.Store.Writes()
+		result, err = fn(b)
+		if refusal.Is(err) && b.Store.Writes() != writes {
+			return fmt.Errorf("an operation wrote before it refused, which is a fault in Bridle: %s", err.Error())
+		}
+		return err
+	})
+	return promise.Of[T]{Done: j.done, Wait: func() (T, error) {
+		if err := j.wait(); err != nil {
+			return *new(T), err
+		}
+		return result, nil
+	}}
+}
+
+// Rotate has the log signed by a new key from now on, and returns the public one.
+func (l Log) Rotate(ctx context.Context) (string, error) {
+	if _, err := l.State(ctx, identity.Operate); err != nil {
+		return "", err
+	}
+	return l.writer.Rotate(ctx)
+}

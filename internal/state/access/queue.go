@@ -1,0 +1,148 @@
+package access
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/ledger"
+)
+
+// maxBatch bounds how long one commit keeps other processes waiting.
+const maxBatch = 1000
+
+var errClosed = errors.New("the store has been closed")
+
+// A Batch is one transaction, shared by the jobs that were waiting when it began.
+type Batch struct {
+	*ledger.Tx
+	// Who is the principal of the job that is running, as they now are.
+	Who  identity.Principal
+	last []func() error
+}
+
+// View returns the store as the batch has left it so far.
+func (b *Batch) View() View { return View{State: b.State(), Store: b.Store, Now: b.Now, Who: b.Who} }
+
+// BeforeCommit has fn run after the batch's last job.
+func (b *Batch) BeforeCommit(fn func() error) { b.last = append(b.last, fn) }
+
+func (b *Batch) finish() error {
+	for _, fn := range b.last {
+		if err := fn(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A job runs inside a batch, and sees what the jobs before it did.
+type job struct {
+	ctx  context.Context
+	run  func(*Batch) error
+	done chan struct{}
+	err  error
+	// taken is set by whichever comes sooner: the batch, or the caller giving up.
+	taken atomic.Bool
+}
+
+// wait returns nil once what the job wrote is durable. A caller can give up on a job until
+// it runs, and no later, so that the log holds no release which nobody was told of.
+func (j *job) wait() error {
+	select {
+	case <-j.done:
+	case <-j.ctx.Done():
+		if j.taken.CompareAndSwap(false, true) {
+			return context.Cause(j.ctx)
+		}
+		<-j.done
+	}
+	return j.err
+}
+
+// A queue commits jobs in the order of their submission, many to one sync.
+type queue struct {
+	mu      sync.RWMutex
+	closed  bool
+	jobs    chan *job
+	drained chan struct{}
+}
+
+func startQueue(log *ledger.Writer) *queue {
+	q := &queue{jobs: make(chan *job, 2*maxBatch), drained: make(chan struct{})}
+	go func() {
+		defer close(q.drained)
+		for first := range q.jobs {
+			q.commit(log, first)
+		}
+	}()
+	return q
+}
+
+// submit blocks while the queue is full.
+func (q *queue) submit(ctx context.Context, run func(*Batch) error) *job {
+	j := &job{ctx: ctx, run: run, done: make(chan struct{})}
+	q.mu.RLock()
+	defer q.mu.RUnlock()
+	if q.closed {
+		j.err = errClosed
+		close(j.done)
+		return j
+	}
+	select {
+	case q.jobs <- j:
+	case <-ctx.Done():
+	}
+	return j
+}
+
+func (q *queue) commit(log *ledger.Writer, first *job) {
+	jobs := []*job{first}
+	gather := func() {
+		for len(jobs) < maxBatch && len(q.jobs) > 0 {
+			jobs = append(jobs, <-q.jobs)
+		}
+	}
+	gather() // so that if the store is down, all who wait are refused at once
+	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
+		b := &Batch{Tx: tx}
+		for i := 0; ; i++ {
+			if i == len(jobs) { // Jobs that have come since, or are just about to, can still share this sync.
+				runtime.Gosched()
+				gather()
+			}
+			if i == len(jobs) {
+				return b.finish()
+			}
+			j := jobs[i]
+			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {
+				j.err = context.Cause(j.ctx)
+				continue
+			}
+			j.err = j.run(b)
+			if j.err != nil && !refusal.Is(j.err) {
+				return j.err
+			}
+		}
+	})
+	for _, j := range jobs {
+		if err != nil {
+			j.err = err
+		}
+		close(j.done)
+	}
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	if !q.closed {
+		q.closed = true
+		close(q.jobs)
+	}
+	q.mu.Unlock()
+	<-q.drained
+}
