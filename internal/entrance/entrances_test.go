@@ -1,0 +1,282 @@
+package entrance
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle"
+	"github.com/bridle/bridle/client"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/policy"
+)
+
+// abilities are what a row may need of an entrance.
+var abilities = map[string]string{
+	"machine":        "it knows the working directory, the project's root and the symbolic links",
+	"noMachine":      "it does not",
+	"fields":         "a call may set its own cwd, host and idempotency key",
+	"optionalCwd":    "a call need not say where it runs. Elsewhere each call does, and an approval covers that",
+	"waits":          "it can wait for people",
+	"rewrites":       "it can run a tool on masked arguments",
+	"noRewrites":     "it cannot",
+	"typed":          "a tool's arguments have types",
+	"inputResponses": "a call may carry MCP's inputResponses",
+	"mendsText":      "it reads a result that is not UTF-8, with the bad bytes replaced",
+	"noMendsText":    "it cannot read one",
+}
+
+// An entrance makes one call from the working directory, and reports the result if the call is released.
+type entrance struct {
+	name string
+	call func(context.Context, *agent, step) (answer, error)
+	can  string
+	// serverOnly says that it cannot open a store.
+	serverOnly bool
+}
+
+var entrances = []entrance{
+	{name: "guard", call: viaGuard, can: "machine fields optionalCwd waits rewrites mendsText"},
+	{name: "wrap", call: viaWrap, can: "machine fields optionalCwd waits rewrites mendsText typed"},
+	{name: "client", call: viaClient, can: "machine fields optionalCwd waits rewrites mendsText", serverOnly: true},
+	{name: "cli", call: viaCommand, can: "machine fields optionalCwd waits rewrites noMendsText"},
+	{name: "http", call: viaHTTP, can: "noMachine fields optionalCwd waits rewrites noMendsText", serverOnly: true},
+	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText"},
+	{name: "codex", call: viaHook, can: "machine waits noRewrites noMendsText"},
+	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses"},
+}
+
+func (e entrance) has(needs ...string) bool {
+	return !slices.ContainsFunc(needs, func(need string) bool { return !slices.Contains(strings.Fields(e.can), need) })
+}
+
+// An answer is what an entrance tells its caller.
+type answer struct {
+	// ran is the arguments that the tool is given, and nil if the call is refused.
+	ran json.RawMessage
+	// decision is nil where the entrance does not show it.
+	decision *intent.Decision
+}
+
+func decided(s step, d intent.Decision) answer {
+	switch d.Action {
+	case intent.Allow:
+		return answer{s.args(), &d}
+	case intent.Redact:
+		return answer{d.Args, &d}
+	}
+	return answer{nil, &d}
+}
+
+func openHarness(ctx context.Context, a *agent, s step) (*bridle.Harness, error) {
+	if a.remote {
+		return bridle.Open(ctx, bridle.Config{Server: a.url, APIKey: a.key, Wait: s.Wait})
+	}
+	rules, err := policy.Load(a.policy)
+	if err != nil {
+		return nil, err
+	}
+	return bridle.Open(ctx, bridle.Config{Policy: rules, Data: a.data, Agent: a.name, Wait: s.Wait})
+}
+
+func viaGuard(ctx context.Context, a *agent, s step) (_ answer, err error) {
+	h, err := openHarness(ctx, a, s)
+	if err != nil {
+		return answer{}, err
+	}
+	defer func() { err = errors.Join(err, h.Close()) }()
+	return viaMethods(ctx, h, a, s)
+}
+
+func viaClient(ctx context.Context, a *agent, s step) (answer, error) {
+	c, err := client.New(client.Config{Server: a.url, APIKey: a.key, Wait: s.Wait})
+	if err != nil {
+		return answer{}, err
+	}
+	return viaMethods(ctx, c, a, s)
+}
+
+// A guarder is a Harness or a Client.
+type guarder interface {
+	Guard(context.Context, intent.Intent) (intent.Decision, error)
+	Observe(context.Context, intent.Event) (intent.Observation, error)
+}
+
+func viaMethods(ctx context.Context, g guarder, a *agent, s step) (answer, error) {
+	d, _ := g.Guard(ctx, s.intent(a)) // The decision holds the error.
+	if d.Released() && s.Returns != "" {
+		// Whether a result was read or refused shows in the next call's decision.
+		_, _ = g.Observe(ctx, intent.Event{Kind: intent.Result, Session: a.name, Tool: s.Call, Args: s.args(), Text: s.result()})
+	}
+	return decided(s, d), nil
+}
+
+// viaWrap gives the tool integers where the arguments are all integers, and otherwise the JSON as it is.
+func viaWrap(ctx context.Context, a *agent, s step) (_ answer, err error) {
+	h, err := openHarness(ctx, a, s)
+	if err != nil {
+		return answer{}, err
+	}
+	defer func() { err = errors.Join(err, h.Close()) }()
+	var integers map[string]int64
+	if s.RawArgs == "" && json.Unmarshal(s.args(), &integers) == nil {
+		return callWrapped(ctx, h, a, s, integers)
+	}
+	return callWrapped(ctx, h, a, s, s.args())
+}
+
+func callWrapped[A any](ctx context.Context, h *bridle.Harness, a *agent, s step, args A) (got answer, err error) {
+	_, err = bridle.Wrap(h, s.intent(a), func(_ context.Context, given A) (string, error) {
+		got.ran = encode(given)
+		return s.result(), nil
+	})(ctx, args)
+	if refused, ok := errors.AsType[*bridle.RefusedError](err); ok {
+		got.decision = &refused.Decision
+		return got, nil
+	}
+	return got, err
+}
+
+func viaCommand(ctx context.Context, a *agent, s step) (answer, error) {
+	var d intent.Decision
+	out, _, err := run(a.command(ctx, s, "guard", "--json"), encode(s.intent(a)))
+	if err = cmp.Or(err, json.Unmarshal(out, &d)); err != nil {
+		return answer{}, err
+	}
+	if d.Released() && s.Returns != "" {
+		_, _, err = run(a.command(ctx, s, "guard", "--json"), s.event(a))
+	}
+	return decided(s, d), err
+}
+
+func viaHTTP(ctx context.Context, a *agent, s step) (answer, error) {
+	var d intent.Decision
+	out, err := a.request(ctx, a.key, "/guard?wait="+s.Wait.String(), encode(s.intent(a)))
+	if err = cmp.Or(err, json.Unmarshal(out, &d)); err != nil || d.Action == "" { // A problem document is no decision.
+		return answer{}, err
+	}
+	if d.Released() && s.Returns != "" {
+		_, err = a.request(ctx, a.key, "/events", s.event(a))
+	}
+	return decided(s, d), err
+}
+
+// viaHook speaks for the host that the entrance is named after, in a mode in which that does not ask its user.
+func viaHook(ctx context.Context, a *agent, s step) (got answer, err error) {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return got, err
+	}
+	event := object{
+		"hook_event_name": "PreToolUse", "permission_mode": "dontAsk", "session_id": a.name, "cwd": cwd,
+		"tool_name": s.Call, "tool_input": s.args(),
+	}
+	out, status, err := run(a.command(ctx, s, "hook", a.entrance.name), encode(event))
+	if err != nil || status != 0 {
+		return got, err
+	}
+	var reply struct {
+		HookSpecificOutput struct{ UpdatedInput json.RawMessage }
+	}
+	got.ran = s.args()
+	if len(out) > 0 {
+		err = json.Unmarshal(out, &reply)
+		got.ran = reply.HookSpecificOutput.UpdatedInput
+	}
+	if got.ran != nil && s.Returns != "" {
+		event["hook_event_name"] = "PostToolUse"
+		event["tool_response"] = quote(s.result())
+		_, _, err = run(a.command(ctx, s, "hook", a.entrance.name), encode(event))
+	}
+	return got, err
+}
+
+func viaMCP(ctx context.Context, a *agent, s step) (got answer, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return got, err
+	}
+	cmd := a.command(ctx, s, "mcp", "--session", a.name)
+	cmd.Args = append(cmd.Args, "--", self, mcpServerRole)
+	ran := a.state + ".ran"
+	cmd.Env = append(cmd.Env, "RETURNS="+s.Returns, "RAN="+ran)
+	params := object{"name": s.Call, "arguments": s.args()}
+	if s.InputResponses != nil {
+		params["inputResponses"] = s.InputResponses
+	}
+	line, err := exchange(cmd, encode(object{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
+	var reply struct {
+		Result struct {
+			Meta map[string]*intent.Decision `json:"_meta"`
+		}
+	}
+	if err = cmp.Or(err, json.Unmarshal(line, &reply)); err != nil {
+		return got, err
+	}
+	got.decision = reply.Result.Meta["bridle/decision"]
+	got.ran, err = os.ReadFile(ran)
+	if errors.Is(err, os.ErrNotExist) {
+		return got, nil
+	}
+	return got, errors.Join(err, os.Remove(ran))
+}
+
+const mcpServerRole = "mcp-server"
+
+// serveMCP answers one call with the result in $RETURNS, and leaves its arguments in the file $RAN.
+func serveMCP() error {
+	var call struct {
+		ID     json.RawMessage
+		Params struct{ Arguments json.RawMessage }
+	}
+	if err := json.NewDecoder(os.Stdin).Decode(&call); errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := os.WriteFile(os.Getenv("RAN"), call.Params.Arguments, 0o600); err != nil {
+		return err
+	}
+	content := object{"type": "text", "text": quote(expand(os.Getenv("RETURNS")))}
+	fmt.Printf("%s\n", encode(object{"jsonrpc": "2.0", "id": call.ID, "result": object{"content": []object{content}}}))
+	_, err := io.Copy(io.Discard, os.Stdin)
+	return err
+}
+
+// run gives a command its whole input. Status 2, with which bad input ends, is no error.
+func run(cmd *exec.Cmd, input []byte) (out []byte, status int, err error) {
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &stderr
+	out, err = cmd.Output()
+	status = cmd.ProcessState.ExitCode()
+	if err != nil && status != 2 {
+		return nil, status, fmt.Errorf("%w: %s", err, &stderr)
+	}
+	return out, status, nil
+}
+
+// exchange sends a command one line, and keeps its input open until it has answered with one.
+func exchange(cmd *exec.Cmd, line []byte) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := cmp.Or(inErr, outErr, cmd.Start()); err != nil {
+		return nil, err
+	}
+	_, writeErr := in.Write(append(line, '\n'))
+	reply, readErr := bufio.NewReader(out).ReadBytes('\n')
+	if err := errors.Join(writeErr, readErr, in.Close(), cmd.Wait()); err != nil {
+		return nil, fmt.Errorf("%w: %s", err, &stderr)
+	}
+	return reply, nil
+}
