@@ -17,22 +17,22 @@ import (
 
 // An order is a step as a driver reads it. The top of testdata/scenarios.yaml describes it.
 type order struct {
-	Do, Server, APIKey, SSHKey      string
-	WaitMs, TimeoutMs               int
-	Intent                          intent.Intent
-	Event                           intent.Event
-	Decision                        intent.Decision
-	Outcome                         intent.Outcome
-	Execution                       intent.Execution
-	Proposal                        intent.Proposal
-	Verdict                         intent.Verdict
-	Request                         intent.Approval
-	Change                          intent.Change
-	ID, Status, Agent, Action, Task string
-	Reason, Fails                   string
-	Returns                         any
-	Numbers                         bool
-	Input, Output, Correction       json.RawMessage
+	Do, From, Server, APIKey, SSHKey string
+	WaitMs, TimeoutMs                int
+	Intent                           intent.Intent
+	Event                            intent.Event
+	Decision                         intent.Decision
+	Outcome                          intent.Outcome
+	Execution                        intent.Execution
+	Proposal                         intent.Proposal
+	Verdict                          intent.Verdict
+	Request                          intent.Approval
+	Change                           intent.Change
+	ID, Status, Agent, Action, Task  string
+	Reason, Fails                    string
+	Returns                          any
+	Numbers                          bool
+	Input, Output, Correction        json.RawMessage
 }
 
 // A failure is an error as the other clients name it.
@@ -55,6 +55,9 @@ type result struct {
 func driveGo(t *testing.T, line []byte) []byte {
 	var o order
 	testkit.Must(t, json.Unmarshal(line, &o))
+	if o.From != "" {
+		t.Chdir(o.From)
+	}
 	ctx, cancel := context.WithTimeout(t.Context(), cmp.Or(time.Duration(o.TimeoutMs)*time.Millisecond, time.Minute))
 	defer cancel()
 	r := result{Ran: []any{}}

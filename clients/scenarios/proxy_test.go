@@ -25,19 +25,33 @@ type proxy struct {
 	mu     sync.Mutex
 	paths  []string
 	events []json.RawMessage
+	calls  []sentCall
+}
+
+// A sentCall is what a request for a decision says of the caller's machine.
+type sentCall struct {
+	Cwd     *string         `json:"cwd"`
+	Host    json.RawMessage `json:"host,omitzero"`
+	Located []string        `json:"located,omitzero"`
 }
 
 // note returns the fault for a request: the next in the list of its path or of "*", of which the last repeats.
-func (p *proxy) note(path string, body []byte) jsonv.Value {
+func (p *proxy) note(r *http.Request, body []byte) jsonv.Value {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	path := r.URL.Path
+	call := sentCall{Located: r.Header.Values("Bridle-Located")}
+	if path == "/guard" && json.Unmarshal(body, &call) == nil {
+		p.calls = append(p.calls, call)
+	}
 	earlier := 0
 	for _, seen := range p.paths {
 		if seen == path {
 			earlier++
 		}
 	}
-	if p.paths = append(p.paths, path); path == "/events" && len(body) < 1<<20 {
+	p.paths = append(p.paths, path)
+	if path == "/events" && len(body) < 1<<20 {
 		p.events = append(p.events, body)
 	}
 	if faults := cmp.Or(p.faults.Get(path), p.faults.Get("*")).Items(); faults != nil {
@@ -49,7 +63,7 @@ func (p *proxy) note(path string, body []byte) jsonv.Value {
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
-	fault := p.note(r.URL.Path, body)
+	fault := p.note(r, body)
 	if status, err := strconv.Atoi(fault.Get("status").Text); err == nil {
 		w.Header().Set("Location", "/elsewhere")
 		w.WriteHeader(status)

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -54,13 +55,14 @@ func eachClient(t *testing.T, test func(t *testing.T, name string, s *site, driv
 
 func TestScenarios(t *testing.T) {
 	table := read(t, "testdata/scenarios.yaml")
+	repo := newRepository(t)
 	eachClient(t, func(t *testing.T, name string, s *site, drive driver) {
 		for i, title := range table.Keys() {
 			if name == "go" && strings.HasSuffix(title, "(not Go)") {
 				continue
 			}
 			t.Run(title, func(t *testing.T) {
-				saved := jsonv.Value{}.With("long", jsonv.NewString(strings.Repeat("long ", 1<<20)))
+				saved := jsonv.Value{}.With("long", jsonv.NewString(strings.Repeat("long ", 1<<20))).With("repo", repo)
 				for n, step := range table.Items()[i].Items() {
 					times, _ := strconv.Atoi(step.Get("times").Text)
 					for round := range max(times, 1) {
@@ -105,7 +107,21 @@ func (s *site) step(t *testing.T, drive driver, step jsonv.Value) jsonv.Value {
 	}
 	s.mu.Lock()
 	defer func() { s.delivered = nil; s.mu.Unlock() }()
-	return got.With("log", value(t, log)).With("paths", value(t, p.paths)).With("events", value(t, p.events)).With("connector", value(t, s.delivered))
+	got = got.With("paths", value(t, p.paths)).With("events", value(t, p.events)).With("calls", value(t, p.calls))
+	return got.With("log", value(t, log)).With("connector", value(t, s.delivered))
+}
+
+// newRepository makes the Git repository that testdata/scenarios.yaml describes, and returns the paths in $repo.
+func newRepository(t *testing.T) jsonv.Value {
+	root, err := filepath.EvalSymlinks(testkit.Folder(t, map[string]string{".git": "", "docs/notes": "", "svc/config/key": ""}))
+	testkit.Must(t, err)
+	testkit.Must(t, os.Symlink("config", root+"/svc/settings"))
+	testkit.Must(t, os.Symlink(root+"/svc/settings", root+"/docs/shortcut"))
+	return value(t, map[string]any{
+		"root": root, "docs": root + "/docs", "svc": root + "/svc", "uncleaned": root + "/docs/../a b&é",
+		"url":   "file://" + root + "/svc/%73ettings/key",
+		"links": map[string]string{root + "/svc/settings": "config", root + "/docs/shortcut": root + "/svc/settings"},
+	})
 }
 
 // answer gives a verdict, if there is one, on the first call that is held from a record on.

@@ -24,8 +24,8 @@ def sent(monkeypatch: pytest.MonkeyPatch) -> Sent:
     bodies: Sent = defaultdict(list)
     send = Http.send
 
-    def noting(self: Http, path: str, field: str, body: bytes | None = None, extra: float = 0) -> Json:
-        answer = send(self, path, field, body, extra)
+    def noting(self: Http, path: str, field: str, body: bytes | None = None, *more: Json) -> Json:
+        answer = send(self, path, field, body, *more)
         bodies[path.partition("?")[0]].append(parse_json(body.decode()) if body else None)
         return answer
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 import sys
 from collections.abc import Callable
 
@@ -20,6 +21,7 @@ def snake(fields: dict[str, Json]) -> dict[str, Json]:
 
 
 def perform(o: dict[str, Json], ran: list[Json]) -> Json:
+    os.chdir(o.get("from", "."))
     kind = bridle.AsyncHarness if ASYNC else bridle.Harness
     harness = kind(o["server"], o["apiKey"], timeout=o.get("timeoutMs", 60_000) / 1000, retries=o.get("retries", 0))
     intent = snake(o.get("intent", {})) | {"wait": o.get("waitMs", 0) / 1000}

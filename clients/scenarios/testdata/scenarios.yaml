@@ -2,6 +2,7 @@
 #
 # A step says what to `do`, with that operation's inputs. `call` is a wrapped tool that `returns` or `fails`.
 #   as         whose key: agent (the default), maker, checker, lead or stranger
+#   from       the working directory, from this step on
 #   retries    0 by default, since the Go client never retries
 #   faults     what the proxy does to each request to a path, in turn; see proxy_test.go
 #   meanwhile  the lead's verdict on the call, once it is held
@@ -9,7 +10,11 @@
 #   save       names the result, for "$name.path" in later steps. $long is a text of 5 MiB.
 #   want       part of the result: its `value` or `error`, the arguments that the tool `ran` with, the `paths`
 #              and `events` that were sent, what the `connector` got, and the new records in the `log`.
+#              `calls` has the `cwd`, the `host` and the `located` header of each request for a decision.
 #              null is absent, "~text" is contained, and "3 items" is a length. No `error` means none.
+#
+# $repo has the paths of a Git repository: its `root`, and in it `svc` and `docs`. Its `links` lead from docs/shortcut
+# to svc/settings, and from there to svc/config, which is blocked.
 
 an allowed tool runs, and its result and outcome are reported:
   - do: call
@@ -246,3 +251,46 @@ a task is repaired, validated, escalated and corrected:
   - {do: answer, as: lead, request: $shown.value, verdict: approve, correction: &right {merchant: STN HTL, netCents: 9007199254740993, taxCents: 0, totalCents: 9007199254740993}, want: {}}
   - {do: getRun, id: $run.error.run.runId, want: {value: {status: completed, output: *right}}}
   - {do: validate, task: expense, input: *hotel, output: *right, want: {value: {valid: true, output: *right}}}
+
+a relative path starts from the working directory:
+  - {do: call, from: $repo.svc, intent: {tool: file.read, args: {path: config/key}}, want: {error: {code: rule_blocked}, ran: []}}
+  - {do: guard, from: $repo.svc, intent: {tool: file.read, args: {path: config/key}}, want: {value: {code: rule_blocked}}}
+  - {do: guard, from: $repo.svc, intent: {tool: file.read, args: {path: key}, cwd: config}, want: {value: {code: rule_blocked}}}
+  - {do: guard, from: $repo.svc, intent: {tool: file.read, args: {path: svc/config/key}}, want: {value: {action: allow}}}
+
+a path is followed through symbolic links, however a tool may read it:
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: [notes, shortcut/new/file]}}, want: &linked {value: {code: rule_blocked}}}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: key}, cwd: shortcut}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: shortcut/../settings/key}}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: shortcut/../shortcut/key}}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: 'shortcut\key'}}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: " 'shortcut/key'"}}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: "~/../shortcut/key"}}, want: *linked}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: $repo.url}}, want: *linked}
+
+a call tells of its machine, and that it was not asked to (not Go):
+  - do: guard
+    from: $repo.docs
+    intent: {tool: file.read, args: {path: notes, more: [{deep: shortcut/key}]}}
+    want: {calls: [{cwd: $repo.docs, host: {root: $repo.root, home: "~/", links: $repo.links, veto: null}, located: [cwd=]}]}
+  - do: guard
+    from: $repo.root
+    intent: {tool: file.read, args: {path: docs/notes}, host: null}
+    want: {calls: [{cwd: null, host: {root: $repo.root, links: null}, located: [cwd=]}]}
+  - do: guard
+    from: $repo.docs
+    intent: {tool: file.read, args: {path: notes}, cwd: ../a b&é}
+    want: {calls: [{cwd: $repo.uncleaned, located: [cwd=..%2Fa+b%26%C3%A9]}]}
+  - {do: guard, from: $repo.docs, intent: {tool: file.read, cwd: $repo.root}, want: {calls: [{cwd: $repo.root}]}}
+
+a call with its own host is sent as it is:
+  - do: guard
+    from: $repo.svc
+    intent: {tool: file.read, args: {path: settings/key}, host: {root: /elsewhere}}
+    want: {value: {action: allow}, calls: [{cwd: null, host: {root: /elsewhere, home: null, links: null}, located: null}]}
+
+an approval holds in another working directory, for a tool with no paths:
+  - {do: guard, from: $repo.svc, intent: &moved {tool: stock.move, args: {to: settings}}, want: {value: {action: hold}}, save: held}
+  - {do: approval, as: lead, id: $held.value.approvalId, want: {}, save: shown}
+  - {do: answer, as: lead, request: $shown.value, verdict: approve, want: {value: {status: approved}}}
+  - {do: guard, from: $repo.docs, intent: *moved, want: {value: {action: allow}}}

@@ -1,8 +1,8 @@
 // The requests on which a release rests.
 
 import { HarnessError, hasCode, refusal, unjudged } from "./errors.js";
-import { type CallOptions, encode, type Http, mustBePlain } from "./http.js";
-import { isObject } from "./json.js";
+import { type CallOptions, encode, type Http, mustBePlain, plain } from "./http.js";
+import { isObject, write } from "./json.js";
 import type { AgentEvent, Decision, Executed, Execution, Intent, Observation, Outcome } from "./types.js";
 
 export interface GuardOptions extends CallOptions {
@@ -22,12 +22,15 @@ export async function guard(http: Http, intent: Intent, { waitMs = 0, signal }: 
   try {
     if (!(waitMs >= 0)) throw new TypeError("waitMs must be at least 0");
     const sent = keyed(intent);
-    const body = encode(sent, "intent");
+    const call = plain(sent, "intent");
+    const { fields, headers = {} } = http.machine?.describe(call) ?? {};
+    const body = write({ ...call, ...fields }, false);
     const deadline = performance.now() + waitMs;
     const ask = async (): Promise<Decision> => {
       const asked = performance.now();
       const extraMs = Math.ceil(Math.min(Math.max(deadline - asked, 0), LONGEST_WAIT_MS));
-      const decision = await http.send<Decision>(`/guard?wait=${extraMs}ms`, "action", { body, extraMs, signal });
+      const request = { body, headers, extraMs, signal };
+      const decision = await http.send<Decision>(`/guard?wait=${extraMs}ms`, "action", request);
       if (!understood(decision, sent)) throw new HarnessError("unavailable", "the server's answer is not a decision");
       // A server that answers a hold early is full or stopping, and is not asked again.
       const waitedOut = extraMs === LONGEST_WAIT_MS && performance.now() - asked >= extraMs;

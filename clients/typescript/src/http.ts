@@ -1,5 +1,6 @@
 import { HarnessError, hasCode, messageOf } from "./errors.js";
 import { copyJSON, isObject, type JsonObject, parseJSON, write } from "./json.js";
+import { Machine } from "./machine.js";
 import type { Executed } from "./types.js";
 
 export interface Config {
@@ -23,6 +24,7 @@ export interface CallOptions {
 interface Request extends CallOptions {
   /** Makes it a POST. */
   body?: string;
+  headers?: Record<string, string>;
   /** Time that the server may rightly take. */
   extraMs?: number;
 }
@@ -35,6 +37,8 @@ const SETTINGS = ["server", "apiKey", "timeoutMs", "retries", "fetch"];
 class Lost extends HarnessError {}
 
 export class Http {
+  /** Where the client's tools run. It is absent in a runtime with no file system. */
+  readonly machine = Machine.here();
   readonly #server: string;
   readonly #apiKey: string;
   readonly #timeoutMs: number;
@@ -92,7 +96,7 @@ export class Http {
     }
   }
 
-  async #exchange(path: string, { body, extraMs = 0, signal }: Request): Promise<[number, string]> {
+  async #exchange(path: string, { body, headers, extraMs = 0, signal }: Request): Promise<[number, string]> {
     signal?.throwIfAborted();
     const stop = new AbortController();
     const abort = () => stop.abort();
@@ -101,7 +105,7 @@ export class Http {
     try {
       const response = await (this.#fetch ?? fetch)(this.#server + path, {
         method: body === undefined ? "GET" : "POST",
-        headers: { Authorization: `Bearer ${this.#apiKey}`, "Content-Type": "application/json" },
+        headers: { ...headers, Authorization: `Bearer ${this.#apiKey}`, "Content-Type": "application/json" },
         body: body ?? null,
         redirect: "manual", // It would carry the key, and the decision, somewhere that nobody configured.
         signal: stop.signal,
@@ -156,8 +160,13 @@ function pause(ms: number, signal: AbortSignal | undefined): Promise<void> {
 
 /** Writes a request's body. */
 export function encode(value: object, name: string): string {
+  return write(plain(value, name), false);
+}
+
+/** Copies a request's body as JSON. */
+export function plain(value: object, name: string): JsonObject {
   try {
-    return write(copyJSON(value, name), false);
+    return copyJSON(value, name) as JsonObject;
   } catch (cause) {
     throw new HarnessError("bad_input", messageOf(cause), { cause });
   }

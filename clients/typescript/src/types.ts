@@ -20,11 +20,13 @@ export interface Intent {
   destination?: string | undefined;
   reversible?: boolean | undefined;
   cost?: number | bigint | Decimal | undefined;
+  /** Where its paths start. Default: the working directory, from which a relative one starts too. */
   cwd?: string | undefined;
   /** Default: a random one, which covers the client's own retries. */
   idempotencyKey?: string | undefined;
   target?: string | undefined;
   signals?: object | undefined;
+  /** Default: this machine. Give one, even `{}`, for a tool whose files are elsewhere. */
   host?: object | undefined;
 }
 

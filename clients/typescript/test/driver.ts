@@ -5,6 +5,7 @@ import { sshKey } from "@bridle/bridle/ssh";
 
 interface Order extends bridle.Config, Record<"do" | "sshKey" | "id" | "agent" | "action" | "task", string> {
   waitMs?: number;
+  from?: string;
   intent: bridle.Intent;
   event: bridle.AgentEvent;
   decision: bridle.Decision;
@@ -27,6 +28,7 @@ class ToolFailure extends Error {}
 
 function perform(o: Order, ran: object[]): Promise<unknown> {
   const { server, apiKey, timeoutMs, retries = 0 } = o;
+  if (o.from) process.chdir(o.from);
   const harness = bridle.createHarness({ server, apiKey, timeoutMs, retries });
   const steps: Record<string, () => Promise<unknown>> = {
     call() {

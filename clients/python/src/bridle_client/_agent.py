@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 
 from ._errors import HarnessError, refusal, unjudged
-from ._http import Http, encode
+from ._http import Http, dump, encode, plain
 from ._values import HALF_A_PAIR
 from .types import CallOptions, Decision, Executed, Json, Observation, Outcome
 
@@ -45,7 +45,7 @@ def guard(http: Http, tool: str, args: Json, payload: str | None, options: CallO
         while True:
             asked = time.monotonic()
             extra = min(max(deadline - asked, 0), LONGEST_WAIT)
-            decision: Decision = http.send(f"/guard?wait={math.ceil(extra * 1000)}ms", "action", body, extra)
+            decision: Decision = http.send(f"/guard?wait={math.ceil(extra * 1000)}ms", "action", body, extra, headers)
             if not _understood(decision, args, payload):
                 raise HarnessError("unavailable", "the server's answer is not a decision")
             # A server that answers a hold early is full or stopping, and is not asked again.
@@ -55,7 +55,9 @@ def guard(http: Http, tool: str, args: Json, payload: str | None, options: CallO
     try:
         if not wait >= 0:
             raise HarnessError("bad_input", "wait must be at least 0")
-        body = encode("intent", {"tool": tool}, args=args, payload=payload, **_labelled(fields))
+        call = plain("intent", {"tool": tool}, args=args, payload=payload, **_labelled(fields))
+        added, headers = http.machine.describe(call)
+        body = dump(call | added)
         return http.retrying(ask)
     except HarnessError as error:
         raise unjudged(error) from error

@@ -7,12 +7,13 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 from ._errors import HarnessError
 from ._json import parse_json, write
+from ._machine import Machine
 from ._threads import cancellation
 from ._values import flatten
 from .types import Json
@@ -44,10 +45,13 @@ class Http:
         self.timeout, self.retries = timeout, retries
         self.tls = (tls or ssl.create_default_context()) if self.url.scheme == "https" else None
         self.address = self.url.hostname, self.url.port or (443 if self.tls else 80)
+        self.machine = Machine()
 
-    def send(self, path: str, field: str, body: bytes | None = None, extra: float = 0) -> Json:
+    def send(
+        self, path: str, field: str, body: bytes | None = None, extra: float = 0, headers: dict[str, str] | None = None
+    ) -> Json:
         """Sends one request, which may rightly take `extra` seconds. Its answer must be an object that has `field`."""
-        status, content = self._exchange(path, body, self.timeout + extra)
+        status, content = self._exchange(path, body, headers or {}, self.timeout + extra)
         answer = _read_object(content)
         success = 201 if path == "/changes" else 200  # A proposal is all that is created.
         if status == success and field in answer:
@@ -78,9 +82,9 @@ class Http:
                 raise lost or failure  # A later refusal must not hide that an earlier attempt may have got through.
             tries += 1
 
-    def _exchange(self, path: str, body: bytes | None, limit: float) -> tuple[int, bytes]:
+    def _exchange(self, path: str, body: bytes | None, headers: dict[str, str], limit: float) -> tuple[int, bytes]:
         deadline, cancelled = time.monotonic() + limit, cancellation()
-        headers = {"Authorization": f"Bearer {self.api_key}", "Content-Type": "application/json"}
+        headers = headers | {"Authorization": f"Bearer {self.api_key}", "Content-Type": "application/json"}
         connection = (
             http.client.HTTPSConnection(*self.address, timeout=limit, context=self.tls)
             if self.tls
@@ -128,8 +132,25 @@ def _read_object(content: bytes) -> dict[str, Json]:
 
 def encode(name: str, fields: dict[str, Json], **optional: Json) -> bytes:
     """Writes a request's body, without the optional fields that are None."""
+    return dump(plain(name, fields, **optional))
+
+
+def plain(name: str, fields: dict[str, Json], **optional: Json) -> dict[str, Json]:
+    """The first half of encode: copies a body as plain JSON."""
+    with _as_bad_input():
+        return dict(flatten({k: v for k, v in optional.items() if v is not None} | fields, name)[0])
+
+
+def dump(body: dict[str, Json]) -> bytes:
+    """The second half of encode."""
+    with _as_bad_input():
+        return write(body).encode()
+
+
+@contextlib.contextmanager
+def _as_bad_input() -> Iterator[None]:
     try:
-        return write(flatten({k: v for k, v in optional.items() if v is not None} | fields, name)[0]).encode()
+        yield
     except (TypeError, ValueError) as error:
         raise HarnessError("bad_input", str(error)) from error
 
