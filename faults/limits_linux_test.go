@@ -74,7 +74,7 @@ func (d door) with(value string) string { return fmt.Sprintf(d.message, value) }
 // A limit is tried on both of its sides.
 type limit struct {
 	name string
-	// named must be in the refusal.
+	// named must be in the refusal. It needs words, since a bare number may be part of a port, a time or a path.
 	named string
 	doors []door
 	// build returns the files that are at the limit if past is 0, and just past it if that is 1.

@@ -102,7 +102,7 @@ func messageLimits() []limit {
 		{name: "digits", named: "limit of 400", doors: jsonDoors, build: valued("", func(past int) string {
 			return "0." + strings.Repeat("1", 398+past)
 		})},
-		{name: "length of a tool's name", named: "128", doors: callDoors, build: func(d door, past int) files {
+		{name: "length of a tool's name", named: "must be 1 to 128", doors: callDoors, build: func(d door, past int) files {
 			return files{"guard.yaml": "defaultAction: allow\n", "input": strings.Replace(d.with("0"), "read", strings.Repeat("a", 128+past), 1)}
 		}},
 		{name: "length of a shell line", named: "limits on a shell line", doors: callDoors, heavy: true, build: valued(shell, func(past int) string {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -84,7 +85,11 @@ func (s *site) step(t *testing.T, drive driver, step jsonv.Value) jsonv.Value {
 	p := &proxy{server: server, faults: step.Get("faults")}
 	front := httptest.NewServer(p)
 	if p.faults.Text == "unreachable" {
-		front.Close()
+		// An open connection's own port refuses others. A closed server's could be given to another test.
+		conn, err := net.Dial("tcp", front.Listener.Addr().String())
+		testkit.Must(t, err)
+		defer func() { _ = conn.Close() }()
+		front.URL = "http://" + conn.LocalAddr().String()
 	}
 	lead := s.as(t, "lead")
 	before, err := lead.Snapshot(t.Context())

@@ -5,6 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import AsyncIterator, Callable, Generator
+from types import SimpleNamespace
 
 import pytest
 from conftest import Sent
@@ -19,6 +20,7 @@ from bridle_client import (
     sign_approval,
     ssh_key,
 )
+from bridle_client._http import Http
 from bridle_client.types import Json
 
 harness = Harness()
@@ -102,10 +104,19 @@ def test_a_tool_that_is_cancelled_twice_still_has_its_outcome_reported(sent: Sen
     assert until(lambda: outcomes(sent)) == ["unknown"]
 
 
-def test_a_long_wait_takes_several_requests(monkeypatch: pytest.MonkeyPatch, sent: Sent) -> None:
-    monkeypatch.setattr(_agent, "LONGEST_WAIT", 0.05)
-    assert harness.guard("stock.count", wait=0.2)["action"] == "hold"
-    assert len(sent["/guard"]) > 1
+def test_a_long_wait_takes_several_requests(monkeypatch: pytest.MonkeyPatch) -> None:
+    waits: list[int] = []
+    send = Http.send
+
+    def without_waiting(self: Http, path: str, field: str, body: bytes | None = None, extra: float = 0) -> Json:
+        route, _, wait = path.partition("?wait=")
+        waits.append(int(wait.removesuffix("ms")))
+        return send(self, route, field, body, extra)
+
+    monkeypatch.setattr(Http, "send", without_waiting)
+    monkeypatch.setattr(_agent, "time", SimpleNamespace(monotonic=lambda: sum(waits) / 1000))
+    assert harness.guard("stock.count", wait=500)["action"] == "hold"
+    assert waits == [240_000, 240_000, 20_000]
 
 
 @pytest.mark.parametrize(

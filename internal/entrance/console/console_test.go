@@ -158,7 +158,7 @@ func TestNothingIsAnsweredUnseen(t *testing.T) {
 		t.Errorf("the inbox takes an answer to a call that it does not show:\n%s", inbox)
 	}
 	alone := d.get(d.clerk, "requests/"+long.ApprovalID)
-	for _, text := range []string{"word end", "4711", "deepest", "data-sign"} {
+	for _, text := range []string{"word end", ",4711]", "deepest", "data-sign"} {
 		if !strings.Contains(alone, text) {
 			t.Errorf("the request's page lacks %s", text)
 		}

@@ -80,10 +80,10 @@ func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
 	db, err := sql.Open("sqlite", filepath.Join(dir, "bridle.db"))
 	testkit.Must(t, err)
 	defer func() { testkit.Must(t, db.Close()) }()
-	_, err = db.ExecContext(t.Context(), "UPDATE calls SET body = replace(body, 'first', 'other')")
+	_, err = db.ExecContext(t.Context(), "UPDATE calls SET body = replace(body, 'first', 'planted-text')")
 	testkit.Must(t, err)
 	d.shows(d.clerk, "", "changed outside Bridle", `data-sign="/console/requests/`+whole.ApprovalID)
-	if html := d.get(d.clerk, "requests/"+damaged.ApprovalID); strings.Contains(html, "data-sign") || strings.Contains(html, "other") {
+	if html := d.get(d.clerk, "requests/"+damaged.ApprovalID); strings.Contains(html, "data-sign") || strings.Contains(html, "planted-text") {
 		t.Errorf("the damaged call is shown, or can be answered:\n%s", html)
 	}
 }

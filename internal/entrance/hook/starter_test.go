@@ -23,7 +23,8 @@ func TestStarter(t *testing.T) {
 		r := newRig(t, host, Starter)
 		testkit.Must(t, os.Symlink(home+"/.aws/credentials", filepath.Join(r.root, "settings.txt")))
 		r.home = home
-		fill := strings.NewReplacer("TOKEN", testkit.Token(), "ROOT", r.root, "HOME", home, "⏎", "\n")
+		climb := strings.Repeat("../", strings.Count(r.root, "/")) + ".." // One past the top, however deep the temporary folder is.
+		fill := strings.NewReplacer("CLIMB", climb, "TOKEN", testkit.Token(), "ROOT", r.root, "HOME", home, "⏎", "\n")
 		calls := 0
 		for line := range strings.Lines(string(table)) {
 			want, rest, _ := strings.Cut(fill.Replace(strings.TrimSpace(line)), " ")

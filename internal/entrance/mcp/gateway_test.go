@@ -156,13 +156,13 @@ func TestEventsArriveOneByOne(t *testing.T) {
 func TestAHoldOverHTTPWaitsForAsLongAsItsClient(t *testing.T) {
 	s := newSite(t, policy)
 	s.config.Wait = time.Hour
-	f := s.gateway(answers(answering(1, saying("paid"))))
+	f := s.gateway(answers(answering(1, saying("was paid"))))
 	pay := calling(1, "pay", `{},"_meta":{"progressToken":1}`)
 	_, stream := f.open(200, pay)
 	stream.hears(methodProgress)
 	f.post(200, `{"jsonrpc":"2.0","method":"`+methodCancel+`","params":{"requestId":1}}`)
 	rest, _ := io.ReadAll(stream.in)
-	contains(t, string(rest)+(<-f.got).body, methodCancel, "!paid")
+	contains(t, string(rest)+(<-f.got).body, methodCancel, "!was paid")
 
 	_, stream = f.open(200, pay)
 	f.quiet()
