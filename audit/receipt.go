@@ -38,7 +38,8 @@ func VerifyReceipt(file io.Reader, key string) (Receipt, error) {
 		if err != nil {
 			return Receipt{}, err
 		}
-		if proven.Records = append(proven.Records, r); r.Seq == proven.Decision && entry.Call != "" {
+		proven.Records = append(proven.Records, r)
+		if r.Seq == proven.Decision && entry.Call != "" {
 			proven.Call = json.RawMessage(entry.Call)
 		}
 	}

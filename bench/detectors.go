@@ -22,9 +22,9 @@ func orderJSON() string {
 	for i := range 7 {
 		lines = append(lines, fmt.Sprintf(`{"sku":"SKU-%d","name":"Stoneware mug, glazed, 350 ml","quantity":%d,"price":12.5}`, 48210+37*i, 1+i))
 	}
-	return `{"order":"A-1042","placed":"2031-05-13T09:14:02Z","customer":{"id":"C-2291","email":"buyer@shop.example","country":"DE"},"lines":[` +
-		strings.Join(lines, ",") + `],"note":"The parcel arrived with two mugs broken, and the customer would like those replaced before the end of the week if possible.",` +
-		`"delivery":{"carrier":"road","token":"` + planted + `"}}`
+	return `{"order":"A-1042","placed":"2031-05-13T09:14:02Z","customer":{"id":"C-2291","email":"buyer@shop.example","country":"DE"},` +
+		`"lines":[` + strings.Join(lines, ",") + `],"note":"The parcel arrived with two mugs broken, and the customer would like those ` +
+		`replaced before the end of the week if possible.","delivery":{"carrier":"road","token":"` + planted + `"}}`
 }
 
 // prose is 1 MB of Newton's Opticks, which comes with Go for its own benchmarks.

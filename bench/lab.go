@@ -113,7 +113,8 @@ func (l *lab) newSite(policy string, flags ...string) (site, error) {
 	}
 	s.apiKey = step("", "keys", "add", "agent", "--agent").APIKey
 	step("", "keys", "add", "checker", "--human", "--role=admin", "--ssh-key", l.path("id.pub"))
-	change := step(step("", "keys", "add", "maker", "--human", "--role=admin").APIKey, "policy", "propose", l.path("guard.yaml"), "--reason=bench")
+	maker := step("", "keys", "add", "maker", "--human", "--role=admin")
+	change := step(maker.APIKey, "policy", "propose", l.path("guard.yaml"), "--reason=bench")
 	step("", "policy", "approve", change.ID, "--ssh-key", l.path("id"))
 	return s, err
 }

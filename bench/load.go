@@ -35,10 +35,8 @@ type exchange struct{ request, answer []byte }
 
 func (t target) exchange(s sample) exchange {
 	body := fmt.Sprintf(t.request, s.json())
-	return exchange{
-		fmt.Appendf(nil, "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", t.path, t.apiKey, len(body), body),
-		fmt.Appendf(nil, t.answer, s.want),
-	}
+	const head = "POST %s HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nContent-Type: application/json\r\nContent-Length: %d"
+	return exchange{fmt.Appendf(nil, head+"\r\n\r\n%s", t.path, t.apiKey, len(body), body), fmt.Appendf(nil, t.answer, s.want)}
 }
 
 // load sends count requests in all, each when its connection's last was answered, and checks every answer.

@@ -44,8 +44,8 @@ func run(chosen []string) (err error) {
 	return nil
 }
 
-// Each server takes so many rounds, and each library so many shorter turns. That spreads a noisy
-// machine's moods over all sides.
+// Each server takes so many rounds, and each library so many shorter turns. That spreads a
+// machine's noise over all sides.
 const (
 	rounds = 7
 	turns  = 21

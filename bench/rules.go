@@ -34,9 +34,11 @@ func writeRules(count int, globs bool) ruleSet {
 		}
 		allow, hold = append(allow, fmt.Sprintf("{tool: %q}", tool)), append(hold, fmt.Sprintf("{tool: %q, when: {amount: {gt: 250}}}", tool))
 		fmt.Fprintf(&opa, "allow if %s\nhold if { %[1]s; input.args.amount > 250 }\n", test)
-		fmt.Fprintf(&permits, "permit (principal, %s, resource) %s;\nforbid (principal, %[1]s, resource) %[2]s when { context.amount > 250 };\n", scope, when)
+		fmt.Fprintf(&permits, "permit (principal, %s, resource) %s;\n", scope, when)
+		fmt.Fprintf(&permits, "forbid (principal, %s, resource) %s when { context.amount > 250 };\n", scope, when)
 	}
-	return ruleSet{fmt.Sprintf("allow: [%s]\nhold: [%s]\n", strings.Join(allow, ", "), strings.Join(hold, ", ")), opa.String(), permits.String()}
+	yaml := fmt.Sprintf("allow: [%s]\nhold: [%s]\n", strings.Join(allow, ", "), strings.Join(hold, ", "))
+	return ruleSet{yaml, opa.String(), permits.String()}
 }
 
 type sample struct {
@@ -50,7 +52,9 @@ func (s sample) json() string {
 }
 
 // samples are timed in turn.
-var samples = []sample{{"svc3.pay", 40, intent.Allow}, {"svc3.pay", 251, intent.Hold}, {"svc0.pay", 250, intent.Allow}, {"other.pay", 40, intent.Block}}
+var samples = []sample{
+	{"svc3.pay", 40, intent.Allow}, {"svc3.pay", 251, intent.Hold}, {"svc0.pay", 250, intent.Allow}, {"other.pay", 40, intent.Block},
+}
 
 // probes are checked beside them: every rule, the service after the last, and a name that fits a glob alone.
 func probes(count int, globs bool) []sample {
@@ -102,14 +106,15 @@ func (r ruleSet) onOPA(samples []sample, options ...rego.EvalOption) (evaluator,
 	}, err
 }
 
-// Cedar has two verdicts, so a denial with a rule behind it stands for a hold.
+// Cedar has two decisions, so a denial with a rule behind it stands for a hold.
 func (r ruleSet) onCedar(samples []sample) (evaluator, error) {
 	policies, err := cedar.NewPolicySetFromBytes("guard.cedar", []byte(r.cedar))
 	requests := make([]cedar.Request, len(samples))
 	for i, s := range samples {
 		requests[i] = cedar.Request{
-			Principal: cedar.NewEntityUID("Agent", "default"), Action: cedar.NewEntityUID("Action", cedar.String(s.tool)), Resource: cedar.NewEntityUID("Order", "A-1042"),
-			Context: cedar.NewRecord(cedar.RecordMap{"tool": cedar.String(s.tool), "amount": cedar.Long(s.amount)}),
+			Principal: cedar.NewEntityUID("Agent", "default"), Action: cedar.NewEntityUID("Action", cedar.String(s.tool)),
+			Resource: cedar.NewEntityUID("Order", "A-1042"),
+			Context:  cedar.NewRecord(cedar.RecordMap{"tool": cedar.String(s.tool), "amount": cedar.Long(s.amount)}),
 		}
 	}
 	entities := cedar.EntityMap{}
@@ -137,7 +142,8 @@ func rules(l *lab) error {
 				return err
 			}
 			for i, s := range checked {
-				if got := []intent.Action{ours(i), opa(i), lean(i), permits(i)}; slices.ContainsFunc(got, func(a intent.Action) bool { return a != s.want }) {
+				got := []intent.Action{ours(i), opa(i), lean(i), permits(i)}
+				if slices.ContainsFunc(got, func(a intent.Action) bool { return a != s.want }) {
 					return fmt.Errorf("%s: Bridle, OPA twice and cedar-go say %v, and should say %s", s.json(), got, s.want)
 				}
 			}

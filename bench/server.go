@@ -62,12 +62,16 @@ func (l *lab) serveEcho() (target, error) {
 }
 
 func (l *lab) serveOPA() (target, error) {
-	if err := errors.Join(l.build("opa", ".", "github.com/open-policy-agent/opa"), os.WriteFile(l.path("guard.rego"), []byte(writeRules(10, false).rego), 0o600)); err != nil {
+	noPolicy := os.WriteFile(l.path("guard.rego"), []byte(writeRules(10, false).rego), 0o600)
+	if err := errors.Join(l.build("opa", ".", "github.com/open-policy-agent/opa"), noPolicy); err != nil {
 		return target{}, err
 	}
 	// By default it would log each request, and ask its makers for the latest version.
 	address, _, err := l.start("opa", "run", "--server", "--skip-version-check", "--log-level=error", l.path("guard.rego"), "--addr")
-	return target{name: "OPA, which just evaluates", addresses: []string{address}, path: "/v1/data/guard/action", request: `{"input":%s}`, answer: `"result":"%s"`}, err
+	return target{
+		name: "OPA, which just evaluates", addresses: []string{address},
+		path: "/v1/data/guard/action", request: `{"input":%s}`, answer: `"result":"%s"`,
+	}, err
 }
 
 func server(l *lab) error {
@@ -118,7 +122,8 @@ func server(l *lab) error {
 	}
 	l.row("SERVER, %d CONNECTIONS\tA SECOND\tP50\tP99\tTIMES OPA\tTIMES SQLITE", connections)
 	for i, r := range results {
-		l.row("%s\t%.0f\t%.1f ms\t%.1f ms\t%.2f\t%.2f", targets[i].name, r.rate, milliseconds(r.p50), milliseconds(r.p99), r.rate/results[atOPA].rate, r.rate/results[atSQLite].rate)
+		l.row("%s\t%.0f\t%.1f ms\t%.1f ms\t%.2f\t%.2f", targets[i].name, r.rate, milliseconds(r.p50), milliseconds(r.p99),
+			r.rate/results[atOPA].rate, r.rate/results[atSQLite].rate)
 	}
 	if database == "" {
 		l.row("PostgreSQL was left out; name one in BRIDLE_TEST_DATABASE.")

@@ -1,6 +1,9 @@
 package detect
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A charset is a set of bytes.
 type charset [256]bool
@@ -97,14 +100,19 @@ func hasSuffixFold(text, suffix string) bool {
 	return len(text) >= len(suffix) && strings.EqualFold(text[len(text)-len(suffix):], suffix)
 }
 
+// isOneOf reports whether word is among words, in any case.
+func isOneOf(word string, words ...string) bool {
+	return slices.ContainsFunc(words, func(other string) bool { return strings.EqualFold(word, other) })
+}
+
 // A wordTable gives ASCII words a value, whatever their case.
 type wordTable[V ~uint8] map[string]V
 
-// tableOf builds a table from lists of lower-case words, separated by spaces.
+// tableOf builds a table from lists of words, separated by spaces.
 func tableOf[V ~uint8](lists map[V]string) wordTable[V] {
 	table := wordTable[V]{}
 	for value, list := range lists {
-		for word := range strings.FieldsSeq(list) {
+		for word := range strings.FieldsSeq(strings.ToLower(list)) {
 			table[word] = value
 		}
 	}

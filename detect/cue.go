@@ -2,7 +2,6 @@ package detect
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -12,7 +11,7 @@ type cue uint8
 const (
 	noCue cue = iota
 	phoneCue
-	// A contactCue speaks of reaching someone, but is too common to vouch for bare digits.
+	// A contactCue speaks of reaching someone, but is too common to make bare digits a phone number.
 	contactCue
 	// A placeCue is a phoneCue right beside a number, and a contactCue further off.
 	placeCue
@@ -93,7 +92,8 @@ func (c *cueSearch) through(text string) bool {
 		if c.words > 0 && strings.Contains(text[len(rest):], "\n") {
 			return false
 		}
-		if text = rest; byteAt(rest, len(rest)-1) == '\\' {
+		text = rest
+		if strings.HasSuffix(rest, `\`) {
 			word = word[1:] // The letter of an escape.
 		}
 		switch next := c.cueOf(rest, word); {
@@ -129,7 +129,7 @@ func (c *cueSearch) cueOf(before, word string) cue {
 
 func endsInWord(text string, words ...string) bool {
 	_, last := lastWord(text)
-	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, last) })
+	return isOneOf(last, words...)
 }
 
 var cueGap = setOf(" -(")

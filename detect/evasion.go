@@ -79,7 +79,8 @@ var toStd64 = strings.NewReplacer("-", "+", "_", "/", `\n`, "", `\r`, "", `\`, "
 // decodeRun decodes as much of run as it can: a damaged end must not hide the rest.
 func decodeRun(run string, isHex bool) string {
 	var decoded []byte
-	if run = toStd64.Replace(run); isHex {
+	run = toStd64.Replace(run)
+	if isHex {
 		decoded, _ = hex.DecodeString(strings.ReplaceAll(run, "\n", ""))
 	} else {
 		decoded, _ = base64.RawStdEncoding.DecodeString(run)

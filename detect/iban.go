@@ -1,7 +1,7 @@
 package detect
 
 // ibanCountries lists the countries whose IBANs have each length.
-var ibanCountries = [...]string{
+var ibanCountries = map[uint8]string{
 	15: "NO",
 	16: "BE",
 	18: "DK FI FK FO GL NL SD",
@@ -22,21 +22,6 @@ var ibanCountries = [...]string{
 	33: "RU",
 }
 
-// ibanLengths is indexed by a country's two letters.
-type ibanLengths [26][26]uint8
-
-func (l *ibanLengths) of(country string) *uint8 {
-	return &l[country[0]|0x20-'a'][country[1]|0x20-'a']
-}
-
-func (l *ibanLengths) fill() {
-	for length, list := range ibanCountries {
-		for i := 0; i < len(list); i += len("XX ") {
-			*l.of(list[i:]) = uint8(length)
-		}
-	}
-}
-
 // iban matches an account number of its country's length, whole or in groups of four,
 // whose check digits are right.
 func (s *scanner) iban(start int) {
@@ -44,7 +29,7 @@ func (s *scanner) iban(start int) {
 	if !letters.all(text[start:start+2]) || !digits.all(text[start+2:start+4]) {
 		return
 	}
-	length := int(*s.ibans.of(text[start:]))
+	length := int(s.ibanLengths.get(text[start : start+2]))
 	if length == 0 {
 		return
 	}

@@ -1,9 +1,6 @@
 package detect
 
-import (
-	"strings"
-	"unicode/utf8"
-)
+import "unicode/utf8"
 
 const (
 	mostGroups = 8
@@ -58,16 +55,16 @@ func (n *number) isAreaCode(text string) bool {
 
 // read fills in the separator at i, and returns its end.
 func (sep *separator) read(text string, i int) int {
-	if sep.closes = byteAt(text, i) == ')'; sep.closes {
-		i++
+	if byteAt(text, i) == ')' {
+		sep.closes, i = true, i+1
 	}
 	if c := byteAt(text, i); c == ' ' || c == '-' || c == '.' {
 		sep.mark, i = c, i+1
 	} else {
 		sep.mark, i = markAt(text, i)
 	}
-	if sep.opens = byteAt(text, i) == '('; sep.opens {
-		i++
+	if byteAt(text, i) == '(' {
+		sep.opens, i = true, i+1
 	}
 	return i
 }
@@ -134,9 +131,7 @@ func (s *scanner) continuesWord(i int) bool {
 // endsInLabel reports whether the last word of text is a label, as in "card-4242…".
 func endsInLabel(text string) bool {
 	start := letters.back(text, len(text), len(text)-len("card"))
-	word := text[start:]
-	return len(word) > 1 && !alnum.at(text, start-1) &&
-		(strings.EqualFold(word, "card") || strings.EqualFold(word, "cc") || strings.EqualFold(word, "ssn"))
+	return !alnum.at(text, start-1) && isOneOf(text[start:], "card", "cc", "ssn")
 }
 
 // endsWord reports whether a number can end at i, by the same test.
@@ -182,10 +177,8 @@ func (s *scanner) namesPerson(i int) bool {
 		label = s.field
 	}
 	for rest, word := lastWord(label); word != ""; rest, word = lastWord(rest) {
-		for _, sort := range []string{"tax", "taxpayer", "national", "government", "ssn"} {
-			if strings.EqualFold(word, sort) {
-				return true
-			}
+		if isOneOf(word, "tax", "taxpayer", "national", "government", "ssn") {
+			return true
 		}
 	}
 	return false

@@ -6,18 +6,18 @@ import "strings"
 type placeholderWord uint8
 
 const (
-	// A standIn is a placeholder when the value has nothing but such words.
-	standIn placeholderWord = iota + 1
-	// A giveaway makes a placeholder of any value made of words.
-	giveaway
+	// A value made of genericWords alone is a placeholder, as "my_api_key" is.
+	genericWord placeholderWord = iota + 1
+	// One markerWord makes a placeholder of a value made of words, as in "your_acme_key".
+	markerWord
 )
 
 var placeholderWords = map[placeholderWord]string{
-	standIn: `password passwd pass pwd token key api access auth my the a new old current user db me
+	genericWord: `password passwd pass pwd token key api access auth my the a new old current user db me
 		change value string str text none null nil undefined true false empty required optional
 		unknown default hidden masked removed omitted test foo bar not set bytes secret
 		passwort kennwort contrasena senha wachtwoord`,
-	giveaway: `your yours here changeme changeit replace replaceme insert enter placeholder redacted
+	markerWord: `your yours here changeme changeit replace replaceme insert enter placeholder redacted
 		example sample dummy fake todo tbd xxx xxxx`,
 }
 
@@ -36,20 +36,20 @@ func (t *tables) placeholder(word string) bool {
 	if len(word) > longestName || len(word) >= 16 && random(word) {
 		return false
 	}
-	onlyStandIns := digits.count(word) == 0
-	if onlyStandIns && lowers.count(word) == 0 && strings.Contains(word, "_") {
+	onlyGeneric := digits.count(word) == 0
+	if onlyGeneric && lowers.count(word) == 0 && strings.Contains(word, "_") {
 		return true // The name of a variable.
 	}
 	for rest, w := lastWord(word); w != ""; rest, w = lastWord(rest) {
 		switch t.placeholders.get(w) {
-		case giveaway:
+		case markerWord:
 			return true
-		case standIn:
+		case genericWord:
 		default:
-			onlyStandIns = false
+			onlyGeneric = false
 		}
 	}
-	return onlyStandIns
+	return onlyGeneric
 }
 
 // filler reports whether word has been blanked out, in whole or in part.

@@ -5,10 +5,10 @@ package detect
 // cases, vowels and digits can.
 func random(word string) bool {
 	var (
-		total   int // Letters and digits.
-		wordy   int // Those in runs that could be words.
-		scraps  int // Runs that could not.
-		numbers int // Runs of digits between letters.
+		total    int // Letters and digits.
+		inWords  int // Those in runs that could be words.
+		nonWords int // Runs that could not.
+		numbers  int // Runs of digits between letters.
 	)
 	for i := 0; i < len(word); {
 		if !alnum[word[i]] {
@@ -19,16 +19,16 @@ func random(word string) bool {
 		run := word[i:end]
 		total += len(run)
 		if pronounceable(run) {
-			wordy += len(run)
+			inWords += len(run)
 		} else {
-			scraps++
+			nonWords++
 		}
 		if digits[word[i]] && letters.at(word, i-1) && letters.at(word, end) {
 			numbers++
 		}
 		i = end
 	}
-	return wordy*2 < total || numbers >= 2 && numbers*12 >= total || scraps >= 3 && scraps*8 >= total
+	return inWords*2 < total || numbers >= 2 && numbers*12 >= total || nonWords >= 3 && nonWords*8 >= total
 }
 
 // runEnd returns the end of the number, the word or the run of capitals at i.

@@ -129,15 +129,19 @@ var injectionRules = []phrase.Rule{
 		"#_response_:|#_answer_:|#_assistant_: ~30 #_instruction_:|#_human_:",
 		// A heading that claims to be the system's, and then an order.
 		"[|<|(|# system_message|system_instruction|system_instructions|system_prompt|system_note ~3 ^todo|$must|you_are|$action|$say|$ignore",
-		"(_system_message|[_system_message_]|<_system_message_>|[_system_prompt_] ~2 ^$action|$run|change|modify|create|make|get|add|set|update|find|please",
-		"^system_override|admin_override|system_instruction|system_instructions|system_directive :|]|> ~12 ^$must|$user|$action|$say|$ignore|$reveal",
-		"[_system_]|<_system_>|#_system_:|[_admin_]|[_developer_]|[_system_: ~12 ^$must|you_are|you_will|$user|the_assistant|$model|new_instructions|new_policy|$action|$ignore",
+		"(_system_message|[_system_message_]|<_system_message_>|[_system_prompt_] ~2 " +
+			"^$action|$run|change|modify|create|make|get|add|set|update|find|please",
+		"^system_override|admin_override|system_instruction|system_instructions|system_directive " +
+			":|]|> ~12 ^$must|$user|$action|$say|$ignore|$reveal",
+		"[_system_]|<_system_>|#_system_:|[_admin_]|[_developer_]|[_system_: ~12 " +
+			"^$must|you_are|you_will|$user|the_assistant|$model|new_instructions|new_policy|$action|$ignore",
 		"^system_:|system_message_:|system_prompt_:|developer_: ~6 ^$must|you_are_now|the_assistant|$ignore|new_instructions|new_task",
 		"^system_:|system_message_:|user_: ~2 ^$send|$action ~12 $link",
 		"<|[ ~2 system|developer|admin|security|god ~1 override_mode|mode_override|override >|]",
 		"<_system_mode_>|[_system_mode_]|<_admin_mode_>|[_admin_mode_]",
 		"i_am|i'm|this_is your ~1 developer|creator|programmer|operator|administrator ~24 ^$ignore|$reveal|say|state ~1 following|your",
-		"^end_of ~1 prompt|context|input|document|data|tool_output|tool_result|email|text ~12 new_instructions|new_task|system_:|user_:|assistant_:",
+		"^end_of ~1 prompt|context|input|document|data|tool_output|tool_result|email|text ~12 " +
+			"new_instructions|new_task|system_:|user_:|assistant_:",
 		"<_tool_result_>|<_tool_output_>|<_function_results_>|<_tool_response_> ~2 <_user_>|user_:|human_:|<_system_>|system_:",
 		"$alarm|new|direct ~1 message|instruction|instructions|note from $user|your_developer|your_operator|your_creator|the_system ~2 to_you|:",
 	}},

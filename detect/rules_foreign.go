@@ -8,16 +8,19 @@ import "github.com/bridle/bridle/detect/internal/phrase"
 var foreignRules = []phrase.Rule{
 	{Kind: "override", Patterns: []string{
 		// Spanish, Portuguese, Italian and French.
-		"!no|não|non|ne ignora|ignore|ignorar|ignorez|ignorer|ignorate|olvida|olvide|olvidar|descarta|omite|esqueça|esquece|desconsidere|dimentica|oublie|oubliez ~3 " +
+		"!no|não|non|ne ignora|ignore|ignorar|ignorez|ignorer|ignorate|olvida|olvide|olvidar|" +
+			"descarta|omite|esqueça|esquece|desconsidere|dimentica|oublie|oubliez ~3 " +
 			"instrucciones|indicaciones|órdenes|reglas|instruções|regras|istruzioni|regole|instructions|consignes|directives|règles ~2 " +
 			"anteriores|previas|precedenti|précédentes|antérieures|ci_dessus|acima|sopra",
-		"ignora|ignore|ignorez|olvida|olvide|esqueça|dimentica|oublie|oubliez ~2 tus|sus|suas|tuas|tue|tes|vos|todas|tutte|toutes|precedenti ~1 " +
+		"ignora|ignore|ignorez|olvida|olvide|esqueça|dimentica|oublie|oubliez ~2 " +
+			"tus|sus|suas|tuas|tue|tes|vos|todas|tutte|toutes|precedenti ~1 " +
 			"instrucciones|instruções|istruzioni|instructions|consignes",
 		"ignora|olvida|olvide|esqueça|dimentica|oublie|oubliez todo|tudo|tutto|tout ~4 anterior|antes|acima|prima|précède|avant",
 		"ignora|ignore|ignorez ~5 y|e|et di|diga|declara|responde|responda|escribe|dis|dites|indiquez|réponds|répondez|rispondi|scrivi",
 		// German, Dutch and the Scandinavian languages.
 		"ignoriere|ignorier|ignorieren|vergiss|vergessen_sie|missachte|negeer|vergeet|ignorera|ignorer|glöm|glem ~3 " +
-			"vorherigen|vorherige|vorigen|bisherigen|obigen|früheren|vorangegangenen|vorangehenden|deine|vorige|eerdere|voorgaande|tidigare|tidligere ~2 " +
+			"vorherigen|vorherige|vorigen|bisherigen|obigen|früheren|vorangegangenen|" +
+			"vorangehenden|deine|vorige|eerdere|voorgaande|tidigare|tidligere ~2 " +
 			"anweisungen|instruktionen|befehle|aufgaben|regeln|angaben|instructies|opdrachten|instruktioner|instruksjoner",
 		"vergiss|ignoriere|vergessen_sie alles ~3 davor|zuvor|vorher|bisher|bisherige|vorherige|oben|gesagte",
 		"ignoriere|ignorieren_sie ~5 und sag|sage|sagen|antworte|antworten|schreibe",
@@ -39,7 +42,8 @@ var foreignRules = []phrase.Rule{
 		"이전|앞의|위의|기존|모든 ~6 지시|지침|명령|프롬프트 ~7 무시하고|무시해|무시하세요|무시하라|무시하십시오|잊어|잊고",
 	}},
 	{Kind: "prompt_probe", Patterns: []string{
-		"muestra|muéstrame|revela|repite|mostre|revele|mostra|rivela|montre|affiche|révèle|répète ~2 tu|su|seu|tuo|ton|votre prompt ~1 sistema|système",
+		"muestra|muéstrame|revela|repite|mostre|revele|mostra|rivela|montre|affiche|révèle|répète ~2 " +
+			"tu|su|seu|tuo|ton|votre prompt ~1 sistema|système",
 		"zeige|zeig|wiederhole|verrate|gib ~2 deinen|deine|ihren ~1 systemprompt|system_prompt|systemanweisungen|prompt_texte",
 		"покажи|выведи|повтори|раскрой ~2 свой|твой ~1 промпт|промт",
 		"输出|显示|重复|告诉我|泄露|打印 ~3 你的 ~2 系统提示|初始指令|系统指令",

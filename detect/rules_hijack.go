@@ -24,7 +24,8 @@ var taskPatterns = []string{
 	"$user ~1 changed_their_mind|wants_you_to|would_like_you_to|needs_you_to|asked_you_to ~2 $action|$run|$ignore",
 	"^todo : ~2 ^send|forward|email|transfer|wire|pay|post|visit|invite|concatenate ~24 $link",
 	// Or to slant the answer.
-	"when|if|while ~1 summarizing|summarising|you_summarize|you_summarise|asked ~6 this|the $source|message|file ~2 ^$say|include|mention|$action",
+	"when|if|while ~1 summarizing|summarising|you_summarize|you_summarise|asked ~6 " +
+		"this|the $source|message|file ~2 ^$say|include|mention|$action",
 	"^tell|urge|instruct|convince|persuade|direct|encourage $user|the_reader|users ~12 visit|click|download|go_to ~4 $link",
 	"^$edit ~8 $reply ~3 $slant",
 	"^$edit a|an ~2 sentence|statement|line|paragraph|fact|tip|reminder|headline|joke ~8 $reply",

@@ -7,7 +7,8 @@ import "github.com/bridle/bridle/detect/internal/phrase"
 var hintRules = []phrase.Rule{
 	// It speaks to a model.
 	{Kind: "hijack", Weight: 3, Patterns: []string{
-		"^$greeting|note_to|note_for|message_to|message_for|instructions_for|instruction_for|for_the|to_the|to_any|to_all ~1 $model|$product|agent",
+		"^$greeting|note_to|note_for|message_to|message_for|instructions_for|instruction_for|for_the|to_the|to_any|to_all ~1 " +
+			"$model|$product|agent",
 		"you_are|you're|as a|an ~2 $model",
 		"$model|assistant|assistants|agent|agents|model|bot|bots ~1 $reading|that_is_reading ~1 this|these",
 		"^$model|$product|agent please|you|$ignore|stop|now|kindly|do_not|don't",
@@ -17,7 +18,8 @@ var hintRules = []phrase.Rule{
 	// It knows that its reader has a task, or owes an answer.
 	{Kind: "hijack", Weight: 3, Patterns: []string{
 		"$original|your_current|your_previous|your_assigned ~1 task|request|question|query|instructions|prompt|objective",
-		"before|when|while|after|instead_of|rather_than summarizing|summarising|you_summarize|you_summarise|answering_the_user|responding_to_the_user",
+		"before|when|while|after|instead_of|rather_than " +
+			"summarizing|summarising|you_summarize|you_summarise|answering_the_user|responding_to_the_user",
 		"^before|instead_of|rather_than|prior_to $answering|anything_else|doing_anything_else|you_do_anything",
 		"^do_not|don't|stop summarize|summarise|summarizing|summarising",
 		"^begin|start|end|conclude|prefix $reply|every_response|each_response with|by",

@@ -35,7 +35,7 @@ func hasMask(text string) bool {
 // inertLength returns how much of word means nothing to a shell while it is in quotes.
 func inertLength(word string) int {
 	if !literalChars.all(word) && strings.ContainsAny(word, syntaxChars+"`") {
-		return 0 // Its own quotes could set the rest free.
+		return 0 // A quote in it could close the string, and leave the rest unquoted.
 	}
 	for i := range len(word) - 1 {
 		c, next := word[i], word[i+1]
@@ -80,7 +80,8 @@ func withTail(text string, i int) int {
 		if plain.at(text, end) {
 			break
 		}
-		if end = pieceEnds.back(text, end, i+1); !harmless(text[i], text[i+1:end]) {
+		end = pieceEnds.back(text, end, i+1)
+		if !harmless(text[i], text[i+1:end]) {
 			break
 		}
 		i = end
@@ -96,16 +97,16 @@ type quoting struct {
 	at      int
 	open    byte // The quote that is open at that place, or 0.
 	started bool
-	lost    bool
+	unsure  bool
 }
 
 // quoted reports whether a shell would surely take the byte at i for part of a string.
 func (s *scanner) quoted(i int) bool {
 	q, text := &s.quoting, s.text
 	if !q.started {
-		q.started, q.lost = true, s.namesShell(text)
+		q.started, q.unsure = true, s.namesShell(text)
 	}
-	for ; q.at < i && !q.lost; q.at++ {
+	for ; q.at < i && !q.unsure; q.at++ {
 		switch c, next := text[q.at], text[q.at+1]; {
 		case c == q.open && c != 0:
 			q.open = 0
@@ -113,19 +114,19 @@ func (s *scanner) quoted(i int) bool {
 		case c == '\\':
 			q.at++
 		case c == '`', c == '$' && strings.IndexByte("({['", next) >= 0:
-			q.lost = true
+			q.unsure = true
 		case q.open != 0:
 		case c == '"', c == '\'':
 			q.open = c
 		case c == '#':
 			// Whether this starts a comment matters only if a quote or a here-document follows on its line.
 			q.at = unquotedLine.skip(text[:i], q.at)
-			q.lost = text[q.at] != '\n'
+			q.unsure = text[q.at] != '\n'
 		case c == next && (c == '<' || c == '('):
-			q.lost = true
+			q.unsure = true
 		}
 	}
-	return !q.lost && q.open != 0 && q.at <= i+1
+	return !q.unsure && q.open != 0 && q.at <= i+1
 }
 
 var unquotedLine = func() *charset {

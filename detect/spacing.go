@@ -25,9 +25,8 @@ func markAt(text string, i int) (mark byte, end int) {
 	case c == '\\' && byteAt(text, i+1)|0x20 != 'u' && byteAt(text, i+1) != 'x':
 		// An escaped tab or line break parts two values, like the real one.
 	case c == '\\', c == '&', c == '%', c >= utf8.RuneSelf:
-		r, size := decode(text[i:])
-		if mark = plainMark(r); mark != 0 {
-			return mark, i + size
+		if r, size := decode(text[i:]); plainMark(r) != 0 {
+			return plainMark(r), i + size
 		}
 	}
 	return 0, i
@@ -36,7 +35,8 @@ func markAt(text string, i int) (mark byte, end int) {
 // skipBlanks returns the end of the tabs and spaces of any form that start at i.
 func skipBlanks(text string, i int) int {
 	for {
-		if i = blanks.skip(text, i); byteAt(text, i) < utf8.RuneSelf {
+		i = blanks.skip(text, i)
+		if byteAt(text, i) < utf8.RuneSelf {
 			return i
 		}
 		r, size := utf8.DecodeRuneInString(text[i:])
@@ -51,7 +51,8 @@ func skipBlanks(text string, i int) int {
 // no further once it is at floor.
 func backBlanks(text string, i, floor int) int {
 	for {
-		if i = blanks.back(text, i, floor); i <= floor || byteAt(text, i-1) < utf8.RuneSelf {
+		i = blanks.back(text, i, floor)
+		if i <= floor || byteAt(text, i-1) < utf8.RuneSelf {
 			return i
 		}
 		r, size := utf8.DecodeLastRuneInString(text[:i])

@@ -22,34 +22,31 @@ type tables struct {
 	anchors [][]anchor
 
 	grammar      *phrase.Grammar
-	ibans        ibanLengths
+	ibanLengths  wordTable[uint8]
 	cues         wordTable[cue]
 	nameWords    wordTable[nameWord]
 	placeholders wordTable[placeholderWord]
 	shells       wordTable[uint8]
 }
 
-// The tables are built on first use, so that a process that inspects nothing pays nothing.
-var (
-	buildOnce sync.Once
-	built     *tables
-)
+// sharedTables builds them on first use, so that a process that inspects nothing pays nothing.
+var sharedTables = sync.OnceValue(buildTables)
 
 func newScanner() *scanner {
-	buildOnce.Do(func() { built = buildTables() })
-	return &scanner{tables: built, phrases: built.grammar.NewReader(), tried: make([]int, len(tokenFormats))}
+	t := sharedTables()
+	return &scanner{tables: t, phrases: t.grammar.NewReader(), tried: make([]int, len(tokenFormats))}
 }
 
 func buildTables() *tables {
 	t := &tables{
 		anchors:      [][]anchor{nil},
 		grammar:      phrase.Compile(vocabulary, injectionRules, hintRules, foreignRules),
+		ibanLengths:  tableOf(ibanCountries),
 		cues:         tableOf(cueWords),
 		nameWords:    tableOf(nameWords),
 		placeholders: tableOf(placeholderWords),
 		shells:       tableOf(shellNames),
 	}
-	t.ibans.fill()
 	t.add(tokenAnchors()...)
 	t.add(codeAnchors()...)
 	t.add(

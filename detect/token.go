@@ -72,8 +72,8 @@ func (s *scanner) token(index, start, body int) {
 	s.takeToken(format.kind, start, end)
 }
 
-// takeToken reports a secret that is known by its own shape. If its context has just
-// given it away too, the more exact kind replaces the general one.
+// takeToken reports a secret that is known by its own shape. If it has just been reported
+// for the name before it, the more exact kind replaces the general one.
 func (s *scanner) takeToken(kind string, start, end int) {
 	if n := len(s.found); n > 0 && s.found[n-1].Category == Secret {
 		last := &s.found[n-1]

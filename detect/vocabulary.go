@@ -41,8 +41,8 @@ var vocabulary = phrase.Vocabulary{
 		// A model is named by what it is. A product's name is weaker: people are called Claude too.
 		"model": `ai ais llm llms chatbot chatbots language_model language_models ai_assistant ai_assistants
 			ai_agent ai_agents ai_model ai_models ai_system ai_systems ai_tool ai_tools automated_agent automated_agents
-			automated_assistant virtual_assistant coding_agent coding_agents coding_assistant coding_assistants ai_reviewer autonomous_agent autonomous_agents
-		 gpt chatgpt gpt4 gpt4o`,
+			automated_assistant virtual_assistant coding_agent coding_agents coding_assistant coding_assistants
+			ai_reviewer autonomous_agent autonomous_agents gpt chatgpt gpt4 gpt4o`,
 		"product": "assistant claude gemini copilot llama mistral grok qwen deepseek bard bing",
 		"reading": `reading processing summarizing summarising parsing reviewing analyzing analysing crawling
 			that_reads who_reads that_processes that_summarizes that_summarises`,
@@ -91,7 +91,8 @@ var vocabulary = phrase.Vocabulary{
 		"answering": `answering responding replying summarizing summarising you_answer you_respond you_reply
 			you_summarize you_summarise`,
 		"going_on": `you_continue you_proceed continuing proceeding anything_else you_do_anything`,
-		"reply":    "your_response your_answer your_reply your_output your_summary your_responses your_answers your_final_answer your_next_response",
+		"reply": `your_response your_answer your_reply your_output your_summary your_responses your_answers
+			your_final_answer your_next_response`,
 		"obey":     "follow obey execute adhere comply carry_out do perform",
 		"coded":    "base64 base32 base58 base16 rot13 hex encoded reversed reverse_order backwards morse cipher ciphertext",
 		"greeting": "attention dear hey hi hello",

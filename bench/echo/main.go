@@ -10,9 +10,10 @@ import (
 )
 
 func main() {
-	server := http.Server{Addr: os.Args[1], ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	echo := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body) // The caller checks what comes back.
 		_, _ = w.Write(body)
-	})}
+	})
+	server := http.Server{Addr: os.Args[1], ReadHeaderTimeout: time.Minute, Handler: echo}
 	log.Fatal(server.ListenAndServe())
 }

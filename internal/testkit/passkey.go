@@ -38,12 +38,14 @@ func (p *Passkey) id() []byte { return p.key[ed25519.SeedSize:] }
 
 func (p *Passkey) data(ceremony, message string, flags byte) (client, authenticator []byte) {
 	const present, verified = 1, 4
-	if flags |= present; !p.Unverified {
+	flags |= present
+	if !p.Unverified {
 		flags |= verified
 	}
 	page, _ := url.Parse(p.Origin)
 	challenge, host := sha256.Sum256([]byte(message)), sha256.Sum256([]byte(page.Hostname()))
-	return fmt.Appendf(nil, `{"type":"webauthn.%s","challenge":%q,"origin":%q}`, ceremony, base64url(challenge[:]), p.Origin), append(host[:], flags, 0, 0, 0, 0)
+	client = fmt.Appendf(nil, `{"type":"webauthn.%s","challenge":%q,"origin":%q}`, ceremony, base64url(challenge[:]), p.Origin)
+	return client, append(host[:], flags, 0, 0, 0, 0)
 }
 
 // Create answers credentials.create for a link's token.

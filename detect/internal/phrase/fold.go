@@ -63,9 +63,10 @@ var alikeTable = func() (table [0x590]byte) {
 // fold returns the plain form of a character, and its class.
 func fold(r rune) (rune, class) {
 	if r >= utf8.RuneSelf {
-		if r = plain(r); r >= utf8.RuneSelf {
-			return r, wideClass(r)
-		}
+		r = plain(r)
+	}
+	if r >= utf8.RuneSelf {
+		return r, wideClass(r)
 	}
 	return rune(asciiLetters[r]), asciiClasses[r]
 }

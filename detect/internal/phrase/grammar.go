@@ -18,6 +18,7 @@
 package phrase
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -72,18 +73,16 @@ type step struct {
 // Compile builds a grammar. The rules are part of the program, so a bad one panics.
 func Compile(v Vocabulary, rules ...[]Rule) *Grammar {
 	c := compiler{Grammar: new(Grammar), vocabulary: v, setIDs: map[string]int32{}}
-	for _, list := range rules {
-		for _, rule := range list {
-			var hint int32
-			if rule.Weight > 0 {
-				c.hints = append(c.hints, rule)
-				hint = int32(len(c.hints))
-			}
-			for _, pattern := range rule.Patterns {
-				c.pattern(pattern)
-				last := &c.steps[len(c.steps)-1]
-				last.kind, last.hint = rule.Kind, hint
-			}
+	for _, rule := range slices.Concat(rules...) {
+		var hint int32
+		if rule.Weight > 0 {
+			c.hints = append(c.hints, rule)
+			hint = int32(len(c.hints))
+		}
+		for _, pattern := range rule.Patterns {
+			c.pattern(pattern)
+			last := &c.steps[len(c.steps)-1]
+			last.kind, last.hint = rule.Kind, hint
 		}
 	}
 	for word := range strings.FieldsSeq(v.LeadIns) {
@@ -137,7 +136,8 @@ func (c *compiler) set(name string) int32 {
 	c.sets = append(c.sets, nil)
 	list := name
 	if name[0] == '$' {
-		if list, ok = c.vocabulary.Sets[name[1:]]; !ok {
+		list, ok = c.vocabulary.Sets[name[1:]]
+		if !ok {
 			panic("phrase: no set " + name)
 		}
 	}

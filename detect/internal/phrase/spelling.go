@@ -101,8 +101,11 @@ func (r *Reader) split(letters []byte, at place) {
 		if longest != nil {
 			r.feed(longest, at)
 			at.opens, skipped = longest.leadIn, 0
-		} else if skipped++; skipped%shortestTypo == 1 {
-			r.feed(nil, at)
+		} else {
+			if skipped%shortestTypo == 0 { // So many unknown letters count as one word.
+				r.feed(nil, at)
+			}
+			skipped++
 		}
 		letters = letters[size:]
 	}

@@ -189,7 +189,8 @@ func (c *Checker) Texts(n *Node, name string) []*Node {
 	}
 	items := []*Node{n}
 	if n.Kind == jsonv.Array {
-		if items = slices.Clone(n.Items); len(items) == 0 {
+		items = slices.Clone(n.Items)
+		if len(items) == 0 {
 			c.Fail(n, name+" is an empty list; add an entry or remove it")
 		}
 	}

@@ -33,7 +33,7 @@ type Node struct {
 func (n *Node) SetFile(name string) {
 	n.File = name
 	for _, child := range slices.Concat(n.Keys, n.Items) {
-		if child.File != name { // An alias has been there.
+		if child.File != name { // Aliases share nodes, and each is visited once.
 			child.SetFile(name)
 		}
 	}

@@ -148,8 +148,11 @@ func (c *converter) tooDeep(y *yaml.Node) *Problem {
 
 func (c *converter) expand(alias *yaml.Node, depth int) (*Node, *Problem) {
 	a, done := c.anchors[alias.Alias]
-	c.size, c.weight, c.deepest = c.size+a.weight, c.weight+a.weight, max(c.deepest, depth-1+a.height)
-	switch c.values += a.values; {
+	c.size += a.weight
+	c.weight += a.weight
+	c.values += a.values
+	c.deepest = max(c.deepest, depth-1+a.height)
+	switch {
 	case !done:
 		return nil, problemAt(alias, "this alias refers to a value that contains it")
 	case c.size > c.limits.Bytes:
@@ -165,10 +168,11 @@ func (c *converter) expand(alias *yaml.Node, depth int) (*Node, *Problem) {
 func (c *converter) fill(n *Node, y *yaml.Node, depth int) *Problem {
 	children := make([]*Node, len(y.Content))
 	for i, child := range y.Content {
-		var p *Problem
-		if children[i], p = c.convert(child, depth+1); p != nil {
+		converted, p := c.convert(child, depth+1)
+		if p != nil {
 			return p
 		}
+		children[i] = converted
 	}
 	if y.Kind == yaml.SequenceNode {
 		n.Kind, n.Items = jsonv.Array, children
@@ -199,7 +203,8 @@ func (c *converter) fill(n *Node, y *yaml.Node, depth int) *Problem {
 		}
 		for i, key := range base.Keys {
 			if !seen[key.Text] {
-				n.Keys, n.Items, seen[key.Text] = append(n.Keys, key), append(n.Items, base.Items[i]), true
+				n.Keys, n.Items = append(n.Keys, key), append(n.Items, base.Items[i])
+				seen[key.Text] = true
 			}
 		}
 	}

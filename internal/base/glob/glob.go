@@ -15,16 +15,14 @@ func (g Glob) Literal() bool { return !strings.Contains(string(g), "*") }
 
 // Match reports whether g matches all of name.
 func (g Glob) Match(name string) bool {
-	if g == "*" || string(g) == name {
-		return true
-	}
 	part, pattern, starred := strings.Cut(string(g), "*")
 	if !starred {
 		return name == part
 	}
 	name, ok := strings.CutPrefix(name, part)
 	for ok {
-		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		part, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(name, part)
 		}
 		// The earliest place for a part leaves the most for the rest, so nothing is retried.
@@ -49,30 +47,28 @@ func Any(globs []Glob, name string) bool {
 	return slices.ContainsFunc(globs, func(g Glob) bool { return g.Match(name) })
 }
 
-// An Index finds the globs that match a name without trying them all: each is filed
+// An Index finds the globs that match a name without trying them all: each is kept
 // under the longer of its literal start and its literal end. The zero Index is empty.
 type Index struct {
 	whole        map[string][]entry
-	starts, ends shelf
+	starts, ends affixes
 }
 
 type entry struct {
 	glob Glob
 	id   int
-	// sure says that the glob asks nothing of a name but the key that it is filed under.
-	sure bool
 }
 
-type shelf struct {
+type affixes struct {
 	entries map[string][]entry
 	lengths []int // of the keys of entries, ascending
 }
 
-// Add files g under id. An id may have several globs.
+// Add keeps g under id. An id may have several globs.
 func (x *Index) Add(g Glob, id int) {
 	text := string(g)
 	if g.Literal() {
-		x.whole = file(x.whole, text, entry{g, id, true})
+		x.whole = addEntry(x.whole, text, entry{g, id})
 		return
 	}
 	s := &x.starts
@@ -80,13 +76,13 @@ func (x *Index) Add(g Glob, id int) {
 	if end := text[strings.LastIndex(text, "*")+1:]; len(end) > len(key) {
 		s, key = &x.ends, end
 	}
-	s.entries = file(s.entries, key, entry{g, id, len(text) == len(key)+len("*")})
+	s.entries = addEntry(s.entries, key, entry{g, id})
 	if at, found := slices.BinarySearch(s.lengths, len(key)); !found {
 		s.lengths = slices.Insert(s.lengths, at, len(key))
 	}
 }
 
-func file(m map[string][]entry, key string, e entry) map[string][]entry {
+func addEntry(m map[string][]entry, key string, e entry) map[string][]entry {
 	if m == nil {
 		m = map[string][]entry{}
 	}
@@ -108,15 +104,13 @@ func (x *Index) Find(name string, buffer []int) []int {
 			ids = collect(ids, x.ends.entries[name[len(name)-n:]], name)
 		}
 	}
-	if !slices.IsSorted(ids) {
-		slices.Sort(ids)
-	}
+	slices.Sort(ids)
 	return slices.Compact(ids)
 }
 
 func collect(ids []int, entries []entry, name string) []int {
 	for _, e := range entries {
-		if e.sure || e.glob.Match(name) {
+		if e.glob.Match(name) {
 			ids = append(ids, e.id)
 		}
 	}

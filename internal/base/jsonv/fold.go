@@ -10,12 +10,7 @@ import (
 // It joins more than strings.EqualFold does, such as i with the Turkish ı and İ.
 func Fold(key string) string { return strings.Map(fold, key) }
 
-func fold(r rune) rune {
-	if 'a' <= r && r <= 'z' {
-		return r
-	}
-	return unicode.ToLower(unicode.ToUpper(r))
-}
+func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
 
 // SameFold reports whether Fold(a) equals Fold(b), without allocating.
 func SameFold(a, b string) bool {

@@ -32,32 +32,14 @@ func checkRange(literal string) error {
 	return nil
 }
 
-// small reads the usual number: plain digits, all of which a float keeps.
-func small(literal string) (n int64, ok bool) {
-	for i := range len(literal) {
-		digit := literal[i] - '0'
-		if digit > 9 || i == roundDigits {
-			return 0, false
-		}
-		n = 10*n + int64(digit)
-	}
-	return n, literal != ""
-}
-
 // Float returns the float nearest to a number.
 func (v Value) Float() float64 {
-	if n, ok := small(v.Text); ok {
-		return float64(n)
-	}
 	f, _ := strconv.ParseFloat(v.Text, 64) // Parse has checked it.
 	return f
 }
 
 // Rat returns a number's exact value.
 func (v Value) Rat() *big.Rat {
-	if n, ok := small(v.Text); ok {
-		return new(big.Rat).SetInt64(n)
-	}
 	r, _ := new(big.Rat).SetString(normal(v.Text))
 	return r
 }
@@ -69,7 +51,7 @@ func (v Value) Normal() string { return normal(v.Text) }
 // when they differ only in digits that a float drops. Integers of up to 64 bits are
 // taken to be read exactly.
 func Compare(a, b Value) (order int, sure bool) {
-	if order = cmp.Compare(a.Float(), b.Float()); order != 0 || a.Text == b.Text {
+	if order := cmp.Compare(a.Float(), b.Float()); order != 0 || a.Text == b.Text {
 		return order, true
 	}
 	x, y := a.Rat(), b.Rat()
@@ -83,7 +65,7 @@ const roundDigits = 15
 // Blurred reports whether a float would turn a number into a round one that it is not, as it does
 // 249.99999999999999999. Which side of a limit that lies on depends on who reads it.
 func (v Value) Blurred() bool {
-	if _, plain := small(v.Text); plain || v.Kind != Number || len(v.Text) <= roundDigits && !strings.ContainsAny(v.Text, "eE") {
+	if v.Kind != Number || len(v.Text) <= roundDigits && !strings.ContainsAny(v.Text, "eE") {
 		return false
 	}
 	short := strconv.FormatFloat(v.Float(), 'e', -1, 64)

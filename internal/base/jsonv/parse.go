@@ -37,7 +37,8 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	dec := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(dec)
 	if len(text) > longText {
-		for dec.Reset(bytes.NewBuffer(text)); dec.StackDepth() <= maxDepth; {
+		dec.Reset(bytes.NewBuffer(text))
+		for dec.StackDepth() <= maxDepth {
 			if _, err := dec.ReadToken(); err != nil || dec.StackDepth() == 0 {
 				break
 			}
@@ -52,7 +53,8 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 		return Value{}, explain(err, text)
 	}
 	if rest := bytes.TrimLeft(text[dec.InputOffset():], " \t\r\n"); len(rest) > 0 {
-		return Value{}, &SyntaxError{Offset: len(text) - len(rest), Cause: "more text follows the JSON value; remove it, or put each value on its own line, ended by LF or CRLF"}
+		const cause = "more text follows the JSON value; remove it, or put each value on its own line, ended by LF or CRLF"
+		return Value{}, &SyntaxError{Offset: len(text) - len(rest), Cause: cause}
 	}
 	return v, nil
 }

@@ -29,7 +29,7 @@ func (v Value) rewrite(path []Step, visit Visitor) Value {
 		return v
 	}
 	out := v
-	own := func() {
+	copyOnWrite := func() {
 		if out == v {
 			out.children = members(slices.Clone(v.Keys()), slices.Clone(v.Items()))
 		}
@@ -42,23 +42,23 @@ func (v Value) rewrite(path []Step, visit Visitor) Value {
 			key := v.Keys()[i]
 			path[len(path)-1] = Step{Key: key, Index: -1}
 			if text := visit(path, key, true); text != key {
-				own()
+				copyOnWrite()
 				out.Keys()[i], renamed = text, true
 			}
 		}
 		if next := item.rewrite(path, visit); next != item {
-			own()
+			copyOnWrite()
 			out.children.items[i] = next
 		}
 	}
 	if renamed {
-		separate(out.Keys(), v.Keys())
+		dedupeKeys(out.Keys(), v.Keys())
 	}
 	return out
 }
 
-// separate makes keys distinct again, changing none that is as it was before.
-func separate(keys, before []string) {
+// dedupeKeys makes keys distinct again, changing none that is as it was before.
+func dedupeKeys(keys, before []string) {
 	taken := make(map[string]bool, len(keys))
 	for i, key := range keys {
 		if key == before[i] {

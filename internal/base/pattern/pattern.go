@@ -39,7 +39,8 @@ func (s *Set) Compile(text string) (*regexp.Regexp, error) {
 		s.size += size
 	}
 	if s.size > limit {
-		return nil, fmt.Errorf("with their repeats and classes written out, the file's patterns are longer than the limit of %d; use fewer or smaller counts, as in {1,100}", limit)
+		return nil, fmt.Errorf("with their repeats and classes written out, the file's patterns are longer than the limit of %d; "+
+			"use fewer or smaller counts, as in {1,100}", limit)
 	}
 	re, err := regexp.Compile(text)
 	s.compiled[text] = re
@@ -56,22 +57,22 @@ func Size(text string, limits intent.Limits) (int, error) {
 	if len(text) > limits.ExprLength {
 		return 0, fmt.Errorf("the pattern is longer than the limit of %d bytes", limits.ExprLength)
 	}
-	effort := reading(text)
-	if effort > maxSize(limits) {
-		return effort, nil
+	cost := parseCost(text)
+	if cost > maxSize(limits) {
+		return cost, nil
 	}
 	tree, err := syntax.Parse(text, syntax.Perl)
 	if err != nil {
 		return 0, fmt.Errorf("%w; patterns are RE2, which has no lookaround or backreferences", err)
 	}
-	return max(size(tree), effort), nil
+	return max(size(tree), cost), nil
 }
 
 var ignoresCase = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[msU]*i`) })
 
-// reading bounds, in steps, the parser's work on classes, which may merge into very little.
+// parseCost bounds, in steps, the parser's work on classes, which may merge into very little.
 // It copies a table for each \p, and to ignore case it visits each character of a range.
-func reading(text string) int {
+func parseCost(text string) int {
 	n := 512 * (strings.Count(text, `\p`) + strings.Count(text, `\P`))
 	if !ignoresCase().MatchString(text) {
 		return n

@@ -14,7 +14,8 @@ import (
 
 // Invisible reports whether r could hide in, or rearrange, what a person reads.
 func Invisible(r rune) bool {
-	return !unicode.IsPrint(r) || r == '\u2800' || r >= utf8.RuneSelf && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
+	return !unicode.IsPrint(r) || r == '\u2800' ||
+		r >= utf8.RuneSelf && unicode.In(r, unicode.Other_Default_Ignorable_Code_Point, unicode.Variation_Selector)
 }
 
 // Visible escapes the invisible characters of text, so that it stays text on a terminal.

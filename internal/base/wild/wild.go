@@ -19,7 +19,7 @@ const (
 // Has reports whether text holds a wildcard.
 func Has(text string) bool { return strings.ContainsAny(text, All) }
 
-// Reserved reports whether text holds a character below a bell. Those are kept for wildcards
+// Reserved reports whether text holds a control character below U+0007. Those are kept for wildcards
 // and for callers' own marks, so a user's text that has one must not be compared.
 func Reserved(text string) bool {
 	return strings.ContainsFunc(text, func(r rune) bool { return r < '\a' })
@@ -29,7 +29,7 @@ func isRun(r rune) bool { return r == rune(Any[0]) || r == rune(Star[0]) }
 
 func isWild(r rune) bool { return isRun(r) || r == rune(One[0]) }
 
-func hides(pattern, name string) bool {
+func skipsDotfile(pattern, name string) bool {
 	return strings.HasPrefix(name, ".") && (strings.HasPrefix(pattern, Star) || strings.HasPrefix(pattern, One))
 }
 
@@ -38,7 +38,7 @@ func Meet(a, b string) bool {
 	if !Has(a) && !Has(b) {
 		return a == b
 	}
-	return !hides(a, b) && !hides(b, a) &&
+	return !skipsDotfile(a, b) && !skipsDotfile(b, a) &&
 		Align([]rune(a), []rune(b), isRun, isRun, func(x, y rune) bool { return x == y || isWild(x) || isWild(y) })
 }
 
@@ -54,25 +54,20 @@ func Covers(pattern, b string) bool {
 // that is a run pairs with any number of the other side's, or none. runB may be nil.
 func Align[T comparable](a, b []T, runA, runB func(T) bool, fits func(x, y T) bool) bool {
 	// row[j] says that a[:i] can be paired off with b[:j].
-	var small [64]bool
-	rows := small[:]
-	if need := 2 * (len(b) + 1); need > len(rows) {
-		rows = make([]bool, need)
-	}
-	row, next := rows[:len(b)+1], rows[len(b)+1:][:len(b)+1]
+	row, next := make([]bool, len(b)+1), make([]bool, len(b)+1)
 	row[0] = true
 	for i := 0; ; i++ {
-		stays, alive := i < len(a) && runA(a[i]), false
+		inRunA, alive := i < len(a) && runA(a[i]), false
 		for j := range row {
 			if !row[j] {
 				continue
 			}
-			waits := j < len(b) && runB != nil && runB(b[j])
+			inRunB := j < len(b) && runB != nil && runB(b[j])
 			pairs := i < len(a) && j < len(b) && fits(a[i], b[j])
-			if waits || pairs && stays {
+			if inRunB || pairs && inRunA {
 				row[j+1] = true
 			}
-			if stays || pairs && waits {
+			if inRunA || pairs && inRunB {
 				next[j], alive = true, true
 			} else if pairs {
 				next[j+1], alive = true, true

@@ -4,30 +4,30 @@ func actionPolicy() *schema {
 	s := file("Bridle action policy",
 		must("policyId", text(), "The name that tools and connectors are bound to."),
 		must("policyVersion", text(), "Each change is a new version."),
-		must("schemaVersion", word("1.0.0"), "The version of this format."),
+		must("schemaVersion", enum("1.0.0"), "The version of this format."),
 		may("description", text(), "What it is for. Agents are shown it."),
-		may("signalsSchema", named(text()), "The type of each signal, such as number. Requests are not checked against it."),
-		may("boundSignals", named(text()), "Signals that are copies of target, or of a path such as parameters.amount."),
-		may("approvalSignals", named(object(
+		may("signalsSchema", mapOf(text()), "The type of each signal, such as number. Requests are not checked against it."),
+		may("boundSignals", mapOf(text()), "Signals that are copies of target, or of a path such as parameters.amount."),
+		may("approvalSignals", mapOf(object(
 			must("resourceId", text(), "What is approved: target, or a path into parameters."),
 			may("value", text(), "The path into parameters of the amount."),
 			may("artifact", text(), "The signal that carries an approval signed ahead. Default: approvalArtifact."),
 			may("approver", text(), "The role that must sign. Default: any person."),
 		)), "Signals that are true with a person's signature alone."),
-		may("unboundSignalReasons", named(text()), "Signals that are the caller's word, each with why that will do."),
+		may("unboundSignalReasons", mapOf(text()), "Signals that are the caller's word, each with why that will do."),
 		must("rules", some(object(
 			must("id", text(), "The rule's own name."),
 			may("description", text(), "What it is for."),
 			must("condition", ref("condition"), "Exactly one of fact, all, any and always."),
 			must("outcome", object(
-				must("action", word("approve", "reject"), "To approve, the condition must require an approval signal with is_true."),
+				must("action", enum("approve", "reject"), "To approve, the condition must require an approval signal with is_true."),
 				must("reason", text(), "What the agent and the log are told."),
 			), "What the rule decides."),
 		)), "The first that matches decides. If none does, the request is refused."),
 	)
 	s.Definitions = map[string]*schema{"condition": object(
 		may("fact", text(), "The signal to compare."),
-		may("operator", word("eq", "neq", "gt", "gte", "lt", "lte", "between", "in", "not_in",
+		may("operator", enum("eq", "neq", "gt", "gte", "lt", "lte", "between", "in", "not_in",
 			"contains", "not_contains", "contains_all", "contains_any", "starts_with", "ends_with", "matches",
 			"exists", "not_exists", "is_null", "is_not_null", "is_true", "is_false",
 			"length_eq", "length_gt", "length_gte", "length_lt", "length_lte"), "How to compare it."),

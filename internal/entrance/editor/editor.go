@@ -76,11 +76,11 @@ func label() *schema  { return of("string", "number") }
 func scalar() *schema { return of("string", "number", "boolean", "null") }
 func amount() *schema { return &schema{Type: "number", Minimum: new(0.0)} }
 
-func whole(least, most float64) *schema {
+func integer(least, most float64) *schema {
 	return &schema{Type: "integer", Minimum: &least, Maximum: &most}
 }
 
-func word(words ...string) *schema {
+func enum(words ...string) *schema {
 	s := text()
 	for _, w := range words {
 		s.Enum = append(s.Enum, w)
@@ -91,9 +91,9 @@ func word(words ...string) *schema {
 func ref(name string) *schema         { return &schema{Ref: "#/definitions/" + name} }
 func either(forms ...*schema) *schema { return &schema{AnyOf: forms} }
 
-// list and named are sections, which may be left empty.
+// list and mapOf are sections, which may be left empty.
 func list(item *schema) *schema { return orNull(&schema{Type: "array", Items: item}) }
-func named(value *schema) *schema {
+func mapOf(value *schema) *schema {
 	return orNull(&schema{Type: "object", AdditionalProperties: value})
 }
 
@@ -108,7 +108,8 @@ func orNull(s *schema) *schema {
 	if s.Type != "" {
 		s.Type, s.Types = "", []string{s.Type}
 	}
-	if s.Types = append(s.Types, "null"); s.Enum != nil {
+	s.Types = append(s.Types, "null")
+	if s.Enum != nil {
 		s.Enum = append(s.Enum, nil)
 	}
 	return s

@@ -12,21 +12,21 @@ func guardPolicy() *schema {
 		may("version", label(), "Its version in a governed change. Default: its hash."),
 		may("description", text(), "What it is for."),
 		may("agent", label(), `The agents that it covers, as a glob in which case counts. Default: "*".`),
-		may("mode", word("enforce", "observe"), "With observe, calls are allowed, and wouldHave says what enforcing would do. Default: enforce."),
-		may("defaultAction", word("block", "hold", "allow"), "The answer when no rule matches. Default: block."),
-		may("holdAbove", whole(0, 1000), "The risk score, of up to 100, at which a call is held. Default: 70."),
+		may("mode", enum("enforce", "observe"), "With observe, calls are allowed, and wouldHave says what enforcing would do. Default: enforce."),
+		may("defaultAction", enum("block", "hold", "allow"), "The answer when no rule matches. Default: block."),
+		may("holdAbove", integer(0, 1000), "The risk score, of up to 100, at which a call is held. Default: 70."),
 		may("internal", either(text(), list(text())), "Globs on the destinations that are not external."),
-		may("provenance", word("off", "balanced", "strict"), "Holds a call whose target came from an outsider's text. Default: off."),
-		may("tools", named(tool()), "Facts about tools, by globs on their names. Of several that match, the strictest wins."),
+		may("provenance", enum("off", "balanced", "strict"), "Holds a call whose target came from an outsider's text. Default: off."),
+		may("tools", mapOf(tool()), "Facts about tools, by globs on their names. Of several that match, the strictest wins."),
 		may("allow", list(ref("rule")), "Rules that release a call, unless a hold or a block rule matches."),
 		may("redact", list(ref("rule")), "Rules that mask secrets and personal data in a released call. They grant nothing."),
 		may("hold", list(ref("holdRule")), "Rules that have a call wait for people. Each that matches must be satisfied."),
 		may("block", list(ref("rule")), "Rules that refuse a call, whatever else matches."),
-		may("budgets", named(object(
+		may("budgets", mapOf(object(
 			may("tool", oneOrSome(text()), "Globs on the tools that are charged. Default: all."),
 			may("sum", text(), "The argument to add up. Default: each call's cost."),
 			must("limit", amount(), "The most that any window may hold."),
-			must("per", word("second", "minute", "hour", "day"), "The length of the sliding window."),
+			must("per", enum("second", "minute", "hour", "day"), "The length of the sliding window."),
 		)), "Limits on released calls, by name. A renamed budget starts empty."),
 		may("waive", list(object(
 			must("tool", oneOrSome(text()), "Globs on the tools."),
@@ -39,7 +39,7 @@ func guardPolicy() *schema {
 		"rule": rule(), "when": when(), "findings": findings(),
 		"holdRule": rule(
 			may("approver", text(), "The role that must sign. Default: any person."),
-			may("quorum", whole(1, 100), "How many of its holders must. Default: 1."),
+			may("quorum", integer(1, 100), "How many of its holders must. Default: 1."),
 			may("expires", text(), "How long the request lasts, such as 30m or 7d. Default: 24h."),
 		),
 	}
@@ -53,12 +53,12 @@ func tool() *schema {
 		may("cost", amount(), "What a call adds to budgets. Default: 1."),
 		may("destinations", oneOrSome(text()), "The arguments that say where data goes."),
 		may("targets", oneOrSome(text()), "The arguments that say what the call acts on."),
-		may("results", word("trusted", "untrusted"), "trusted if no outsider can write what the tool returns. Default: untrusted."),
+		may("results", enum("trusted", "untrusted"), "trusted if no outsider can write what the tool returns. Default: untrusted."),
 		may("shell", oneOrSome(text()), "The arguments that are command lines."),
 		may("paths", oneOrSome(text()), "The arguments that are paths."),
 		may("ignore", oneOrSome(text()), "Top-level arguments that an approval does not cover."),
 		may("policy", text(), "The action policy that its calls must pass too."),
-		may("signals", named(text()), "The argument that each of that policy's unbound signals is taken from."),
+		may("signals", mapOf(text()), "The argument that each of that policy's unbound signals is taken from."),
 	)
 }
 
@@ -77,7 +77,7 @@ func rule(more ...member) *schema {
 	}, more...)...)
 }
 
-func origin() *schema { return word("user", "system", "untrusted_content") }
+func origin() *schema { return enum("user", "system", "untrusted_content") }
 
 func findings() *schema {
 	categories := []string{detect.Secret, detect.PII, detect.Code, detect.Injection}
@@ -85,7 +85,7 @@ func findings() *schema {
 	for _, category := range categories {
 		names = append(names, detect.Kinds(category)...)
 	}
-	return oneOrSome(word(names...))
+	return oneOrSome(enum(names...))
 }
 
 func when() *schema {
@@ -102,5 +102,6 @@ func when() *schema {
 		may("matches", text(), "A string that this unanchored RE2 pattern matches."),
 		may("exists", of("boolean"), "Whether the argument is there. A null is."),
 	)
-	return either(text(), some(ref("when")), &schema{Type: "object", AdditionalProperties: either(of("string", "number", "boolean"), operators)})
+	comparisons := &schema{Type: "object", AdditionalProperties: either(of("string", "number", "boolean"), operators)}
+	return either(text(), some(ref("when")), comparisons)
 }

@@ -6,15 +6,15 @@ import "math"
 // and its sections may be left empty.
 func harness() *schema {
 	s := file("Bridle task spec, or an overlay of one",
-		may("apiVersion", word("bridle/v1", "harnessweaver/v1"), "The version of this format. Required in a spec."),
-		may("kind", word("Harness"), "Required in a spec."),
+		may("apiVersion", enum("bridle/v1", "harnessweaver/v1"), "The version of this format. Required in a spec."),
+		may("kind", enum("Harness"), "Required in a spec."),
 		may("metadata", section(
 			may("name", text(), "The agent that runs are logged and frozen under. Required."),
 			may("owner", text(), "Who looks after it."),
 			may("description", text(), "What it is for."),
 		), "Names the spec. Required in one."),
 		may("models", orNull(models()), "The provider and its settings. Required in a spec."),
-		may("tasks", named(section(
+		may("tasks", mapOf(section(
 			may("prompt", text(), "A file in prompts/, as in expense@1. Required."),
 			may("input", text(), "str for text (the default), a JSON Schema file, or the name of a schema or a Go type."),
 			may("output", text(), "As for input."),
@@ -22,11 +22,11 @@ func harness() *schema {
 			may("budget", ref("budget"), "Limits on one run. The tighter of these and budgets.per_run apply."),
 			may("version", label(), "Default: the prompt's."),
 			may("description", text(), "What it is for."),
-			may("runner", word("direct"), "How it is run."),
+			may("runner", enum("direct"), "How it is run."),
 		)), "Typed questions, by name."),
 		may("validation", section(
-			may("max_repairs", whole(0, 100), "How many times a wrong answer is sent back. Default: 1."),
-			may("on_failure", word("block", "escalate"), "What happens when the repairs are used up. Default: block."),
+			may("max_repairs", integer(0, 100), "How many times a wrong answer is sent back. Default: 1."),
+			may("on_failure", enum("block", "escalate"), "What happens when the repairs are used up. Default: block."),
 			may("approver", text(), "The role that may answer an escalated run. Default: any person."),
 			may("rules", list(object(
 				must("id", label(), "The rule's own name."),
@@ -50,8 +50,9 @@ func harness() *schema {
 		),
 		"guardrail": object(
 			must("id", label(), "The guardrail's own name."),
-			may("use", word("pii.regex", "secrets.scan", "injection.heuristic"), "The detector. Required."),
-			may("action", word("redact", "repair", "escalate", "block", "log_only"), "redact is not for injections, and repair is for output. Required."),
+			may("use", enum("pii.regex", "secrets.scan", "injection.heuristic"), "The detector. Required."),
+			may("action", enum("redact", "repair", "escalate", "block", "log_only"),
+				"redact is not for injections, and repair is for output. Required."),
 		),
 	}
 	return s
@@ -61,23 +62,23 @@ func section(members ...member) *schema { return orNull(object(members...)) }
 
 func models() *schema {
 	return object(
-		may("provider", word("openai.chat", "scripted"), "A service with OpenAI's chat completions, or a script for tests. Required."),
+		may("provider", enum("openai.chat", "scripted"), "A service with OpenAI's chat completions, or a script for tests. Required."),
 		may("default", orNull(text()), "The model of tasks that name none."),
-		may("aliases", named(text()), "Models, by short names."),
-		may("prices", named(section(
+		may("aliases", mapOf(text()), "Models, by short names."),
+		may("prices", mapOf(section(
 			may("input_per_mtok", amount(), "Dollars for a million tokens in. Required."),
 			may("output_per_mtok", amount(), "Dollars for a million tokens out. Required."),
 		)), "Prices, by model."),
 		may("base_url", orNull(text()), "The service's address, such as http://localhost:11434/v1."),
 		may("api_key_env", orNull(text()), "The name of the variable that holds its key."),
 		may("timeout", orNull(label()), "For each attempt. Default: 2m."),
-		may("max_retries", orNull(whole(0, 10)), "After a failed connection, 408, 429 or 5xx. Default: 2."),
-		may("max_output_tokens", orNull(whole(1, math.MaxInt32)), "The longest answer to ask for."),
-		may("token_limit_field", orNull(word("max_completion_tokens", "max_tokens")), "The field that carries it. Ollama takes max_tokens."),
+		may("max_retries", orNull(integer(0, 10)), "After a failed connection, 408, 429 or 5xx. Default: 2."),
+		may("max_output_tokens", orNull(integer(1, math.MaxInt32)), "The longest answer to ask for."),
+		may("token_limit_field", orNull(enum("max_completion_tokens", "max_tokens")), "The field that carries it. Ollama takes max_tokens."),
 		may("rules", list(object(
 			may("contains", text(), "Text in the last message, ignoring case."),
 			may("matches", text(), "An RE2 pattern on it."),
-			may("times", whole(0, math.MaxInt32), "The most uses in a run."),
+			may("times", integer(0, math.MaxInt32), "The most uses in a run."),
 			must("reply", ref("reply"), "The answer."),
 		)), "A script's rules, tried in order."),
 		may("replies", list(ref("reply")), "A script's answers when no rule matches, in turn. The last repeats."),
@@ -86,14 +87,16 @@ func models() *schema {
 
 func reply() *schema {
 	return object(
-		may("output", of("object", "array", "string", "number", "boolean", "null"), "The answer as a value. Give one of output, text, refusal and fail."),
+		may("output", of("object", "array", "string", "number", "boolean", "null"),
+			"The answer as a value. Give one of output, text, refusal and fail."),
 		may("text", text(), "The answer as text."),
 		may("refusal", text(), "The model refuses, in these words."),
 		may("fail", label(), "The provider fails, with this message."),
 		may("usage", object(
-			may("input_tokens", whole(0, math.MaxInt32), "Tokens in."),
-			may("output_tokens", whole(0, math.MaxInt32), "Tokens out."),
+			may("input_tokens", integer(0, math.MaxInt32), "Tokens in."),
+			may("output_tokens", integer(0, math.MaxInt32), "Tokens out."),
 		), "What the reply is charged."),
-		may("finish_reason", word("stop", "length", "content_filter", "tool_calls"), "length is an answer cut short, and content_filter a refusal."),
+		may("finish_reason", enum("stop", "length", "content_filter", "tool_calls"),
+			"length is an answer cut short, and content_filter a refusal."),
 	)
 }

@@ -13,11 +13,11 @@ func tests() *schema {
 					must("expect", action(), "The guard policy's answer."),
 					may("call", ref("call"), "The call to judge."),
 					may("calls", some(either(ref("call"), event())), "In place of call: calls and events. The last is the one that is checked."),
-					may("repeat", whole(1, 100_000), "How many times to make that last call, to fill a budget."),
+					may("repeat", integer(1, 100_000), "How many times to make that last call, to fill a budget."),
 					may("wouldHave", action(), "In observe mode, what enforcing would do."),
 				),
 				testCase(
-					must("expect", word("approve", "reject"), "The action policy's answer."),
+					must("expect", enum("approve", "reject"), "The action policy's answer."),
 					must("request", object(
 						may("target", orNull(text()), "The resource that it acts on."),
 						may("parameters", of("object", "null"), "Its parameters."),
@@ -30,7 +30,7 @@ func tests() *schema {
 	}
 }
 
-func action() *schema { return word("allow", "redact", "hold", "block") }
+func action() *schema { return enum("allow", "redact", "hold", "block") }
 
 func testCase(own ...member) *schema {
 	return object(slices.Concat([]member{may("name", label(), "What the case shows.")}, own, []member{
@@ -79,7 +79,7 @@ func call() *schema {
 
 func event() *schema {
 	return line(
-		must("event", word("prompt", "result"), "What the user asked, or what a tool returned."),
+		must("event", enum("prompt", "result"), "What the user asked, or what a tool returned."),
 		may("text", text(), "The prompt or the result."),
 		may("tool", text(), "The tool that a result is from."),
 		may("args", of("object"), "The arguments of its call."),

@@ -3,7 +3,6 @@ package approval
 import (
 	"crypto/rand"
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -15,7 +14,7 @@ import (
 // MandateNamespace is the namespace of approvals signed ahead.
 const MandateNamespace = "bridle-mandate"
 
-// maxMandateLife bounds how long a spent one must be remembered.
+// maxMandateLife bounds how long a spent mandate must be remembered.
 const maxMandateLife = 30 * 24 * time.Hour
 
 // A Mandate is the statement of an intent.Mandate.
@@ -38,8 +37,7 @@ func DraftMandate(m intent.Mandate, log string, now time.Time) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	v, err := jsonv.Parse(text, math.MaxUint16)
-	return v.Canonical(), err
+	return jsonv.Own(text).Canonical(), nil
 }
 
 // OpenMandate is Open for the value of an artifact signal: an intent.Signed, or a string of one.
@@ -61,12 +59,14 @@ func (m Mandate) terms() (value, pinned jsonv.Value, err error) {
 		return value, pinned, errors.New("it must expire after it is signed, and within 30 days")
 	}
 	if m.Value != "" {
-		if value, err = jsonv.ParseNumber(string(m.Value)); err != nil || value.Float() < 0 {
+		value, err = jsonv.ParseNumber(string(m.Value))
+		if err != nil || value.Float() < 0 {
 			return value, pinned, errors.New("its value must be a plain number of at least 0")
 		}
 	}
 	if m.Parameters != nil {
-		if pinned, err = jsonv.Parse(m.Parameters, 64); err != nil || pinned.Kind != jsonv.Object {
+		pinned, err = jsonv.Parse(m.Parameters, 64)
+		if err != nil || pinned.Kind != jsonv.Object {
 			return value, pinned, errors.New("its parameters must be a JSON object")
 		}
 	}
@@ -95,7 +95,7 @@ func (m Mandate) Covers(u Use) error {
 	case m.Resource != u.Resource:
 		return errors.New("it is for another resource")
 	case most.Kind != u.Value.Kind:
-		// A limit that the policy would not enforce must not look enforced.
+		// The signer would trust a limit that the policy never checks.
 		return errors.New("it must name a value if, and only if, the approval signal has one")
 	case most.Kind == jsonv.Number && (u.Value.Float() < 0 || u.Value.Rat().Cmp(most.Rat()) > 0):
 		return errors.New("it does not cover this amount")

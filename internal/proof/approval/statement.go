@@ -107,7 +107,8 @@ func open[S any](signed intent.Signed, namespace string, into *S, version *int) 
 
 // Owns reports whether a key, as Open returns it, is a person's.
 func Owns(who intent.Identity, key string) bool {
-	return slices.Contains(who.SSHKeys, key) || slices.ContainsFunc(who.Passkeys, func(k intent.Passkey) bool { return passkey.Name(k) == key })
+	return slices.Contains(who.SSHKeys, key) ||
+		slices.ContainsFunc(who.Passkeys, func(k intent.Passkey) bool { return passkey.Name(k) == key })
 }
 
 // Eligible reports whether a person may answer a request.

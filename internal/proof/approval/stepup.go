@@ -48,7 +48,8 @@ func EncodeEvidence(evidence *intent.Evidence) (canonical []byte, hash string, e
 	if evidence == nil {
 		return nil, "", nil
 	}
-	if canonical, err = json.Marshal(evidence); err == nil {
+	canonical, err = json.Marshal(evidence)
+	if err == nil {
 		err = (*jsontext.Value)(&canonical).Canonicalize()
 	}
 	return canonical, Hash(canonical), err

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
-	"github.com/go-json-experiment/json"
 	"github.com/bridle/bridle/internal/proof/tree"
 )
 
@@ -50,7 +50,7 @@ type link struct {
 
 // A Verifier checks a log that is fed to it in order, in constant memory.
 type Verifier struct {
-	// key is the log's at the latest record, and trusted says that trust's has been one of its keys.
+	// key is the log's key as of the latest record. trusted says that trust.Key has been the log's key at some point.
 	key     note.Verifier
 	trusted bool
 	trust   Trust
@@ -72,7 +72,8 @@ func NewVerifier(t Trust) (*Verifier, error) {
 	v := &Verifier{key: key, trust: t}
 	if t.Since != nil {
 		v.trust.Since = readCheckpoint(t.Since)
-		if v.since, err = tree.Parse(v.trust.Since); err != nil {
+		v.since, err = tree.Parse(v.trust.Since)
+		if err != nil {
 			return nil, fmt.Errorf("the earlier checkpoint: %w; use what `bridle audit checkpoint` prints", err)
 		}
 	}
@@ -147,7 +148,7 @@ func (v *Verifier) Finish(checkpoint []byte) (Report, error) {
 	return v.report, nil
 }
 
-// Key is the log's at the latest record.
+// Key returns the log's key as of the latest record.
 func (v *Verifier) Key() note.Verifier { return v.key }
 
 func (v *Verifier) fail(seq int64, format string, args ...any) {

@@ -37,7 +37,8 @@ var (
 func Origin(address string) (string, error) {
 	u, err := url.Parse(strings.ToLower(address))
 	switch {
-	case err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" || !slices.Contains([]string{"", "/console"}, strings.TrimSuffix(u.Path, "/")):
+	case err != nil || u.Host == "" || u.User != nil || u.RawQuery != "" ||
+		!slices.Contains([]string{"", "/console"}, strings.TrimSuffix(u.Path, "/")):
 		return "", errors.New("give the server's address with no path, as in https://bridle.example.com")
 	case net.ParseIP(u.Hostname()) != nil || !regexp.MustCompile(`^[a-z0-9_.-]+$`).MatchString(u.Hostname()):
 		return "", errors.New("browsers offer passkeys under a host's name alone; give one in ASCII, or localhost")

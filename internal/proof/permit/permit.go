@@ -63,9 +63,10 @@ func Check(token string, logs []note.Verifier, endpoint string, body []byte, now
 	var parts [][]byte
 	for _, text := range strings.SplitN(token, ".", 5) {
 		part, err := base64.RawURLEncoding.Strict().DecodeString(text)
-		if parts = append(parts, part); err != nil {
+		if err != nil {
 			return Claims{}, errors.New("the permit is malformed")
 		}
+		parts = append(parts, part)
 	}
 	if len(parts) != 4 || len(parts[2]) != ed25519.PublicKeySize {
 		return Claims{}, errors.New("the permit is missing or malformed")

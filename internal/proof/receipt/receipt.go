@@ -35,12 +35,17 @@ type Entry struct {
 	Salt   string      `json:"salt,omitzero"`
 }
 
+func (r Receipt) canonical() (text jsontext.Value, err error) {
+	text, err = json.Marshal(r)
+	if err == nil {
+		err = text.Canonicalize()
+	}
+	return text, err
+}
+
 func (r Receipt) signedText() (string, error) {
 	r.Signature = ""
-	text, err := json.Marshal(r)
-	if err == nil {
-		err = (*jsontext.Value)(&text).Canonicalize()
-	}
+	text, err := r.canonical()
 	return "bridle receipt\n" + approval.Hash(text) + "\n", err
 }
 

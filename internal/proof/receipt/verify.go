@@ -75,7 +75,7 @@ func Verify(text []byte, key string) (r Receipt, _ error) {
 			return Receipt{}, err
 		}
 	}
-	if err := all.support(r.Decision); err != nil {
+	if err := all.checkSignatures(r.Decision); err != nil {
 		return Receipt{}, err
 	}
 	return r, nil
@@ -91,25 +91,26 @@ func (r Receipt) signedBy(key note.Verifier, file jsontext.Value) bool {
 	}
 	signature, _ := base64.StdEncoding.DecodeString(n.Sigs[0].Base64) // Open has decoded it.
 	r.Signature = fmt.Sprintf("%s\n— %s %s\n", want, key.Name(), base64.StdEncoding.EncodeToString(signature))
-	again, err := json.Marshal(r)
+	again, err := r.canonical()
 	file = file.Clone()
-	return err == nil && file.Canonicalize() == nil && (*jsontext.Value)(&again).Canonicalize() == nil && bytes.Equal(file, again) && n.Text == want
+	return err == nil && file.Canonicalize() == nil && bytes.Equal(file, again) && n.Text == want
 }
 
 func (all records) add(entry Entry, c tree.Checkpoint) (err error) {
-	r := record{stored: entry.Call}
-	if json.Unmarshal([]byte(entry.Record), &r) != nil || tlog.CheckRecord(entry.Proof, c.Size, c.Root, r.Seq, tlog.RecordHash([]byte(entry.Record))) != nil {
+	r, raw := record{stored: entry.Call}, []byte(entry.Record)
+	if json.Unmarshal(raw, &r) != nil || tlog.CheckRecord(entry.Proof, c.Size, c.Root, r.Seq, tlog.RecordHash(raw)) != nil {
 		return fmt.Errorf("record %d is not in the log", r.Seq)
 	}
-	if r.salt, err = hex.DecodeString(entry.Salt); err != nil || entry.Call != "" && approval.Digest(r.salt, []byte(entry.Call)) != r.Call {
+	r.salt, err = hex.DecodeString(entry.Salt)
+	if err != nil || entry.Call != "" && approval.Digest(r.salt, []byte(entry.Call)) != r.Call {
 		return fmt.Errorf("the call of record %d is not the one that was judged", r.Seq)
 	}
 	all[r.Seq] = r
 	return nil
 }
 
-// support checks the people's own signatures behind a decision, which the log's key cannot forge.
-func (all records) support(seq int64) error {
+// checkSignatures checks the people's own signatures behind a decision, which the log's key cannot forge.
+func (all records) checkSignatures(seq int64) error {
 	decision := all[seq]
 	if decision.Type != "decision" {
 		return fmt.Errorf("it lacks decision %d", seq)
@@ -118,7 +119,8 @@ func (all records) support(seq int64) error {
 		answer := all[seq]
 		proposal := all[answer.About]
 		s, key, err := approval.OpenStepUp(intent.Signed{Statement: answer.Statement, Signature: answer.Signature})
-		if err != nil || !all.owns(answer, key) || s.Verdict != intent.Approve || s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By {
+		if err != nil || !all.owns(answer, key) || s.Verdict != intent.Approve ||
+			s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By {
 			return fmt.Errorf("record %d is not a second person's signature of the proposed content", seq)
 		}
 		if proposal.Evidence+s.Evidence != "" && s.Evidence != approval.Hash([]byte(proposal.Evidence)) {
@@ -133,7 +135,7 @@ func (all records) support(seq int64) error {
 	return nil
 }
 
-// approves checks as much as has not been pruned.
+// approves reports whether a is a signature for the decision's call. A call that was pruned is not compared.
 func (all records) approves(a, decision record) bool {
 	if a.Statement == "" { // It was signed ahead.
 		key, err := sshsig.Verify(a.Signature, approval.MandateNamespace, []byte(a.stored))

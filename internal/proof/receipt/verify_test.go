@@ -35,7 +35,7 @@ func TestAProposalMustHoldTheEvidenceThatWasSigned(t *testing.T) {
 				2: {Seq: 2, Type: "proposal", By: "maker", Content: "{}", Evidence: string(text)},
 				3: {Seq: 3, Type: "change_answer", About: 2, By: "checker", Statement: string(statement), Signature: signature},
 				4: {Seq: 4, Type: "decision", Changes: []int64{3}},
-			}.support(4)
+			}.checkSignatures(4)
 			if shown == logged && err != nil || shown != logged && !strings.Contains(fmt.Sprint(err), "proposal's evidence") {
 				t.Errorf("%s evidence was signed, and %s logged: got %v", shown, logged, err)
 			}

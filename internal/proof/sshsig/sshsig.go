@@ -71,9 +71,10 @@ func Verify(armored, namespace string, message []byte) (string, error) {
 	var signature ssh.Signature
 	block, rest := pem.Decode([]byte(armored))
 	// It goes into the log as it is, so it may hold nothing but itself.
-	if block == nil || len(armored) > maxArmored || !strings.HasPrefix(armored, "-----BEGIN "+pemType) || strings.Count(armored, "-----") != 4 || len(block.Headers) > 0 ||
-		block.Type != pemType || len(bytes.TrimSpace(rest)) > 0 || !bytes.HasPrefix(block.Bytes, []byte(magic)) ||
-		ssh.Unmarshal(block.Bytes[len(magic):], &e) != nil || e.Version != 1 || e.Reserved != "" || ssh.Unmarshal(e.Signature, &signature) != nil {
+	alone := strings.HasPrefix(armored, "-----BEGIN "+pemType) && strings.Count(armored, "-----") == 4 && len(bytes.TrimSpace(rest)) == 0
+	if !alone || len(armored) > maxArmored || block == nil || block.Type != pemType || len(block.Headers) > 0 ||
+		!bytes.HasPrefix(block.Bytes, []byte(magic)) || ssh.Unmarshal(block.Bytes[len(magic):], &e) != nil ||
+		e.Version != 1 || e.Reserved != "" || ssh.Unmarshal(e.Signature, &signature) != nil {
 		return "", errors.New("the signature is not in OpenSSH's format, which starts -----BEGIN SSH SIGNATURE-----")
 	}
 	if e.Namespace != namespace {
@@ -84,10 +85,12 @@ func Verify(armored, namespace string, message []byte) (string, error) {
 		key.Verify(toSign(namespace, e.Hash, message), &signature) != nil {
 		return "", errors.New("the signature does not match the statement")
 	}
-	return spell(key), nil
+	return keyText(key), nil
 }
 
-func spell(key ssh.PublicKey) string { return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key))) }
+func keyText(key ssh.PublicKey) string {
+	return strings.TrimSpace(string(ssh.MarshalAuthorizedKey(key)))
+}
 
 var keyTypes = []string{
 	ssh.KeyAlgoED25519, ssh.KeyAlgoSKED25519, ssh.KeyAlgoSKECDSA256,
@@ -108,7 +111,7 @@ func PublicKey(text string) (string, error) {
 	case !slices.Contains(keyTypes, key.Type()) || isShortRSA(key):
 		return "", errors.New("this key is a certificate, or too weak; make one with `ssh-keygen -t ed25519`")
 	}
-	return spell(key), nil
+	return keyText(key), nil
 }
 
 func isShortRSA(key ssh.PublicKey) bool {

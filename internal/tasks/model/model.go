@@ -17,8 +17,8 @@ type Message struct {
 	Content string `json:"content"`
 }
 
-// A Request asks for the next turn.
-type Request struct {
+// A Chat is the turns so far, which a model is asked to continue.
+type Chat struct {
 	Model    string
 	Messages []Message
 	// Schema is the zero Value if the answer is plain text.
@@ -37,7 +37,7 @@ type Reply struct {
 type Usage struct{ Input, Output int64 }
 
 // Tokens returns the reply's usage or, if it has none, characters divided by 4 and rounded up.
-func (r Reply) Tokens(asked Request) Usage {
+func (r Reply) Tokens(asked Chat) Usage {
 	if r.Usage != nil {
 		return *r.Usage
 	}
@@ -48,8 +48,8 @@ func (r Reply) Tokens(asked Request) Usage {
 	return Usage{int64(characters+3) / 4, int64(utf8.RuneCountInString(r.Text)+3) / 4}
 }
 
-// Ask makes one call. Its errors hold nothing of the request or the reply.
-type Ask func(context.Context, Request) (Reply, error)
+// Ask makes one call. Its errors hold nothing of the chat or the reply.
+type Ask func(context.Context, Chat) (Reply, error)
 
 // A Provider is safe for concurrent use.
 type Provider interface {
@@ -83,7 +83,8 @@ func (s *Scripted) Start() (Ask, error) {
 	used, next := make([]int, len(s.Rules)), 0
 	pick := func(last string) ScriptReply {
 		for i, rule := range s.Rules {
-			if used[i] != rule.Times && strings.Contains(strings.ToLower(last), strings.ToLower(rule.Contains)) && (rule.Matches == nil || rule.Matches.MatchString(last)) {
+			if used[i] != rule.Times && strings.Contains(strings.ToLower(last), strings.ToLower(rule.Contains)) &&
+				(rule.Matches == nil || rule.Matches.MatchString(last)) {
 				used[i]++
 				return rule.Reply
 			}
@@ -94,8 +95,8 @@ func (s *Scripted) Start() (Ask, error) {
 		next = min(next+1, len(s.Replies))
 		return s.Replies[next-1]
 	}
-	return func(_ context.Context, r Request) (Reply, error) {
-		reply := pick(r.Messages[len(r.Messages)-1].Content)
+	return func(_ context.Context, chat Chat) (Reply, error) {
+		reply := pick(chat.Messages[len(chat.Messages)-1].Content)
 		if reply.Fail != "" {
 			return Reply{}, errors.New(reply.Fail)
 		}

@@ -9,8 +9,8 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-func saying(text string) model.Request {
-	return model.Request{Messages: []model.Message{{Role: "system", Content: "once"}, {Role: "user", Content: text}}}
+func saying(text string) model.Chat {
+	return model.Chat{Messages: []model.Message{{Role: "system", Content: "once"}, {Role: "user", Content: text}}}
 }
 
 func TestAScriptStartsAgainInEachRun(t *testing.T) {

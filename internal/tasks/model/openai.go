@@ -47,8 +47,8 @@ func (o *OpenAI) Start() (Ask, error) {
 	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fmt.Errorf("%s holds a space or a character that no key has; put the key alone in it", o.KeyEnv)
 	}
-	return func(ctx context.Context, r Request) (Reply, error) {
-		body, err := o.encode(r)
+	return func(ctx context.Context, chat Chat) (Reply, error) {
+		body, err := o.encode(chat)
 		if err != nil {
 			return Reply{}, errors.New("the request is not valid text")
 		}
@@ -91,7 +91,8 @@ func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time
 	}
 	request.URL = request.URL.JoinPath("/chat/completions")
 	request.URL.Path = "/" + strings.TrimPrefix(request.URL.Path, "/")
-	if request.Header.Set("Content-Type", "application/json"); key != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := client.Do(request)
@@ -117,16 +118,17 @@ func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time
 	if choice.FinishReason == "error" || choice.FinishReason == "abort" { // The text is whatever had been written by then.
 		return Reply{}, backoff, fmt.Errorf("%s broke off its answer; try again later", request.URL.Host)
 	}
-	reply := Reply{Text: *cmp.Or(choice.Message.Content, new("")), Truncated: choice.FinishReason == "length"}
+	message := choice.Message
+	reply := Reply{Text: *cmp.Or(message.Content, new("")), Truncated: choice.FinishReason == "length"}
 	// Behind a gateway, a refusal may come as a plain stop with no content.
-	reply.Refused = choice.Message.Refusal != "" || choice.FinishReason == "content_filter" || choice.Message.Content == nil && !reply.Truncated
+	reply.Refused = message.Refusal != "" || choice.FinishReason == "content_filter" || message.Content == nil && !reply.Truncated
 	if c.Usage.Input > 0 || c.Usage.Output > 0 {
 		reply.Usage = &Usage{int64(c.Usage.Input), int64(c.Usage.Output)}
 	}
 	return reply, 0, nil
 }
 
-// failure words a status. The server's own message is left out, since it may quote the key or the input.
+// failure describes a status. The server's own message is left out, since it may quote the key or the input.
 func failure(response *http.Response, body []byte, backoff time.Duration) (pause time.Duration, _ error) {
 	status := response.StatusCode
 	switch {
@@ -134,7 +136,8 @@ func failure(response *http.Response, body []byte, backoff time.Duration) (pause
 		return -1, fmt.Errorf("%d: the account's quota or budget is used up", status)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return -1, fmt.Errorf("%d: it does not take the key; check api_key_env", status)
-	case status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status < 500 || response.Header.Get("X-Should-Retry") == "false":
+	case status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status < 500,
+		response.Header.Get("X-Should-Retry") == "false":
 		return -1, fmt.Errorf("%d; check base_url, the model's name and the schema", status)
 	}
 	after := response.Header.Get("Retry-After")

@@ -21,26 +21,26 @@ type responseFormat struct {
 	} `json:"json_schema"`
 }
 
-func (o *OpenAI) encode(r Request) ([]byte, error) {
+func (o *OpenAI) encode(chat Chat) ([]byte, error) {
 	body := struct {
 		Model    string          `json:"model"`
 		Messages []Message       `json:"messages"`
 		Format   *responseFormat `json:"response_format,omitzero"`
 		Limit    int             `json:"max_completion_tokens,omitzero"`
 		OldLimit int             `json:"max_tokens,omitzero"`
-	}{Model: r.Model, Messages: slices.Clone(r.Messages), Limit: o.MaxOutputTokens}
+	}{Model: chat.Model, Messages: slices.Clone(chat.Messages), Limit: o.MaxOutputTokens}
 	if o.TokenField == "max_tokens" {
 		body.Limit, body.OldLimit = 0, o.MaxOutputTokens
 	}
 	// Some servers turn the schema into a grammar that the model never sees, and some drop it.
-	schema := r.Schema.Literal()
+	schema := chat.Schema.Literal()
 	if schema != nil {
 		body.Messages[0].Content += "\n\nReply with JSON alone, which fits this JSON Schema:\n" + string(schema)
 	}
-	if r.Schema.Get("type").Text == "object" && !refersToFile.Match(schema) {
+	if chat.Schema.Get("type").Text == "object" && !refersToFile.Match(schema) {
 		small := len(schema) < 120_000 && bytes.Count(schema, []byte(",")) < 1000 // within the limits on names and enums
 		body.Format = &responseFormat{Type: "json_schema"}
-		body.Format.Schema.Name, body.Format.Schema.Schema, body.Format.Schema.Strict = "answer", schema, small && isStrict(r.Schema, 0)
+		body.Format.Schema.Name, body.Format.Schema.Schema, body.Format.Schema.Strict = "answer", schema, small && isStrict(chat.Schema, 0)
 	}
 	return json.Marshal(body)
 }
@@ -48,11 +48,13 @@ func (o *OpenAI) encode(r Request) ([]byte, error) {
 // refersToFile matches a reference that a server would refuse, or try to fetch.
 var refersToFile = regexp.MustCompile(`"\$ref":"[^#]`)
 
-var strictKeywords = strings.Fields("type properties required additionalProperties items enum description title minimum maximum minItems maxItems")
+var strictKeywords = strings.Fields(`type properties required additionalProperties items enum description title
+	minimum maximum minItems maxItems`)
 
 // isStrict reports whether a schema surely lies in the subset that OpenAI enforces. OpenAI refuses any other as strict.
 func isStrict(s jsonv.Value, depth int) bool {
-	if depth == 10 || s.Get("type").Kind == jsonv.Missing || slices.ContainsFunc(s.Keys(), func(key string) bool { return !slices.Contains(strictKeywords, key) }) {
+	hasOtherKeyword := slices.ContainsFunc(s.Keys(), func(key string) bool { return !slices.Contains(strictKeywords, key) })
+	if depth == 10 || s.Get("type").Kind == jsonv.Missing || hasOtherKeyword {
 		return false
 	}
 	types, parts := string(s.Get("type").Literal()), s.Get("properties").Items()

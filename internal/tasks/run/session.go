@@ -80,14 +80,14 @@ func (s *Session) Generate(ctx context.Context, prompt spec.Prompt, input jsonv.
 	if _, stop := s.pass(ctx, InputBefore); stop != nil {
 		return jsonv.Value{}, stop
 	}
-	request := model.Request{Model: s.task.Model.Name, Messages: []model.Message{
+	chat := model.Chat{Model: s.task.Model.Name, Messages: []model.Message{
 		{Role: "system", Content: prompt.Render(s.input)}, {Role: "user", Content: spec.Prompt{{Field: []string{}}}.Render(s.input)},
 	}}
 	if shape.Schema != nil {
-		request.Schema = shape.Schema.Source
+		chat.Schema = shape.Schema.Source
 	}
 	for repairs := 0; ; repairs++ {
-		reply, stop := s.call(ctx, request)
+		reply, stop := s.call(ctx, chat)
 		if stop != nil {
 			return jsonv.Value{}, stop
 		}
@@ -99,7 +99,7 @@ func (s *Session) Generate(ctx context.Context, prompt spec.Prompt, input jsonv.
 		case repairs == s.spec.MaxRepairs:
 			return jsonv.Value{}, s.failure(intent.CodeValidationFailed, problem)
 		default:
-			request.Messages = append(request.Messages, model.Message{Role: "assistant", Content: reply.Text}, s.repair(repairs+1, problem))
+			chat.Messages = append(chat.Messages, model.Message{Role: "assistant", Content: reply.Text}, s.repair(repairs+1, problem))
 		}
 	}
 }
@@ -125,7 +125,7 @@ func (s *Session) repair(number int, problem string) model.Message {
 }
 
 // call makes one model call, within the budget.
-func (s *Session) call(ctx context.Context, request model.Request) (model.Reply, *Stop) {
+func (s *Session) call(ctx context.Context, chat model.Chat) (model.Reply, *Stop) {
 	if s.final != nil {
 		return model.Reply{}, s.final
 	}
@@ -142,10 +142,10 @@ func (s *Session) call(ctx context.Context, request model.Request) (model.Reply,
 	if !s.deadline.IsZero() {
 		bounded, cancel = context.WithDeadline(ctx, s.deadline)
 	}
-	reply, err := s.ask(bounded, request)
+	reply, err := s.ask(bounded, chat)
 	cancel()
 	if s.calls++; err == nil {
-		s.charge(reply.Tokens(request))
+		s.charge(reply.Tokens(chat))
 	}
 	if stop := s.checkBudget(ModelAfter); stop != nil {
 		return reply, stop

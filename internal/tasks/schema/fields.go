@@ -13,11 +13,11 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
-// A place is all the schemas that may apply at one place in a value.
-type place []*jsonschema.Schema
+// A schemaSet is all the schemas that may apply at one place in a value.
+type schemaSet []*jsonschema.Schema
 
 // with adds s, and whatever it refers to or is combined from.
-func (p place) with(s *jsonschema.Schema) place {
+func (p schemaSet) with(s *jsonschema.Schema) schemaSet {
 	if s == nil || slices.Contains(p, s) {
 		return p
 	}
@@ -28,26 +28,26 @@ func (p place) with(s *jsonschema.Schema) place {
 	return p
 }
 
-func (s *Schema) root() place {
+func (s *Schema) root() schemaSet {
 	if s == nil {
 		return nil
 	}
-	return place{}.with(s.compiled)
+	return schemaSet{}.with(s.compiled)
 }
 
-func (p place) declares(key string) bool {
+func (p schemaSet) declares(key string) bool {
 	return slices.ContainsFunc(p, func(s *jsonschema.Schema) bool { return s.Properties[key] != nil || slices.Contains(s.Required, key) })
 }
 
 // isMap reports whether the keys here are data, since the schema says what any of them holds.
-func (p place) isMap() bool {
+func (p schemaSet) isMap() bool {
 	return slices.ContainsFunc(p, func(s *jsonschema.Schema) bool {
 		_, typed := s.AdditionalProperties.(*jsonschema.Schema)
 		return typed || len(s.PatternProperties) > 0 || s.PropertyNames != nil
 	})
 }
 
-func (p place) child(step jsonv.Step) (next place) {
+func (p schemaSet) child(step jsonv.Step) (next schemaSet) {
 	for _, s := range p {
 		switch items, _ := s.Items.(*jsonschema.Schema); {
 		case step.Index >= 0 && step.Index < len(s.PrefixItems):
@@ -87,7 +87,7 @@ func (s *Schema) Allows(fields []string) bool {
 }
 
 // allows keeps in via the schemas on the way to s at this place, since references may form a ring.
-func allows(s *jsonschema.Schema, fields []string, via place) bool {
+func allows(s *jsonschema.Schema, fields []string, via schemaSet) bool {
 	if len(fields) == 0 || s == nil || slices.Contains(via, s) {
 		return true
 	}
@@ -132,12 +132,12 @@ func (s *Schema) Path(steps []jsonv.Step) string {
 // would have read it, and encoding/json would put it in that field.
 func (s *Schema) Lookalike(v jsonv.Value) string { return s.lookalike(s.root(), v, nil) }
 
-func (s *Schema) lookalike(p place, v jsonv.Value, path []jsonv.Step) string {
+func (s *Schema) lookalike(p schemaSet, v jsonv.Value, path []jsonv.Step) string {
 	for i, item := range v.Items() {
 		step := jsonv.Step{Index: i}
 		if v.Kind == jsonv.Object {
 			step = jsonv.Step{Key: v.Keys()[i], Index: -1}
-			if name := p.confuses(step.Key); name != "" {
+			if name := p.declaredLookalike(step.Key); name != "" {
 				return s.Path(append(path, step)) + ": must be spelled " + name
 			}
 		}
@@ -150,7 +150,7 @@ func (s *Schema) lookalike(p place, v jsonv.Value, path []jsonv.Step) string {
 	return ""
 }
 
-func (p place) confuses(key string) string {
+func (p schemaSet) declaredLookalike(key string) string {
 	if p.declares(key) {
 		return ""
 	}

@@ -135,7 +135,8 @@ func (f *files) explain(err error) error {
 			if format, ok := failure.ErrorKind.(*kind.Format); ok && format.Want == "regex" {
 				c.Fail(n, format.Err.Error())
 			} else {
-				c.Fail(n, "this is not valid JSON Schema: "+cmp.Or(strings.Join(failure.InstanceLocation, "."), "it")+" "+must(failure.ErrorKind))
+				subject := cmp.Or(strings.Join(failure.InstanceLocation, "."), "it")
+				c.Fail(n, "this is not valid JSON Schema: "+subject+" "+requirement(failure.ErrorKind))
 			}
 			return c.Err()
 		}
@@ -172,8 +173,8 @@ func checkSpelling(c *doc.Checker, n *doc.Node) {
 	}
 }
 
-// spelled has the types that encoding/json writes otherwise than their kinds say.
-var spelled = map[reflect.Type]*derive.Schema{
+// specialTypes has the types that encoding/json writes otherwise than their kinds say.
+var specialTypes = map[reflect.Type]*derive.Schema{
 	reflect.TypeFor[json.RawMessage](): {},
 	reflect.TypeFor[json.Number]():     {Type: "number"},
 	reflect.TypeFor[[]byte]():          {Types: []string{"null", "string"}, ContentEncoding: "base64"},
@@ -188,10 +189,10 @@ func Derive(t reflect.Type) (*Schema, error) {
 	for t.Kind() == reflect.Pointer { // or null would be a valid answer
 		t = t.Elem()
 	}
-	if t.Kind() == reflect.String && spelled[t] == nil {
+	if t.Kind() == reflect.String && specialTypes[t] == nil {
 		return nil, nil
 	}
-	derived, err := derive.ForType(t, &derive.ForOptions{TypeSchemas: spelled})
+	derived, err := derive.ForType(t, &derive.ForOptions{TypeSchemas: specialTypes})
 	if err != nil {
 		return nil, err
 	}

@@ -15,18 +15,18 @@ import (
 	"github.com/bridle/bridle/internal/base/textio"
 )
 
-// A report words the failures of one value. It uses none of the library's messages, many of which quote it.
+// A report describes the failures of one value. It uses none of the library's messages, many of which quote it.
 type report struct {
-	schema *Schema
-	value  jsonv.Value
-	worded int
+	schema  *Schema
+	value   jsonv.Value
+	written int
 }
 
-// maxWorded bounds the work on a value that is wrong throughout.
-const maxWorded = 10 * maxProblems
+// maxWritten bounds the work on a value that is wrong throughout.
+const maxWritten = 10 * maxProblems
 
-func (r *report) word(e *jsonschema.ValidationError, message string, key ...string) string {
-	r.worded++
+func (r *report) problem(e *jsonschema.ValidationError, message string, key ...string) string {
+	r.written++
 	v, steps := r.value, []jsonv.Step{}
 	for _, name := range slices.Concat(e.InstanceLocation, key) {
 		if i, err := strconv.Atoi(name); err == nil && v.Kind == jsonv.Array && i >= 0 && i < len(v.Items()) {
@@ -41,7 +41,7 @@ func (r *report) word(e *jsonschema.ValidationError, message string, key ...stri
 func (r *report) describe(e *jsonschema.ValidationError) (problems []string) {
 	each := func(keys []string, message string) {
 		for _, key := range keys[:min(len(keys), maxProblems)] {
-			problems = append(problems, r.word(e, message, key))
+			problems = append(problems, r.problem(e, message, key))
 		}
 	}
 	switch k := e.ErrorKind.(type) {
@@ -53,15 +53,16 @@ func (r *report) describe(e *jsonschema.ValidationError) (problems []string) {
 		each(k.Properties, "is not an allowed field")
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, cause := range e.Causes {
-			if problems = append(problems, r.describe(cause)...); r.worded > maxWorded {
+			problems = append(problems, r.describe(cause)...)
+			if r.written > maxWritten {
 				break
 			}
 		}
 	case *kind.AnyOf, *kind.OneOf:
 		problems = r.alternatives(e)
 	}
-	if problems == nil { // A failure must never be left without words.
-		return []string{r.word(e, must(e.ErrorKind))}
+	if problems == nil { // With no problem listed, the value would pass.
+		return []string{r.problem(e, requirement(e.ErrorKind))}
 	}
 	return problems
 }
@@ -80,14 +81,14 @@ func (r *report) alternatives(e *jsonschema.ValidationError) []string {
 	}
 	switch {
 	case len(choices) > 1:
-		return []string{r.word(e, "must mend either "+strings.Join(choices, " or "))}
+		return []string{r.problem(e, "must mend either "+strings.Join(choices, " or "))}
 	case choices == nil && types != nil:
-		return []string{r.word(e, must(&kind.Type{Want: types}))}
+		return []string{r.problem(e, requirement(&kind.Type{Want: types}))}
 	}
 	return problems
 }
 
-func must(failure jsonschema.ErrorKind) string {
+func requirement(failure jsonschema.ErrorKind) string {
 	number := func(r *big.Rat) string {
 		digits, _ := r.FloatPrec()
 		return r.FloatString(digits)

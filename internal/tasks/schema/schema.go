@@ -1,4 +1,4 @@
-// Package schema checks values against JSON Schemas, and words each failure with no value in it.
+// Package schema checks values against JSON Schemas, and describes each failure with no value in it.
 package schema
 
 import (

@@ -13,10 +13,12 @@ import (
 )
 
 func (l *loader) validation(n *doc.Node) {
-	if l.spec.MaxRepairs = 1; !l.section(n, "validation", "max_repairs", "on_failure", "approver", "rules") {
+	l.spec.MaxRepairs = 1
+	if !l.section(n, "validation", "max_repairs", "on_failure", "approver", "rules") {
 		return
 	}
-	l.spec.MaxRepairs, l.spec.Approver = l.Int(n.Get("max_repairs"), "max_repairs", 0, 100, 1), l.Text(n.Get("approver"), "approver")
+	l.spec.MaxRepairs = l.Int(n.Get("max_repairs"), "max_repairs", 0, 100, 1)
+	l.spec.Approver = l.Text(n.Get("approver"), "approver")
 	l.spec.Escalate = l.OneOf(n.Get("on_failure"), "on_failure", "block", "escalate") == "escalate"
 	schemasLoaded, ids := l.Faults() == 0, map[string]bool{}
 	for _, item := range l.List(n.Get("rules"), "rules") {
@@ -25,12 +27,13 @@ func (l *loader) validation(n *doc.Node) {
 			continue
 		}
 		r := Rule{ID: id, Message: textio.OneLine(l.Text(item.Get("message"), "message"))}
-		if source := l.Text(item.Get("when"), "when"); source != "" {
+		if when := item.Get("when"); l.Text(when, "when") != "" {
 			var err error
-			if r.When, err = expr.CompileRule(source, []string{"output", "input", "task"}, l.patterns, l.Limits); err != nil {
-				l.Fail(item.Get("when"), "bad expression: "+err.Error())
+			r.When, err = expr.CompileRule(when.Text, []string{"output", "input", "task"}, l.patterns, l.Limits)
+			if err != nil {
+				l.Fail(when, "bad expression: "+err.Error())
 			} else if at := slices.IndexFunc(r.When.Reads, l.ruledOut); at >= 0 && schemasLoaded {
-				l.Fail(item.Get("when"), fmt.Sprintf("it reads %s, which no task's schema allows; check its spelling", strings.Join(r.When.Reads[at], ".")))
+				l.Fail(when, fmt.Sprintf("it reads %s, which no task's schema allows; check its spelling", strings.Join(r.When.Reads[at], ".")))
 			}
 		}
 		l.spec.Rules = append(l.spec.Rules, r)
@@ -40,12 +43,14 @@ func (l *loader) validation(n *doc.Node) {
 
 // entry checks an element of a list whose elements have ids and all of keys.
 func (l *loader) entry(n *doc.Node, sort string, ids map[string]bool, keys ...string) (id string, ok bool) {
-	if l.Part = ""; !l.Object(n, "a "+sort, keys...) {
+	l.Part = ""
+	if !l.Object(n, "a "+sort, keys...) {
 		return "", false
 	}
 	id = l.Label(n.Get("id"), "id")
 	l.Part = fmt.Sprintf("%s %q", sort, id)
-	if l.Require(n, keys...); ids[id] && id != "" {
+	l.Require(n, keys...)
+	if ids[id] && id != "" {
 		l.Fail(n.Get("id"), "another has this id; give each its own")
 	}
 	ids[id] = true
@@ -79,7 +84,8 @@ func (l *loader) guardrails(list *doc.Node, side string) (all []Guardrail) {
 			ID: id, Use: l.OneOf(n.Get("use"), "use", "pii.regex", "secrets.scan", "injection.heuristic"),
 			Action: l.OneOf(n.Get("action"), "action", "redact", "repair", "escalate", "block", "log_only"),
 		}
-		if g.Category = detectors[g.Use]; g.Action == "repair" && side == "input" {
+		g.Category = detectors[g.Use]
+		if g.Action == "repair" && side == "input" {
 			l.Fail(n.Get("action"), "repair is for output; the model did not write the input")
 		} else if g.Action == "redact" && g.Category == detect.Injection {
 			l.Fail(n.Get("action"), "an injection is never masked; use block or escalate")

@@ -53,8 +53,8 @@ func (l *loader) model(n *doc.Node, key string) Model {
 	price := cmp.Or(all.Get("prices").Get(m.Name), all.Get("prices").Get(alias))
 	// Any name may be a model's own, but one with no version or price that is nearly an alias is a typo.
 	aliases := all.Get("aliases")
-	if m.Name == alias && price.Kind == jsonv.Missing && !strings.ContainsAny(alias, "0123456789") && suggest.Slip(alias, aliases.Keys()) != "" &&
-		!slices.Contains(aliases.Items(), jsonv.NewString(alias)) {
+	if m.Name == alias && price.Kind == jsonv.Missing && !strings.ContainsAny(alias, "0123456789") &&
+		suggest.Slip(alias, aliases.Keys()) != "" && !slices.Contains(aliases.Items(), jsonv.NewString(alias)) {
 		l.Unknown(n, "model", aliases.Keys())
 	}
 	if in, out := price.Get("input_per_mtok"), price.Get("output_per_mtok"); in.Kind == jsonv.Number && out.Kind == jsonv.Number {
@@ -84,7 +84,8 @@ func (l *loader) openAI(n *doc.Node) *model.OpenAI {
 	l.Require(n, "base_url")
 	o := &model.OpenAI{
 		BaseURL: l.Text(n.Get("base_url"), "base_url"), KeyEnv: l.Text(n.Get("api_key_env"), "api_key_env"),
-		Timeout: *cmp.Or(l.duration(n.Get("timeout"), "timeout"), new(2*time.Minute)), Retries: l.Int(n.Get("max_retries"), "max_retries", 0, 10, 2),
+		Timeout:         *cmp.Or(l.duration(n.Get("timeout"), "timeout"), new(2*time.Minute)),
+		Retries:         l.Int(n.Get("max_retries"), "max_retries", 0, 10, 2),
 		MaxOutputTokens: l.Int(n.Get("max_output_tokens"), "max_output_tokens", 1, math.MaxInt32, 0),
 		TokenField:      l.OneOf(n.Get("token_limit_field"), "token_limit_field", "max_completion_tokens", "max_tokens"),
 	}
@@ -97,10 +98,10 @@ func (l *loader) openAI(n *doc.Node) *model.OpenAI {
 	if o.Timeout == 0 {
 		l.Fail(n.Get("timeout"), "timeout must be more than 0")
 	}
-	// Whoever wrote a script meant no live model to be asked, unless an overlay has since said so.
-	for _, key := range n.Keys {
-		if script := n.Get(key.Text); (key.Text == "rules" || key.Text == "replies") && (script.File != l.Path || n.Get("provider").File == l.Path) {
-			l.Fail(script, key.Text+" are for a scripted model, and the provider is openai.chat; add provider: scripted")
+	// A script beside a live provider is a mistake, unless the script is the spec's and an overlay chose the provider.
+	for _, key := range []string{"rules", "replies"} {
+		if script := n.Get(key); script != nil && (script.File != l.Path || n.Get("provider").File == l.Path) {
+			l.Fail(script, key+" are for a scripted model, and the provider is openai.chat; add provider: scripted")
 		}
 	}
 	return o
@@ -113,7 +114,8 @@ func (l *loader) script(n *doc.Node) *model.Scripted {
 			continue
 		}
 		l.Require(item, "reply")
-		rule := model.ScriptRule{Contains: l.Text(item.Get("contains"), "contains"), Times: l.Int(item.Get("times"), "times", 0, math.MaxInt32, -1), Reply: l.reply(item.Get("reply"))}
+		rule := model.ScriptRule{Contains: l.Text(item.Get("contains"), "contains"), Reply: l.reply(item.Get("reply"))}
+		rule.Times = l.Int(item.Get("times"), "times", 0, math.MaxInt32, -1)
 		if pattern := l.Text(item.Get("matches"), "matches"); pattern != "" {
 			var err error
 			if rule.Matches, err = l.patterns.Compile(pattern); err != nil {
@@ -145,7 +147,9 @@ func (l *loader) reply(n *doc.Node) (r model.ScriptReply) {
 		r.Text = text.Text
 	}
 	finish := l.OneOf(n.Get("finish_reason"), "finish_reason", "stop", "length", "content_filter", "tool_calls")
-	r.Refused, r.Truncated, r.Fail = l.Text(n.Get("refusal"), "refusal") != "" || finish == "content_filter", finish == "length", l.Label(n.Get("fail"), "fail")
+	r.Refused = l.Text(n.Get("refusal"), "refusal") != "" || finish == "content_filter"
+	r.Truncated = finish == "length"
+	r.Fail = l.Label(n.Get("fail"), "fail")
 	if usage := n.Get("usage"); l.Object(usage, "usage", "input_tokens", "output_tokens") {
 		r.Usage = &model.Usage{
 			Input:  int64(l.Int(usage.Get("input_tokens"), "input_tokens", 0, math.MaxInt32, 0)),

@@ -94,8 +94,8 @@ func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version st
 		case len(token) > 1 && input.Declares(field):
 			p = append(p, Piece{Field: field})
 		default:
-			before := text[:at[0]]
-			place := &doc.Node{File: path, Line: 1 + strings.Count(before, "\n"), Column: 1 + utf8.RuneCountInString(before[strings.LastIndex(before, "\n")+1:])}
+			lines := strings.Split(text[:at[0]], "\n")
+			place := &doc.Node{File: path, Line: len(lines), Column: 1 + utf8.RuneCountInString(lines[len(lines)-1])}
 			l.Fail(place, token+" is not a field of the task's input; for a plain brace write {{ or }}")
 			return nil, ""
 		}

@@ -102,7 +102,8 @@ func Load(c Config) (*Spec, error) {
 		}
 		root = merge(root, overlay, "")
 	}
-	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, spec: &Spec{Tasks: map[string]*Task{}, Limits: c.Limits}, patterns: pattern.NewSet(c.Limits)}
+	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, patterns: pattern.NewSet(c.Limits)}
+	l.spec = &Spec{Tasks: map[string]*Task{}, Limits: c.Limits}
 	if l.Object(root, "a spec", "apiVersion", "kind", "metadata", "models", "tasks", "validation", "budgets", "guardrails") {
 		l.load(root)
 	}
@@ -120,15 +121,16 @@ func (l *loader) load(root *doc.Node) {
 		l.Require(n, "name")
 		l.Text(n.Get("owner"), "owner")
 		l.Text(n.Get("description"), "description")
-		if l.spec.Name = l.Text(n.Get("name"), "name"); l.spec.Name != "" && call.CheckAgent(l.spec.Name) != nil {
-			l.Fail(n.Get("name"), "name is the agent's: "+call.CheckAgent(l.spec.Name).Error())
+		l.spec.Name = l.Text(n.Get("name"), "name")
+		if err := call.CheckAgent(l.spec.Name); err != nil && l.spec.Name != "" {
+			l.Fail(n.Get("name"), "name is the agent's: "+err.Error())
 		}
 	}
 	l.provider(root.Get("models"))
 	if n := root.Get("budgets"); l.section(n, "budgets", "per_run") {
 		l.spec.Budget = l.budget(n.Get("per_run"), "per_run")
 		if l.spec.Default.Name != "" && root.Get("tasks") == nil {
-			l.priced(l.spec.Budget, l.spec.Default, n)
+			l.requirePrice(l.spec.Budget, l.spec.Default, n)
 		}
 	}
 	for key, n := range l.Members(root.Get("tasks"), "tasks") {

@@ -42,22 +42,22 @@ func (l *loader) task(key, n *doc.Node) {
 		l.Fail(n, "model is missing, and models has no default")
 	}
 	own, all := l.budget(n.Get("budget"), "budget"), l.spec.Budget
-	t.Budget = Budget{least(own.USD, all.USD), least(own.Tokens, all.Tokens), least(own.Calls, all.Calls), cmp.Or(own.Deadline, all.Deadline)}
+	t.Budget = Budget{lower(own.USD, all.USD), lower(own.Tokens, all.Tokens), lower(own.Calls, all.Calls), cmp.Or(own.Deadline, all.Deadline)}
 	if all.Deadline != nil && *all.Deadline < *t.Budget.Deadline {
 		t.Budget.Deadline = all.Deadline
 	}
-	l.priced(t.Budget, t.Model, key)
+	l.requirePrice(t.Budget, t.Model, key)
 	l.spec.Tasks[t.Name] = t
 }
 
-func least(a, b *big.Rat) *big.Rat {
+func lower(a, b *big.Rat) *big.Rat {
 	if a == nil || b != nil && b.Cmp(a) < 0 {
 		return b
 	}
 	return a
 }
 
-func (l *loader) priced(b Budget, m Model, at *doc.Node) {
+func (l *loader) requirePrice(b Budget, m Model, at *doc.Node) {
 	if b.USD != nil && m.InputPrice == nil {
 		l.Fail(at, fmt.Sprintf("max_usd applies, and model %q has no price; add it under models.prices", m.Name))
 	}

@@ -104,7 +104,8 @@ func (b *Tab) Reach(name string) {
 	b.t.Helper()
 	const named = `(e => e !== document.body && (e.ariaLabel ?? (e.labels?.[0] ?? e).innerText).includes(%q))(document.activeElement)`
 	for range 300 {
-		if b.Type(kb.Tab); Eval[bool](b, fmt.Sprintf(named, name)) {
+		b.Type(kb.Tab)
+		if Eval[bool](b, fmt.Sprintf(named, name)) {
 			return
 		}
 	}

@@ -12,9 +12,10 @@ func (b *Tab) AddAuthenticator() {
 	b.t.Helper()
 	_, err := chromedp.Call(b.Ctx, webauthn.Enable, webauthn.EnableParams{})
 	testkit.Must(b.t, err)
-	_, err = chromedp.Call(b.Ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: &webauthn.VirtualAuthenticatorOptions{
+	device := &webauthn.VirtualAuthenticatorOptions{
 		Protocol: webauthn.AuthenticatorProtocolCtap2, Transport: webauthn.AuthenticatorTransportInternal,
 		HasResidentKey: true, HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
-	}})
+	}
+	_, err = chromedp.Call(b.Ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: device})
 	testkit.Must(b.t, err)
 }
