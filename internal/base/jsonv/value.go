@@ -6,6 +6,9 @@ package jsonv
 import (
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // A Kind is a JSON type.
@@ -105,4 +108,23 @@ func (v Value) With(key string, item Value) Value {
 		keys, items = append(keys, key), append(items, item)
 	}
 	return NewObject(keys, items)
+}
+
+// Fold returns a form that keys share if a tool that ignores case could confuse them.
+// It joins more than strings.EqualFold does, such as i with the Turkish ı and İ.
+func Fold(key string) string { return strings.Map(fold, key) }
+
+func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
+
+// SameFold reports whether Fold(a) equals Fold(b), without allocating.
+func SameFold(a, b string) bool {
+	for a != "" && b != "" {
+		x, m := utf8.DecodeRuneInString(a)
+		y, n := utf8.DecodeRuneInString(b)
+		if x != y && fold(x) != fold(y) {
+			return false
+		}
+		a, b = a[m:], b[n:]
+	}
+	return a == b
 }

@@ -9,6 +9,9 @@ import (
 	"io"
 	"iter"
 	"os"
+	"strconv"
+	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -123,4 +126,17 @@ func (r *restOfLine) Read(p []byte) (int, error) {
 		ready, r.ended = ready[:i+1], true
 	}
 	return r.in.Discard(copy(p, ready))
+}
+
+// Duration reads a length of time such as 90s, 1h30m or 7d. It is negative if text is not one.
+func Duration(text string) time.Duration {
+	if digits, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(digits, 10, 16); err == nil {
+			return time.Duration(days) * 24 * time.Hour
+		}
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		return d
+	}
+	return -1
 }

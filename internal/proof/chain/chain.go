@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/proof/tree"
 )
 
@@ -164,4 +166,83 @@ func readCheckpoint(text []byte) []byte {
 		return signed
 	}
 	return append(bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\r\n"), []byte("\n")), '\n')
+}
+
+// maxLine is far above any record that Bridle writes, and bounds a verifier's memory.
+const maxLine = 64 << 20
+
+// Verify is audit.Verify.
+func Verify(export io.Reader, t Trust) (Report, error) {
+	v, err := NewVerifier(t)
+	if err != nil {
+		return Report{}, err
+	}
+	var checkpoint []byte
+	for line, err := range textio.Lines(export, maxLine) {
+		if err != nil {
+			return Report{}, err
+		}
+		if checkpoint != nil {
+			v.fail(v.tree.Size(), "line %d follows the checkpoint, which must come last", line.Number)
+			break
+		}
+		if signed, ok := parseTrailer(line.Text); ok {
+			checkpoint = signed
+		} else if !v.Add(line.Text) {
+			break
+		}
+	}
+	return v.Finish(checkpoint)
+}
+
+func parseTrailer(line []byte) ([]byte, bool) {
+	var trailer struct {
+		Checkpoint string `json:"checkpoint"`
+	}
+	ok := bytes.Contains(line, []byte(`"checkpoint"`)) && json.Unmarshal(line, &trailer, json.RejectUnknownMembers(true)) == nil
+	return []byte(trailer.Checkpoint), ok
+}
+
+// rotationText ties a new key to one place in one log, by the hash of the record before.
+func rotationText(prev, key string) string { return "bridle key rotation\n" + prev + "\n" + key + "\n" }
+
+// SignRotation returns the note by which old hands the log over to next, whose public key is given.
+func SignRotation(prev tlog.Hash, public string, old, next note.Signer) (string, error) {
+	signed, err := note.Sign(&note.Note{Text: rotationText(prev.String(), public)}, old, next)
+	return string(signed), err
+}
+
+// adopt makes the key that r names the log's, if r is record 0 or a rotation that both keys signed.
+func (v *Verifier) adopt(r link) bool {
+	next, err := note.NewVerifier(r.Key)
+	if err != nil || next.Name() != v.key.Name() || r.Log != next.Name() {
+		return false
+	}
+	if r.Seq > 0 {
+		n, err := note.Open([]byte(r.Signature), note.VerifierList(v.key, next))
+		if err != nil || len(n.Sigs) != 2 || n.Text != rotationText(r.Prev, r.Key) {
+			return false
+		}
+	}
+	v.key, v.trusted = next, v.trusted || r.Key == v.trust.Key
+	return true
+}
+
+// Follow returns the log's latest key, given some of its records in order, among which are
+// record 0 and every rotation. trusted must be one of the keys on the way.
+func Follow(records [][]byte, trusted string) (note.Verifier, error) {
+	v, err := NewVerifier(Trust{Key: trusted})
+	if err != nil {
+		return nil, err
+	}
+	for i, raw := range records {
+		var r link
+		if json.Unmarshal(raw, &r) != nil || (i == 0) != (r.Seq == 0) || (i == 0 || r.Type == "rotation") && !v.adopt(r) {
+			return nil, errors.New("its records do not show that this key is the log's")
+		}
+	}
+	if !v.trusted {
+		return nil, errors.New("its log was never signed with this key")
+	}
+	return v.key, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -147,4 +148,17 @@ func (b *Tab) Look(name string) {
 			testkit.Must(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), picture, 0o600))
 		}
 	}
+}
+
+// AddAuthenticator gives the browser a device that makes passkeys, and is unlocked whenever it is asked.
+func (b *Tab) AddAuthenticator() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.Ctx, webauthn.Enable, webauthn.EnableParams{})
+	testkit.Must(b.t, err)
+	device := &webauthn.VirtualAuthenticatorOptions{
+		Protocol: webauthn.AuthenticatorProtocolCtap2, Transport: webauthn.AuthenticatorTransportInternal,
+		HasResidentKey: true, HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
+	}
+	_, err = chromedp.Call(b.Ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: device})
+	testkit.Must(b.t, err)
 }
