@@ -2,10 +2,14 @@ package doc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
@@ -148,8 +152,11 @@ func (c *converter) tooDeep(y *yaml.Node) *Problem {
 
 func (c *converter) expand(alias *yaml.Node, depth int) (*Node, *Problem) {
 	a, done := c.anchors[alias.Alias]
-	c.size, c.weight, c.deepest = c.size+a.weight, c.weight+a.weight, max(c.deepest, depth-1+a.height)
-	switch c.values += a.values; {
+	c.size += a.weight
+	c.weight += a.weight
+	c.values += a.values
+	c.deepest = max(c.deepest, depth-1+a.height)
+	switch {
 	case !done:
 		return nil, problemAt(alias, "this alias refers to a value that contains it")
 	case c.size > c.limits.Bytes:
@@ -165,10 +172,11 @@ func (c *converter) expand(alias *yaml.Node, depth int) (*Node, *Problem) {
 func (c *converter) fill(n *Node, y *yaml.Node, depth int) *Problem {
 	children := make([]*Node, len(y.Content))
 	for i, child := range y.Content {
-		var p *Problem
-		if children[i], p = c.convert(child, depth+1); p != nil {
+		converted, p := c.convert(child, depth+1)
+		if p != nil {
 			return p
 		}
+		children[i] = converted
 	}
 	if y.Kind == yaml.SequenceNode {
 		n.Kind, n.Items = jsonv.Array, children
@@ -199,9 +207,57 @@ func (c *converter) fill(n *Node, y *yaml.Node, depth int) *Problem {
 		}
 		for i, key := range base.Keys {
 			if !seen[key.Text] {
-				n.Keys, n.Items, seen[key.Text] = append(n.Keys, key), append(n.Items, base.Items[i]), true
+				n.Keys, n.Items = append(n.Keys, key), append(n.Items, base.Items[i])
+				seen[key.Text] = true
 			}
 		}
 	}
+	return nil
+}
+
+var decimal = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?:(-)|\+)?([0-9]*)(?:\.([0-9]*))?([eE][-+]?[0-9]+)?$`)
+})
+
+// resolve gives a scalar its type by YAML 1.2's core schema, so NO, on and dates are
+// strings. A number keeps its digits, which decoding it as a float would not.
+func resolve(n *Node, y *yaml.Node) *Problem {
+	n.Kind, n.Text = jsonv.String, y.Value
+	if y.Style != 0 {
+		return nil
+	}
+	switch y.Value {
+	case "", "~", "null", "Null", "NULL":
+		n.Kind, n.Text = jsonv.Null, "null"
+		return nil
+	case "true", "True", "TRUE", "false", "False", "FALSE":
+		n.Kind, n.Text = jsonv.Bool, strings.ToLower(y.Value)
+		return nil
+	}
+	if word := strings.ToLower(strings.TrimLeft(y.Value, "+-")); word == ".inf" || word == ".nan" {
+		return problemAt(y, "a number must be finite; put it in quotes if it is text")
+	}
+	if strings.HasPrefix(y.Value, "0x") || strings.HasPrefix(y.Value, "0o") {
+		if u, err := strconv.ParseUint(y.Value, 0, 64); err == nil && !strings.Contains(y.Value, "_") {
+			n.Kind, n.Text = jsonv.Number, strconv.FormatUint(u, 10)
+		}
+		return nil
+	}
+	if y.Value[0] > '9' {
+		return nil
+	}
+	m := decimal().FindStringSubmatch(y.Value)
+	if m == nil || m[2]+m[3] == "" {
+		return nil
+	}
+	sign, whole, fraction, exponent := m[1], m[2], m[3], m[4]
+	if len(whole) > 1 && whole[0] == '0' {
+		return problemAt(y, "a number with a leading zero can be read in several ways; drop the zero, or put it in quotes if it is text")
+	}
+	v, err := jsonv.ParseNumber(sign + strings.TrimSuffix(cmp.Or(whole, "0")+"."+fraction, ".") + exponent)
+	if err != nil {
+		return problemAt(y, "this number is too large or too small for a float; put it in quotes if it is text")
+	}
+	n.Kind, n.Text = jsonv.Number, v.Text
 	return nil
 }

@@ -9,12 +9,16 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
 // OpenAI speaks the chat completions API, as OpenAI, LiteLLM, Ollama, vLLM and llama.cpp serve it.
@@ -47,8 +51,8 @@ func (o *OpenAI) Start() (Ask, error) {
 	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fmt.Errorf("%s holds a space or a character that no key has; put the key alone in it", o.KeyEnv)
 	}
-	return func(ctx context.Context, r Request) (Reply, error) {
-		body, err := o.encode(r)
+	return func(ctx context.Context, chat Chat) (Reply, error) {
+		body, err := o.encode(chat)
 		if err != nil {
 			return Reply{}, errors.New("the request is not valid text")
 		}
@@ -91,7 +95,8 @@ func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time
 	}
 	request.URL = request.URL.JoinPath("/chat/completions")
 	request.URL.Path = "/" + strings.TrimPrefix(request.URL.Path, "/")
-	if request.Header.Set("Content-Type", "application/json"); key != "" {
+	request.Header.Set("Content-Type", "application/json")
+	if key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := client.Do(request)
@@ -117,16 +122,17 @@ func (o *OpenAI) post(ctx context.Context, key string, body []byte, backoff time
 	if choice.FinishReason == "error" || choice.FinishReason == "abort" { // The text is whatever had been written by then.
 		return Reply{}, backoff, fmt.Errorf("%s broke off its answer; try again later", request.URL.Host)
 	}
-	reply := Reply{Text: *cmp.Or(choice.Message.Content, new("")), Truncated: choice.FinishReason == "length"}
+	message := choice.Message
+	reply := Reply{Text: *cmp.Or(message.Content, new("")), Truncated: choice.FinishReason == "length"}
 	// Behind a gateway, a refusal may come as a plain stop with no content.
-	reply.Refused = choice.Message.Refusal != "" || choice.FinishReason == "content_filter" || choice.Message.Content == nil && !reply.Truncated
+	reply.Refused = message.Refusal != "" || choice.FinishReason == "content_filter" || message.Content == nil && !reply.Truncated
 	if c.Usage.Input > 0 || c.Usage.Output > 0 {
 		reply.Usage = &Usage{int64(c.Usage.Input), int64(c.Usage.Output)}
 	}
 	return reply, 0, nil
 }
 
-// failure words a status. The server's own message is left out, since it may quote the key or the input.
+// failure describes a status. The server's own message is left out, since it may quote the key or the input.
 func failure(response *http.Response, body []byte, backoff time.Duration) (pause time.Duration, _ error) {
 	status := response.StatusCode
 	switch {
@@ -134,7 +140,8 @@ func failure(response *http.Response, body []byte, backoff time.Duration) (pause
 		return -1, fmt.Errorf("%d: the account's quota or budget is used up", status)
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return -1, fmt.Errorf("%d: it does not take the key; check api_key_env", status)
-	case status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status < 500 || response.Header.Get("X-Should-Retry") == "false":
+	case status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status < 500,
+		response.Header.Get("X-Should-Retry") == "false":
 		return -1, fmt.Errorf("%d; check base_url, the model's name and the schema", status)
 	}
 	after := response.Header.Get("Retry-After")
@@ -146,4 +153,59 @@ func failure(response *http.Response, body []byte, backoff time.Duration) (pause
 		backoff = max(time.Until(when), 0)
 	}
 	return backoff, fmt.Errorf("%d; try again later", status)
+}
+
+type responseFormat struct {
+	Type   string `json:"type"`
+	Schema struct {
+		Name   string         `json:"name"`
+		Schema jsontext.Value `json:"schema"`
+		Strict bool           `json:"strict"`
+	} `json:"json_schema"`
+}
+
+func (o *OpenAI) encode(chat Chat) ([]byte, error) {
+	body := struct {
+		Model    string          `json:"model"`
+		Messages []Message       `json:"messages"`
+		Format   *responseFormat `json:"response_format,omitzero"`
+		Limit    int             `json:"max_completion_tokens,omitzero"`
+		OldLimit int             `json:"max_tokens,omitzero"`
+	}{Model: chat.Model, Messages: slices.Clone(chat.Messages), Limit: o.MaxOutputTokens}
+	if o.TokenField == "max_tokens" {
+		body.Limit, body.OldLimit = 0, o.MaxOutputTokens
+	}
+	// Some servers turn the schema into a grammar that the model never sees, and some drop it.
+	schema := chat.Schema.Literal()
+	if schema != nil {
+		body.Messages[0].Content += "\n\nReply with JSON alone, which fits this JSON Schema:\n" + string(schema)
+	}
+	if chat.Schema.Get("type").Text == "object" && !refersToFile.Match(schema) {
+		small := len(schema) < 120_000 && bytes.Count(schema, []byte(",")) < 1000 // within the limits on names and enums
+		body.Format = &responseFormat{Type: "json_schema"}
+		body.Format.Schema.Name, body.Format.Schema.Schema, body.Format.Schema.Strict = "answer", schema, small && isStrict(chat.Schema, 0)
+	}
+	return json.Marshal(body)
+}
+
+// refersToFile matches a reference that a server would refuse, or try to fetch.
+var refersToFile = regexp.MustCompile(`"\$ref":"[^#]`)
+
+var strictKeywords = strings.Fields(`type properties required additionalProperties items enum description title
+	minimum maximum minItems maxItems`)
+
+// isStrict reports whether a schema surely lies in the subset that OpenAI enforces. OpenAI refuses any other as strict.
+func isStrict(s jsonv.Value, depth int) bool {
+	hasOtherKeyword := slices.ContainsFunc(s.Keys(), func(key string) bool { return !slices.Contains(strictKeywords, key) })
+	if depth == 10 || s.Get("type").Kind == jsonv.Missing || hasOtherKeyword {
+		return false
+	}
+	types, parts := string(s.Get("type").Literal()), s.Get("properties").Items()
+	if strings.Contains(types, "object") && (s.Get("additionalProperties").Text != "false" || len(s.Get("required").Items()) != len(parts)) {
+		return false
+	}
+	if strings.Contains(types, "array") {
+		parts = append(slices.Clip(parts), s.Get("items"))
+	}
+	return !slices.ContainsFunc(parts, func(part jsonv.Value) bool { return !isStrict(part, depth+1) })
 }
