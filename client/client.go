@@ -34,7 +34,7 @@ type Config struct {
 // A Client acts for the holder of one API key, and may do what they may. It is safe for concurrent use.
 type Client struct {
 	remote *remote.Client
-	gate   gate.Gate
+	gate   *gate.Gate
 }
 
 // New checks the form of c, and makes no request.
@@ -43,7 +43,7 @@ func New(c Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{r, gate.Gate{Judge: r, Caller: local.NewCaller(nil), Wait: c.Wait}}, nil
+	return &Client{r, &gate.Gate{Judge: r, Caller: local.NewCaller(nil), Wait: c.Wait}}, nil
 }
 
 // Guard asks for a decision. With an error it is a block. Run the call only if the decision is

@@ -142,7 +142,8 @@ func (s *site) run() {
 		Task: "total", Status: intent.RunCompleted, Output: []byte(`{"total":18}`), Repairs: 1, Usage: intent.Usage{InputTokens: 40, OutputTokens: 9}, CostUSD: 0.002,
 		Trace: []intent.TraceEntry{{Sequence: 1, Kind: "outcome", Hook: "output.before", Source: "rule", Band: "app", Outcome: "retry", Reason: "It must add up."}},
 	}}
-	must(s.as("clerk").EndRun(s.Context(), end))
+	issued := must(s.e.AddKey(s.Context(), intent.Identity{Name: "runner", Holder: intent.Agent}))
+	must(must(s.e.WithKey(s.Context(), issued.APIKey, identity.Act)).EndRun(s.Context(), end))
 	end.Status, end.Output, end.Error = intent.RunEscalated, nil, &intent.Error{Code: "validation_failed", Message: "It must add up."}
 	end.Input, end.Answer, end.Acceptable, end.Approver = parse(s.T, []byte(`{"text":"19"}`)), parse(s.T, []byte(`{"total":19}`)), true, "finance"
 	must(s.e.EndRun(s.Context(), end))

@@ -34,7 +34,7 @@ type bureau struct {
 }
 
 func newBureau(t *testing.T) bureau {
-	loaded, err := spec.Load(spec.Config{Path: "../../../examples/expenses/harness.yaml", Env: "offline"})
+	loaded, err := spec.Load(spec.Config{Path: "../../examples/expenses/harness.yaml", Env: "offline"})
 	testkit.Must(t, err)
 	o := bureau{site: newSite(t), runner: &run.Runner{Spec: loaded}}
 	o.config.CheckCorrection = o.runner.CheckCorrection

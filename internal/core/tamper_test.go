@@ -132,15 +132,15 @@ func (s *site) holds(text string) (found bool) {
 func TestSecretsAreNeverStoredAndPruningErases(t *testing.T) {
 	s := newSite(t)
 	e := s.open(`{defaultAction: allow, waive: [{tool: t, field: payload, kind: secret}]}`)
-	s.expect(e, intent.Intent{Tool: "t", ID: testkit.Token(), Payload: "older " + testkit.Token()}, intent.Allow)
+	s.expect(e, intent.Intent{Tool: "t", ID: testkit.Token(), Payload: "the older one " + testkit.Token()}, intent.Allow)
 	s.pass(time.Hour)
 	s.expect(e, intent.Intent{Tool: "t", Payload: "newer"}, intent.Allow)
 	testkit.Must(t, e.Freeze(t.Context(), "a", "leaked "+testkit.Token()))
-	if s.holds(testkit.Token()) || !s.holds("older [SECRET:") {
+	if s.holds(testkit.Token()) || !s.holds("the older one [SECRET:") {
 		t.Error("the secret is stored, or the call is not")
 	}
 	erased, err := e.Prune(t.Context(), s.config.Now())
-	if erased != 1 || err != nil || s.holds("older") || !s.holds("newer") || !s.verify(e).OK {
+	if erased != 1 || err != nil || s.holds("the older one") || !s.holds("newer") || !s.verify(e).OK {
 		t.Errorf("erased %d, %v, %+v", erased, err, s.verify(e))
 	}
 }

@@ -50,7 +50,7 @@ a mask that a number cannot hold is a block:
   - do: call
     numbers: true # In Go the tool's type says so.
     intent: {tool: case.note, args: {card: 4242424242424242}}
-    want: {error: {name: HarnessBlocked, code: cannot_redact, decision: {args: null}}, ran: [], log: [redact, failed]}
+    want: {error: {name: HarnessBlocked, code: cannot_redact, decision: {args: null}}, ran: [], log: [block]}
 
 guard returns any decision, and a release takes one outcome:
   - {do: guard, intent: {tool: db.drop, id: c1}, want: {value: {id: c1, action: block}}}

@@ -135,5 +135,5 @@ func (l *link) close() (unanswered []*request) {
 // refuse records a message that could not be relayed, since it may have been a call.
 func (l *link) refuse(ctx context.Context, f *fault) {
 	l.Log.Warn("a client's message was refused", "why", f.why)
-	_, _ = l.gate.Guard(ctx, intent.Intent{Session: l.Session, Tool: "mcp.message", Host: &intent.Host{Veto: f.why}}) // It is refused either way.
+	_, _ = l.gate.Reject(ctx, "", f).Wait() // It is refused either way.
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -17,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -59,7 +61,7 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 	}
 	x.record = d.Record
 	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
-		x.mask = untried.Mask
+		x.mask = &untried
 	} else {
 		s.metrics.decision(d)
 	}
@@ -82,10 +84,11 @@ func (x *exchange) complete(c *call.Call) {
 	}
 	if tried := x.form(wire.Masks); tried != nil {
 		c.Fits = func(m call.Mask) (bool, error) {
-			if !tried.Has(wire.MaskID(m)) {
-				return false, wire.UntriedMask{Mask: m}
+			id := approval.Hash(fmt.Appendf(nil, "%s\n%s", m.Args, m.Payload))
+			if !tried.Has(id) {
+				return false, wire.UntriedMask{ID: id, Mask: m}
 			}
-			return tried.Get(wire.MaskID(m)) == "fits", nil
+			return tried.Get(id) == "fits", nil
 		}
 	}
 }

@@ -50,7 +50,7 @@ type exchange struct {
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
 	record    int64
 	executed  *intent.Executed
-	mask      call.Mask
+	mask      *wire.UntriedMask
 	refusedAs int
 
 	created bool
@@ -89,7 +89,7 @@ func (s *Server) handle(r *route, x *exchange) {
 	// A key that was revoked through another process is told so, whatever else is wrong.
 	if refusal.Is(err) && x.as != nil && x.record == 0 {
 		if denied := x.as.Authorize(x.Context(), r.need); refusal.Is(denied) {
-			err, x.mask = denied, call.Mask{}
+			err, x.mask = denied, nil
 		}
 	}
 	level := slog.LevelDebug

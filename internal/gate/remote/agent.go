@@ -37,9 +37,9 @@ func (c *Client) Submit(ctx context.Context, in *call.Call) promise.Of[intent.De
 		}
 		d, problem, err := exchange[intent.Decision](ctx, c, timeout, request{http.MethodPost, "/guard", header, body})
 		// A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile.
-		if problem.Code == wire.CodeUntriedMask && in.Fits != nil && len(masks) < 4 && !masks.Has(wire.MaskID(problem.Mask)) {
-			fits, _ := in.Fits(problem.Mask)
-			masks.Set(wire.MaskID(problem.Mask), map[bool]string{true: "fits", false: "no"}[fits])
+		if m := problem.Mask; m != nil && in.Fits != nil && len(masks) < 4 && !masks.Has(m.ID) {
+			fits, _ := in.Fits(m.Mask)
+			masks.Set(m.ID, map[bool]string{true: "fits", false: "no"}[fits])
 			continue
 		}
 		if err == nil && !understood(d, in) {

@@ -1,10 +1,6 @@
 package wire
 
 import (
-	"crypto/sha256"
-	"fmt"
-
-	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 )
@@ -14,7 +10,7 @@ import (
 const (
 	// Located says that the body's host and cwd were filled in. Its cwd is the one that the caller gave.
 	Located = "Bridle-Located"
-	// Masks says that the tool may be unable to take a mask. It maps the MaskID of each that the
+	// Masks says that the tool may be unable to take a mask. It maps the ID of each that the
 	// caller has tried to "fits" or "no". The answer to a call that needs another is an UntriedMask.
 	Masks = "Bridle-Masks"
 	// Fault has the call recorded as bad input, with its cause as the reason.
@@ -25,16 +21,15 @@ const (
 const CodeUntriedMask = "untried_mask"
 
 // An UntriedMask asks a caller whether its tool could take a mask. Nothing has been recorded or spent.
-type UntriedMask struct{ call.Mask }
+type UntriedMask struct {
+	// ID is the same for masks that are.
+	ID string `json:"id"`
+	call.Mask
+}
 
 func (e UntriedMask) Error() string { return e.Unwrap().Error() }
 
 // Unwrap makes it a refusal.
 func (UntriedMask) Unwrap() error {
 	return refusal.New(CodeUntriedMask, "repeat the call, and say in %s whether the tool can take this mask", Masks)
-}
-
-// MaskID is the SHA-256, in hex, of a mask's args as canonical JSON, a line feed and its payload.
-func MaskID(m call.Mask) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(jsonv.Own(m.Args).Canonical(), "\n%s", m.Payload)))
 }

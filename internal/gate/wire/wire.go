@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A Problem is an RFC 9457 problem document.
@@ -23,8 +22,7 @@ type Problem struct {
 	// ApprovalID and Result tell more of a request to /execute.
 	ApprovalID string           `json:"approvalId,omitzero"`
 	Result     *intent.Executed `json:"result,omitzero"`
-	// Mask is that of an UntriedMask.
-	Mask call.Mask `json:"mask,omitzero"`
+	Mask       *UntriedMask     `json:"mask,omitzero"`
 }
 
 // Statuses gives the HTTP status of each code of an intent.Error.
