@@ -5,6 +5,7 @@ linters:
     - bodyclose
     - errorlint
     - gocritic
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -12,7 +13,12 @@ linters:
     - unconvert
     - unparam
     - usetesting
+  exclusions:
+    rules:
+      - {linters: [lll], path: _test\.go} # Their tables read best with a case to a line.
   settings:
+    lll:
+      line-length: 140
     errcheck:
       # Printing for people, and closing what was only read, have no better course on failure.
       exclude-functions:

@@ -131,7 +131,8 @@ func Open(ctx context.Context, c Config) (*Harness, error) {
 func (c Config) connect(g gate.Gate) (*Harness, error) {
 	switch {
 	case c.Policy != nil || c.ActionPolicies != "" || c.Approve != nil:
-		return nil, errors.New("a server decides by its own policy and takes signed approvals alone; leave Policy, ActionPolicies and Approve out")
+		return nil, errors.New(
+			"a server decides by its own policy and takes signed approvals alone; leave Policy, ActionPolicies and Approve out")
 	case c.Data != "" || c.Database != "":
 		return nil, errors.New("both a server and a store are named; give one of Server, Data and Database")
 	}

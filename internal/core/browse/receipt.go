@@ -47,7 +47,9 @@ func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
 		return nil, refusal.New(intent.CodeNotFound, "record %d is not a decision; `bridle audit list` shows them", seq)
 	}
 	wanted, enrolled := []int64{0, seq}, map[string][]int64{}
-	for _, f := range []store.Filter{{Type: string(audit.Outcome), About: seq}, {Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: seq}} {
+	for _, f := range []store.Filter{
+		{Type: string(audit.Outcome), About: seq}, {Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: seq},
+	} {
 		rows, err := tx.Records(f, math.MaxInt32)
 		if err != nil {
 			return nil, err

@@ -134,7 +134,8 @@ func (b *Book) reached(a *account, need *big.Rat) (when time.Time, failed error)
 			return false
 		}
 		total, ok := new(big.Rat).SetString(c.Closed)
-		if ok = ok && total.Cmp(need) >= 0; ok {
+		ok = ok && total.Cmp(need) >= 0
+		if ok {
 			when = time.UnixMicro(c.Time)
 		}
 		return ok

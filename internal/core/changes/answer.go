@@ -76,11 +76,13 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 	case s.Evidence != ch.EvidenceHash:
 		return ch, refusal.New(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
 	case slices.Contains(ch.Makers, who.Name):
-		return ch, refusal.New(intent.CodeForbidden, "%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
+		return ch, refusal.New(intent.CodeForbidden,
+			"%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
 	case !identity.IsAdmin(maker):
 		return ch, refusal.New(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
 	case ch.Stale:
-		return ch, refusal.New(intent.CodeConflict, "%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
+		return ch, refusal.New(intent.CodeConflict,
+			"%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
 	}
 	return ch, ch.conflict(c)
 }
@@ -121,7 +123,9 @@ func (g Governor) enrolment(b *access.Batch, ch *change, content string) (func()
 	return func() error {
 		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)
 		if err == nil {
-			_, err = b.Append(audit.Record{Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord}, nil)
+			_, err = b.Append(audit.Record{
+				Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord,
+			}, nil)
 		}
 		return cmp.Or(err, b.Set(identity.KindPerson, ch.Name, ch.ID))
 	}, nil

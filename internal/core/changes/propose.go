@@ -32,7 +32,8 @@ func (g Governor) readProposal(p intent.Proposal) (*policyset.Item, error) {
 		return nil, refusal.BadInput(err)
 	}
 	if holdsSecret(it) {
-		return nil, refusal.New(intent.CodeBadInput, "proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
+		return nil, refusal.New(intent.CodeBadInput,
+			"proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
 	}
 	if p.Name != "" && p.Name != it.Name {
 		return nil, refusal.New(intent.CodeBadInput, "name is not that of the content, which is %s", it.Name)
@@ -77,7 +78,8 @@ func (g Governor) Propose(ctx context.Context, p intent.Proposal) (shown intent.
 	if err != nil {
 		return shown, err
 	} else if len(evidence) > maxEvidence {
-		return shown, refusal.New(intent.CodeTooLarge, "the evidence is longer than the limit of %d bytes; propose the change in smaller steps", maxEvidence)
+		return shown, refusal.New(intent.CodeTooLarge,
+			"the evidence is longer than the limit of %d bytes; propose the change in smaller steps", maxEvidence)
 	}
 	return access.Write(ctx, g.Log, identity.Propose, func(b *access.Batch) (_ intent.Change, err error) {
 		if err := ch.conflict(b.Control()); err != nil {
@@ -110,9 +112,11 @@ func (ch change) conflict(c ledger.Control) error {
 		switch {
 		case other.Status != intent.ChangeApproved || other.Kind != ch.Kind:
 		case other.Name == ch.Name && other.Version == ch.Version && other.Hash != ch.Hash:
-			return refusal.New(intent.CodeConflict, "%s %s was approved with other content, which never changes; give this a new version", ch.Name, ch.Version)
+			return refusal.New(intent.CodeConflict,
+				"%s %s was approved with other content, which never changes; give this a new version", ch.Name, ch.Version)
 		case other.Name != ch.Name && other.InEffect && ch.Agent != "" && policyset.Tie(glob.Glob(ch.Agent), glob.Glob(other.Agent)):
-			return refusal.New(intent.CodeConflict, "guard policy %s could cover the same agent, and neither is more specific; use its name to replace it", other.Name)
+			return refusal.New(intent.CodeConflict,
+				"guard policy %s could cover the same agent, and neither is more specific; use its name to replace it", other.Name)
 		}
 	}
 	return nil

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/go-json-experiment/json"
 
@@ -104,7 +103,8 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 		}
 	}
 	if len(pins)+fresh > maxPins {
-		return refusal.New(intent.CodeTooLarge, "agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
+		return refusal.New(intent.CodeTooLarge,
+			"agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
 	}
 	first := b.Next()
 	for _, tool := range tools {
@@ -118,7 +118,9 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 			continue
 		}
 		shown := tool.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })
-		seq, err := b.Append(audit.Record{Type: audit.ToolChanged, Agent: agent, Tool: name, Name: call.Label(source), Content: string(shown.Canonical())}, nil)
+		seq, err := b.Append(audit.Record{
+			Type: audit.ToolChanged, Agent: agent, Tool: name, Name: call.Label(source), Content: string(shown.Canonical()),
+		}, nil)
 		if err != nil {
 			return err
 		}
@@ -133,7 +135,8 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 		}
 	}
 	if fresh > 0 {
-		if _, err := b.Append(audit.Record{Type: audit.ToolsPinned, Agent: agent, Name: call.Label(source), Reasons: []string{strconv.Itoa(fresh) + " new"}}, nil); err != nil {
+		pinned := audit.Record{Type: audit.ToolsPinned, Agent: agent, Name: call.Label(source), Reasons: []string{fmt.Sprint(fresh, " new")}}
+		if _, err := b.Append(pinned, nil); err != nil {
 			return err
 		}
 	}

@@ -124,7 +124,7 @@ func appendRun(b *access.Batch, r audit.Record, run intent.Run, held jsonv.Value
 	if run.Error != nil {
 		r.Code = run.Error.Code
 	}
-	_, err = b.Append(r, fmt.Appendf(nil, `{"intent":%s,"run":%s}`, cmp.Or(held, jsonv.Value{Kind: jsonv.Null, Text: "null"}).Canonical(), text))
+	_, err = b.Append(r, fmt.Appendf(nil, `{"intent":%s,"run":%s}`, cmp.Or(string(held.Canonical()), "null"), text))
 	return err
 }
 
@@ -161,7 +161,8 @@ func (r Runs) Run(ctx context.Context, id string) (intent.Run, error) {
 		if _, err := v.Prove(v.Store, entry.Record); err != nil {
 			return run, err
 		}
-		if run, err = runOf(entry); err != nil || run.ID != id {
+		run, err = runOf(entry)
+		if err != nil || run.ID != id {
 			return run, refusal.New(intent.CodeNotFound, "the run has been pruned")
 		}
 		if run.Status != intent.RunEscalated {

@@ -59,7 +59,8 @@ func New(c Config) (*Hook, error) {
 	}
 	sum := sha256.Sum256(fmt.Append(nil, c.Slack, c.URL))
 	h := &Hook{config: c, id: hex.EncodeToString(sum[:16]), host: u.Host}
-	if h.key, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(c.Secret, "whsec_")); (c.Secret != "" || !c.Slack) && (err != nil || len(h.key) < 24) {
+	h.key, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(c.Secret, "whsec_"))
+	if (c.Secret != "" || !c.Slack) && (err != nil || len(h.key) < 24) {
 		return nil, errors.New("a webhook needs BRIDLE_WEBHOOK_SECRET: whsec_ and then what `openssl rand -base64 32` prints")
 	}
 	return h, nil
@@ -93,7 +94,8 @@ func (h *Hook) Run(ctx context.Context, log *slog.Logger, tried func(delivered b
 		case <-poll.C:
 			for n := h.claim(steady); n != nil; n = h.claim(steady) {
 				err := h.deliver(ctx, n)
-				if tried(err == nil); err != nil {
+				tried(err == nil)
+				if err != nil {
 					log.Warn("webhook not delivered", "host", h.host, "record", n.Record, "attempt", n.Attempts, "error", err)
 					break
 				}
@@ -111,7 +113,8 @@ func (h *Hook) claim(ctx context.Context) (n *store.Notice) {
 		return nil
 	}
 	if h.db.Write(ctx, func(tx *store.Tx) (err error) {
-		if n, err = tx.DueNotice(h.id, tx.Now.UnixMicro()); n == nil {
+		n, err = tx.DueNotice(h.id, tx.Now.UnixMicro())
+		if n == nil {
 			return err
 		}
 		n.Due, n.Attempts = tx.Now.Add(lease).UnixMicro(), n.Attempts+1

@@ -106,7 +106,8 @@ func (r *replayer) sessionFacts(e *history.Entry, j [2]*decide.Judged) (facts []
 	if e.Record.Policy == j[1].Guard.Guard.Digest {
 		asked = 1
 	}
-	alike := j[0].Sensitive() && j[1].Sensitive() && slices.Equal(j[0].Targets, j[1].Targets) && r.traceAlike(j[0].Guard.Guard, j[1].Guard.Guard)
+	alike := j[0].Sensitive() && j[1].Sensitive() && slices.Equal(j[0].Targets, j[1].Targets) &&
+		r.traceAlike(j[0].Guard.Guard, j[1].Guard.Guard)
 	var possible [2][]bool
 	for i := range j {
 		switch {

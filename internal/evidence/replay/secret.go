@@ -40,7 +40,8 @@ func readsSecret(e *history.Entry, j *decide.Judged) bool {
 			}
 		}
 	}
-	return inArgs(e.Secrets, read...) || slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item != nil && requestHides(b.Item.Action, e.Secrets) })
+	return inArgs(e.Secrets, read...) ||
+		slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item != nil && requestHides(b.Item.Action, e.Secrets) })
 }
 
 func tests(n cond.Node, secrets []call.Hit) bool {

@@ -26,11 +26,13 @@ type tally struct {
 
 func (t *tally) add(e *history.Entry, f Finding) error {
 	if f.Cause == "" {
-		if t.Judged++; !differ(f.From, f.To) {
+		t.Judged++
+		if !differ(f.From, f.To) {
 			return nil
 		}
 	}
-	if f.Sample = e.Sample(); f.Cause != "" {
+	f.Sample = e.Sample()
+	if f.Cause != "" {
 		at := slices.IndexFunc(t.Unjudged, func(u intent.Unjudged) bool { return u.Cause == f.Cause })
 		if at < 0 {
 			at, t.Unjudged = len(t.Unjudged), append(t.Unjudged, intent.Unjudged{Cause: f.Cause, Example: f.Sample, Why: f.Why})

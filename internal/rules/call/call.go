@@ -88,7 +88,8 @@ func New(in intent.Intent, limits intent.Limits) (*Call, error) {
 		if f.text != nil {
 			size += len(*f.text)
 		}
-		if size += len(raw[f.name]); size > limits.Bytes {
+		size += len(raw[f.name])
+		if size > limits.Bytes {
 			return nil, fmt.Errorf("the intent is %w", textio.TooLongError(limits.Bytes))
 		}
 		if f.text != nil && !utf8.ValidString(*f.text) {
@@ -152,7 +153,8 @@ func CheckTool(name string) error {
 
 // CheckAgent says why name cannot be an agent's.
 func CheckAgent(name string) error {
-	if name == "" || len(name) > MaxName || name != strings.TrimSpace(name) || !utf8.ValidString(name) || strings.ContainsFunc(name, textio.Invisible) {
+	if name == "" || len(name) > MaxName || name != strings.TrimSpace(name) ||
+		!utf8.ValidString(name) || strings.ContainsFunc(name, textio.Invisible) {
 		return fmt.Errorf("agent must be 1 to %d bytes of visible text, with no space at either end", MaxName)
 	}
 	return checkNoSecret("agent", name)

@@ -142,7 +142,8 @@ func OuterStrings(in io.ByteReader) iter.Seq2[string, bool] {
 				escaped = !escaped && c == '\\'
 			case literal != nil:
 				text, _ := jsontext.AppendUnquote(nil, literal)
-				if literal = nil; depth == 1 && !yield(string(text), isKey) {
+				literal = nil
+				if depth == 1 && !yield(string(text), isKey) {
 					return
 				}
 			case c == '"':

@@ -47,7 +47,8 @@ func readHost(v jsonv.Value) (*intent.Host, error) {
 	}); err != nil {
 		return nil, fmt.Errorf("host: %w", err)
 	}
-	if h.Asks = asks.Text == "true"; len(links.Keys()) > 0 {
+	h.Asks = asks.Text == "true"
+	if len(links.Keys()) > 0 {
 		h.Links = make(map[string]string, len(links.Keys()))
 	}
 	for i, target := range links.Items() {

@@ -10,51 +10,52 @@ import (
 )
 
 // Decide judges the call by the policy alone.
-func (k *Case) Decide() (v Ruling) {
+func (k *Case) Decide() (ruling Ruling) {
 	p := k.policy
-	v.Risk, v.Findings, v.Observed = k.risk(), k.findings, p.Observe
+	ruling.Risk, ruling.Findings, ruling.Observed = k.risk(), k.findings, p.Observe
 	if p.Digest == "" {
-		v.BlockAlways(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
-		return v
+		ruling.BlockAlways(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
+		return ruling
 	}
 	if !p.Agent.Match(k.call.Agent) {
-		v.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
-		return v
+		ruling.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
+		return ruling
 	}
 	m := k.matchRules()
 	switch {
 	case m.block != nil:
-		v.set(intent.Block, intent.CodeRuleBlocked, m.block...)
+		ruling.set(intent.Block, intent.CodeRuleBlocked, m.block...)
 	case len(m.hold) > 0:
-		v.set(intent.Hold, intent.CodeRuleHeld, m.hold...)
+		ruling.set(intent.Hold, intent.CodeRuleHeld, m.hold...)
 	case len(m.allow) > 0:
-		v.set(intent.Allow, "", m.allow...)
+		ruling.set(intent.Allow, "", m.allow...)
 	case k.tool.Bindings != nil:
-		v.set(intent.Allow, "", ground{reason: k.call.Tool + " is bound to action policy " + k.tool.Bindings[0].Policy})
+		ruling.set(intent.Allow, "", ground{reason: k.call.Tool + " is bound to action policy " + k.tool.Bindings[0].Policy})
 	case p.Default == intent.Allow:
-		v.set(intent.Allow, "", k.byDefault())
+		ruling.set(intent.Allow, "", k.byDefault())
 	default:
-		v.set(p.Default, intent.CodeNoRuleMatched, k.byDefault())
-		v.explain(m.doubted...)
+		ruling.set(p.Default, intent.CodeNoRuleMatched, k.byDefault())
+		ruling.explain(m.doubted...)
 	}
 	// An operand that may be a blocked file holds a call, but frees none that is blocked anyway.
-	if m.unresolved != nil && v.Action != intent.Block {
-		v.set(intent.Hold, intent.CodeRuleHeld, append(m.hold, m.unresolved...)...)
+	if m.unresolved != nil && ruling.Action != intent.Block {
+		ruling.set(intent.Hold, intent.CodeRuleHeld, append(m.hold, m.unresolved...)...)
 	}
-	if v.Action == intent.Allow && v.Risk.Score >= p.HoldAbove {
-		v.set(intent.Hold, intent.CodeHighRisk, ground{reason: fmt.Sprintf("risk score %d is at or above %d", v.Risk.Score, p.HoldAbove)})
+	if ruling.Action == intent.Allow && ruling.Risk.Score >= p.HoldAbove {
+		ruling.set(intent.Hold, intent.CodeHighRisk,
+			ground{reason: fmt.Sprintf("risk score %d is at or above %d", ruling.Risk.Score, p.HoldAbove)})
 	}
 	// A held call is masked and priced too, so that nobody is asked about one that cannot run.
-	if v.Action != intent.Block {
-		k.mask(&v, m.redact)
+	if ruling.Action != intent.Block {
+		k.mask(&ruling, m.redact)
 	}
-	if v.Action != intent.Block {
-		k.price(&v)
+	if ruling.Action != intent.Block {
+		k.price(&ruling)
 	}
-	if v.Action == intent.Allow {
-		v.release()
+	if ruling.Action == intent.Allow {
+		ruling.release()
 	}
-	return v
+	return ruling
 }
 
 // matches holds the rules that match, and the allow rules that could not be evaluated.
@@ -129,7 +130,7 @@ func (k *Case) byDefault() ground {
 }
 
 // price lists what the call would add to each budget, or blocks it if that is unclear.
-func (k *Case) price(v *Ruling) {
+func (k *Case) price(ruling *Ruling) {
 	for i := range k.policy.Budgets {
 		b, amount := &k.policy.Budgets[i], k.tool.Cost
 		if b.Tools != nil && !glob.Any(b.Tools, k.name) {
@@ -137,19 +138,19 @@ func (k *Case) price(v *Ruling) {
 		}
 		if b.Sum != "" {
 			var doubt cond.Doubt
-			if amount, doubt = b.Sum.Get(k.call.Args); doubt.Cause != 0 {
-				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
-				return
+			amount, doubt = b.Sum.Get(k.call.Args)
+			if doubt.Cause == 0 && amount.Blurred() {
+				doubt = cond.Doubt{Cause: cond.Imprecise, Argument: string(b.Sum)}
 			}
-			if amount.Blurred() {
-				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, cond.Doubt{Cause: cond.Imprecise, Argument: string(b.Sum)}))
+			if doubt.Cause != 0 {
+				ruling.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
 				return
 			}
 			if amount.Kind != jsonv.Number || amount.Float() < 0 {
-				v.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
+				ruling.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
 				return
 			}
 		}
-		v.Charges = append(v.Charges, Charge{b, amount.Rat()})
+		ruling.Charges = append(ruling.Charges, Charge{b, amount.Rat()})
 	}
 }

@@ -120,7 +120,8 @@ func (k *Case) when(n cond.Node) cond.Result {
 		c, origin, reversible, cost := k.call, k.origin, !k.tool.Irreversible, json.Number(k.tool.Cost.Text)
 		k.env = &cond.Env{Args: c.Args, Intent: func() intent.Intent {
 			in := c.Intent()
-			if in.Origin, in.Reversible, in.Cost = origin, new(reversible), cost; in.Args == nil {
+			in.Origin, in.Reversible, in.Cost = origin, new(reversible), cost
+			if in.Args == nil {
 				in.Args = json.RawMessage("{}")
 			}
 			return in
@@ -170,7 +171,8 @@ func (k *Case) count(hits []call.Hit) {
 		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
 			isAddress := f.Category == detect.PII && (f.Kind == "email" || f.Kind == "phone" || f.Kind == "ip")
 			// With several recipients, each one's address elsewhere in the call is news to the others.
-			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] && (len(recipients) == 1 || k.addresses(hit))
+			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] &&
+				(len(recipients) == 1 || k.addresses(hit))
 		})
 		for _, f := range hit.Findings {
 			k.carries = union(k.carries, []string{f.Category, f.Kind})

@@ -11,6 +11,8 @@ import (
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/paths"
+	"github.com/bridle/bridle/internal/rules/shell"
 )
 
 var (
@@ -21,7 +23,8 @@ var (
 func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	r := Rule{Action: action, Label: fmt.Sprintf("%s[%d]", action, index)}
 	l.Part = r.Label
-	if r.ID = l.Label(n.Get("id"), "id"); r.ID != "" {
+	r.ID = l.Label(n.Get("id"), "id")
+	if r.ID != "" {
 		r.Label, l.Part = r.ID, fmt.Sprintf("%s rule %q", action, r.ID)
 		if l.ids[r.ID] {
 			l.Fail(n.Get("id"), "another rule has this id; give each its own")
@@ -95,7 +98,8 @@ func (l *loader) approval(r *Rule, n *doc.Node) {
 	}
 	r.Approver, r.Quorum = l.Text(n.Get("approver"), "approver"), l.Int(n.Get("quorum"), "quorum", 1, 100, 1)
 	if text := l.Label(n.Get("expires"), "expires"); text != "" {
-		if r.Expires = textio.Duration(text); r.Expires <= 0 {
+		r.Expires = textio.Duration(text)
+		if r.Expires <= 0 {
 			l.Fail(n.Get("expires"), "expires must be a length of time, such as 30m, 4h or 7d")
 		}
 	}
@@ -122,4 +126,37 @@ func (l *loader) kinds(n *doc.Node, name string) []string {
 func maskable(name string) bool {
 	return name == detect.Secret || name == detect.PII ||
 		slices.Contains(detect.Kinds(detect.Secret), name) || slices.Contains(detect.Kinds(detect.PII), name)
+}
+
+func (l *loader) runs(r *Rule, n *doc.Node) {
+	for _, item := range l.Texts(n, "runs") {
+		pattern, err := shell.ParsePattern(item.Text, r.Action == intent.Allow)
+		if err != nil {
+			l.Fail(item, fmt.Sprintf("no command can match %q: %v", item.Text, err))
+		}
+		r.Runs = append(r.Runs, pattern)
+	}
+	if r.Runs != nil && !l.policy.declares(r, func(t Tool) bool { return t.Shell != nil }) {
+		l.Fail(n, "runs can never match; declare under tools which argument is the command line, as in Bash: {shell: command}")
+	}
+}
+
+func (l *loader) touches(r *Rule, n *doc.Node) {
+	for _, item := range l.Texts(n, "touches") {
+		pattern, err := paths.ParsePattern(item.Text)
+		if err != nil {
+			l.Fail(item, fmt.Sprintf("no path can match %q: %v", item.Text, err))
+		}
+		r.Touches = append(r.Touches, pattern)
+	}
+	if r.Touches != nil && !l.policy.declares(r, func(t Tool) bool { return t.Shell != nil || t.Paths != nil }) {
+		l.Fail(n, "touches can never match; declare under tools which arguments are paths, as in Read: {paths: [file_path]}")
+	}
+}
+
+// declares reports whether some tool that a rule names has a declaration of some sort.
+func (p *Policy) declares(r *Rule, sort func(Tool) bool) bool {
+	return slices.ContainsFunc(p.Tools, func(t Tool) bool {
+		return sort(t) && (r.Tools == nil || slices.ContainsFunc(r.Tools, t.Glob.Overlaps))
+	})
 }

@@ -51,7 +51,8 @@ func (l *loader) when(n *doc.Node) cond.Node {
 func (l *loader) comparisons(path cond.Path, n *doc.Node) cond.All {
 	switch {
 	case n.Kind == jsonv.Array:
-		l.Fail(n, fmt.Sprintf("a bare list for %s is ambiguous; write {in: [...]} for any of its values, or {eq: [...]} for the list itself", path))
+		l.Fail(n, fmt.Sprintf(
+			"a bare list for %s is ambiguous; write {in: [...]} for any of its values, or {eq: [...]} for the list itself", path))
 	case n.Kind == jsonv.Null:
 		l.Fail(n, fmt.Sprintf("%s has no value; give one, or write {eq: null}", path))
 	case n.Kind != jsonv.Object:

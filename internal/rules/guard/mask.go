@@ -11,7 +11,7 @@ import (
 
 // mask prepares the form in which the call may be released, given the redact rules that
 // match. It blocks the call if a mask would change where it goes or what it acts on.
-func (k *Case) mask(v *Ruling, rules []ground) {
+func (k *Case) mask(ruling *Ruling, rules []ground) {
 	var names []string
 	for _, g := range rules {
 		if g.rule.Carrying == nil {
@@ -31,14 +31,15 @@ func (k *Case) mask(v *Ruling, rules []ground) {
 			continue
 		}
 		if f := hit.Findings[0]; k.steers(hit) {
-			v.Block(intent.CodeCannotRedact, "a redact rule would mask "+f.Kind+" in "+hit.Field()+", which says where the call goes or what it acts on")
+			ruling.Block(intent.CodeCannotRedact,
+				"a redact rule would mask "+f.Kind+" in "+hit.Field()+", which says where the call goes or what it acts on")
 			return
 		}
 		hits = append(hits, hit)
 	}
 	if hits != nil {
 		masked := k.call.Replace(hits, func(hit call.Hit) string { return detect.Redact(hit.Text, hit.Findings) })
-		v.Args, v.Payload, v.masks = masked.Args.Literal(), masked.Payload, slices.Clone(rules)
+		ruling.Args, ruling.Payload, ruling.masks = masked.Args.Literal(), masked.Payload, slices.Clone(rules)
 	}
 }
 

@@ -139,7 +139,8 @@ func (r *Ruling) Answer() intent.Decision {
 func Approvers(requires []intent.Requirement) string {
 	parts := make([]string, len(requires))
 	for i, need := range requires {
-		if parts[i] = cmp.Or(need.Role, "anyone"); need.Quorum > 1 {
+		parts[i] = cmp.Or(need.Role, "anyone")
+		if need.Quorum > 1 {
 			parts[i] = fmt.Sprintf("%d of %s", need.Quorum, parts[i])
 		}
 	}

@@ -75,13 +75,15 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 		at := slices.IndexFunc(changes, func(c intent.Change) bool {
 			return c.Status == intent.ChangeApproved && c.Kind == it.Kind && c.Name == it.Name && (c.Version == it.Version || c.Hash == it.Hash)
 		})
-		if folder := filepath.Dir(it.File); filepath.Base(filepath.Dir(folder)) == it.Name && filepath.Base(folder) != it.Version && it.Action != nil {
+		if folder := filepath.Dir(it.File); filepath.Base(filepath.Dir(folder)) == it.Name &&
+			filepath.Base(folder) != it.Version && it.Action != nil {
 			found = append(found, fmt.Sprintf("%s: it is version %s, in the folder of another", it.File, it.Version))
 		}
 		if at < 0 {
 			found = append(found, fmt.Sprintf("%s: %s %s has never been approved", it.File, it.Name, it.Version))
 		} else if changes[at].Hash != it.Hash {
-			found = append(found, fmt.Sprintf("%s: it differs from the %s %s approved in record %d; a change is a new version", it.File, it.Name, it.Version, changes[at].AnswerRecord))
+			found = append(found, fmt.Sprintf("%s: it differs from the %s %s approved in record %d; a change is a new version",
+				it.File, it.Name, it.Version, changes[at].AnswerRecord))
 		}
 	}
 	for _, c := range changes {
@@ -95,4 +97,40 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 		}
 	}
 	return found
+}
+
+var extensions = []string{".yaml", ".yml", ".json"}
+
+const testSuffix = ".test"
+
+func stem(path string) string { return strings.TrimSuffix(path, filepath.Ext(path)) }
+
+// IsTests reports whether a file is named as a policy's test cases are, such as guard.test.yaml.
+func IsTests(path string) bool {
+	return hasExtension(path) && strings.EqualFold(filepath.Ext(stem(path)), testSuffix)
+}
+
+// TestsOf returns the test file beside a policy, or "" if there is none.
+func TestsOf(policy string) (string, error) { return beside(stem(policy) + testSuffix) }
+
+// Tested returns the policy beside a test file.
+func Tested(tests string) (string, error) {
+	policy, err := beside(stem(stem(tests)))
+	if err == nil && policy == "" {
+		err = fmt.Errorf("%s has no policy beside it; that would be %s.yaml, .yml or .json", tests, filepath.Base(stem(stem(tests))))
+	}
+	return policy, err
+}
+
+func beside(stem string) (found string, _ error) {
+	for _, extension := range extensions {
+		if _, err := os.Stat(stem + extension); os.IsNotExist(err) {
+			continue
+		}
+		if found != "" {
+			return "", fmt.Errorf("there are both %s and %s; rename one", found, stem+extension)
+		}
+		found = stem + extension
+	}
+	return found, nil
 }

@@ -27,12 +27,15 @@ type Set struct {
 func New(items []*Item, limits intent.Limits) (*Set, error) {
 	s := &Set{Actions: map[string]*Item{}, Connectors: map[string]*Item{}, none: &Item{Guard: guard.None(limits)}}
 	guards := map[string]*Item{}
-	byKind := map[intent.ChangeKind]map[string]*Item{intent.GuardPolicy: guards, intent.ActionPolicy: s.Actions, intent.Connector: s.Connectors}
+	byKind := map[intent.ChangeKind]map[string]*Item{
+		intent.GuardPolicy: guards, intent.ActionPolicy: s.Actions, intent.Connector: s.Connectors,
+	}
 	for _, it := range items {
 		named := byKind[it.Kind]
 		switch other := named[it.Name]; {
 		case named == nil:
-		case other != nil && other.Hash != it.Hash && (other.Version == it.Version || it.Version == it.Hash[:12] || other.Version == other.Hash[:12]):
+		case other != nil && other.Hash != it.Hash &&
+			(other.Version == it.Version || it.Version == it.Hash[:12] || other.Version == other.Hash[:12]):
 			return nil, fmt.Errorf("%s and %s are both %s, and neither has a later version; remove one", other.File, it.File, it.Name)
 		case other == nil || CompareVersions(it.Version, other.Version) > 0:
 			named[it.Name] = it
@@ -126,7 +129,9 @@ func (s *Set) Describe(agent, action string) []intent.PolicyInfo {
 			}
 		}
 		if action == "" {
-			all = append(all, intent.PolicyInfo{Kind: it.Kind, Name: it.Name, Version: it.Version, Description: it.Guard.Description, Signals: intent.SignalInfo{Schema: []byte("{}")}})
+			all = append(all, intent.PolicyInfo{
+				Kind: it.Kind, Name: it.Name, Version: it.Version, Description: it.Guard.Description, Signals: intent.SignalInfo{Schema: []byte("{}")},
+			})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Actions)) {

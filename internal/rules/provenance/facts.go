@@ -180,7 +180,8 @@ func wholeValues(fields []field) iter.Seq[fact] {
 	}
 }
 
-var peopleKeys = strings.Fields("from sender to cc bcc reply-to reply_to replyto recipient author owner organizer attendee participant contact email user")
+var peopleKeys = strings.Fields("from sender to cc bcc reply-to reply_to replyto recipient " +
+	"author owner organizer attendee participant contact email user")
 
 func namesPeople(key string) bool {
 	return slices.Contains(peopleKeys, strings.TrimSuffix(strings.ToLower(key), "s"))

@@ -89,7 +89,8 @@ func readAuthority(text string) (name, string) {
 	rest := text[len(authority)-len(extra):]
 	d, ok := parseOne("//" + authority[:hostAt] + strings.TrimRight(host, "._"))
 	// Words may follow a link, and Markdown may go on after a bracket. More of a name may not.
-	if extra, _, _ = strings.Cut(strings.ReplaceAll(extra, "]", ")"), ")"); strings.ContainsAny(strings.TrimRight(extra, ".'*_"), ".%&") || partial("", extra) {
+	extra, _, _ = strings.Cut(strings.ReplaceAll(extra, "]", ")"), ")")
+	if strings.ContainsAny(strings.TrimRight(extra, ".'*_"), ".%&") || partial("", extra) {
 		ok = false
 	}
 	return name{Dest: d, link: true, unclear: !ok}, rest

@@ -67,7 +67,8 @@ func runs(text string, n int) iter.Seq[string] {
 			starts = append(starts[max(0, len(starts)-n+1):], [2]int{end + len(strings.TrimRight(gap, `/\~.#@+-$`)), word})
 			end = word + wordLength(rest)
 			for _, start := range starts {
-				if end-start[0] <= maxValue && !yield(text[start[0]:end]) || start[1] > start[0] && end-start[1] <= maxValue && !yield(text[start[1]:end]) {
+				if end-start[0] <= maxValue && !yield(text[start[0]:end]) ||
+					start[1] > start[0] && end-start[1] <= maxValue && !yield(text[start[1]:end]) {
 					return
 				}
 			}

@@ -129,7 +129,7 @@ func (l Log) State(ctx context.Context, need identity.Permission) (*ledger.State
 // Rows returns the database itself, for work that is too long for one View. The Operator gets it
 // even if it does not match its seal, so that a damaged store can be examined.
 func (l Log) Rows(ctx context.Context, need identity.Permission) (*store.DB, error) {
-	if !l.who.IsOperator() {
+	if !l.who.IsOperator() || !l.who.May(need) {
 		if _, err := l.State(ctx, need); err != nil {
 			return nil, err
 		}

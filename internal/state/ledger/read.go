@@ -65,10 +65,13 @@ func rows(f store.Filter, size int, read func(store.Filter, int) ([]store.Record
 			if len(rows) < size {
 				return
 			}
-			if last := rows[size-1].Seq; !f.Newest {
+			switch last := rows[size-1].Seq; {
+			case !f.Newest:
 				f.From = last + 1
-			} else if f.To = last; last == 0 {
+			case last == 0:
 				return
+			default:
+				f.To = last
 			}
 		}
 	}

@@ -34,7 +34,8 @@ func claimedKey(tx *store.Tx) (audit.Record, error) {
 // keysFor returns the keys of the secret that the log names, or else of the last secret.
 func keysFor(secrets []logkey.Secret, claimed audit.Record) (keys *logkey.Keys, err error) {
 	for _, secret := range secrets {
-		if keys, err = secret.Derive(claimed.Log); err != nil || keys.Public == claimed.Key {
+		keys, err = secret.Derive(claimed.Log)
+		if err != nil || keys.Public == claimed.Key {
 			break
 		}
 	}

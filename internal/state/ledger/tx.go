@@ -32,7 +32,8 @@ func (w *Writer) begin(st *store.Tx, from *State) *Tx {
 	if w.config.Now != nil {
 		now = w.config.Now()
 	}
-	if now = now.UTC().Truncate(time.Microsecond); now.Before(from.Seal.Time) {
+	now = now.UTC().Truncate(time.Microsecond)
+	if now.Before(from.Seal.Time) {
 		now = from.Seal.Time
 	}
 	tx := &Tx{Store: st, Now: now, writer: w, state: *from}
@@ -86,7 +87,8 @@ func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
 	if r.Type == audit.Decision {
 		seal.Decisions[r.Action]++
 	}
-	if row.Body, row.Hashes = body, tx.state.tree.Append(seal.Last); !tx.writer.config.DryRun {
+	row.Body, row.Hashes = body, tx.state.tree.Append(seal.Last)
+	if !tx.writer.config.DryRun {
 		tx.Store.Append(row)
 	}
 	return r.Seq, nil
@@ -119,7 +121,8 @@ func (tx *Tx) seal() (_ *State, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.head.Checkpoint = string(checkpoint); !tx.writer.config.DryRun {
+	s.head.Checkpoint = string(checkpoint)
+	if !tx.writer.config.DryRun {
 		s.head.Size = s.Seal.Size
 	}
 	if s.head.Seal, err = s.Seal.sign(keys); err != nil {

@@ -82,7 +82,8 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 		if !v.Add(row.Body) {
 			break
 		}
-		if beside.check(row); progress != nil {
+		beside.check(row)
+		if progress != nil {
 			progress(row.Seq + 1)
 		}
 	}
@@ -136,7 +137,8 @@ func (b *besideCheck) finish(tx *store.Tx, key note.Verifier, report audit.Repor
 		return audit.Report{}, err
 	}
 	if b.lastMissing >= state.Seal.Pruned {
-		return broken(b.lastMissing, report.Records, fmt.Sprintf("the call of record %d is gone, and no record says it was pruned", b.lastMissing)), nil
+		return broken(b.lastMissing, report.Records,
+			fmt.Sprintf("the call of record %d is gone, and no record says it was pruned", b.lastMissing)), nil
 	}
 	return report, nil
 }

@@ -47,7 +47,8 @@ func Read(path string) ([]Secret, error) {
 	if secrets == nil || slices.ContainsFunc(secrets, func(s Secret) bool {
 		return len(s) < minLength || bytes.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' })
 	}) {
-		return nil, fmt.Errorf("key file %s must hold a line of at least %d random characters, such as `openssl rand -hex 32` prints", path, minLength)
+		return nil, fmt.Errorf("key file %s must hold a line of at least %d random characters, such as `openssl rand -hex 32` prints",
+			path, minLength)
 	}
 	return secrets, nil
 }

@@ -34,7 +34,8 @@ func (db *DB) migrate(ctx context.Context, files fs.FS, create bool) error {
 	}
 	var version int
 	check := func(tx *Tx) error {
-		if version, err = db.dialect.version(tx.session); err == nil && version > len(steps) {
+		version, err = db.dialect.version(tx.session)
+		if err == nil && version > len(steps) {
 			return fmt.Errorf("it has format %d and this version of Bridle reads up to %d; upgrade Bridle", version, len(steps))
 		}
 		return err

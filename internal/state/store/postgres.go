@@ -17,7 +17,8 @@ type postgres struct{}
 func OpenPostgres(ctx context.Context, url string, create bool) (*DB, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil { // which may quote the password
-		return nil, errors.New("the database's URL cannot be used; write postgres://user:password@host/name, with special characters %-encoded and any files that it names in place")
+		return nil, errors.New("the database's URL cannot be used; write postgres://user:password@host/name, " +
+			"with special characters %-encoded and any files that it names in place")
 	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
 	pool := stdlib.OpenDB(*config)

@@ -93,7 +93,8 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	and(f.About > 0, "about > 0 AND about = $%d", f.About)
 	and(f.Agent != "", `lower(agent) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Agent))
 	and(f.Tool != "", `lower(tool) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Tool))
-	if query += " ORDER BY r.seq"; f.Newest {
+	query += " ORDER BY r.seq"
+	if f.Newest {
 		query += " DESC"
 	}
 	return all(tx.session, func(r *Record) []any {

@@ -41,7 +41,8 @@ func (tx *Tx) AddSighting(session string, s Sighting, maxRows, maxBytes int64) e
 	var next int64
 	if last != nil {
 		next = last[0] + weight(last[1])
-		err = tx.exec("DELETE FROM sightings WHERE session = $1 AND source = $2 AND n < $3", session, s.Source, next+weight(int64(len(s.Digests)))-maxBytes)
+		err = tx.exec("DELETE FROM sightings WHERE session = $1 AND source = $2 AND n < $3",
+			session, s.Source, next+weight(int64(len(s.Digests)))-maxBytes)
 	}
 	if err != nil {
 		return err

@@ -44,7 +44,8 @@ func (f *sameFiles) check(newConnection bool) error {
 	if newConnection {
 		f.wal = wal
 	}
-	if f.gone = f.gone || dbErr != nil || walErr != nil || !os.SameFile(f.db, db) || !os.SameFile(f.wal, wal); f.gone {
+	f.gone = f.gone || dbErr != nil || walErr != nil || !os.SameFile(f.db, db) || !os.SameFile(f.wal, wal)
+	if f.gone {
 		return errors.New("its files were deleted or replaced while this process had them open; restart it")
 	}
 	return nil

@@ -1,0 +1,180 @@
+package core_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/proof/sshsig"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/testkit"
+)
+
+// An operation is tried with input that gets as far as the store.
+type operation struct {
+	may string
+	try func(context.Context, *core.Core) error
+}
+
+func failure[T any](_ T, err error) error { return err }
+
+func firstError[T any](items iter.Seq2[T, error]) error {
+	for _, err := range items {
+		return err
+	}
+	return nil
+}
+
+const (
+	anyone  = "operator anonymous agent person admin"
+	holders = "operator agent person admin"
+	agents  = "operator agent"
+	persons = "operator person admin"
+	admins  = "operator admin"
+)
+
+func operations(t *testing.T, e *core.Core) map[string]operation {
+	path, _ := testkit.SSHKey(t)
+	sign := func(namespace string, statement []byte) intent.Signed {
+		signature, err := sshsig.Key{Path: path}.Sign(namespace, statement)
+		testkit.Must(t, err)
+		return intent.Signed{Statement: string(statement), Signature: signature}
+	}
+	statement, _ := json.Marshal(approval.Statement{Approval: "ap_a", Log: e.LogID(), V: 1, Verdict: intent.Approve})
+	stepUp, _ := json.Marshal(approval.StepUp{Change: "ch_a", Log: e.LogID(), V: 1, Verdict: intent.Approve})
+	answer, changeAnswer := sign(approval.Namespace, statement), sign(approval.ChangeNamespace, stepUp)
+	type ctx = context.Context
+	type c = *core.Core
+	return map[string]operation{
+		"Submit":      {agents, func(x ctx, c c) error { return failure(c.Submit(x, &call.Call{Tool: "t"}).Wait()) }},
+		"Reject":      {agents, func(x ctx, c c) error { return failure(c.Reject(x, "", errors.New("bad")).Wait()) }},
+		"SubmitEvent": {agents, func(x ctx, c c) error { return failure(c.SubmitEvent(x, &call.Event{Kind: intent.Prompt}).Wait()) }},
+		"Report":      {agents, func(x ctx, c c) error { return c.Report(x, 1, intent.Failed) }},
+		"Offer":       {agents, func(x ctx, c c) error { return failure(c.Offer(x, call.Offer{Source: "s"})) }},
+		"Execute":     {agents, func(x ctx, c c) error { return failure(c.Execute(x, intent.Execution{})) }},
+		"CheckFrozen": {agents, func(x ctx, c c) error { return c.CheckFrozen(x, "a") }},
+		"EndRun":      {agents, func(x ctx, c c) error { return failure(c.EndRun(x, call.RunEnd{Agent: "a"})) }},
+		"Ask": {agents, func(x ctx, c c) error {
+			yes := func(ctx, intent.Intent, intent.Decision) (bool, error) { return true, nil }
+			return failure(c.Ask(x, &call.Call{Tool: "t"}, intent.Decision{}, yes))
+		}},
+
+		"Request":   {holders, func(x ctx, c c) error { return failure(c.Request(x, "ap_a")) }},
+		"Approval":  {holders, func(x ctx, c c) error { return failure(c.Approval(x, "ap_a")) }},
+		"Approvals": {holders, func(x ctx, c c) error { return firstError(c.Approvals(x, "", 0)) }},
+		"Draft":     {holders, func(x ctx, c c) error { return failure(c.Draft(x, "ap_a", intent.Approve, "", jsonv.Value{})) }},
+		"Run":       {holders, func(x ctx, c c) error { return failure(c.Run(x, "run_1")) }},
+		"InEffect":  {holders, func(x ctx, c c) error { return failure(c.InEffect(x, "")) }},
+		"Corrected": {holders, func(x ctx, c c) error { return failure(c.Corrected(x, approval.Statement{}, []byte("1"), 1)) }},
+
+		"Answer":     {persons, func(x ctx, c c) error { return failure(c.Answer(x, "ap_a", intent.Approve, answer)) }},
+		"Freeze":     {persons, func(x ctx, c c) error { return c.Freeze(x, "other", "") }},
+		"Identities": {persons, func(x ctx, c c) error { return failure(c.Identities(x)) }},
+		"Standings":  {persons, func(x ctx, c c) error { return failure(c.Standings(x, nil)) }},
+		"Change":     {persons, func(x ctx, c c) error { return failure(c.Change(x, "ch_a")) }},
+		"Changes":    {persons, func(x ctx, c c) error { return firstError(c.Changes(x, "", 0)) }},
+		"Outline":    {persons, func(x ctx, c c) error { return failure(c.Outline(x)) }},
+		"Snapshot":   {persons, func(x ctx, c c) error { return failure(c.Snapshot(x)) }},
+		"Records":    {persons, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
+		"Search":     {persons, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
+		"Prove":      {persons, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
+		"Receipt":    {persons, func(x ctx, c c) error { return failure(c.Receipt(x, 0)) }},
+		"Export":     {persons, func(x ctx, c c) error { return c.Export(x, io.Discard) }},
+		"PublicKey":  {persons, func(x ctx, c c) error { return failure(c.PublicKey(x)) }},
+		"TrustedKey": {persons, func(x ctx, c c) error { return failure(c.TrustedKey(x)) }},
+		"Verify":     {persons, func(x ctx, c c) error { return failure(c.Verify(x, audit.Trust{}, nil)) }},
+		"Decisions": {persons, func(x ctx, c c) error {
+			return c.Decisions(x, audit.Query{}, func(audit.Record, []byte) bool { return false })
+		}},
+		"Record": {persons, func(x ctx, c c) error {
+			_, _, err := c.Record(x, 0)
+			return err
+		}},
+		"Tallies": {persons, func(x ctx, c c) error {
+			_, _, err := c.Tallies(x, time.Minute, 1)
+			return err
+		}},
+
+		"Unfreeze":     {admins, func(x ctx, c c) error { return c.Unfreeze(x, "other", "") }},
+		"AnswerChange": {admins, func(x ctx, c c) error { return failure(c.AnswerChange(x, "ch_a", intent.Approve, changeAnswer)) }},
+		"AddKey": {admins, func(x ctx, c c) error {
+			return failure(c.AddKey(x, intent.Identity{Name: "new", Holder: intent.Agent}))
+		}},
+		"Revoke":   {admins, func(x ctx, c c) error { return c.Revoke(x, "unknown", "") }},
+		"Prune":    {admins, func(x ctx, c c) error { return failure(c.Prune(x, time.Unix(1, 0))) }},
+		"Restored": {admins, func(x ctx, c c) error { return failure(c.Restored(x, "")) }},
+		"Propose": {"admin", func(x ctx, c c) error {
+			return failure(c.Propose(x, intent.Proposal{Kind: intent.Person, Reason: "r", Content: []byte(`{"person":"zed"}`)}))
+		}},
+
+		"AddKey for a person": {"operator", func(x ctx, c c) error {
+			return failure(c.AddKey(x, intent.Identity{Name: "eve", Holder: intent.Human}))
+		}},
+		"Rotate":         {"operator", func(x ctx, c c) error { return failure(c.Rotate(x)) }},
+		"Outbox":         {"operator", func(x ctx, c c) error { return failure(c.Outbox(x)) }},
+		"NoteMismatches": {"operator", func(x ctx, c c) error { return c.NoteMismatches(x, nil) }},
+		"Invite": {"operator", func(x ctx, c c) error {
+			_, _, err := c.Invite(x, "person", consoleURL)
+			return err
+		}},
+
+		"Challenge": {anyone, func(x ctx, c c) error { return failure(c.Challenge(x)) }},
+		"Enrol":     {anyone, func(x ctx, c c) error { return failure(c.Enrol(x, "token", nil)) }},
+	}
+}
+
+// These take a context and are not in the table: each is itself a check of a credential, or rests on an
+// operation that has been authorized.
+var unlisted = strings.Fields("Authorize WithKey WithKnownKey Invited SignIn SignOut Visitor Permit Conclude")
+
+func TestEveryOperationIsAuthorized(t *testing.T) {
+	for _, policy := range []string{allowAll, "{provenance: strict}"} {
+		e := newSite(t).open(policy)
+		principals := map[string]identity.Principal{
+			"operator": identity.Operator(), "anonymous": identity.Anonymous(), "nobody": {}, "stranger": identity.ByKey("unknown"),
+		}
+		for name, who := range map[string]intent.Identity{
+			"agent": {Holder: intent.Agent}, "person": {Holder: intent.Human, Roles: []string{"finance"}},
+			"admin": {Holder: intent.Human, Roles: []string{"admin"}}, "revoked": {Holder: intent.Human, Roles: []string{"admin"}},
+		} {
+			who.Name = name
+			issued, err := e.AddKey(t.Context(), who)
+			testkit.Must(t, err)
+			acting, err := e.WithKey(t.Context(), issued.APIKey, identity.ReadOwn)
+			testkit.Must(t, err)
+			principals[name] = acting.Who()
+		}
+		testkit.Must(t, e.Revoke(t.Context(), "revoked", ""))
+
+		all := operations(t, e)
+		for name, op := range all {
+			for who, principal := range principals {
+				err := op.try(t.Context(), e.As(principal))
+				denied := refusal.Code(err) == intent.CodeUnauthorized || refusal.Code(err) == intent.CodeForbidden
+				if denied == slices.Contains(strings.Fields(op.may), who) || err != nil && !refusal.Is(err) {
+					t.Errorf("%s by %s: %v", name, who, err)
+				}
+			}
+		}
+		for method := range reflect.TypeFor[*core.Core]().Methods() {
+			takesContext := method.Type.NumIn() > 1 && method.Type.In(1) == reflect.TypeFor[context.Context]()
+			if takesContext && all[method.Name].try == nil && !slices.Contains(unlisted, method.Name) {
+				t.Errorf("%s is not in the table", method.Name)
+			}
+		}
+	}
+}
