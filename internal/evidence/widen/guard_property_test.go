@@ -107,6 +107,21 @@ var working = grammar{
 	"path":    words("a a/b a/c a/b/c a/c/b b c/b ~/k/b ~/k ~ / /etc /etc/a/b /h/p/a/b /x/a/b ../k/b a/* *"),
 }
 
+// hostless is about restricting patterns alone, and calls that say little or nothing of their machine.
+var hostless = grammar{
+	"policy":  {"defaultAction: allow\nagent: '*'\ntools: {sh: {shell: c, paths: p}}\n<action>: [{touches: [<touches><more><more>]}]"},
+	"action":  words("block hold"),
+	"more":    {"", "", ", <touches><more>", ", 'a/**'<more>", ", 'a/b/**'<more>"},
+	"touches": {"'<start>a/<end>'"},
+	"start":   {"", "", "", "~/", "/", "**/"},
+	"end":     words("** ** * b b/** b/c */c **/c"),
+
+	"lines": {`{"tool":"sh","args":{<args>}<host>}`},
+	"args":  {`"p":"<path>"`, `"p":"<path>"`, `"c":"cat <path>"`, `"c":"ls > <path>"`, `"c":"grep -r x <path>"`},
+	"host":  {"", "", "", `,"cwd":"a"`, `,"host":{"home":"/h"}`, `,"host":{"root":"/h/p"}`},
+	"path":  words("a b c b/c b/x x/c a/b a/b/c ../b ../b/c ../a ~/b ~/a/b /a/b"),
+}
+
 // A bench is the real engine under one policy. Each sample is an agent of its own, so none sees another's state.
 type bench struct {
 	*testing.T
@@ -180,7 +195,7 @@ func contradiction(t *testing.T, g grammar, rng *rand.Rand, was, is bench) strin
 var unshowable = regexp.MustCompile(`less masked|starts empty|would need approvals`)
 
 func TestRandomGuardPolicies(t *testing.T) {
-	for name, g := range map[string]grammar{"modelled": modelled, "opaque": opaque, "working": working} {
+	for name, g := range map[string]grammar{"modelled": modelled, "opaque": opaque, "working": working, "hostless": hostless} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rng, answers := rand.New(rand.NewPCG(*seed, 1)), map[string]int{}

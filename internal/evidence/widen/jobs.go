@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/wild"
 )
@@ -69,7 +70,12 @@ func (q *question) workGuesses() (jobs []job) {
 			if strings.HasSuffix(spelled, "/") {
 				spelled += "**"
 			}
-			texts = append(texts, strings.NewReplacer("**/", "", "**", "x", "*", "x").Replace(spelled), strings.NewReplacer("**", "y/z", "*", "y").Replace(spelled))
+			short := strings.NewReplacer("**/", "", "**", "x", "*", "x").Replace(spelled)
+			texts = append(texts, short, strings.NewReplacer("**", "y/z", "*", "y").Replace(spelled))
+			// With no host, a path may match a rule that restricts by its last names alone.
+			if names := strings.Split(short, "/"); r.Action != intent.Allow && len(names) > 1 {
+				texts = append(texts, strings.Join(names[len(names)-2:], "/"), names[len(names)-1])
+			}
 		}
 		return texts
 	})

@@ -24,10 +24,11 @@ type Frame struct {
 
 	root, home Path
 	// cwd keeps its "..", which may come after a link.
-	cwd     []string
-	cwdLost bool
-	windows bool
-	links   []Path
+	cwd []string
+	// cwdLost says that the call's cwd cannot be resolved, and cwdUnknown that it gave neither that nor a root.
+	cwdLost, cwdUnknown bool
+	windows             bool
+	links               []Path
 }
 
 // NewFrame returns the frame of a call. Any part of host may be empty, and so may cwd.
@@ -39,7 +40,7 @@ func NewFrame(host intent.Host, cwd string) *Frame {
 	if names, ok := f.absolute(host.Home); ok {
 		f.home = clean(names)
 	}
-	f.cwd = f.root
+	f.cwd, f.cwdUnknown = f.root, cwd == "" && f.root.start() != ""
 	names, ok := f.names(cwd, f.windows)
 	f.cwd, f.cwdLost = names, !ok || wild.Reserved(cwd) || len(cwd) > MaxBytes
 	if len(host.Links) > 0 {

@@ -23,14 +23,20 @@ const (
 
 // These first names stand for folders whose place the host has not told.
 const (
-	someRoot  = "\x04root"
-	someHome  = "\x04home"
-	somewhere = "\x04above"
+	someRoot   = "\x04root"
+	someHome   = "\x04home"
+	someParent = "\x04above"
 )
 
 func (p Path) String() string { return "/" + strings.Join(p, "/") }
 
-func (p Path) adrift() bool { return len(p) > 0 && p[0][0] == someRoot[0] }
+// start returns which of those p starts from, or "" if it starts from the top.
+func (p Path) start() string {
+	if len(p) > 0 && p[0][0] == someRoot[0] {
+		return p[0]
+	}
+	return ""
+}
 
 // step returns p after one more name. It may change p.
 func (p Path) step(name string) Path {
@@ -39,8 +45,8 @@ func (p Path) step(name string) Path {
 		return p
 	case name != "..":
 		return append(p, name)
-	case len(p) == 1 && p.adrift():
-		return Path{somewhere}
+	case len(p) == 1 && p.start() != "":
+		return Path{someParent}
 	case len(p) == 0 || len(p) == 1 && hasDrive(p[0]):
 		return p
 	}

@@ -166,6 +166,100 @@ func TestWithNoHost(t *testing.T) {
 	})
 }
 
+func TestAPathFromAnUnknownFolderMayMatchWhereItsNamesFit(t *testing.T) {
+	rows := []row{
+		{"/home/u/.ssh/id_*", "id_rsa", maybe},
+		{"/home/u/.ssh/id_*", "notes", neither},
+		{"/home/*/.ssh/**", "~/.ssh/id", maybe},
+		{"**/.ssh/id_*", "id_rsa", maybe},
+		{"svc/**/*.pem", "a/b.pem", maybe},
+		{"svc/**/*.pem", "a/b.go", neither},
+		{"svc/*/*", "a/b", neither},
+		{"svc/config/**", "svc/config/key", both},
+		{"svc/config/**", "web/config/key", neither},
+		{"svc/config/**", "web/svc/config/key", neither},
+		{"svc/config/key", "config/key/a", neither},
+		{"../lib/**", "../../up/lib/a", maybe},
+		{"~/repo/config/**", "~/config/key", neither},
+	}
+	for _, pattern := range []string{
+		"/srv/repo/svc/config/**", "/srv/*/config/**", "/srv/**/svc/config/*", "C:/repo/config/**", "~/repo/config/**",
+		"svc/config/**", "*/config/**", "../svc/config/**", "**/svc/config/**",
+	} {
+		for _, path := range []string{"config/key", "../config/key", "./a/../Config/key", `config\key`, "conf*/key"} {
+			rows = append(rows, row{pattern, path, maybe})
+		}
+		for _, path := range []string{"notes", "src/a.go", "../notes", ".", ".."} {
+			rows = append(rows, row{pattern, path, neither})
+		}
+	}
+	check(t, paths.NewFrame(intent.Host{}, ""), rows)
+
+	// A relative cwd places a path in the project, but not on the machine.
+	check(t, paths.NewFrame(intent.Host{}, "."), []row{{"svc/config/**", "config/key", neither}, {"/srv/*/config/**", "config/key", maybe}})
+	check(t, paths.NewFrame(intent.Host{}, "/srv/web"), []row{{"svc/config/**", "config/key", neither}})
+	check(t, paths.NewFrame(intent.Host{Root: "/srv"}, ""), []row{{"svc/config/**", "config/key", neither}})
+	check(t, paths.NewFrame(intent.Host{Home: "/home/u"}, ""), []row{{"svc/config/**", "config/key", maybe}, {"~/*/config/**", "config/key", maybe}})
+}
+
+// spellAll returns each start followed by one to three of the names.
+func spellAll(starts []string, names ...string) (all []string) {
+	for range 3 {
+		var longer []string
+		for _, start := range starts {
+			for _, name := range names {
+				all = append(all, start+name)
+				longer = append(longer, start+name+"/")
+			}
+		}
+		starts = longer
+	}
+	return all
+}
+
+// Proofs of widening rest on this, whatever a call says of its machine.
+func TestRestrictsHoldsOnEveryHost(t *testing.T) {
+	var patterns []paths.Pattern
+	for _, text := range append(spellAll([]string{"", "/", "~/", "../"}, "a", "b", "*", "**"), "a*", "a*/**", "b/a*", "*:b", "a:b") {
+		p, err := paths.ParsePattern(text)
+		testkit.Must(t, err)
+		patterns = append(patterns, p)
+	}
+	var pairs [][2]int
+	paired := map[int]bool{}
+	for i, wide := range patterns {
+		for j, narrow := range patterns {
+			if i != j && wide.Restricts(narrow) {
+				pairs = append(pairs, [2]int{i, j})
+				paired[i], paired[j] = true, true
+			}
+		}
+	}
+	if len(pairs) < 100 {
+		t.Fatalf("%d pairs show too little", len(pairs))
+	}
+	files := append(spellAll([]string{"", "/", "~/", "../"}, "a", "b", "c"), ".", "..", "/", "~", "*", "*/b", "../*", "../a/**")
+	for _, host := range []intent.Host{{}, {Root: "/c/a"}, {Home: "/c"}, {Root: "/c/a", Home: "/c"}, {Root: "/", Home: "/"}} {
+		for _, cwd := range []string{"", "a"} {
+			frame := paths.NewFrame(host, cwd)
+			for _, file := range files {
+				place := frame.Locate(globs.Replace(file))
+				has, reaches := make([]cond.Truth, len(patterns)), make([]bool, len(patterns))
+				for i := range paired {
+					zone := frame.Zone(patterns[i])
+					has[i] = zone.Has(place)
+					reaches[i] = has[i] != cond.False || zone.Under(place) && !frame.InProject(place)
+				}
+				for _, pair := range pairs {
+					if wide, narrow := pair[0], pair[1]; has[wide] < has[narrow] || reaches[narrow] && !reaches[wide] {
+						t.Fatalf("%s matches %s, and %s does not, on host %v in %q", patterns[narrow].Text, file, patterns[wide].Text, host, cwd)
+					}
+				}
+			}
+		}
+	}
+}
+
 func TestBadPatterns(t *testing.T) {
 	for _, text := range []string{"", `src\**`, "*.{a,b}", "a?", "!src/**", "$HOME/a", "~u/a", "*/../a", "a**b", "***", "a\x01"} {
 		if _, err := paths.ParsePattern(text); err == nil {

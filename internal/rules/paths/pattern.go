@@ -80,9 +80,9 @@ func (p *Pattern) add(name string) error {
 	return nil
 }
 
-// Floats reports whether the pattern names something at any depth. A rule that restricts then
+// floats reports whether the pattern names something at any depth. A rule that restricts then
 // applies outside the project too. By itself, ** is the project.
-func (p Pattern) Floats() bool {
+func (p Pattern) floats() bool {
 	return strings.HasPrefix(p.Text, "**") && len(p.Names) > 1
 }
 
@@ -100,7 +100,7 @@ func (f *Frame) Grants(patterns []Pattern, place Place) bool {
 	for _, file := range slices.Concat(place.Real, place.reached) {
 		if !slices.ContainsFunc(patterns, func(p Pattern) bool {
 			whole := f.base(p).with(p.Names...)
-			return covers(whole, file) && (!file.adrift() || whole.adrift() && file[0] != somewhere)
+			return covers(whole, file) && (file.start() == "" || whole.start() != "" && file.start() != someParent)
 		}) {
 			return false
 		}
@@ -110,3 +110,23 @@ func (f *Frame) Grants(patterns []Pattern, place Place) bool {
 
 // InProject reports whether a place is the root or lies in it.
 func (f *Frame) InProject(place Place) bool { return f.Grants([]Pattern{{Names: Path{Deep}}}, place) }
+
+// Covers reports whether p is sure to grant every file that q does.
+func (p Pattern) Covers(q Pattern) bool {
+	return p.Anchor == q.Anchor && p.Up == q.Up && covers(p.Names, q.Names)
+}
+
+// Restricts reports whether p, in a rule that restricts, is sure to match wherever q does. Covering
+// is not enough. A path from an unknown folder may match by its names: b/c does a/b/**, and not a/**.
+// So may a folder on the way to a zone, which is the same for both if p has no wildcard before its last name.
+func (p Pattern) Restricts(q Pattern) bool {
+	if !p.Covers(q) || !covers(p.folded, q.folded) || p.floats() != q.floats() {
+		return false
+	}
+	for _, narrow := range q.folded.tails() {
+		if !slices.ContainsFunc(p.folded.tails(), func(wide Path) bool { return covers(wide, narrow) }) {
+			return false
+		}
+	}
+	return p.floats() || slices.Equal(p.Names, q.Names) || !p.Names[:max(0, len(p.Names)-1)].isGlob()
+}
