@@ -152,10 +152,13 @@ func (q *question) match(s *side, r *rule, distrusted bool) truth {
 		t = q.all(t, q.sendsTo(s, r.SendsTo, r.Action == intent.Allow))
 	}
 	return q.all(t, q.condition(r.When, func(n cond.Node) truth {
-		if c, ok := n.(*cond.Compare); ok {
-			return q.args.get(c.Path).test(c)
+		switch n := n.(type) {
+		case *cond.Compare:
+			return q.args.get(n.Path).test(n)
+		case *expr.Program:
+			return q.opaque(s, n, distrusted)
 		}
-		return q.opaque(s, n.(*expr.Program), distrusted) // A policy that was read from text has no functions.
+		return q.free(fmt.Sprint("condition ", q.Var())) // Any other kind may have a new value each time.
 	}))
 }
 

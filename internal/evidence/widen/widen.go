@@ -7,6 +7,7 @@
 package widen
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/bridle/bridle/intent"
@@ -57,6 +58,14 @@ func Compare(old, next *policyset.Item, beside []*policyset.Item, play Play) Ans
 	}
 	if answer.Widens != Yes && (err != nil || work < 0) {
 		return Answer{Widens: Unknown, Why: "the analysis reached its work limit; change fewer rules or patterns at a time"}
+	}
+	for _, it := range []*policyset.Item{old, next} {
+		if it == nil || answer.Widens != No {
+			continue
+		}
+		if names := append(unmodelled(reflect.ValueOf(it.Guard)), unmodelled(reflect.ValueOf(it.Action))...); names != nil {
+			return Answer{Widens: Unknown, Why: "the policy uses a setting that the analysis does not follow (" + names[0] + ")"}
+		}
 	}
 	return answer
 }
