@@ -36,7 +36,8 @@ type outcome struct {
 
 func (o outcome) String() string {
 	parts := []string{o.action}
-	for _, part := range [][2]string{{"wouldHave", o.wouldHave}, {"rule", strings.Join(o.rules, " and ")}, {"approver", guard.Approvers(o.requires)}, {"code", o.code}} {
+	rules, approvers := strings.Join(o.rules, " and "), guard.Approvers(o.requires)
+	for _, part := range [][2]string{{"wouldHave", o.wouldHave}, {"rule", rules}, {"approver", approvers}, {"code", o.code}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}
@@ -59,7 +60,7 @@ var untested = map[string]string{
 
 // Run plays each case on an empty store of its own.
 func (s *Suite) Run(play widen.Play) (report intent.TestReport, _ error) {
-	reached := map[string]bool{}
+	report.Unreached = s.rules()
 	for _, c := range s.cases {
 		got, err := s.run(c, play)
 		if err != nil {
@@ -72,16 +73,14 @@ func (s *Suite) Run(play widen.Play) (report intent.TestReport, _ error) {
 		if fix := untested[got.code]; fix != "" && c.want.code != got.code {
 			result.OK, result.Reasons = false, append(result.Reasons, "so the case tests no rule: "+fix+", or expect this code")
 		}
-		if report.Cases = append(report.Cases, result); result.OK {
+		report.Cases = append(report.Cases, result)
+		if result.OK {
 			report.Passed++
 		} else {
 			report.Failed++
 		}
-		for _, rule := range got.rules {
-			reached[rule] = true
-		}
+		report.Unreached = slices.DeleteFunc(report.Unreached, func(rule string) bool { return slices.Contains(got.rules, rule) })
 	}
-	report.Unreached = slices.DeleteFunc(s.rules(), func(rule string) bool { return reached[rule] })
 	return report, nil
 }
 

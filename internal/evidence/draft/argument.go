@@ -48,18 +48,21 @@ type argument struct {
 }
 
 func newArgument(name string) *argument {
-	private := slices.ContainsFunc(nameWords.FindAllString(name, -1), func(word string) bool { return slices.Contains(personal, strings.ToLower(word)) })
+	isPersonal := func(word string) bool { return slices.Contains(personal, strings.ToLower(word)) }
+	private := slices.ContainsFunc(nameWords.FindAllString(name, -1), isPersonal)
 	return &argument{name: name, free: private || roleOf(name) != "" || !plainName.MatchString(name), choices: map[string]int64{}}
 }
 
 // add is told whether the detectors found something in the key or the value.
 func (a *argument) add(key string, v jsonv.Value, found bool) {
-	if a.seen++; a.seen == 1 {
+	a.seen++
+	if a.seen == 1 {
 		a.kind = v.Kind
 	}
 	a.respelled = a.respelled || key != a.name
-	switch a.free = a.free || found || a.respelled || v.Kind != a.kind; {
-	case a.free:
+	switch {
+	case a.free || found || a.respelled || v.Kind != a.kind:
+		a.free = true
 	case v.Kind == jsonv.Number:
 		a.least, a.most = min(a.least, v.Float()), max(a.most, v.Float())
 		a.free = v.Blurred() || math.Abs(v.Float()) >= 1e9
@@ -100,7 +103,8 @@ func roundOut(x float64) string {
 	for size > 10*unit {
 		unit *= 10
 	}
-	if size = math.Ceil(size/unit) * unit; x < 0 {
+	size = math.Ceil(size/unit) * unit
+	if x < 0 {
 		size = -size
 	}
 	return strconv.FormatFloat(size, 'f', -1, 64)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
@@ -38,14 +39,14 @@ type Draft struct {
 }
 
 type tool struct {
-	name           string
-	calls, opposed int64 // opposed by the policy that observed them
-	arguments      map[string]*argument
-	// crowded says that it had more arguments than are kept.
-	crowded bool
-	carried map[string]bool
-	// risk is the highest score, and riskAimed that if its destinations are declared.
-	risk, riskAimed int
+	name             string
+	calls, wouldStop int64 // wouldStop counts those that an observing policy would have held or blocked.
+	arguments        map[string]*argument
+	// overflowed says that it had more arguments than are kept.
+	overflowed bool
+	carried    map[string]bool
+	// risk is the highest score, and riskIfDeclared that if its destinations are declared.
+	risk, riskIfDeclared int
 	reach
 }
 
@@ -56,7 +57,7 @@ func Read(source history.Source, agent string) (*Draft, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case e.Logged() && e.Record.Type != "" && (e.Record.Action == intent.Hold || e.Record.Action == intent.Block || e.Record.Approvals != nil):
+		case e.Logged() && e.Record.Type != "" && (stops(e.Record.Action) || e.Record.Approvals != nil):
 			d.Refused++
 		case e.Cause != "":
 			d.Unread, d.Fault = d.Unread+1, cmp.Or(d.Fault, history.Place(e.Sample())+": "+e.Why)
@@ -83,7 +84,8 @@ func (d *Draft) add(e *history.Entry, agent string) error {
 		}
 		d.tools[name] = &tool{name: e.Tool, arguments: map[string]*argument{}, carried: map[string]bool{}}
 	}
-	if d.Calls++; d.Calls > 1 && d.agent != agent {
+	d.Calls++
+	if d.Calls > 1 && d.agent != agent {
 		agent = "*"
 	}
 	d.agent, d.untrusted = agent, d.untrusted || e.Origin == intent.UntrustedContent
@@ -93,17 +95,18 @@ func (d *Draft) add(e *history.Entry, agent string) error {
 }
 
 func (t *tool) add(e *history.Entry, bare guard.Ruling) {
-	if t.calls++; e.Record.WouldHave == intent.Hold || e.Record.WouldHave == intent.Block {
-		t.opposed++
+	t.calls++
+	if stops(e.Record.WouldHave) {
+		t.wouldStop++
 	}
 	for _, f := range bare.Findings {
 		t.carried[f.Category] = true
 	}
-	aimed := bare.Risk.Score
+	score := bare.Risk.Score
 	if !slices.ContainsFunc(bare.Risk.Factors, func(f intent.Factor) bool { return f.Name == string(guard.External) }) {
-		aimed += guard.PointsExternal
+		score += guard.PointsExternal
 	}
-	t.risk, t.riskAimed = max(t.risk, bare.Risk.Score), max(t.riskAimed, min(aimed, guard.MaxScore))
+	t.risk, t.riskIfDeclared = max(t.risk, bare.Risk.Score), max(t.riskIfDeclared, min(score, guard.MaxScore))
 
 	found := map[string]bool{}
 	for _, hit := range e.Hits {
@@ -119,11 +122,45 @@ func (t *tool) add(e *history.Entry, bare guard.Ruling) {
 		if a := t.arguments[folded]; a != nil {
 			a.add(key, e.Args.Items()[i], found[key])
 		} else {
-			t.crowded = true
+			t.overflowed = true
 		}
 	}
 	t.reach.add(e)
 }
 
-// quotable reports whether the detectors find nothing in a text.
-func quotable(text string) bool { return len(detect.Inspect(text)) == 0 }
+func stops(a intent.Action) bool { return a == intent.Hold || a == intent.Block }
+
+// isClean reports whether the detectors find nothing in a text.
+func isClean(text string) bool { return len(detect.Inspect(text)) == 0 }
+
+// spending is what calls cost, by day.
+type spending struct {
+	first, last    time.Time
+	today, busiest float64
+}
+
+const day = 24 * time.Hour
+
+func (s *spending) add(e *history.Entry) {
+	now, cost := e.Record.Time, 1.0
+	if e.Cost.Kind == jsonv.Number {
+		cost = max(cost, e.Cost.Float())
+	}
+	if s.first.IsZero() {
+		s.first = now
+	}
+	if !now.Truncate(day).Equal(s.last.Truncate(day)) {
+		s.today = 0
+	}
+	s.last, s.today = now, s.today+cost
+	s.busiest = max(s.busiest, s.today)
+}
+
+// limit is more than any 24 hours held, since those lie within two days. It is not ok unless
+// the calls show a whole day's work.
+func (s *spending) limit() (limit string, ok bool) {
+	if s.busiest >= 1e12 {
+		return "", false
+	}
+	return roundOut(2*s.busiest + 1), s.last.Sub(s.first) >= day
+}

@@ -27,7 +27,7 @@ var Roles = []struct {
 
 func roleOf(name string) string {
 	for _, role := range Roles {
-		if role.Name.MatchString(name) && quotable(name) {
+		if role.Name.MatchString(name) && isClean(name) {
 			return role.Fact
 		}
 	}
@@ -52,7 +52,7 @@ func (c *cover) add(pattern string) bool {
 	if slices.Contains(c.patterns, pattern) {
 		return true
 	}
-	if len(c.patterns) == maxPatterns || !quotable(pattern) {
+	if len(c.patterns) == maxPatterns || !isClean(pattern) {
 		return false
 	}
 	c.patterns = append(c.patterns, pattern)
@@ -104,7 +104,8 @@ const maxValues = 1000
 
 // every reports whether there are values, all of them strings that add takes.
 func every(values []jsonv.Value, add func(string) bool) bool {
-	return len(values) > 0 && len(values) <= maxValues && !slices.ContainsFunc(values, func(v jsonv.Value) bool { return v.Kind != jsonv.String || !add(v.Text) })
+	return len(values) > 0 && len(values) <= maxValues &&
+		!slices.ContainsFunc(values, func(v jsonv.Value) bool { return v.Kind != jsonv.String || !add(v.Text) })
 }
 
 var (
@@ -114,22 +115,22 @@ var (
 	verb    = regexp.MustCompile(`^[a-z][a-z-]{0,23}$`)
 	folder  = regexp.MustCompile(`^\.?[a-z][a-z0-9_-]{0,31}$`)
 	// withVerbs lists programs whose first word says what they do.
-	withVerbs = strings.Fields("git gh go cargo npm pnpm yarn pip uv poetry bundle docker podman kubectl helm terraform aws gcloud az brew apt systemctl")
+	withVerbs = strings.Fields("git gh go cargo npm pnpm yarn pip uv poetry bundle docker podman kubectl helm terraform " +
+		"aws gcloud az brew apt systemctl")
 )
 
 func (r *reach) addDestination(text string) bool {
 	found, ok := dest.Parse(text)
 	return ok && len(found) > 0 && !slices.ContainsFunc(found, func(d dest.Dest) bool {
 		pattern, err := dest.ParsePattern(d.Name)
-		return err != nil || !d.Host && !strings.HasPrefix(d.Name, "#") || !place.MatchString(d.Name) || !pattern.Match(d) || !r.sendsTo.add(d.Name)
+		named := (d.Host || strings.HasPrefix(d.Name, "#")) && place.MatchString(d.Name)
+		return err != nil || !named || !pattern.Match(d) || !r.sendsTo.add(d.Name)
 	})
 }
 
 func (r *reach) addLine(frame *paths.Frame, line *shell.Line) bool {
-	if line.Doubt != 0 || line.Alters || line.Commands == nil {
-		return false
-	}
-	return !slices.ContainsFunc(line.Commands, func(c *shell.Command) bool { return !r.addCommand(c) }) &&
+	return line.Doubt == 0 && !line.Alters && line.Commands != nil &&
+		!slices.ContainsFunc(line.Commands, func(c *shell.Command) bool { return !r.addCommand(c) }) &&
 		!slices.ContainsFunc(line.Redirects, func(f shell.File) bool { return f.Unresolved || !r.addPath(frame, f.Path) })
 }
 

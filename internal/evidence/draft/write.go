@@ -1,7 +1,6 @@
 package draft
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -41,24 +40,27 @@ func (d *Draft) String() string {
 	if d.Refused+d.Unread > 0 {
 		fmt.Fprintf(&out, "# Left out: %d that were held or blocked, and %d that could not be read.\n", d.Refused, d.Unread)
 	}
-	if !quotable(d.agent) || d.agent == "*" {
+	if !isClean(d.agent) || d.agent == "*" {
 		out.WriteString("agent: \"*\"  # Name the agent that this is for.\n")
 	} else {
 		fmt.Fprintf(&out, "agent: %s\n", word(d.agent))
 	}
 	out.WriteString("defaultAction: block\n")
 	if p.risk >= guard.DefaultHoldAbove {
-		fmt.Fprintf(&out, "# A call to %s had a risk of up to %d, which the usual %d would hold. Look at it, and lower this.\n", word(p.riskiest), p.risk, guard.DefaultHoldAbove)
+		fmt.Fprintf(&out, "# A call to %s had a risk of up to %d, which the usual %d would hold. Look at it, and lower this.\n",
+			word(p.riskiest), p.risk, guard.DefaultHoldAbove)
 		fmt.Fprintf(&out, "holdAbove: %d\n", p.risk+1)
 	}
 	section(&out, "What the arguments are, as guessed from their names.", "tools", p.tools.String())
-	section(&out, "Numbers are rounded outwards. An argument that has no bound varied too much, or may be personal.", "allow", p.allow.String())
+	section(&out, "Numbers are rounded outwards. An argument that has no bound varied too much, or may be personal.",
+		"allow", p.allow.String())
 	section(&out, "No call came from untrusted content.", "hold", p.hold.String())
 	section(&out, "What was never seen.", "block", p.block.String())
 	if limit, ok := d.spent.limit(); ok {
 		section(&out, "Over twice the busiest day.", "budgets", "  calls: {limit: "+limit+", per: day}\n")
 	} else if limit != "" {
-		fmt.Fprintf(&out, "\n# The calls do not show a whole day's work, so this budget is a guess.\n# budgets:\n#   calls: {limit: %s, per: day}\n", limit)
+		out.WriteString("\n# The calls do not show a whole day's work, so this budget is a guess.\n")
+		fmt.Fprintf(&out, "# budgets:\n#   calls: {limit: %s, per: day}\n", limit)
 	}
 	return out.String()
 }
@@ -71,8 +73,8 @@ func section(out *strings.Builder, comment, key, lines string) {
 
 func (p *page) tool(t *tool) {
 	fmt.Fprintf(&p.allow, "  - tool: %s  # calls: %d", word(t.name), t.calls)
-	if t.opposed > 0 {
-		fmt.Fprintf(&p.allow, ", of which the observing policy would have stopped %d", t.opposed)
+	if t.wouldStop > 0 {
+		fmt.Fprintf(&p.allow, ", of which the observing policy would have stopped %d", t.wouldStop)
 	}
 	p.allow.WriteString("\n")
 	when := "    when:\n"
@@ -91,7 +93,7 @@ func (p *page) tool(t *tool) {
 	}
 	risk := t.risk
 	if p.reach(t) {
-		risk = t.riskAimed
+		risk = t.riskIfDeclared
 	}
 	if risk > p.risk {
 		p.risk, p.riskiest = risk, t.name
@@ -99,20 +101,21 @@ func (p *page) tool(t *tool) {
 }
 
 // reach ends a tool's rule, and reports whether it declared destinations.
-func (p *page) reach(t *tool) (aimed bool) {
+func (p *page) reach(t *tool) (declared bool) {
 	var facts []string
 	declare := func(fact, matcher string, c cover) bool {
 		var names []string
-		steady := !t.crowded
+		consistent := !t.overflowed
 		for _, a := range t.arguments {
-			if steady = steady && !a.respelled; roleOf(a.name) == fact {
+			consistent = consistent && !a.respelled
+			if roleOf(a.name) == fact {
 				names = append(names, a.name)
 			}
 		}
 		switch {
 		case c.patterns == nil || names == nil && fact != "destinations":
 			return false
-		case c.missed > 0 || !steady:
+		case c.missed > 0 || !consistent:
 			fmt.Fprintf(&p.allow, "    # Not every call would fit this, so it is left open. To use it, declare %s under tools.\n", fact)
 			fmt.Fprintf(&p.allow, "    # %s: %s\n", matcher, list(c.patterns))
 			return false
@@ -122,7 +125,7 @@ func (p *page) reach(t *tool) (aimed bool) {
 		fmt.Fprintf(&p.allow, "    %s: %s\n", matcher, list(c.patterns))
 		return true
 	}
-	aimed = declare("destinations", "sendsTo", t.sendsTo)
+	declared = declare("destinations", "sendsTo", t.sendsTo)
 	if !declare("shell", "runs", t.runs) {
 		declare("paths", "touches", t.touches)
 	} else if t.touches.patterns != nil {
@@ -131,7 +134,7 @@ func (p *page) reach(t *tool) (aimed bool) {
 	if facts != nil {
 		fmt.Fprintf(&p.tools, "  %s: {%s}\n", word(t.name), strings.Join(facts, ", "))
 	}
-	return aimed
+	return declared
 }
 
 func (p *page) neverCarried(all []*tool, category string) {
@@ -144,7 +147,8 @@ func (p *page) neverCarried(all []*tool, category string) {
 	if len(clean) == len(all) {
 		fmt.Fprintf(&p.block, "  - {id: no-%s, carrying: %[1]s}\n", category)
 	} else if clean != nil {
-		fmt.Fprintf(&p.block, "  # Look at the other tools, whose calls did carry this.\n  - {id: no-%s, carrying: %[1]s, tool: %s}\n", category, list(clean))
+		p.block.WriteString("  # Look at the other tools, whose calls did carry this.\n")
+		fmt.Fprintf(&p.block, "  - {id: no-%s, carrying: %[1]s, tool: %s}\n", category, list(clean))
 	}
 }
 
@@ -162,7 +166,7 @@ func word(text string) string {
 }
 
 func list(texts []string) string {
-	words := slices.SortedFunc(slices.Values(texts), cmp.Compare)
+	words := slices.Sorted(slices.Values(texts))
 	for i := range words {
 		words[i] = word(words[i])
 	}

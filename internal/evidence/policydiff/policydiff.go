@@ -14,9 +14,7 @@ import (
 
 // Edits takes two objects as canonical JSON.
 func Edits(old, next []byte) (edits []intent.Edit) {
-	a, _ := jsonv.Parse(old, math.MaxUint16) // Both are our own.
-	b := jsonv.Own(next)
-	for _, m := range members(a, b) {
+	for _, m := range members(jsonv.Own(old), jsonv.Own(next)) {
 		both := func(kind jsonv.Kind) bool {
 			return len(m.old.Items())+len(m.next.Items()) > 0 &&
 				(m.old.Kind == kind || m.old.Kind == jsonv.Missing) && (m.next.Kind == kind || m.next.Kind == jsonv.Missing)

@@ -2,7 +2,6 @@ package widen
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -14,8 +13,8 @@ import (
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
-// A request is any that two action policies could be asked about.
-type request struct {
+// An anyInput stands for every input that two action policies could be asked about.
+type anyInput struct {
 	*problem
 	next       *action.Policy
 	parameters *arguments
@@ -30,7 +29,8 @@ type request struct {
 func compareActions(old, next *action.Policy, work *int) (Answer, error) {
 	for signed := range 1 << len(next.Approvals) {
 		signed, p := action.Set(signed), newProblem(work)
-		r := &request{problem: p, next: next, parameters: newArguments(p), target: &argument{field: p.field("target")}, claims: map[string]*field{}}
+		target := &argument{field: p.field("target")}
+		r := &anyInput{problem: p, next: next, parameters: newArguments(p), target: target, claims: map[string]*field{}}
 		p.Require(r.target.is(jsonv.Missing), r.target.names(jsonv.String))
 		goal, equals := r.approves(next, signed), signable(old, needs(next, signed))
 		for _, set := range equals {
@@ -91,7 +91,7 @@ func (a *argument) names(kinds ...jsonv.Kind) sat.Lit {
 	return a.All(a.lost.Not(), a.is(kinds...), a.where("filled", func(c cell) bool { return c.Text != "" }))
 }
 
-func (r *request) part(path cond.Path) *argument {
+func (r *anyInput) part(path cond.Path) *argument {
 	if rest, ok := strings.CutPrefix(string(path), "parameters."); ok {
 		return r.parameters.get(cond.Path(rest))
 	}
@@ -107,7 +107,7 @@ func boundTo(p *action.Policy, name string) cond.Path {
 
 // claim returns what the request declares, if it declares anything. Where next binds a signal, it
 // approves no claim but a copy of the field.
-func (r *request) claim(name string) (f *field, made sat.Lit) {
+func (r *anyInput) claim(name string) (f *field, made sat.Lit) {
 	if r.claims[name] == nil {
 		if path := boundTo(r.next, name); path != "" {
 			r.claims[name] = r.part(path).field
@@ -124,18 +124,20 @@ func (r *request) claim(name string) (f *field, made sat.Lit) {
 }
 
 // approves follows action.Policy.Evaluate.
-func (r *request) approves(p *action.Policy, signed action.Set) sat.Lit {
+func (r *anyInput) approves(p *action.Policy, signed action.Set) sat.Lit {
 	var valid []sat.Lit
 	for _, b := range p.Bound {
 		a := r.part(b.Field)
-		if valid = append(valid, a.lost.Not(), a.is(jsonv.Missing).Not()); boundTo(r.next, b.Name) != b.Field {
+		valid = append(valid, a.lost.Not(), a.is(jsonv.Missing).Not())
+		if boundTo(r.next, b.Name) != b.Field {
 			_, made := r.claim(b.Name)
 			valid = append(valid, made.Not()) // The claim can be made to differ from this field.
 		}
 	}
 	for i, a := range p.Approvals {
 		if signed>>i&1 == 1 {
-			if valid = append(valid, r.part(a.Resource).names(jsonv.String, jsonv.Number)); a.Value != "" {
+			valid = append(valid, r.part(a.Resource).names(jsonv.String, jsonv.Number))
+			if a.Value != "" {
 				valid = append(valid, r.part(a.Value).names(jsonv.Number))
 			}
 		}
@@ -151,7 +153,7 @@ func (r *request) approves(p *action.Policy, signed action.Set) sat.Lit {
 	return r.And(approved, r.All(valid...))
 }
 
-func (r *request) signal(p *action.Policy, signed action.Set, c *cond.Compare) truth {
+func (r *anyInput) signal(p *action.Policy, signed action.Set, c *cond.Compare) truth {
 	fixed := func(v jsonv.Value) truth {
 		t := c.Test(v).Truth
 		return truth{sat.Const(t == cond.True), sat.Const(t != cond.False)}
@@ -167,7 +169,7 @@ func (r *request) signal(p *action.Policy, signed action.Set, c *cond.Compare) t
 	return r.choose(made, f.compare(c), fixed(jsonv.Value{}))
 }
 
-func (r *request) example() action.Input {
+func (r *anyInput) example() action.Input {
 	signals := emptyObject
 	for _, name := range r.names {
 		if boundTo(r.next, name) == "" || r.raised("claims "+name) {
@@ -190,13 +192,14 @@ func describeRequest(next *action.Policy, r action.Input, signed action.Set) Ans
 	example := emptyObject.With("target", text(r.Target)).With("parameters", r.Parameters).With("signals", r.Signals)
 	why := fmt.Sprintf("rule %s approves this request, and the old version does not", next.Evaluate(r, signed).Rule)
 	if signed != 0 {
-		names := make([]jsonv.Value, 0, bits.OnesCount8(uint8(signed)))
+		var names []jsonv.Value
 		for i, a := range next.Approvals {
 			if signed>>i&1 == 1 {
 				names = append(names, jsonv.NewString(a.Name))
 			}
 		}
-		example, why = example.With("assumeApproved", jsonv.NewArray(names)), why+", once it is signed by "+guard.Approvers(needs(next, signed))
+		example = example.With("assumeApproved", jsonv.NewArray(names))
+		why += ", once it is signed by " + guard.Approvers(needs(next, signed))
 	}
 	return Answer{Yes, example, why}
 }

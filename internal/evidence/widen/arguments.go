@@ -2,7 +2,6 @@ package widen
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -36,15 +35,15 @@ func (args *arguments) get(path cond.Path) *argument {
 		return a
 	}
 	a := &argument{field: args.field(string(path)), path: path}
-	if lookalike(path) != string(path) || strings.Contains(string(path), ".") {
+	if lookalike(path) != string(path) || nested(path) {
 		a.shadowed = args.flag(unambiguous, "shadowed "+string(path))
 	}
 	a.lost = a.shadowed
 	if dot := strings.LastIndexByte(string(path), '.'); dot >= 0 {
 		parent, holders := args.get(path[:dot]), []jsonv.Kind{jsonv.Missing, jsonv.Null, jsonv.Object}
-		if _, isIndex := index(string(path[dot+1:])); isIndex {
+		if cond.Index(string(path[dot+1:])) >= 0 {
 			holders = append(holders, jsonv.Array)
-			args.wish(wellTyped, parent.is(jsonv.Array).Not()) // An object does as well, and is easier to fill.
+			args.prefer(wellTyped, parent.is(jsonv.Array).Not()) // An object does as well, and is easier to fill.
 		}
 		a.lost = args.Any(a.shadowed, parent.lost, parent.is(holders...).Not())
 		args.implies(parent.is(jsonv.Missing, jsonv.Null), a.is(jsonv.Missing))
@@ -68,11 +67,6 @@ func (a *argument) shadows(other *argument) {
 }
 
 func nested(path cond.Path) bool { return strings.Contains(string(path), ".") }
-
-func index(key string) (int, bool) {
-	i, err := strconv.Atoi(key)
-	return i, err == nil && key[0] >= '0' && key[0] <= '9'
-}
 
 // lookalike returns a key that a tool might read in place of a path.
 func lookalike(path cond.Path) string {
@@ -110,7 +104,7 @@ func put(v jsonv.Value, path cond.Path, value jsonv.Value) jsonv.Value {
 	if v.Kind <= jsonv.Null || v.Kind == jsonv.Object {
 		return v.With(key, put(v.Get(key), cond.Path(rest), value))
 	}
-	if i, isIndex := index(key); isIndex && i < len(v.Items()) {
+	if i := cond.Index(key); 0 <= i && i < len(v.Items()) {
 		items := slices.Clone(v.Items())
 		items[i] = put(jsonv.Value{}, cond.Path(rest), value)
 		return jsonv.NewArray(items)

@@ -47,28 +47,28 @@ func (q *question) claimedCost() *field {
 	if q.cost == nil {
 		q.cost = q.field("cost")
 		absent := q.cost.is(jsonv.Missing)
-		q.wish(unambiguous, absent)
+		q.prefer(unambiguous, absent)
 		q.Require(absent, q.cost.compare(&cond.Compare{Op: cond.Gte, Operand: number("0")}).yes)
 	}
 	return q.cost
 }
 
-// heir returns the budget of next that is taken to do an old one's job, for all tools alike.
-func (c *comparison) heir(b *guard.Budget) (heir *guard.Budget) {
+// successor returns the budget of next that is taken to do an old one's job, for all tools alike.
+func (c *comparison) successor(b *guard.Budget) (successor *guard.Budget) {
 	for i := range c.next.Budgets {
 		other := &c.next.Budgets[i]
 		windows := big.NewRat(int64((b.Window+other.Window-1)/other.Window), 1)
 		if other.Sum == b.Sum && windows.Mul(windows, other.Limit).Cmp(b.Limit) <= 0 && (other.Name == b.Name ||
-			heir == nil && (other.Tools == nil || slices.Equal(other.Tools, b.Tools))) {
-			heir = other
+			successor == nil && (other.Tools == nil || slices.Equal(other.Tools, b.Tools))) {
+			successor = other
 		}
 	}
-	return heir
+	return successor
 }
 
 // keeps reports whether next has no room for the call whenever an old budget has none.
 func (q *question) keeps(b *guard.Budget) bool {
-	return slices.Contains(q.next.budgets, q.of.heir(b)) && (b.Sum != "" || q.next.tool.Cost.Rat().Cmp(q.old.tool.Cost.Rat()) >= 0)
+	return slices.Contains(q.next.budgets, q.of.successor(b)) && (b.Sum != "" || q.next.tool.Cost.Rat().Cmp(q.old.tool.Cost.Rat()) >= 0)
 }
 
 func (v *version) budget(name string) *guard.Budget {
@@ -78,11 +78,11 @@ func (v *version) budget(name string) *guard.Budget {
 	return nil
 }
 
-// renamedBudget names an old budget whose heir lacks its charges so far, if there is one.
+// renamedBudget names an old budget whose successor lacks its charges so far, if there is one.
 func (q *question) renamedBudget() string {
 	for _, b := range q.old.budgets {
-		if heir := q.of.heir(b); heir != nil && heir.Name != b.Name && !q.old.Observe {
-			if was := q.old.budget(heir.Name); was == nil || was.Sum != b.Sum || !slices.Equal(was.Tools, heir.Tools) {
+		if successor := q.of.successor(b); successor != nil && successor.Name != b.Name && !q.old.Observe {
+			if was := q.old.budget(successor.Name); was == nil || was.Sum != b.Sum || !slices.Equal(was.Tools, successor.Tools) {
 				return b.Name
 			}
 		}
@@ -102,7 +102,7 @@ func (q *question) looserBudget() *guard.Budget {
 const maxRepeats = 2000
 
 // histories returns lists of earlier calls that may leave a budget as full as it was found to be.
-func (q *question) histories(last draft) [][]jsonv.Value {
+func (q *question) histories(last candidate) [][]jsonv.Value {
 	b := q.looserBudget()
 	if b == nil {
 		return [][]jsonv.Value{nil}

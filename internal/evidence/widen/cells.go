@@ -78,14 +78,11 @@ func closed(values []jsonv.Value) []cell {
 
 // openLists has one of each of the lengths, and one that is longer than anything it could be asked to be.
 func (f *field) openLists(lengths []int) (cells []cell) {
-	longest := max(slices.Max(append(lengths, 0)), len(f.items))
-	for _, list := range f.lists {
-		longest = max(longest, len(list.Items()))
-	}
-	filler := slices.Repeat([]jsonv.Value{null}, longest+1)
 	for _, list := range f.lists {
 		lengths = append(lengths, len(list.Items()))
 	}
+	longest := slices.Max(append(lengths, len(f.items)))
+	filler := slices.Repeat([]jsonv.Value{null}, longest+1)
 	slices.Sort(lengths)
 	for _, n := range slices.Compact(append(lengths, longest+1)) {
 		if n > 0 {

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/evidence/widen/regular"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/dest"
@@ -57,13 +59,15 @@ func (q *question) findDestinations() {
 	}
 	for i := range d.sources {
 		s := &d.sources[i]
-		if s.has = make([]sat.Lit, len(d.classes)); s.arguments == nil && i != both {
+		s.has = make([]sat.Lit, len(d.classes))
+		if s.arguments == nil && i != both {
 			continue
 		}
 		s.unclear = q.flag(unambiguous, fmt.Sprint("unclear ", i))
 		for c, place := range slices.Backward(d.classes) {
-			if s.has[c] = q.flag(plain, fmt.Sprint("goes ", i, c)); spell(place) == "" {
-				q.wish(unambiguous, s.has[c].Not())
+			s.has[c] = q.flag(plain, fmt.Sprint("goes ", i, c))
+			if spell(place) == "" {
+				q.prefer(unambiguous, s.has[c].Not())
 			}
 		}
 	}
@@ -95,9 +99,9 @@ func (q *question) relateDestinations() {
 func (q *question) sendsTo(s *side, patterns []dest.Pattern, every bool) truth {
 	own, shared := q.destinations.sources[q.which(s)], q.destinations.sources[both]
 	*q.work -= len(shared.has) * len(patterns) / 4
-	var deciding []sat.Lit
+	deciding := make([]sat.Lit, len(q.destinations.classes))
 	for c, place := range q.destinations.classes {
-		if deciding = append(deciding, sat.False); s.Fits(patterns, place, every) != every {
+		if s.Fits(patterns, place, every) != every {
 			deciding[c] = q.Or(own.has[c], shared.has[c])
 		}
 	}
@@ -122,9 +126,9 @@ func spell(d dest.Dest) string {
 // ambiguous is a destination that parsers disagree on.
 const ambiguous = `https:\\example.com`
 
-// place puts the destinations that were found in a call. A second draft uses an argument
+// place puts the destinations that were found in a call. A second candidate uses an argument
 // even if a condition has given that a value.
-func (q *question) place(in *draft) {
+func (q *question) place(in *candidate) {
 	for i, s := range q.destinations.sources {
 		var texts []string
 		for c, place := range q.destinations.classes {
@@ -140,7 +144,8 @@ func (q *question) place(in *draft) {
 			texts = append(texts, ambiguous)
 		}
 		at := slices.IndexFunc(s.arguments, func(path cond.Path) bool { return in.second || i != both || q.args.byPath[path] == nil })
-		switch in.recipients = append(in.recipients, texts...); {
+		in.recipients = append(in.recipients, texts...)
+		switch {
 		case texts == nil:
 		case at < 0:
 			in.destination = strings.Join(texts, ", ")
@@ -164,4 +169,87 @@ func oneOrList(texts []string) jsonv.Value {
 		return items[0]
 	}
 	return jsonv.NewArray(items)
+}
+
+// These take in all that dest.Parse can return, and a little more.
+const (
+	anyHost    = `([a-z0-9_-]+(\.[a-z0-9_-]+)*|[0-9a-f]*:[0-9a-f:]*)`
+	anyAddress = `[a-z0-9._+='&$*^~{}-]+@` + anyHost
+	// Other text has no dot in what could be a host, and no @ but at its start.
+	anyOther = `@[^@.]*([/?#][^@]*)?|@[^@/?#]*[,;:\pZ][^@]*|[^@./?#:]+|[^@./?#:]*[/?#:][^@]*`
+
+	octet = `(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)`
+	ipv4  = `(^|@|^::)(` + octet + `\.){3}` + octet + `($|[/?#])`
+)
+
+// A form is one sort of destination.
+type form struct {
+	within string
+	// usual picks out the texts that make better examples.
+	usual string
+	read  func(text string) dest.Dest
+}
+
+var forms = []form{
+	{anyHost, `\.[a-z][a-z]+$`, func(text string) dest.Dest { return dest.Dest{Name: text, Host: true} }},
+	{anyAddress, `\.[a-z][a-z]+$`, func(text string) dest.Dest {
+		return dest.Dest{Name: text[strings.IndexByte(text, '@')+1:], Address: text, Host: true}
+	}},
+	{anyOther, `^[^ :]+$|^[a-z]+:[^/ ]+$`, func(text string) dest.Dest { return dest.Dest{Name: text} }},
+}
+
+// places returns a destination from each class that the patterns can tell apart, the usual ones ahead.
+func places(patterns []dest.Pattern, work *int) []dest.Dest {
+	found := []dest.Dest{{Name: "example.com", Host: true}}
+	var odd []dest.Dest
+	for i, f := range forms {
+		if len(patterns) == 0 {
+			break
+		}
+		usual := regexp.MustCompile(f.usual)
+		s := splitPlaces(patterns, i)
+		s.Regexp(regular.Within, "", regexp.MustCompile(`^(`+f.within+`)$`))
+		s.Regexp(regular.Plain, "usual", usual)
+		for text := range s.Classes(work) {
+			if d := f.read(text); spell(d) != "" && usual.MatchString(text) {
+				found = append(found, d)
+			} else {
+				odd = append(odd, d)
+			}
+		}
+	}
+	slices.SortStableFunc(odd, func(a, b dest.Dest) int { return min(len(spell(b)), 1) - min(len(spell(a)), 1) })
+	return distinct(append(found, odd...), func(d dest.Dest) string {
+		*work -= len(patterns) / 2
+		class := make([]byte, len(patterns))
+		for i, p := range patterns {
+			if p.Match(d) {
+				class[i] = 2
+			} else if p.Might(d) {
+				class[i] = 1
+			}
+		}
+		return strconv.FormatBool(d.Host) + string(class) // A link can lead to a host, and to nothing else.
+	})
+}
+
+// splitPlaces tells apart all that dest.Pattern's Match and Might look at, in one of the forms.
+func splitPlaces(patterns []dest.Pattern, form int) *regular.Splitter {
+	const address, other = 1, 2
+	s, numeric := new(regular.Splitter), false
+	for _, p := range patterns {
+		pieces := regular.Pieces(p)
+		numeric = numeric || strings.Trim(string(p), "0123456789.*") == "" && strings.Contains(string(p), ".")
+		if form == other {
+			s.Front("front "+string(p), "#/?", pieces...)
+		}
+		if form == address && !strings.Contains(string(p), "@") {
+			pieces = regular.Pieces("*@" + p)
+		}
+		s.Glob(regular.Plain, "whole "+string(p), pieces...)
+	}
+	if numeric {
+		s.Regexp(regular.Plain, "numeric", regexp.MustCompile(ipv4))
+	}
+	return s
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
-// A draft is a call in the making, with the events before it.
-type draft struct {
+// A candidate is a call in the making, with the events before it.
+type candidate struct {
 	agent, tool, origin          string
 	payload, destination, target string
 	args, cost                   jsonv.Value
@@ -23,7 +23,7 @@ type draft struct {
 	events     []jsonv.Value
 }
 
-func (d draft) intent() jsonv.Value {
+func (d candidate) intent() jsonv.Value {
 	v := emptyObject.With("agent", text(d.agent)).With("tool", text(d.tool))
 	if len(d.args.Keys()) > 0 {
 		v = v.With("args", d.args)
@@ -35,15 +35,16 @@ func (d draft) intent() jsonv.Value {
 		With("payload", text(d.payload)).With("cost", d.cost)
 }
 
-func (d draft) event(kind, said string) jsonv.Value {
+func (d candidate) event(kind, said string) jsonv.Value {
 	return emptyObject.With("event", text(kind)).With("agent", text(d.agent)).With("text", text(said))
 }
 
-// draft makes a call of the values that were found.
-func (q *question) draft(second bool) draft {
-	d := draft{second: second, agent: cmp.Or(q.of.known, q.of.stranger), tool: q.name, args: q.args.example(), irreversible: q.raised("irreversible")}
-	if q.raised("stranger") {
-		d.agent = q.of.stranger
+// candidate makes a call of the values that were found.
+func (q *question) candidate(second bool) candidate {
+	d := candidate{second: second, agent: cmp.Or(q.of.known, q.of.newAgent), tool: q.name, args: q.args.example()}
+	d.irreversible = q.raised("irreversible")
+	if q.raised("new agent") {
+		d.agent = q.of.newAgent
 	}
 	for _, o := range []intent.Origin{intent.System, intent.UntrustedContent} {
 		if q.raised(string(o)) {
@@ -54,8 +55,8 @@ func (q *question) draft(second bool) draft {
 		d.cost = q.cost.example()
 	}
 	q.place(&d)
-	q.plant(&d)
-	q.stage(&d)
+	q.placeFindings(&d)
+	q.addSession(&d)
 	return d
 }
 
@@ -64,8 +65,8 @@ const maxPlays = 150
 
 // confirm looks for an example among the calls like the one that was found.
 func (q *question) confirm() (Answer, bool) {
-	drafts := []draft{q.draft(false), q.draft(true)}
-	for _, d := range slices.CompactFunc(drafts, func(a, b draft) bool { return jsonv.Equal(a.intent(), b.intent()) }) {
+	candidates := []candidate{q.candidate(false), q.candidate(true)}
+	for _, d := range slices.CompactFunc(candidates, func(a, b candidate) bool { return jsonv.Equal(a.intent(), b.intent()) }) {
 		tried := 0
 		for d.args = range q.guesses(d.args) {
 			if *q.work < 0 || tried == 3 {
@@ -86,24 +87,24 @@ func (q *question) confirm() (Answer, bool) {
 }
 
 // promising asks the pure decision, which is quick, whether a call is worth playing.
-func (q *question) promising(d draft) bool {
+func (q *question) promising(d candidate) bool {
 	*q.work -= 500 + 10*(len(q.old.rules)+len(q.next.rules))
 	c, err := call.Decode(d.intent())
 	if err != nil {
 		return false
 	}
 	hits := c.Scan()
-	decide := func(s *side, v verdict) intent.Decision {
+	decide := func(s *side, v outcome) intent.Decision {
 		k := s.Inspect(c, hits)
 		if s.tool.Bindings != nil {
 			k.Bind(s.tool.Bindings[0].Policy)
 		}
-		verdict := k.Decide()
+		ruling := k.Decide()
 		if q.Holds(v.distrusted) {
-			verdict = k.Untrusted().Decide()
-			verdict.Distrust([]string{""})
+			ruling = k.Untrusted().Decide()
+			ruling.Distrust([]string{""})
 		}
-		return verdict.Answer()
+		return ruling.Answer()
 	}
 	was, is := decide(q.old, q.was), decide(q.next, q.is)
 	return loosens(was, is) != "" || is.Action != intent.Block && (q.old.budgets != nil || q.old.tool.Bindings != nil)
@@ -111,7 +112,8 @@ func (q *question) promising(d draft) bool {
 
 // show puts lines to the real engine under both versions.
 func (c *comparison) show(lines []jsonv.Value) (_ Answer, ok bool) {
-	if c.plays++; c.plays > maxPlays {
+	c.plays++
+	if c.plays > maxPlays {
 		return Answer{}, false
 	}
 	is, err := c.play(c.next.item, lines)

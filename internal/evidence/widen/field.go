@@ -84,7 +84,7 @@ func (f *field) compare(c *cond.Compare) truth {
 	case c.Op == cond.Ne && c.Operand.Kind == jsonv.Array:
 		t = f.choose(f.open(), f.element(&f.lists, c.Operand).not(), t)
 	}
-	f.wish(wellTyped, f.Or(t.yes, t.maybe.Not()))
+	f.prefer(wellTyped, f.Or(t.yes, t.maybe.Not()))
 	f.asked[question] = t
 	return t
 }
@@ -109,7 +109,7 @@ func (f *field) settle() {
 	if f.cells != nil {
 		return
 	}
-	f.wish(plain, f.is(jsonv.Missing))
+	f.prefer(plain, f.is(jsonv.Missing))
 	f.cells, f.below = f.split(), []sat.Lit{sat.False}
 	for range f.cells[1:] {
 		f.below = append(f.below, f.Var())
@@ -118,7 +118,8 @@ func (f *field) settle() {
 	f.below = append(f.below, sat.True)
 	truths := make([]cond.Truth, len(f.cells))
 	for _, t := range f.tests {
-		if *f.work -= len(f.cells); *f.work < 0 {
+		*f.work -= len(f.cells)
+		if *f.work < 0 {
 			return
 		}
 		for i, c := range f.cells {
@@ -143,12 +144,10 @@ func (f *field) boundLists() {
 	}
 	for i, c := range f.cells {
 		if c.open && len(c.Items()) < len(held) {
-			f.implies(f.at(i), f.AtLeast(len(c.Items())+1, held).Not())
+			f.implies(f.And(f.below[i].Not(), f.below[i+1]), f.AtLeast(len(c.Items())+1, held).Not())
 		}
 	}
 }
-
-func (f *field) at(i int) sat.Lit { return f.And(f.below[i].Not(), f.below[i+1]) }
 
 func (f *field) chosen() int { return slices.IndexFunc(f.below, f.Holds) - 1 }
 
@@ -165,7 +164,7 @@ func (f *field) example() jsonv.Value {
 		}
 	}
 	filler := jsonv.NewString("other")
-	if slices.ContainsFunc(f.items, func(e element) bool { return f.value(e.truth) == cond.Unknown }) {
+	if slices.ContainsFunc(f.items, func(e element) bool { return f.Holds(e.maybe) && !f.Holds(e.yes) }) {
 		filler = blurred
 	}
 	for _, e := range f.lists {

@@ -29,16 +29,18 @@ type comparison struct {
 	focus []glob.Glob
 	// connected maps a tool to the action policy of its connector.
 	connected map[string]string
-	// known is an agent that both versions cover, and stranger one that next alone does, if there are such.
-	known, stranger string
+	// known is an agent that both versions cover, and newAgent one that next alone does, if there are such.
+	known, newAgent string
 	// newlyTrusted is a tool whose results next alone trusts, if there is one.
 	newlyTrusted string
 	places       map[string][]dest.Dest
 }
 
 func newComparison(old, next *policyset.Item, beside []*policyset.Item, play Play, work *int) *comparison {
-	c := &comparison{old: newVersion(old), next: newVersion(next), beside: beside, play: play, work: work, connected: map[string]string{}, places: map[string][]dest.Dest{}}
-	if c.focus = append(c.old.share(c.next), c.next.share(c.old)...); old == nil || c.old.settings() != c.next.settings() {
+	c := &comparison{old: newVersion(old), next: newVersion(next), beside: beside, play: play, work: work,
+		connected: map[string]string{}, places: map[string][]dest.Dest{}}
+	c.focus = append(c.old.share(c.next), c.next.share(c.old)...)
+	if old == nil || c.old.settings() != c.next.settings() {
 		c.focus = []glob.Glob{"*"}
 	}
 	for _, it := range beside {
@@ -58,12 +60,10 @@ func newComparison(old, next *policyset.Item, beside []*policyset.Item, play Pla
 }
 
 func (c *comparison) answer() (Answer, error) {
-	answer, err := Answer{Widens: No}, error(nil)
-	if c.focus != nil && !c.roughlyNo() {
-		answer, err = c.search()
-	}
+	answer, err := c.search()
 	for _, it := range c.beside {
-		if answer.Widens == No && c.old.Agent != c.next.Agent && it.Guard != nil && it.Name != c.old.Name && it.Name != c.next.Name && it.Guard.Agent.Overlaps(c.old.Agent) {
+		another := it.Guard != nil && it.Name != c.old.Name && it.Name != c.next.Name
+		if answer.Widens == No && c.old.Agent != c.next.Agent && another && it.Guard.Agent.Overlaps(c.old.Agent) {
 			answer = Answer{Widens: Unknown, Why: "some agents may now fall under policy " + it.Name}
 		}
 	}
@@ -72,6 +72,9 @@ func (c *comparison) answer() (Answer, error) {
 
 func (c *comparison) search() (Answer, error) {
 	answer := Answer{Widens: No}
+	if c.focus == nil || c.roughlyNo() {
+		return answer, nil
+	}
 	for t := range c.subjects(false) {
 		switch found, err := c.refine(t); {
 		case err != nil || found.Widens == Yes:
@@ -108,7 +111,8 @@ func (c *comparison) subjects(rough bool) iter.Seq[subject] {
 				key == [2]string{c.old.side(likelier, c.connected[likelier], rough).key(), c.next.side(likelier, c.connected[likelier], rough).key()} {
 				name = likelier
 			}
-			if asked[key] = true; !yield(subject{name, old, next}) {
+			asked[key] = true
+			if !yield(subject{name, old, next}) {
 				return
 			}
 		}
@@ -176,7 +180,7 @@ func (c *comparison) findAgents() {
 		if c.old.item != nil && c.old.Agent.Match(agent) {
 			c.known = agent
 		} else {
-			c.stranger = agent
+			c.newAgent = agent
 		}
 	}
 }

@@ -29,7 +29,8 @@ var modelledFields = map[reflect.Type][]string{
 
 // unmodelled names the fields within v that are set, and that modelledFields lacks.
 func unmodelled(v reflect.Value) (names []string) {
-	switch v = reflect.Indirect(v); {
+	v = reflect.Indirect(v)
+	switch {
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
 			names = append(names, unmodelled(v.Index(i))...)

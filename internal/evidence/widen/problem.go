@@ -12,10 +12,10 @@ import (
 // why finding no values is a proof. The converse need not hold, so what is found is then tried.
 type problem struct {
 	*sat.Circuit
-	work   *int
-	flags  map[string]sat.Lit
-	fields []*field
-	wishes [ranks][]sat.Lit
+	work        *int
+	flags       map[string]sat.Lit
+	fields      []*field
+	preferences [ranks][]sat.Lit
 }
 
 // A rank says how much an example should have something. The earlier count more.
@@ -33,13 +33,13 @@ func newProblem(work *int) *problem {
 	return &problem{Circuit: sat.New(work), work: work, flags: map[string]sat.Lit{}}
 }
 
-func (p *problem) wish(r rank, l sat.Lit) { p.wishes[r] = append(p.wishes[r], l) }
+func (p *problem) prefer(r rank, l sat.Lit) { p.preferences[r] = append(p.preferences[r], l) }
 
 // flag returns the variable of that name, which an example would rather have false.
 func (p *problem) flag(r rank, name string) sat.Lit {
 	if p.flags[name] == sat.False {
 		p.flags[name] = p.Var()
-		p.wish(r, p.flags[name].Not())
+		p.prefer(r, p.flags[name].Not())
 	}
 	return p.flags[name]
 }
@@ -58,15 +58,16 @@ func (p *problem) search(goal sat.Lit, try func() bool) (possible bool, _ error)
 	for _, f := range p.fields {
 		f.settle()
 	}
-	wishes := slices.Concat(p.wishes[:]...)
+	preferences := slices.Concat(p.preferences[:]...)
 	for range maxTries {
-		if found, err := p.Solve(goal, wishes); !found {
+		if found, err := p.Solve(goal, preferences); !found {
 			return possible, err
 		}
-		if possible = true; try() {
+		possible = true
+		if try() {
 			break
 		}
-		other := slices.DeleteFunc(slices.Clone(wishes), p.Holds)
+		other := slices.DeleteFunc(slices.Clone(preferences), p.Holds)
 		for _, f := range p.fields {
 			at := f.chosen()
 			other = append(other, f.below[at], f.below[at+1].Not())
@@ -101,16 +102,6 @@ func (p *problem) all(truths ...truth) truth {
 func (p *problem) free(name string) truth {
 	yes := p.flag(plain, name)
 	return truth{yes, p.Or(yes, p.flag(wellTyped, "unknown "+name))}
-}
-
-func (p *problem) value(t truth) cond.Truth {
-	switch {
-	case p.Holds(t.yes):
-		return cond.True
-	case p.Holds(t.maybe):
-		return cond.Unknown
-	}
-	return cond.False
 }
 
 // condition follows cond's own evaluation, and asks leaf about what is not a conjunction or disjunction.

@@ -28,29 +28,29 @@ type question struct {
 	expressions []*expr.Program
 	causes      []cause
 
-	was, is verdict
-	// lower, weaker and barer are the ways to widen: by the verdict, by who must approve, and by what is masked or signed.
-	lower, weaker, barer sat.Lit
+	was, is outcome
+	// These are the ways to widen: by the action, by who must approve, and by what is masked or signed.
+	lower, weaker, lessCovered sat.Lit
 }
 
 func newQuestion(c *comparison, t subject, sketched []*rule) *question {
-	q := &question{problem: newProblem(c.work), subject: t, of: c, sketches: sorts(sketched)}
+	q := &question{problem: newProblem(c.work), subject: t, of: c, sketches: oneOfEachSort(sketched)}
 	q.args = newArguments(q.problem)
 	q.implies(q.flag(plain, string(intent.System)), q.flag(plain, string(intent.UntrustedContent)).Not())
 	q.findDestinations()
 	q.findFindings()
-	q.was, q.is = q.verdict(q.old), q.verdict(q.next)
+	q.was, q.is = q.outcome(q.old), q.outcome(q.next)
 	q.relateShell()
 	q.relateDestinations()
-	if c.stranger != "" {
-		q.was.blocked = q.Or(q.was.blocked, q.Or(sat.Const(c.known == ""), q.flag(plain, "stranger")))
+	if c.newAgent != "" {
+		q.was.blocked = q.Or(q.was.blocked, q.Or(sat.Const(c.known == ""), q.flag(plain, "new agent")))
 	}
 
 	was, is := q.was, q.is
 	var unmet, unmasked []sat.Lit
-	for _, d := range was.demands {
+	for _, d := range was.approvals {
 		var met []sat.Lit
-		for _, other := range is.demands {
+		for _, other := range is.approvals {
 			if other.policy == d.policy && ensures(other.Requirement, d.Requirement) {
 				met = append(met, other.when)
 			}
@@ -63,8 +63,8 @@ func newQuestion(c *comparison, t subject, sketched []*rule) *question {
 	open := is.blocked.Not()
 	q.lower = q.And(open, q.Or(was.blocked, q.And(is.held.Not(), q.Or(was.held, q.And(q.Any(was.masks...), q.Any(is.masks...).Not())))))
 	q.weaker = q.All(open, was.held, q.Any(unmet...))
-	q.barer = q.And(open, q.Or(q.Any(unmasked...), q.And(was.held, sat.Const(q.newlyIgnored() != ""))))
-	q.wish(plain, is.held.Not())
+	q.lessCovered = q.And(open, q.Or(q.Any(unmasked...), q.And(was.held, sat.Const(q.newlyIgnored() != ""))))
+	q.prefer(plain, is.held.Not())
 	return q
 }
 
@@ -100,10 +100,10 @@ func (q *question) answer() (Answer, error) {
 		return answer, nil
 	}
 	// These loosen what follows an approval, or part of a mask, so no decision could show them.
-	switch barer, err := q.search(q.barer, func() bool { return true }); {
-	case barer && q.newlyIgnored() != "":
+	switch lessCovered, err := q.search(q.lessCovered, func() bool { return true }); {
+	case lessCovered && q.newlyIgnored() != "":
 		return Answer{Widens: Unknown, Why: "an approval of " + q.name + " would no longer cover its argument " + q.newlyIgnored()}, nil
-	case barer:
+	case lessCovered:
 		return Answer{Widens: Unknown, Why: "a call to " + q.name + " may get the same verdict, and be released with less masked"}, nil
 	case q.renamedBudget() != "":
 		return Answer{Widens: Unknown, Why: "budget " + q.renamedBudget() + " has a new name, under which it starts empty"}, nil
@@ -117,7 +117,10 @@ func (q *question) obstacle() string {
 	var changed, shared []string
 	for _, pair := range [][2]*side{{q.old, q.next}, {q.next, q.old}} {
 		for _, r := range pair[0].rules {
-			opaque := opaqueParts(r)
+			opaque := expressionsIn(r.When)
+			if r.onWork() {
+				opaque = append(opaque, "what rule "+r.Label+" runs or touches")
+			}
 			if slices.ContainsFunc(pair[1].rules, func(other *rule) bool { return other.terms == r.terms }) {
 				shared = append(shared, opaque...)
 			} else {
@@ -138,27 +141,21 @@ func (q *question) obstacle() string {
 	if changed == nil {
 		changed = shared
 	}
-	if slices.Sort(changed); changed != nil {
-		changed = slices.Compact(changed)
+	if changed != nil {
+		changed = slices.Compact(slices.Sorted(slices.Values(changed)))
 		why += "; in the way is " + strings.Join(changed[:min(len(changed), 3)], ", and ")
 	}
 	return why
 }
 
-func opaqueParts(r *rule) (parts []string) {
-	var visit func(cond.Node)
-	visit = func(n cond.Node) {
-		switch n := n.(type) {
-		case cond.Any:
-			for _, child := range n {
-				visit(child)
-			}
-		case *expr.Program:
-			parts = append(parts, "the expression `"+n.Source+"`")
+func expressionsIn(when cond.Node) (parts []string) {
+	switch n := when.(type) {
+	case cond.Any:
+		for _, child := range n {
+			parts = append(parts, expressionsIn(child)...)
 		}
-	}
-	if visit(r.When); r.Runs != nil || r.Touches != nil {
-		parts = append(parts, "what rule "+r.Label+" runs or touches")
+	case *expr.Program:
+		parts = append(parts, "the expression `"+n.Source+"`")
 	}
 	return parts
 }

@@ -35,44 +35,46 @@ type cause struct {
 // distrusts follows the engine's look at the session.
 func (q *question) distrusts(s *side) sat.Lit {
 	strict := sat.Const(s.Provenance == provenance.Strict)
-	aimed := q.Or(sat.Const(s.tool.Destinations != nil || s.tool.Targets != nil), q.destinations.filled)
+	hasTarget := q.Or(sat.Const(s.tool.Destinations != nil || s.tool.Targets != nil), q.destinations.filled)
 	alarmed := q.Or(q.flag(oneLine, injected), q.And(strict, q.flag(oneLine, injectedOnce)))
 	unsourced := q.Or(q.flag(oneLine, inProse), q.And(strict, q.flag(oneLine, inField)))
 	if s == q.old {
 		unsourced = q.Or(unsourced, q.findCauses())
 	}
-	return q.Or(q.And(aimed, unsourced), q.And(alarmed, q.Any(aimed, q.irreversible(s), sat.Const(s.tool.Privileged()))))
+	return q.Or(q.And(hasTarget, unsourced), q.And(alarmed, q.Any(hasTarget, q.irreversible(s), sat.Const(s.tool.Privileged()))))
 }
 
 func (q *question) findCauses() sat.Lit {
+	var some []sat.Lit
+	add := func(c cause) sat.Lit {
+		c.holds = q.flag(oneLine, fmt.Sprint("cause ", len(some)))
+		q.causes, some = append(q.causes, c), append(some, c.holds)
+		return c.holds
+	}
 	for _, path := range slices.Concat(q.destinations.sources[0].arguments, q.old.tool.Targets) {
 		if slices.Contains(q.destinations.sources[0].arguments, path) || !slices.Contains(q.next.tool.Targets, path) {
-			q.causes = append(q.causes, cause{argument: path})
+			add(cause{argument: path})
 		}
 	}
 	for c, d := range q.destinations.classes {
 		if !q.old.Fits(external, d, false) || q.next.Fits(external, d, false) {
 			continue
 		}
-		if q.causes = append(q.causes, cause{host: spell(d)}); !d.Host && q.old.tool.Targets == nil { // No link leads there.
-			q.implies(q.flag(oneLine, fmt.Sprint("cause ", len(q.causes)-1)), q.Or(q.destinations.sources[0].has[c], q.destinations.sources[both].has[c]))
+		holds := add(cause{host: spell(d)})
+		if !d.Host && q.old.tool.Targets == nil { // No link leads there.
+			q.implies(holds, q.Or(q.destinations.sources[0].has[c], q.destinations.sources[both].has[c]))
 		}
 	}
 	// A target that is no host or address may be any text, which the classes of destinations do not cover.
 	for _, p := range q.next.Internal {
 		d := dest.Dest{Name: strings.ReplaceAll(string(p), "*", "x")}
-		covered := slices.Contains(q.old.Internal, p) || strings.HasPrefix(string(p), "*.") || d.Name == string(p) && !q.old.Fits(external, d, false)
-		if !covered && q.old.tool.Targets != nil {
-			q.causes = append(q.causes, cause{argument: q.old.tool.Targets[0], host: d.Name})
+		wasInternal := slices.Contains(q.old.Internal, p) || d.Name == string(p) && !q.old.Fits(external, d, false)
+		if !wasInternal && !strings.HasPrefix(string(p), "*.") && q.old.tool.Targets != nil {
+			add(cause{argument: q.old.tool.Targets[0], host: d.Name})
 		}
 	}
 	if q.of.newlyTrusted != "" {
-		q.causes = append(q.causes, cause{tool: q.of.newlyTrusted})
-	}
-	var some []sat.Lit
-	for i := range q.causes {
-		q.causes[i].holds = q.flag(oneLine, fmt.Sprint("cause ", i))
-		some = append(some, q.causes[i].holds)
+		add(cause{tool: q.of.newlyTrusted})
 	}
 	return q.Any(some...)
 }
@@ -80,8 +82,8 @@ func (q *question) findCauses() sat.Lit {
 // outsider is a link that no policy is likely to know.
 const outsider = "https://outsider.invalid"
 
-// stage gives a call the session that was found. The user asks for all its other targets.
-func (q *question) stage(in *draft) {
+// addSession gives a call the session that was found. The user asks for all its other targets.
+func (q *question) addSession(in *candidate) {
 	result := func(tool, said string) {
 		in.events = append(in.events, in.event("result", said).With("tool", text(tool)))
 	}

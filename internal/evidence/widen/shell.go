@@ -15,9 +15,9 @@ import (
 // A shellModel knows less about commands and paths than the rest of a question does about other
 // things: a variable for each pattern, and that one pattern matches wherever a narrower one does.
 type shellModel struct {
-	commands []command
-	zones    []zone
-	permits  [2][]permit
+	commands  []command
+	zones     []zone
+	coverages [2][]coverage
 }
 
 // A command is a pattern with no alternatives that restricts, and whether the call may run it.
@@ -38,8 +38,8 @@ type grant struct {
 	active sat.Lit
 }
 
-// A permit says whether some grants between them cover the call.
-type permit struct {
+// A coverage says whether some grants between them cover the call.
+type coverage struct {
 	grants []grant
 	covers sat.Lit
 }
@@ -60,7 +60,8 @@ func spellings(p shell.Pattern) []shell.Pattern {
 		var longer []shell.Pattern
 		for _, start := range all {
 			for _, o := range options {
-				longer = append(longer, shell.Pattern{Text: strings.TrimSpace(start.Text + " " + o), Words: append(slices.Clip(start.Words), []string{o})})
+				words := append(slices.Clip(start.Words), []string{o})
+				longer = append(longer, shell.Pattern{Text: strings.TrimSpace(start.Text + " " + o), Words: words})
 			}
 		}
 		all = longer
@@ -71,11 +72,8 @@ func spellings(p shell.Pattern) []shell.Pattern {
 // finds follows guard's work.find. sure is false where a block rule would hold the call instead.
 func (q *question) finds(s *side, r *rule) (found, sure sat.Lit) {
 	runs := []sat.Lit{sat.Const(r.Runs == nil)}
-	for _, pattern := range r.Runs {
-		for _, p := range spellings(pattern) {
-			if s.tool.Shell == nil {
-				break
-			}
+	if r.Runs != nil && s.tool.Shell != nil {
+		for _, p := range r.spellings() {
 			found := sat.True
 			for n := range p.Words { // Each further word narrows a pattern.
 				found = q.And(found, q.flag(plain, fmt.Sprint("runs ", s.reading(), p.Words[:n+1])))
@@ -88,7 +86,8 @@ func (q *question) finds(s *side, r *rule) (found, sure sat.Lit) {
 		if s.tool.Shell != nil || s.tool.Paths != nil {
 			z := zone{Pattern: p, sure: q.flag(plain, "touches "+s.reading()+p.Text)}
 			z.found = q.Or(z.sure, q.And(sat.Const(s.tool.Shell != nil), q.flag(wellTyped, "may touch "+s.reading()+p.Text)))
-			if touches, surely = append(touches, z.found), append(surely, z.sure); !slices.ContainsFunc(q.shell.zones, func(other zone) bool { return other.sure == z.sure }) {
+			touches, surely = append(touches, z.found), append(surely, z.sure)
+			if !slices.ContainsFunc(q.shell.zones, func(other zone) bool { return other.sure == z.sure }) {
 				q.shell.zones = append(q.shell.zones, z)
 			}
 		}
@@ -105,8 +104,8 @@ func (q *question) granted(s *side, grants []grant) sat.Lit {
 	for _, g := range grants {
 		name, some = fmt.Sprint(name, g.terms, g.active), append(some, g.active)
 	}
-	p := permit{grants, q.And(q.Any(some...), q.flag(plain, name))}
-	q.shell.permits[q.which(s)] = append(q.shell.permits[q.which(s)], p)
+	p := coverage{grants, q.And(q.Any(some...), q.flag(plain, name))}
+	q.shell.coverages[q.which(s)] = append(q.shell.coverages[q.which(s)], p)
 	return p.covers
 }
 
@@ -124,8 +123,8 @@ func (q *question) relateShell() {
 			}
 		}
 	}
-	for _, was := range q.shell.permits[0] {
-		for _, is := range q.shell.permits[1] {
+	for _, was := range q.shell.coverages[0] {
+		for _, is := range q.shell.coverages[1] {
 			if is.covers != was.covers {
 				q.Require(is.covers.Not(), was.covers, q.usesMore(is.grants, was.grants))
 			}
@@ -145,14 +144,15 @@ func (q *question) usesMore(is, was []grant) sat.Lit {
 	for _, g := range is {
 		for _, p := range g.spellings() {
 			var before []sat.Lit
-			bare := alone(p)
+			bare := soleCommand(p)
 			for n := range len(p.Words) + 1 {
 				// Fewer words grant more, unless the rest spell out a wrapper's command or place its operands.
 				if n < len(p.Words) && (n == 0 || bare == nil || g.Touches != nil) {
 					continue
 				}
 				for _, old := range granters[fmt.Sprint(p.Words[:n])] {
-					if *q.work -= 1 + len(old.Touches)*len(g.Touches); (old.Touches == nil) == (g.Touches == nil) && coversAll(old.Touches, g.Touches) {
+					*q.work -= 1 + len(old.Touches)*len(g.Touches)
+					if (old.Touches == nil) == (g.Touches == nil) && coversAll(old.Touches, g.Touches) {
 						before = append(before, old.active)
 					}
 				}
@@ -166,8 +166,8 @@ func (q *question) usesMore(is, was []grant) sat.Lit {
 }
 
 // spellings has one pattern of no words for a rule with no runs.
-func (g grant) spellings() (all []shell.Pattern) {
-	for _, p := range g.Runs {
+func (r *rule) spellings() (all []shell.Pattern) {
+	for _, p := range r.Runs {
 		all = append(all, spellings(p)...)
 	}
 	if all == nil {
@@ -176,9 +176,10 @@ func (g grant) spellings() (all []shell.Pattern) {
 	return all
 }
 
-// alone returns the command that a pattern spells, if that is just one and has no wildcard.
-func alone(p shell.Pattern) *shell.Command {
-	if line := shell.Parse(p.Text); !wild.Has(p.Text) && !strings.ContainsAny(p.Text, "*|#\\") && line.Doubt == 0 && len(line.Commands) == 1 && line.Commands[0].Assigns == nil {
+// soleCommand returns the command that a pattern spells, if that is just one and has no wildcard.
+func soleCommand(p shell.Pattern) *shell.Command {
+	line := shell.Parse(p.Text)
+	if !strings.ContainsAny(p.Text, wild.All+`*|#\`) && line.Doubt == 0 && len(line.Commands) == 1 && line.Commands[0].Assigns == nil {
 		return line.Commands[0]
 	}
 	return nil

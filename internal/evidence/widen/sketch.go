@@ -15,19 +15,14 @@ func sketchOf(r *rule, distrusted bool) string {
 	return fmt.Sprintln("sketch", r.Action, need(r), distrusted)
 }
 
-// sorts returns a rule of each action and approval among some.
-func sorts(rules []*rule) (some []*rule) {
-	for _, r := range rules {
-		if !slices.ContainsFunc(some, func(s *rule) bool { return s.Action == r.Action && need(s) == need(r) }) {
-			some = append(some, r)
-		}
-	}
-	return some
+// oneOfEachSort returns a rule of each action and approval among some.
+func oneOfEachSort(rules []*rule) []*rule {
+	return distinct(slices.Clone(rules), func(r *rule) string { return sketchOf(r, false) })
 }
 
 // possible reports whether the formulas leave room for any widening, and if so calls try on one.
 func (q *question) possible(try func()) (bool, error) {
-	found, err := q.search(q.Any(q.lower, q.weaker, q.barer), func() bool {
+	found, err := q.search(q.Any(q.lower, q.weaker, q.lessCovered), func() bool {
 		try()
 		return true
 	})
@@ -36,7 +31,7 @@ func (q *question) possible(try func()) (bool, error) {
 
 // roughlyNo sketches all that it can, and so need not tell apart the tools of those rules.
 func (c *comparison) roughlyNo() bool {
-	sketched := sorts(slices.DeleteFunc(slices.Clone(c.old.rules), func(r *rule) bool { return !r.sketchable }))
+	sketched := oneOfEachSort(slices.DeleteFunc(slices.Clone(c.old.rules), func(r *rule) bool { return !r.sketchable }))
 	for t := range c.subjects(true) {
 		if possible, err := newQuestion(c, t, sketched).possible(func() {}); possible || err != nil {
 			return false
@@ -56,7 +51,7 @@ func (c *comparison) refine(t subject) (Answer, error) {
 			if q.Holds(q.lower) {
 				answer, found = q.confirm()
 			}
-			q.blame(sketched)
+			q.prioritize(sketched)
 		})
 		if found || !possible || err != nil {
 			return answer, err
@@ -80,21 +75,21 @@ func (s *side) less(terms map[string]bool) *side {
 	return &rest
 }
 
-// blame moves to the front the sketched rules that the call which was found really matches, and
+// prioritize moves to the front the sketched rules that the call which was found really matches, and
 // then those of a sort that it was taken to match.
-func (q *question) blame(sketched []*rule) {
-	guilt := map[string]int{}
+func (q *question) prioritize(sketched []*rule) {
+	priority := map[string]int{}
 	for _, r := range sketched {
 		if q.raised(sketchOf(r, false)) || q.raised(sketchOf(r, true)) {
-			guilt[r.Label] = 1
+			priority[r.Label] = 1
 		}
 	}
-	if c, err := call.Decode(q.draft(false).intent()); err == nil {
+	if c, err := call.Decode(q.candidate(false).intent()); err == nil {
 		for _, s := range []*side{q.old, q.next} {
 			for _, label := range s.Inspect(c, c.Scan()).Decide().Rules {
-				guilt[label] = 2
+				priority[label] = 2
 			}
 		}
 	}
-	slices.SortStableFunc(sketched, func(a, b *rule) int { return guilt[b.Label] - guilt[a.Label] })
+	slices.SortStableFunc(sketched, func(a, b *rule) int { return priority[b.Label] - priority[a.Label] })
 }

@@ -2,7 +2,6 @@ package widen
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -33,11 +32,13 @@ type rule struct {
 	sketchable bool
 }
 
+func (r *rule) onWork() bool { return r.Runs != nil || r.Touches != nil }
+
 func newVersion(item *policyset.Item) *version {
 	v := &version{Policy: guard.None(intent.Limits{}), item: item}
 	if item != nil {
 		v.Policy = item.Guard
-		v.content, _ = jsonv.Parse(item.Content, math.MaxUint16) // It has been read once.
+		v.content = jsonv.Own(item.Content)
 	}
 	place := map[intent.Action]int{}
 	for i := range v.Rules {
@@ -74,7 +75,7 @@ func (v *version) settings() string {
 
 // context spells what the meaning of a rule depends on.
 func (v *version) context() string {
-	return string(slices.Concat(v.content.Get("tools").Canonical(), []byte{0}, v.content.Get("internal").Canonical(), []byte{0}, v.content.Get("waive").Canonical()))
+	return fmt.Sprintf("%q%q%q", v.content.Get("tools").Canonical(), v.content.Get("internal").Canonical(), v.content.Get("waive").Canonical())
 }
 
 // share marks the sketchable rules, and returns the globs under which other lacks a rule's terms.
@@ -87,7 +88,7 @@ func (v *version) share(other *version) (changed []glob.Glob) {
 		}
 	}
 	for _, r := range v.rules {
-		r.sketchable = alike && theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] && r.Action != intent.Redact && r.Runs == nil && r.Touches == nil
+		r.sketchable = alike && theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] && r.Action != intent.Redact && !r.onWork()
 		for _, g := range r.globs {
 			if !theirs[[2]string{r.terms, string(g)}] {
 				changed = append(changed, g)

@@ -63,7 +63,7 @@ type Set uint8
 // maxApprovals keeps the search for the approvals that a request lacks short.
 const maxApprovals = 8
 
-// A Input is what a policy is asked about.
+// An Input is what a policy is asked about.
 type Input struct {
 	Target              string
 	Parameters, Signals jsonv.Value
@@ -80,7 +80,7 @@ func (r Input) Field(path cond.Path) (jsonv.Value, cond.Doubt) {
 
 // Evaluate decides r with the given approval signals true, and the others false whatever r claims.
 func (p *Policy) Evaluate(r Input, approved Set) Result {
-	names, values := slices.Clone(p.Unbound), make([]jsonv.Value, 0, len(p.Unbound)+len(p.Bound)+len(p.Approvals))
+	names, values := slices.Clone(p.Unbound), []jsonv.Value{}
 	for _, name := range p.Unbound {
 		values = append(values, r.Signals.Get(name))
 	}
@@ -118,7 +118,8 @@ func (p *Policy) Evaluate(r Input, approved Set) Result {
 // resource, or no amount where the signal needs one: then nothing can be approved.
 func (a Approval) Covered(r Input) (resource string, value jsonv.Value, ok bool) {
 	v, _ := r.Field(a.Resource)
-	if resource = v.Text; v.Kind == jsonv.Number {
+	resource = v.Text
+	if v.Kind == jsonv.Number {
 		resource = v.Normal()
 	}
 	ok = (v.Kind == jsonv.String || v.Kind == jsonv.Number) && resource != ""
@@ -155,7 +156,8 @@ func (p *Policy) Fields() []cond.Path {
 		fields = append(fields, b.Field)
 	}
 	for _, a := range p.Approvals {
-		if fields = append(fields, a.Resource); a.Value != "" {
+		fields = append(fields, a.Resource)
+		if a.Value != "" {
 			fields = append(fields, a.Value)
 		}
 	}

@@ -3,7 +3,6 @@ package action
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -131,7 +130,11 @@ func (l *loader) comparison(n *doc.Node) cond.Node {
 	}
 	c := compare(o.op, value)
 	if name == "matches" {
-		c.Pattern = l.pattern(n.Get("value"))
+		var err error
+		c.Pattern, err = l.patterns.Compile(value.Text)
+		if err != nil {
+			l.Fail(n.Get("value"), err.Error())
+		}
 	}
 	return c
 }
@@ -174,16 +177,9 @@ func (l *loader) operand(comparison *doc.Node, name string, want shape) bool {
 	return ok
 }
 
-func (l *loader) pattern(n *doc.Node) *regexp.Regexp {
-	re, err := l.patterns.Compile(n.Text)
-	if err != nil {
-		l.Fail(n, err.Error())
-	}
-	return re
-}
-
 var schemaKinds = map[string]jsonv.Kind{
-	"boolean": jsonv.Bool, "number": jsonv.Number, "integer": jsonv.Number, "string": jsonv.String, "array": jsonv.Array, "object": jsonv.Object,
+	"boolean": jsonv.Bool, "number": jsonv.Number, "integer": jsonv.Number,
+	"string": jsonv.String, "array": jsonv.Array, "object": jsonv.Object,
 }
 
 // checkFit warns of a comparison that a signal of its declared type could never pass.

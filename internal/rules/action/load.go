@@ -31,7 +31,7 @@ func Compile(file string, root *doc.Node, limits intent.Limits) (*Policy, error)
 	if l.Object(root, "a policy", "policyId", "policyVersion", "schemaVersion", "description",
 		"signalsSchema", "boundSignals", "approvalSignals", "unboundSignalReasons", "rules") {
 		l.Require(root, "policyId", "policyVersion", "schemaVersion", "rules")
-		p.ID, p.Version = l.name(root, "policyId"), l.name(root, "policyVersion")
+		p.ID, p.Version = l.name(root.Get("policyId"), "policyId"), l.name(root.Get("policyVersion"), "policyVersion")
 		l.OneOf(root.Get("schemaVersion"), "schemaVersion", "1.0.0")
 		if l.Is(root.Get("description"), "description", jsonv.String) {
 			p.Description = root.Get("description").Text
@@ -47,18 +47,19 @@ func Compile(file string, root *doc.Node, limits intent.Limits) (*Policy, error)
 }
 
 // name reads what will also be a folder's name, and a part of a URL.
-func (l *loader) name(root *doc.Node, key string) string {
-	text := l.Text(root.Get(key), key)
+func (l *loader) name(n *doc.Node, key string) string {
+	text := l.Text(n, key)
 	if len(text) > call.MaxName || strings.HasPrefix(text, ".") ||
 		strings.ContainsFunc(text, func(r rune) bool { return r != '+' && !call.IsToolChar(r) || r == '/' }) {
-		l.Fail(root.Get(key), fmt.Sprintf("%s must be up to %d ASCII letters, digits or any of _.:+-, and not start with a dot", key, call.MaxName))
+		l.Fail(n, fmt.Sprintf("%s must be up to %d ASCII letters, digits or any of _.:+-, and not start with a dot", key, call.MaxName))
 	}
 	return text
 }
 
 func (l *loader) declare(key *doc.Node, section string) {
 	if earlier, ok := l.declared[key.Text]; ok {
-		l.Fail(key, fmt.Sprintf("%s['%s'] is contradictory: the signal is also in %s. Remove one of the two entries.", section, key.Text, earlier))
+		l.Fail(key, fmt.Sprintf("%s['%s'] is contradictory: the signal is also in %s. Remove one of the two entries.",
+			section, key.Text, earlier))
 	}
 	l.declared[key.Text] = section
 }
@@ -140,16 +141,19 @@ func (l *loader) rules(list *doc.Node) {
 		if ids[r.ID] && r.ID != "" {
 			l.Fail(n.Get("id"), fmt.Sprintf("Duplicate policy rule id '%s'. Rule ids are unique within a policy.", r.ID))
 		}
-		if ids[r.ID] = true; r.Condition == nil {
+		ids[r.ID] = true
+		if r.Condition == nil {
 			continue
 		}
 		text := string(n.Get("condition").Value().Canonical())
 		if earlier := cmp.Or(conditions[always], conditions[text]); earlier != "" {
 			l.Warn(n, fmt.Sprintf("the rule is unreachable, since '%s' before it matches whatever it would", earlier))
 		}
-		conditions[text], l.policy.Rules = cmp.Or(conditions[text], r.ID), append(l.policy.Rules, r)
+		conditions[text] = cmp.Or(conditions[text], r.ID)
+		l.policy.Rules = append(l.policy.Rules, r)
 	}
-	if l.Part = ""; conditions[always] == "" {
+	l.Part = ""
+	if conditions[always] == "" {
 		l.Warn(list, "there is no final reject; end with an always rule whose reason the agent can act on")
 	}
 	if len(l.undeclared) > 0 {
@@ -164,8 +168,9 @@ func (l *loader) rules(list *doc.Node) {
 
 const always = `{"always":true}`
 
-func (l *loader) rule(n *doc.Node) (r Rule) {
-	if r.ID = l.Text(n.Get("id"), "id"); r.ID != "" {
+func (l *loader) rule(n *doc.Node) Rule {
+	r := Rule{ID: l.Text(n.Get("id"), "id")}
+	if r.ID != "" {
 		l.Part = fmt.Sprintf("rule %q", r.ID)
 	}
 	if !l.Object(n, "a rule", "id", "description", "condition", "outcome") {
@@ -175,7 +180,8 @@ func (l *loader) rule(n *doc.Node) (r Rule) {
 	l.Text(n.Get("description"), "description")
 	if outcome := n.Get("outcome"); l.Object(outcome, "outcome", "action", "reason") {
 		l.Require(outcome, "action", "reason")
-		r.Approves, r.Reason = l.OneOf(outcome.Get("action"), "action", "approve", "reject") == "approve", l.Text(outcome.Get("reason"), "reason")
+		r.Approves = l.OneOf(outcome.Get("action"), "action", "approve", "reject") == "approve"
+		r.Reason = l.Text(outcome.Get("reason"), "reason")
 	}
 	condition := n.Get("condition")
 	if condition == nil {

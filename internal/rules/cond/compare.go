@@ -53,7 +53,10 @@ func (c *Compare) Eval(env *Env) Result {
 	var doubt Doubt
 	if c.Signal {
 		v = env.Args.Get(string(c.Path))
-	} else if v, doubt = c.Path.Get(env.Args); doubt.Cause != 0 {
+	} else {
+		v, doubt = c.Path.Get(env.Args)
+	}
+	if doubt.Cause != 0 {
 		return doubt.Result()
 	}
 	r := c.Test(v)
@@ -73,7 +76,7 @@ func (c *Compare) Test(v jsonv.Value) Result {
 	case !present:
 		return Doubt{Cause: Absent}.Result()
 	case c.Length && v.Kind != jsonv.String && v.Kind != jsonv.Array:
-		return Mistyped("", v.Kind, jsonv.Array).Result()
+		return wrongType(v, jsonv.Array)
 	case c.Length:
 		v = jsonv.Value{Kind: jsonv.Number, Text: strconv.Itoa(len(v.Items()) + utf8.RuneCountInString(v.Text))}
 	}
@@ -93,7 +96,7 @@ func (c *Compare) Test(v jsonv.Value) Result {
 	}
 	switch {
 	case v.Kind != c.Operand.Kind:
-		return wrongType(v, c.Operand)
+		return wrongType(v, c.Operand.Kind)
 	case c.Op == StartsWith:
 		return Known(strings.HasPrefix(v.Text, c.Operand.Text))
 	case c.Op == EndsWith:
@@ -101,40 +104,33 @@ func (c *Compare) Test(v jsonv.Value) Result {
 	case c.Op == Matches:
 		return Known(c.Pattern.MatchString(v.Text))
 	}
-	switch sign, sure := order(v, c.Operand); {
-	case !sure:
-		return Doubt{Cause: Imprecise}.Result()
-	case sign < 0:
-		return Known(c.Op == Lt || c.Op == Lte)
-	case sign > 0:
-		return Known(c.Op == Gt || c.Op == Gte)
-	}
-	return Known(c.Op == Lte || c.Op == Gte)
+	return order(v, c.Op, c.Operand)
 }
 
-// order doubts a blurred number whatever it is compared with, so that rules which mean the same treat it alike.
-func order(v, operand jsonv.Value) (sign int, sure bool) {
-	sign, sure = jsonv.Compare(v, operand)
-	return sign, sure && !v.Blurred()
+// order compares numbers. It doubts a blurred one whatever the operand, so that rules which mean the same treat it alike.
+func order(v jsonv.Value, op Op, operand jsonv.Value) Result {
+	switch sign, sure := jsonv.Compare(v, operand); {
+	case !sure || v.Blurred():
+		return Doubt{Cause: Imprecise}.Result()
+	case sign < 0:
+		return Known(op == Lt || op == Lte)
+	case sign > 0:
+		return Known(op == Gt || op == Gte)
+	}
+	return Known(op == Eq || op == Lte || op == Gte)
 }
 
 func not(r Result) Result { return Result{True - r.Truth, r.Doubt} }
 
-func wrongType(v, operand jsonv.Value) Result {
-	return Mistyped("", v.Kind, operand.Kind).Result()
-}
+func wrongType(v jsonv.Value, want jsonv.Kind) Result { return Mistyped("", v.Kind, want).Result() }
 
 // equal compares v with a scalar or a list of scalars.
 func equal(v, operand jsonv.Value) Result {
 	switch {
 	case v.Kind != operand.Kind:
-		return wrongType(v, operand)
+		return wrongType(v, operand.Kind)
 	case v.Kind == jsonv.Number:
-		sign, sure := order(v, operand)
-		if !sure {
-			return Doubt{Cause: Imprecise}.Result()
-		}
-		return Known(sign == 0)
+		return order(v, Eq, operand)
 	case v.Kind == jsonv.Array:
 		r := Known(len(v.Items()) == len(operand.Items()))
 		for i := 0; i < len(v.Items()) && r.Truth != False; i++ {
@@ -154,14 +150,14 @@ func member(v jsonv.Value, set []jsonv.Value) Result {
 		}
 	}
 	if !comparable {
-		return wrongType(v, set[0])
+		return wrongType(v, set[0].Kind)
 	}
 	return r
 }
 
 func contains(list, item jsonv.Value) Result {
 	if list.Kind != jsonv.Array {
-		return Mistyped("", list.Kind, jsonv.Array).Result()
+		return wrongType(list, jsonv.Array)
 	}
 	r := Known(false)
 	for _, element := range list.Items() {

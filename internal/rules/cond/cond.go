@@ -70,21 +70,18 @@ const (
 )
 
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
-// and never holds anything from the call. With at most four fields, in three words, the
-// compiler keeps it and a Result in registers.
+// and never holds anything from the call.
 type Doubt struct {
 	Argument string
 	Cause    Cause
 	// Signal says that Argument is a signal of an action policy.
-	Signal bool
-	kinds  struct{ got, want jsonv.Kind }
+	Signal    bool
+	got, want jsonv.Kind
 }
 
 // Mistyped is the doubt about an argument of one kind where another is wanted.
 func Mistyped(argument string, got, want jsonv.Kind) Doubt {
-	d := Doubt{Argument: argument, Cause: WrongType}
-	d.kinds.got, d.kinds.want = got, want
-	return d
+	return Doubt{Argument: argument, Cause: WrongType, got: got, want: want}
 }
 
 // Result returns Unknown for this cause.
@@ -99,11 +96,11 @@ func (d Doubt) String() string {
 	case Absent:
 		return fmt.Sprintf("%s is missing", what)
 	case WrongType:
-		return fmt.Sprintf("%s is %s, not %s", what, d.kinds.got, d.kinds.want)
+		return fmt.Sprintf("%s is %s, not %s", what, d.got, d.want)
 	case Lookalike:
 		return fmt.Sprintf("%s has a key that differs from it only in case or nesting", what)
 	case WrongParent:
-		return fmt.Sprintf("%s lies inside %s, not an object", what, d.kinds.got)
+		return fmt.Sprintf("%s lies inside %s, not an object", what, d.got)
 	case Imprecise:
 		return fmt.Sprintf("%s has more digits than a float keeps", what)
 	case Ambiguous:

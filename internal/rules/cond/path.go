@@ -27,10 +27,11 @@ func ParsePath(text string) (Path, error) {
 // There is doubt if a tool might find another value under the same name.
 func (p Path) Get(args jsonv.Value) (jsonv.Value, Doubt) {
 	for rest := string(p); rest != ""; {
-		var doubt Doubt
-		if args, rest, doubt = p.step(args, rest); doubt.Cause != 0 {
+		child, after, doubt := p.step(args, rest)
+		if doubt.Cause != 0 {
 			return jsonv.Value{}, doubt
 		}
+		args, rest = child, after
 	}
 	return args, Doubt{}
 }
@@ -45,7 +46,7 @@ func (p Path) each(v jsonv.Value, rest string, visit func(jsonv.Value)) (doubt D
 	key, _, _ := strings.Cut(rest, ".")
 	switch {
 	case v.Kind <= jsonv.Null:
-	case v.Kind == jsonv.Array && index(key) < 0:
+	case v.Kind == jsonv.Array && Index(key) < 0:
 		for _, item := range v.Items() {
 			if d := p.each(item, rest, visit); d.Cause != 0 {
 				doubt = d
@@ -54,7 +55,8 @@ func (p Path) each(v jsonv.Value, rest string, visit func(jsonv.Value)) (doubt D
 	case rest == "":
 		visit(v)
 	default:
-		if v, rest, doubt = p.step(v, rest); doubt.Cause == 0 {
+		v, rest, doubt = p.step(v, rest)
+		if doubt.Cause == 0 {
 			doubt = p.each(v, rest, visit)
 		}
 	}
@@ -69,21 +71,18 @@ func (p Path) Covers(steps []jsonv.Step) bool {
 		switch {
 		case rest == "":
 			return true
-		case step.Index < 0 && jsonv.SameFold(step.Key, key), step.Index >= 0 && step.Index == index(key):
+		case step.Index < 0 && jsonv.SameFold(step.Key, key), step.Index >= 0 && step.Index == Index(key):
 			rest = after
-		case step.Index < 0 || index(key) >= 0:
+		case step.Index < 0 || Index(key) >= 0:
 			return false
 		}
 	}
 	return rest == ""
 }
 
-// index returns the place in a list that key spells, or -1.
-func index(key string) int {
-	if key == "" || key[0] < '0' || key[0] > '9' {
-		return -1
-	}
-	if i, err := strconv.Atoi(key); err == nil {
+// Index returns the place in a list that key spells, or -1.
+func Index(key string) int {
+	if i, err := strconv.Atoi(key); err == nil && key[0] != '+' && key[0] != '-' {
 		return i
 	}
 	return -1
@@ -94,13 +93,12 @@ func (p Path) step(v jsonv.Value, rest string) (child jsonv.Value, after string,
 	key, after, _ := strings.Cut(rest, ".")
 	switch {
 	case v.Kind <= jsonv.Null:
-	case v.Kind == jsonv.Array && index(key) >= 0:
-		if i := index(key); i < len(v.Items()) {
+	case v.Kind == jsonv.Array && Index(key) >= 0:
+		if i := Index(key); i < len(v.Items()) {
 			child = v.Items()[i]
 		}
 	case v.Kind != jsonv.Object:
-		doubt = Doubt{Cause: WrongParent, Argument: string(p)}
-		doubt.kinds.got = v.Kind
+		doubt = Doubt{Cause: WrongParent, Argument: string(p), got: v.Kind}
 	default:
 		for i, k := range v.Keys() {
 			if k == key {

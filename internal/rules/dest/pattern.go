@@ -23,7 +23,8 @@ func ParsePattern(text string) (Pattern, error) {
 	isHost := looksLikeHost(front)
 	switch {
 	case strings.Contains(text, "://") || isHost && (path != "" || strings.Contains(front, ":")):
-		return "", errors.New(`a URL is matched by its host alone; write the host with no scheme, port, path or mask, as in "api.example.com" or "10.0.*"`)
+		return "", errors.New("a URL is matched by its host alone; " +
+			`write the host with no scheme, port, path or mask, as in "api.example.com" or "10.0.*"`)
 	case strings.ContainsAny(text, "?[]{}^\\"):
 		return "", errors.New("* is the one wildcard")
 	case (strings.ContainsFunc(text, separator) || strings.Contains(text, "|")) && strings.Contains(text, "."):

@@ -19,8 +19,10 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/pattern"
 	"github.com/bridle/bridle/internal/base/suggest"
+	"github.com/bridle/bridle/internal/rules/cond"
 )
 
 // A Program is a compiled condition, safe for concurrent use.
@@ -42,22 +44,15 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableErrorOnBadPresenceTest(true),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
-		cel.ParserExpressionSizeLimit(-1), // Compile applies the caller's.
+		cel.ParserExpressionSizeLimit(-1), // read applies the caller's.
 	)
 })
 
 // Compile checks source, and refuses what could never give a boolean.
 func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Program, error) {
-	if utf8.RuneCountInString(source) > limits.ExprLength {
-		return nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
-	}
-	env, err := environment()
+	env, checked, err := read(source, limits, (*cel.Env).Compile)
 	if err != nil {
 		return nil, err
-	}
-	checked, issues := env.Compile(source)
-	if issues.Err() != nil {
-		return nil, explain(issues.Errors()[0])
 	}
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("it gives a %s, not true or false; compare it with something", checked.OutputType())
@@ -66,15 +61,29 @@ func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Progr
 	if err := p.survey(checked.NativeRep()); err != nil {
 		return nil, err
 	}
-	p.program, err = env.Program(checked, append(bounds(patterns, limits), cel.CustomDecoratorV2(replaceOperators))...)
+	p.program, err = env.Program(checked, options(replaceOperators, patterns, limits)...)
 	return p, err
 }
 
-func bounds(patterns *pattern.Set, limits intent.Limits) []cel.ProgramOption {
-	return []cel.ProgramOption{cel.CostTracking(costs{limits}), cel.CostLimit(uint64(limits.ExprCost)), cel.CustomDecoratorV2(boundMatches(patterns, limits))}
+func options(operators interpreter.InterpretableDecoratorV2, patterns *pattern.Set, limits intent.Limits) []cel.ProgramOption {
+	return []cel.ProgramOption{cel.CostTracking(costs{limits}), cel.CostLimit(uint64(limits.ExprCost)),
+		cel.CustomDecoratorV2(boundMatches(patterns, limits)), cel.CustomDecoratorV2(operators)}
 }
 
-func explain(e *cel.Error) error {
+// read parses source, with or without checking its types, and explains the earliest fault.
+func read(source string, limits intent.Limits, parse func(*cel.Env, string) (*cel.Ast, *cel.Issues)) (*cel.Env, *cel.Ast, error) {
+	if utf8.RuneCountInString(source) > limits.ExprLength {
+		return nil, nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
+	}
+	env, err := environment()
+	if err != nil {
+		return nil, nil, err
+	}
+	tree, issues := parse(env, source)
+	if issues.Err() == nil {
+		return env, tree, nil
+	}
+	e := issues.Errors()[0]
 	cause := strings.TrimSuffix(e.Message, " (in container '')")
 	if strings.HasPrefix(cause, "undeclared reference") {
 		cause += "; an expression reads args and intent, and calls CEL's standard and string functions"
@@ -82,7 +91,7 @@ func explain(e *cel.Error) error {
 	if strings.HasSuffix(cause, "'(int, double)'") || strings.HasSuffix(cause, "'(double, int)'") {
 		cause += "; write the whole numbers with a point, as in 2.0, or wrap an integer in double()"
 	}
-	return fmt.Errorf("at %d:%d of it: %s", e.Location.Line(), e.Location.Column()+1, cause)
+	return nil, nil, fmt.Errorf("at %d:%d of it: %s", e.Location.Line(), e.Location.Column()+1, cause)
 }
 
 // survey fills in Reads and Sees, and checks the fields of intent, which CEL sees as an open map.
@@ -135,4 +144,29 @@ func dotted(e ast.Expr) (root, name string) {
 func TooCostly(err error) bool {
 	stopped, ok := errors.AsType[interpreter.EvalCancelledError](err)
 	return ok && stopped.Cause == interpreter.CostLimitExceeded
+}
+
+// Eval implements cond.Node. An expression that fails is unknown.
+func (p *Program) Eval(env *cond.Env) cond.Result {
+	if env.Vars == nil {
+		env.Vars = &vars{args: convert(env.Args, true), source: env.Intent}
+	}
+	out, _, err := p.program.Eval(env.Vars)
+	if value, ok := out.(types.Bool); ok && err == nil {
+		return cond.Known(bool(value))
+	}
+	if TooCostly(err) {
+		return cond.Doubt{Cause: cond.TooCostly}.Result()
+	}
+	// CEL's own errors quote values, so the cause is looked for among the arguments it reads.
+	for _, name := range p.Reads {
+		v, doubt := cond.Path(name).Get(env.Args)
+		if doubt.Cause != 0 {
+			return doubt.Result()
+		}
+		if v.Kind == jsonv.Missing {
+			return cond.Doubt{Cause: cond.ExprFailed, Argument: name + ", which is missing"}.Result()
+		}
+	}
+	return cond.Doubt{Cause: cond.ExprFailed, Argument: strings.Join(p.Reads, ", ")}.Result()
 }

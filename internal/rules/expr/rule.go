@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common/ast"
@@ -30,16 +29,9 @@ var typeNames = []string{"bool", "bytes", "double", "int", "list", "map", "null_
 
 // CompileRule refuses any variable but those given, and any function that does not exist.
 func CompileRule(source string, variables []string, patterns *pattern.Set, limits intent.Limits) (*Rule, error) {
-	if utf8.RuneCountInString(source) > limits.ExprLength {
-		return nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
-	}
-	env, err := environment()
+	env, parsed, err := read(source, limits, (*cel.Env).Parse)
 	if err != nil {
 		return nil, err
-	}
-	parsed, issues := env.Parse(source)
-	if issues.Err() != nil {
-		return nil, explain(issues.Errors()[0])
 	}
 	r := new(Rule)
 	for _, e := range ast.MatchDescendants(ast.NavigateAST(parsed.NativeRep()), ast.AllMatcher()) {
@@ -47,7 +39,7 @@ func CompileRule(source string, variables []string, patterns *pattern.Set, limit
 			return nil, err
 		}
 	}
-	r.program, err = env.Program(parsed, append(bounds(patterns, limits), cel.CustomDecoratorV2(ruleOperators))...)
+	r.program, err = env.Program(parsed, options(ruleOperators, patterns, limits)...)
 	return r, err
 }
 

@@ -49,8 +49,8 @@ func (v *vars) ResolveName(name string) (any, bool) {
 func (*vars) Parent() interpreter.Activation { return nil }
 
 // convert reads a whole number as an integer however it is spelled, and others as doubles.
-// If it is wary, what a tool might read differently is an error to read.
-func convert(v jsonv.Value, wary bool) ref.Val {
+// If it is strict, what a tool might read differently is an error to read.
+func convert(v jsonv.Value, strict bool) ref.Val {
 	switch v.Kind {
 	case jsonv.Null:
 		return types.NullValue
@@ -66,22 +66,22 @@ func convert(v jsonv.Value, wary bool) ref.Val {
 		if u, err := strconv.ParseUint(text, 10, 64); err == nil {
 			return types.Uint(u)
 		}
-		if f := v.Float(); !wary || f != math.Trunc(f) || v.Rat().IsInt() {
+		if f := v.Float(); !strict || f != math.Trunc(f) || v.Rat().IsInt() {
 			return types.Double(f)
 		}
 		return types.NewErr("a double would drop the number's fraction")
 	case jsonv.Array:
 		items := make([]ref.Val, len(v.Items()))
 		for i, item := range v.Items() {
-			items[i] = convert(item, wary)
+			items[i] = convert(item, strict)
 		}
 		return types.NewRefValList(types.DefaultTypeAdapter, items)
 	}
 	members := make(map[ref.Val]ref.Val, len(v.Keys()))
 	for i, key := range v.Keys() {
-		members[types.String(key)] = convert(v.Items()[i], wary)
+		members[types.String(key)] = convert(v.Items()[i], strict)
 	}
-	if !wary {
+	if !strict {
 		return types.NewRefValMap(types.DefaultTypeAdapter, members)
 	}
 	spellings := make(map[string]int, len(v.Keys()))

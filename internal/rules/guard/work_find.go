@@ -14,7 +14,8 @@ func (w *work) find(r *Rule) (result cond.Result, unresolved bool) {
 	if w == nil {
 		return cond.Known(false), false
 	}
-	if result = cond.Known(true); r.Runs != nil {
+	result = cond.Known(true)
+	if r.Runs != nil {
 		result = w.runs(r.Runs)
 	}
 	if r.Touches == nil || result.Truth == cond.False {
@@ -82,9 +83,11 @@ func (w *work) touches(l line, zones []paths.Zone) cond.Result {
 				continue
 			}
 			place := w.place(f)
-			t, seen[f.Path] = max(t, inAny(zones, place)), seen[f.Path] || !f.Unresolved
+			t = max(t, inAny(zones, place))
+			seen[f.Path] = seen[f.Path] || !f.Unresolved
+			holdsZone := func(z paths.Zone) bool { return z.Under(place) }
 			// Going through the project is everyday work. Going through a folder above it is not.
-			if f.Deep && t == cond.False && slices.ContainsFunc(zones, func(z paths.Zone) bool { return z.Under(place) }) && !w.frame.InProject(place) {
+			if f.Deep && t == cond.False && slices.ContainsFunc(zones, holdsZone) && !w.frame.InProject(place) {
 				t = cond.Unknown
 			}
 		}

@@ -44,13 +44,15 @@ func (w *work) grantLine(l line, use func(func(*Rule) bool) bool) (lack string) 
 	case l.Doubt != 0:
 		return "no allow rule applies, since " + cond.Doubt{Cause: l.Doubt, Argument: l.argument}.String()
 	case l.Alters:
-		return "no allow rule applies, since argument " + l.argument + " may define a function or set a variable; quote its expansions, and name loop variables in lower case"
+		return "no allow rule applies, since argument " + l.argument + " may define a function or set a variable; " +
+			"quote its expansions, and name loop variables in lower case"
 	case l.Commands == nil:
 		return "no allow rule applies, since argument " + l.argument + " has no command"
 	}
 	for i, c := range l.Commands {
 		if !use(func(r *Rule) bool { return w.grantsCommand(r, l, c) }) {
-			if lack = fmt.Sprintf("no allow rule covers command %d of %d in argument %s", i+1, len(l.Commands), l.argument); c.Assigns != nil {
+			lack = fmt.Sprintf("no allow rule covers command %d of %d in argument %s", i+1, len(l.Commands), l.argument)
+			if c.Assigns != nil {
 				lack += ", which sets a variable"
 			}
 			return lack
@@ -72,7 +74,8 @@ func (w *work) grantsCommand(r *Rule, l line, c *shell.Command) bool {
 		if !ok || r.Touches == nil {
 			return ok
 		}
-		if files = slices.DeleteFunc(files, shell.File.Unlikely); len(files) == 0 && l.Redirects == nil && w.files == nil {
+		files = slices.DeleteFunc(files, shell.File.Unlikely)
+		if len(files) == 0 && l.Redirects == nil && w.files == nil {
 			files = c.Folders
 		}
 		return !slices.ContainsFunc(files, func(f shell.File) bool { return !w.frame.Grants(r.Touches, w.place(f)) })

@@ -100,9 +100,10 @@ type Place struct {
 	Real []Path
 	// Lost says that it may also lead anywhere else.
 	Lost bool
-	// sure holds Real and the path as written, and maybe the targets of the links that a glob
-	// matches. Both are folded. reached is maybe as it is spelled.
-	sure, maybe, reached []Path
+	// sure holds Real and the path as written, folded.
+	sure []Path
+	// linked holds the targets of the links that a glob matches, and maybe the same, folded.
+	linked, maybe []Path
 }
 
 // Locate finds a path that may be relative, begin with ~, or hold wildcards.
@@ -141,10 +142,12 @@ func (f *Frame) locate(p *Place, text string, windows bool) {
 	p.sure = append(p.sure, written.folded())
 	for _, way := range [][]string{written, names} {
 		end, ok := f.follow(way)
-		if p.Lost = p.Lost || !ok; !ok || slices.ContainsFunc(p.Real, func(q Path) bool { return slices.Equal(q, end) }) {
+		p.Lost = p.Lost || !ok
+		if !ok || end.among(p.Real) {
 			continue
 		}
-		if p.Real = append(p.Real, end); !slices.Equal(end, written) {
+		p.Real = append(p.Real, end)
+		if !slices.Equal(end, written) {
 			p.sure = append(p.sure, end.folded())
 		}
 		f.branch(p, end)
@@ -162,4 +165,61 @@ func climbs(names []string) bool {
 		globbed = globbed || wild.Has(name)
 	}
 	return false
+}
+
+// follow walks names as the kernel does. It fails in a loop of links, and at those under
+// /proc, which lead elsewhere for each process.
+func (f *Frame) follow(names []string) (at Path, ok bool) {
+	for hops := 0; len(names) > 0; {
+		name, depth := names[0], len(at)
+		at, names = at.step(name), names[1:]
+		if len(at) > 2 && at[0] == "proc" && (name == "cwd" || name == "root" || name == "fd") {
+			return nil, false
+		}
+		if f.Link == nil || len(at) <= depth {
+			continue
+		}
+		target := f.Link(at)
+		if target == "" {
+			continue
+		}
+		way, absolute := split(target, f.windows)
+		hops++
+		if hops > maxHops || len(at)+len(way)+len(names) > 2*maxNames || wild.Reserved(target) {
+			return nil, false
+		}
+		at, names = at[:depth], slices.Concat(way, names)
+		if absolute {
+			at = nil
+		}
+	}
+	return at, true
+}
+
+// branch adds where a glob leads through each of the known links that it matches.
+func (f *Frame) branch(p *Place, glob Path) {
+	first := slices.IndexFunc(glob, wild.Has)
+	if first < 0 {
+		return
+	}
+	for _, link := range f.links {
+		for n := first + 1; n <= len(glob); n++ {
+			if len(link) <= first || !meet(glob[:n], link) {
+				continue
+			}
+			rest := glob[n:]
+			if isDeep(glob[n-1]) {
+				rest = glob[n-1:]
+			}
+			end, ok := f.follow(link.with(rest...))
+			if !ok || len(p.linked) >= maxHops {
+				p.Lost = true
+				return
+			}
+			if !end.among(p.linked) {
+				p.linked, p.maybe = append(p.linked, end), append(p.maybe, end.folded())
+				f.branch(p, end)
+			}
+		}
+	}
 }

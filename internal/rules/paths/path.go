@@ -94,3 +94,7 @@ func meet(a, b Path) bool { return wild.Align(a, b, isDeep, isDeep, wild.Meet) }
 func (p Path) isGlob() bool { return slices.ContainsFunc(p, wild.Has) }
 
 func (p Path) with(names ...string) Path { return slices.Concat(p, names) }
+
+func (p Path) among(all []Path) bool {
+	return slices.ContainsFunc(all, func(q Path) bool { return slices.Equal(p, q) })
+}

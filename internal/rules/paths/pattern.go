@@ -73,7 +73,8 @@ func (p *Pattern) add(name string) error {
 	case before != "":
 		p.Names = append(p.Names, strings.ReplaceAll(before+"*", "*", wild.Any), Deep)
 	default:
-		if p.Names = append(p.Names, Deep); after != "" {
+		p.Names = append(p.Names, Deep)
+		if after != "" {
 			return p.add("*" + after)
 		}
 	}
@@ -97,7 +98,7 @@ func (f *Frame) base(p Pattern) Path {
 // Grants reports whether every file that a place may be matches one of the patterns, exactly
 // as they are spelled.
 func (f *Frame) Grants(patterns []Pattern, place Place) bool {
-	for _, file := range slices.Concat(place.Real, place.reached) {
+	for _, file := range slices.Concat(place.Real, place.linked) {
 		if !slices.ContainsFunc(patterns, func(p Pattern) bool {
 			whole := f.base(p).with(p.Names...)
 			return covers(whole, file) && (file.start() == "" || whole.start() != "" && file.start() != someParent)

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -19,29 +18,32 @@ func (r *reader) command(c *Command) exits {
 		r.assign(w)
 	}
 	r.Commands = append(r.Commands, c)
-	c.program, c.place, c.roles = unlisted, r.mark(), make([]role, len(c.Words))
+	c.place = r.mark()
+	c.program, c.roles = unlisted, make([]role, len(c.Words))
 	if len(c.Words) == 0 {
 		return r.stay()
 	}
-	if c.Name = c.Words[0].programName(); c.Name == "" {
+	c.Name = c.Words[0].programName()
+	if c.Name == "" {
 		r.doubt(cond.Hidden)
 	} else if sub, ok := strings.CutPrefix(c.Name, "git-"); ok {
 		r.command(&Command{Words: slices.Concat([]Word{{text: "git"}, {text: sub}}, c.Words[1:]), outer: c})
 	}
-	if c.program = cmp.Or(programs[c.Name], unlisted); c.program.kind.isBuiltin() && c.Words[0].text != c.Name {
-		c.program = unlisted
+	if p := programs[c.Name]; p != nil && (!p.kind.isBuiltin() || c.Words[0].text == c.Name) {
+		c.program = p
 	}
 	if !c.program.subcommands {
 		return r.arguments(c, 1)
 	}
 	global := c.program
 	pre := global.preamble(c.Words, 1)
-	c.subcommands, c.veiled = pre.starts, pre.veiled
+	c.subcommands, c.uncertain = pre.starts, pre.uncertain
 	first := slices.Min(pre.starts)
-	global.sort(c, 1, first)
+	global.assignRoles(c, 1, first)
 	before := r.stay()
-	r.obey(c, pre.options)
-	if r.here = c.place.folders; global.kind == isGit {
+	r.applyOptions(c, pre.options)
+	r.here = c.place.folders
+	if global.kind == isGit {
 		r.git(c, pre)
 	}
 	for _, at := range pre.starts {
@@ -52,22 +54,22 @@ func (r *reader) command(c *Command) exits {
 			c.program = sub
 			r.arguments(c, at+1)
 		} else if len(pre.starts) == 1 {
-			unlisted.sort(c, at+1, len(c.Words))
+			unlisted.assignRoles(c, at+1, len(c.Words))
 		}
 	}
 	r.here = before.ok
 	return before
 }
 
-// obey follows the options that name a folder to work in, or a line to run.
-func (r *reader) obey(c *Command, options []option) {
+// applyOptions follows the options that name a folder to work in, or a line to run.
+func (r *reader) applyOptions(c *Command, options []option) {
 	for _, o := range options {
 		switch {
 		case has(c.program.folders, o.name):
 			c.place.folders = c.place.folders.or(c.place.folders.into(o.value))
 		case has(c.program.lines, o.name):
-			r.apart(o.value)
-		case has(c.program.veiling, o.name):
+			r.childCode(o.value)
+		case has(c.program.hiding, o.name):
 			r.doubt(cond.Hidden)
 		}
 	}
@@ -79,7 +81,7 @@ func (r *reader) arguments(c *Command, from int) exits {
 	if p.kind == wraps || p.kind == joins {
 		return r.wrapper(c, from)
 	}
-	r.obey(c, p.sort(c, from, len(c.Words)))
+	r.applyOptions(c, p.assignRoles(c, from, len(c.Words)))
 	switch p.kind {
 	case moves:
 		return r.changeFolder(c)
@@ -88,13 +90,14 @@ func (r *reader) arguments(c *Command, from int) exits {
 	case sources:
 		r.runFile(c.Words[from:])
 	case defers:
-		r.later(c)
+		r.deferredCode(c)
 	case declares, fills:
 		r.declare(c)
 	case tests:
 		r.test(c)
 	case widens:
-		r.dotGlob, r.unmoored = true, r.unmoored || slices.ContainsFunc(c.Words, func(w Word) bool { return w.may("cdable_vars") })
+		r.dotGlob = true
+		r.cdUnknown = r.cdUnknown || slices.ContainsFunc(c.Words, func(w Word) bool { return w.may("cdable_vars") })
 	case isFind:
 		r.find(c)
 	case opaque:

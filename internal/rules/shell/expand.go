@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 		r.scan(w)
 		braced := &syntax.Word{Parts: w.Parts}
 		if !syntax.SplitBraces(braced) {
-			words = append(words, spell(w.Parts, true))
+			words = append(words, buildWord(w.Parts, true))
 			continue
 		}
 		for each, err := range expand.BracesSeq(nil, braced) {
@@ -25,12 +26,13 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 				r.doubt(cond.Oversized)
 				break
 			}
-			word := spell(each.Parts, true)
+			word := buildWord(each.Parts, true)
 			// Braces are expanded first, so they can put together a $ and what follows it.
 			if strings.ContainsAny(word.text, "$`") {
 				r.doubt(cond.Hidden)
 			}
-			if r.bytes += len(word.text); word.text != "" || hasQuotes(each) {
+			r.bytes += len(word.text)
+			if word.text != "" || hasQuotes(each) {
 				words = append(words, word)
 			}
 		}
@@ -41,22 +43,20 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 
 func unexpanded(written ...*syntax.Word) (words []Word) {
 	for _, w := range written {
-		words = append(words, spell(w.Parts, true))
+		words = append(words, buildWord(w.Parts, true))
 	}
 	return words
 }
 
 func hasQuotes(w *syntax.Word) bool {
-	for _, part := range w.Parts {
-		if _, plain := part.(*syntax.Lit); !plain {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(w.Parts, func(part syntax.WordPart) bool {
+		_, plain := part.(*syntax.Lit)
+		return !plain
+	})
 }
 
-// A speller builds a Word from its parts.
-type speller struct {
+// A wordBuilder builds a Word from its parts.
+type wordBuilder struct {
 	Word
 	out []byte
 	// fields says that the word is subject to splitting and globs, as an assigned value is not.
@@ -65,12 +65,13 @@ type speller struct {
 	opened, closed int
 }
 
-func spell(parts []syntax.WordPart, fields bool) Word {
-	s := speller{fields: fields}
+func buildWord(parts []syntax.WordPart, fields bool) Word {
+	s := wordBuilder{fields: fields}
 	for _, part := range parts {
 		s.part(part, false)
 	}
-	if s.text = string(s.out); s.closed > 0 {
+	s.text = string(s.out)
+	if s.closed > 0 {
 		// Brackets match one character. Where they may end in several places, a run covers them all.
 		class, set := wild.Star, s.text[s.opened:s.closed-1]
 		if !strings.ContainsAny(set, "[]/") {
@@ -86,7 +87,7 @@ func spell(parts []syntax.WordPart, fields bool) Word {
 	return s.Word
 }
 
-func (s *speller) part(part syntax.WordPart, quoted bool) {
+func (s *wordBuilder) part(part syntax.WordPart, quoted bool) {
 	switch n := part.(type) {
 	case *syntax.Lit:
 		s.literal(n.Value, quoted)
@@ -104,24 +105,17 @@ func (s *speller) part(part syntax.WordPart, quoted bool) {
 		s.out = append(s.out, pipeName...)
 	case *syntax.ParamExp:
 		list := n.Param == nil || n.Param.Value == "@" || n.Index != nil || n.Excl || n.Exp != nil && n.Exp.Word != nil && hasQuotes(n.Exp.Word)
-		s.out = append(s.out, gapOf(n)...)
+		s.out = append(s.out, cmp.Or(likelyGaps[plainName(n)], gap)...)
 		s.splits = s.splits || s.fields && (!quoted || list) && plainName(n) != "HOME" && !isNumber([]syntax.WordPart{n})
 	case *syntax.ArithmExp:
 		s.out = append(s.out, gap...)
 	default:
-		s.out, s.splits = append(s.out, gap...), s.splits || s.fields && !quoted
+		s.out = append(s.out, gap...)
+		s.splits = s.splits || s.fields && !quoted
 	}
 }
 
-func gapOf(n *syntax.ParamExp) string {
-	switch plainName(n) {
-	case "HOME":
-		return homeGap
-	case "PWD":
-		return hereGap
-	}
-	return gap
-}
+var likelyGaps = map[string]string{"HOME": homeGap, "PWD": hereGap}
 
 // plainName returns the variable whose whole value n is, if there is one.
 func plainName(n *syntax.ParamExp) string {
@@ -131,7 +125,7 @@ func plainName(n *syntax.ParamExp) string {
 	return n.Param.Value
 }
 
-func (s *speller) literal(text string, quoted bool) {
+func (s *wordBuilder) literal(text string, quoted bool) {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		switch {
@@ -161,7 +155,8 @@ func unescape(text string) string {
 	var out strings.Builder
 	for {
 		before, after, escaped := strings.Cut(text, `\`)
-		if out.WriteString(before); !escaped || after == "" {
+		out.WriteString(before)
+		if !escaped || after == "" {
 			return out.String()
 		}
 		at := strings.IndexByte(written, after[0])

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"mvdan.cc/sh/v3/syntax"
+
 	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/paths"
@@ -61,12 +63,14 @@ func (r *reader) files(w Word, from folders, like File) (files []File) {
 			f := like
 			f.bare = w.Known() && strings.Trim(text, letters+"-_") == ""
 			f.Path, f.Unresolved = likely(join(folder, text))
-			if f.Unresolved = f.Unresolved || w.splits; !slices.Contains(files, f) {
+			f.Unresolved = f.Unresolved || w.splits
+			if !slices.Contains(files, f) {
 				files = append(files, f)
 			}
 		}
 	}
-	if r.named += len(files); r.named > maxFiles {
+	r.named += len(files)
+	if r.named > maxFiles {
 		r.doubt(cond.Oversized)
 		return nil
 	}
@@ -91,4 +95,43 @@ func likely(text string) (_ string, unresolved bool) {
 		return "./" + tail, true
 	}
 	return "", true
+}
+
+// A redirect is a file that the shell opens.
+type redirect struct {
+	word  Word
+	place *place
+}
+
+func (r *reader) redirect(n *syntax.Redirect, s *syntax.Stmt) {
+	if n.N != nil && strings.HasPrefix(n.N.Value, "{") {
+		r.Alters = true
+	}
+	switch n.Op {
+	case syntax.Hdoc, syntax.DashHdoc:
+		if n.Hdoc != nil {
+			r.scan(n.Hdoc)
+		}
+		return
+	case syntax.WordHdoc:
+		r.scan(n.Word)
+		return
+	case syntax.RdrAll, syntax.AppAll:
+		if s.Cmd != nil && s.Cmd.End().After(n.OpPos) {
+			r.doubt(cond.Unparsable) // To a POSIX shell, the words after &> are a command.
+		}
+	}
+	for _, w := range slices.Compact(append(r.expand(n.Word), unexpanded(n.Word)...)) {
+		copies := (n.Op == syntax.DplIn || n.Op == syntax.DplOut) && w.text != "" && strings.Trim(w.text, digits+"-") == ""
+		if !copies && !isStream(w.text) {
+			r.redirects = append(r.redirects, redirect{w, r.mark()})
+		}
+	}
+}
+
+// pipeName is what a process substitution expands to.
+const pipeName = "/dev/fd/63"
+
+func isStream(path string) bool {
+	return has("/dev/null /dev/stdin /dev/stdout /dev/stderr "+pipeName, path)
 }

@@ -22,7 +22,7 @@ func (r *reader) find(c *Command) {
 		switch w := c.Words[i]; {
 		case w.splits || w.isGlob() && w.may("-exec"):
 			r.doubt(cond.Hidden)
-		case has(findTexts, w.text) && i+1 < len(c.Words) && !c.Words[i+1].many():
+		case has(findTexts, w.text) && i+1 < len(c.Words) && !c.Words[i+1].Splits():
 			i++
 			c.roles[i] = text
 		case w.text == "-delete":
@@ -32,11 +32,9 @@ func (r *reader) find(c *Command) {
 			for _, each := range found {
 				c.Operands = append(c.Operands, r.files(each, r.here, File{Effect: Removes, Guessed: true})...)
 			}
-		case has(findRuns, w.text) || !w.Known() && w.may("-exec") && slices.ContainsFunc(c.Words[i+1:], mayEndExec):
-			if !w.Known() {
-				r.doubt(cond.Hidden)
-				continue
-			}
+		case !w.Known() && w.may("-exec") && slices.ContainsFunc(c.Words[i+1:], mayEndExec):
+			r.doubt(cond.Hidden)
+		case has(findRuns, w.text):
 			if strings.HasSuffix(w.text, "dir") {
 				r.here = r.here.or(folders{gap})
 			}
@@ -61,7 +59,9 @@ func (r *reader) findExec(c *Command, i int, found []Word) int {
 		if w.splits || open && w.may("-exec") || open && has(findRuns, w.text) {
 			r.doubt(cond.Hidden)
 		}
-		if c.roles[i], open = inner, open || !w.Known() && mayEndExec(w); w.text == "{}" {
+		c.roles[i] = inner
+		open = open || !w.Known() && mayEndExec(w)
+		if w.text == "{}" {
 			r.spend(len(found))
 			words = append(words, found...)
 		} else {

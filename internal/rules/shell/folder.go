@@ -24,7 +24,8 @@ func (a folders) or(b folders) folders {
 func (a folders) into(w Word) (out folders) {
 	for _, folder := range a {
 		for _, path := range w.paths() {
-			if path = join(folder, path); len(path) > 1024 {
+			path = join(folder, path)
+			if len(path) > 1024 {
 				path = gap
 			}
 			out = out.or(folders{path})
@@ -34,7 +35,8 @@ func (a folders) into(w Word) (out folders) {
 }
 
 func join(folder, path string) string {
-	if folder == "." || path == "" || strings.ContainsAny(path[:1], "/~"+gap+homeGap) || len(path) > 2 && path[1] == ':' && (path[2] == '/' || path[2] == '\\') {
+	onDrive := len(path) > 2 && path[1] == ':' && (path[2] == '/' || path[2] == '\\')
+	if folder == "." || path == "" || strings.ContainsAny(path[:1], "/~"+gap+homeGap) || onDrive {
 		return path
 	}
 	return folder + "/" + path
@@ -65,7 +67,8 @@ func (r *reader) loseTrack(since int) {
 
 func (r *reader) loop(body func()) {
 	before, since := r.here, len(r.places)
-	if body(); len(before.or(r.here)) > len(before) {
+	body()
+	if len(before.or(r.here)) > len(before) {
 		r.loseTrack(since)
 	}
 }
@@ -73,7 +76,7 @@ func (r *reader) loop(body func()) {
 func (r *reader) changeFolder(c *Command) exits {
 	r.moved = true
 	args := c.Words[1:]
-	for len(args) > 0 && slices.Contains([]string{"-L", "-P", "-e", "--"}, args[0].text) {
+	for len(args) > 0 && has("-L -P -e --", args[0].text) {
 		args = args[1:]
 	}
 	switch {

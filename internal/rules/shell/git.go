@@ -1,14 +1,15 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
-// Settings of git whose names end so hold a line that it runs.
-var gitLineSettings = strings.Fields(".pager .editor .sshcommand .fsmonitor .external .textconv .command .cmd .clean .smudge .process .driver .askpass")
+// gitLineSettings are the endings of git's settings that hold a line which it runs.
+const gitLineSettings = ".pager .editor .sshcommand .fsmonitor .external .textconv .command .cmd .clean .smudge .process .driver .askpass"
 
 // git reads the commands that git is told to run.
 func (r *reader) git(c *Command, pre preamble) {
@@ -47,8 +48,9 @@ func (r *reader) git(c *Command, pre preamble) {
 		for len(words) > 0 && strings.HasPrefix(words[0].text, "-") {
 			words = words[1:]
 		}
-		if r.here = r.here.or(folders{gap}); len(words) == 1 {
-			r.apart(words[0])
+		r.here = r.here.or(folders{gap})
+		if len(words) == 1 {
+			r.childCode(words[0])
 		} else {
 			r.command(&Command{Words: words})
 		}
@@ -69,8 +71,8 @@ func (r *reader) gitSetting(key string, value Word, args []Word) {
 	case isAlias && !isLine || key == "help.autocorrect":
 		r.doubt(cond.Hidden)
 	case isAlias && len(args) > 0:
-		r.apart(Word{text: line + ` "$@"`})
-	case isLine || strings.HasPrefix(key, "pager.") || slices.ContainsFunc(gitLineSettings, func(end string) bool { return strings.HasSuffix(key, end) }):
-		r.apart(Word{text: line})
+		r.childCode(Word{text: line + ` "$@"`})
+	case isLine || strings.HasPrefix(key, "pager.") || has(gitLineSettings, path.Ext(key)):
+		r.childCode(Word{text: line})
 	}
 }

@@ -48,9 +48,9 @@ type Command struct {
 	Folders []File
 
 	program *program
-	// subcommands are the places in Words where one may stand, and veiled says that there may be others.
+	// subcommands are the places in Words where one may stand, and uncertain says that there may be others.
 	subcommands []int
-	veiled      bool
+	uncertain   bool
 	// roles has an entry for each of Words.
 	roles []role
 	// end is the place of the -- that ends the options, or 0.
@@ -73,8 +73,8 @@ type reader struct {
 
 	bytes, words, named, depth int
 	// deferred says that some code runs later than where it is written, moved that the line
-	// changes folder, and unmoored that cd may go elsewhere than it says.
-	deferred, moved, unmoored bool
+	// changes folder, and cdUnknown that cd may go elsewhere than it says.
+	deferred, moved, cdUnknown bool
 	// dotGlob says that * may match a leading dot.
 	dotGlob bool
 }
@@ -83,8 +83,8 @@ type reader struct {
 func Parse(text string) *Line {
 	r := &reader{here: folders{"."}}
 	r.script(text)
-	r.settleVariables()
-	if r.deferred && r.moved || r.unmoored {
+	r.checkVariables()
+	if r.deferred && r.moved || r.cdUnknown {
 		r.loseTrack(0)
 	}
 	for _, c := range r.Commands {
@@ -96,7 +96,7 @@ func Parse(text string) *Line {
 	return &r.Line
 }
 
-// doubt keeps the gravest cause.
+// doubt keeps the earliest cause, except that any other replaces Hidden, the mildest.
 func (r *reader) doubt(cause cond.Cause) {
 	if r.Doubt == 0 || r.Doubt == cond.Hidden {
 		r.Doubt = cause
@@ -105,7 +105,8 @@ func (r *reader) doubt(cause cond.Cause) {
 
 // spend counts words, and reports whether there was room for them.
 func (r *reader) spend(words int) bool {
-	if r.words += words; r.words > maxWords || r.depth > maxDepth {
+	r.words += words
+	if r.words > maxWords || r.depth > maxDepth {
 		r.words = maxWords + 1
 		r.doubt(cond.Oversized)
 	}
@@ -114,7 +115,8 @@ func (r *reader) spend(words int) bool {
 
 // script reads text as code for the current shell.
 func (r *reader) script(text string) {
-	if r.bytes += len(text); r.bytes > MaxBytes {
+	r.bytes += len(text)
+	if r.bytes > MaxBytes {
 		r.doubt(cond.Oversized)
 		return
 	}
@@ -144,9 +146,71 @@ func (r *reader) code(w Word) {
 	}
 }
 
-// apart is code for another shell, whose changes of folder do not last.
-func (r *reader) apart(w Word) {
+// childCode reads code for another shell, whose changes of folder do not last.
+func (r *reader) childCode(w Word) {
 	here := r.here
 	r.code(w)
 	r.here = here
+}
+
+// checkSyntax doubts what the parser and some shell read differently.
+func (r *reader) checkSyntax(file *syntax.File) {
+	syntax.Walk(file, func(node syntax.Node) bool {
+		differs := false
+		switch n := node.(type) {
+		case *syntax.ExtGlob: // To bash !(x) may be a subshell, and to zsh *(e:x:) runs x.
+			differs = true
+		case *syntax.Comment: // The parser lets a backslash join the next line to the command before.
+			differs = strings.HasSuffix(strings.TrimSuffix(n.Text, "\n"), `\`)
+		case *syntax.ProcSubst: // An empty one expands to nothing.
+			differs = len(n.Stmts) == 0
+		case *syntax.Redirect:
+			differs = (n.Op == syntax.Hdoc || n.Op == syntax.DashHdoc) && r.endsUnclearly(n)
+		case *syntax.SglQuoted: // A POSIX shell ends the quotes there.
+			differs = n.Dollar && strings.Contains(n.Value, `\'`)
+		case *syntax.CmdSubst: // Backquotes are read twice, by rules that depend on what surrounds them.
+			differs = n.Backquotes && strings.ContainsAny(strings.Trim(r.sourceOf(n), "`"), "\\`") || n.TempFile || n.ReplyVar
+		}
+		if differs {
+			r.doubt(cond.Unparsable)
+		}
+		return r.Doubt != cond.Unparsable
+	})
+}
+
+// continued joins each line that ends in an unescaped backslash to the next.
+var continued = strings.NewReplacer(`\\`, `\\`, "\\\n", "")
+
+// endsUnclearly reports whether a shell may end a here-document elsewhere than the parser has.
+// Within $( ), bash ends one at any line that begins with its word and has a parenthesis.
+func (r *reader) endsUnclearly(n *syntax.Redirect) bool {
+	written := r.sourceOf(n.Word)
+	end := strings.Trim(written, `'"\`)
+	if end == "" || strings.ContainsAny(end, "'\"\\$`\n\t") {
+		return true
+	}
+	if n.Hdoc == nil {
+		return false
+	}
+	body := r.sourceOf(n.Hdoc)
+	if written == end {
+		body = continued.Replace(body)
+	}
+	ended := false
+	for line := range strings.Lines(body) {
+		if n.Op == syntax.DashHdoc {
+			line = strings.TrimLeft(line, "\t")
+		}
+		rest, begins := strings.CutPrefix(line, end)
+		if ended || begins && strings.Contains(rest, ")") {
+			return true
+		}
+		ended = begins && rest == "\n"
+	}
+	return ended
+}
+
+func (r *reader) sourceOf(n syntax.Node) string {
+	end := min(int(n.End().Offset()), len(r.source))
+	return r.source[min(int(n.Pos().Offset()), end):end]
 }

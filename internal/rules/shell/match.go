@@ -20,7 +20,7 @@ func (w Word) is(pattern string) cond.Truth {
 
 func (c *Command) hasWord(pattern string) (t cond.Truth) {
 	for i, w := range c.Words {
-		if i > 0 && (w.Known() || w.many() || c.roles[i] != text) {
+		if i > 0 && (w.Known() || w.Splits() || c.roles[i] != text) {
 			t = max(t, w.is(pattern))
 		}
 	}
@@ -28,7 +28,7 @@ func (c *Command) hasWord(pattern string) (t cond.Truth) {
 }
 
 func (c *Command) hasSubcommand(pattern string) (t cond.Truth) {
-	if c.veiled {
+	if c.uncertain {
 		t = cond.Unknown
 	}
 	for _, at := range c.subcommands {
@@ -44,7 +44,7 @@ func (c *Command) hasSubcommand(pattern string) (t cond.Truth) {
 }
 
 // hasOption finds an option however it is spelled: abbreviated, with its value attached or
-// apart, or with its letters in any groups.
+// childCode, or with its letters in any groups.
 func (c *Command) hasOption(pattern string) cond.Truth {
 	name, value, valued := strings.Cut(pattern, "=")
 	whole := c.program.whole || programs[c.Name] != nil && programs[c.Name].whole

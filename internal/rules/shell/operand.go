@@ -2,6 +2,7 @@ package shell
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/wild"
@@ -16,17 +17,18 @@ func (r *reader) findOperands(c *Command) {
 		like = File{}
 	}
 	var whole []Word
-	pattern, aimed := c.patternAt(), false
+	pattern, hasTarget := c.patternAt(), false
 	for i, w := range c.Words {
 		like.word = i
 		switch {
 		case i == 0 || p.fileless || c.roles[i] == inner || isStream(w.text):
-		case (c.roles[i] == text || i == pattern) && !w.many():
+		case (c.roles[i] == text || i == pattern) && !w.Splits():
 		case len(c.subcommands) == 1 && i == c.subcommands[0] && w.Known():
 		case strings.HasPrefix(w.text, "-") && c.roles[i] != operand && !w.splits:
 			r.addParts(c, w, like)
 		default:
-			whole, aimed = append(whole, w), aimed || i > pattern && (c.roles[i] != operand || c.ended(i))
+			whole = append(whole, w)
+			hasTarget = hasTarget || i > pattern && (c.roles[i] != operand || c.ended(i))
 			if p.copies && i == len(c.Words)-1 && !c.gives("-t --target-directory") {
 				like.Effect, like.Deep = Receives, false
 			}
@@ -37,19 +39,14 @@ func (r *reader) findOperands(c *Command) {
 	switch {
 	case p.copies && len(whole) > 1:
 		r.addCopies(c, whole)
-	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes, !aimed && p.searches && like.Deep: // It works on its folder.
+	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes, !hasTarget && p.searches && like.Deep: // It works on its folder.
 		c.Operands = append(c.Operands, r.files(Word{text: "."}, from, like)...)
 	}
 }
 
 // gives reports whether the command is known to have one of the options.
 func (c *Command) gives(options string) bool {
-	for option := range strings.FieldsSeq(options) {
-		if option != "*" && c.hasOption(option) == cond.True {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(strings.Fields(options), func(o string) bool { return o != "*" && c.hasOption(o) == cond.True })
 }
 
 // patternAt returns the place of the pattern that a program such as grep searches for, or -1.
@@ -58,9 +55,9 @@ func (c *Command) patternAt() int {
 		return -1
 	}
 	for i, w := range c.Words {
-		switch {
+		switch _, takes := c.program.lookup(w.text); {
 		case i == 0 || c.roles[i] == text || c.roles[i] == operand: // Options' values.
-		case !w.Known() && w.may("-"+wild.Any) || strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") && !c.program.lists(w.text):
+		case !w.Known() && w.may("-"+wild.Any) || strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") && takes == cond.Unknown:
 			return -1 // The word after it may be a file.
 		case !strings.HasPrefix(w.text, "-"):
 			return i

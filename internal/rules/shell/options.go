@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/wild"
@@ -18,27 +19,22 @@ func (p *program) lookup(name string) (full string, takes cond.Truth) {
 	if p.whole && strings.HasPrefix(name, "--") {
 		name = name[1:]
 	}
-	found := 0
-	for i, list := range [...]string{p.bare, p.optional, p.idle, p.interactive, p.veiling, p.valued, p.texts, p.folders, p.lines} {
+	var longer []string
+	for i, list := range [...]string{p.bare, p.optional, p.idle, p.interactive, p.hiding, p.valued, p.texts, p.folders, p.lines} {
 		for entry := range strings.FieldsSeq(list) {
-			if entry != name && (!strings.HasPrefix(name, "--") || !strings.HasPrefix(entry, name)) {
-				continue
+			if entry == name {
+				return name, cond.Known(i > 3).Truth
 			}
-			if full, takes, found = entry, cond.Known(i > 3).Truth, found+1; entry == name {
-				return full, takes
+			if strings.HasPrefix(name, "--") && strings.HasPrefix(entry, name) {
+				longer = append(longer, entry)
 			}
 		}
 	}
-	if found != 1 {
-		return name, cond.Unknown
+	if len(longer) == 1 {
+		name = longer[0]
 	}
-	// It may as well be an option that is not listed.
-	return full, cond.Unknown
-}
-
-func (p *program) lists(name string) bool {
-	_, takes := p.lookup(name)
-	return takes != cond.Unknown
+	// Even an abbreviation may be an option that is not listed.
+	return name, cond.Unknown
 }
 
 // options takes apart a word that begins with a dash, and says whether the last option in it
@@ -50,15 +46,14 @@ func (p *program) options(w, next Word) (found []option, takes cond.Truth) {
 		if !attached && head != w.text {
 			return nil, cond.Unknown
 		}
-		if attached {
-			next = w.from(len(name) + 1)
+		full, needs := p.lookup(name)
+		switch {
+		case attached:
+			return []option{{full, w.from(len(name) + 1)}}, cond.False
+		case needs == cond.False:
+			return []option{{name: full}}, cond.False
 		}
-		if name, takes = p.lookup(name); attached {
-			takes = cond.False
-		} else if takes == cond.False {
-			next = Word{}
-		}
-		return []option{{name, next}}, takes
+		return []option{{full, next}}, needs
 	}
 	for i := 1; i < len(head); i++ {
 		name, needs := p.lookup("-" + head[i:i+1])
@@ -88,17 +83,12 @@ type preamble struct {
 	assigns []Word
 	// starts are the places where the operands may begin. One may be past the last word.
 	starts []int
-	// veiled says that unknown words may put the operands elsewhere, or be options themselves.
-	veiled bool
+	// uncertain says that unknown words may put the operands elsewhere, or be options themselves.
+	uncertain bool
 }
 
 func (pre preamble) gives(names string) bool {
-	for _, o := range pre.options {
-		if has(names, o.name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(pre.options, func(o option) bool { return has(names, o.name) })
 }
 
 // preamble reads words from a place on, every way that they can be read.
@@ -114,7 +104,8 @@ func (p *program) preamble(words []Word, from int) (pre preamble) {
 			break
 		}
 		w := words[i]
-		switch pre.veiled = pre.veiled || w.many(); {
+		pre.uncertain = pre.uncertain || w.Splits()
+		switch {
 		case w.text == "--":
 			pre.starts = append(pre.starts, i+1)
 			next = next || p.assigns || p.subcommands
@@ -122,7 +113,7 @@ func (p *program) preamble(words []Word, from int) (pre preamble) {
 			value := wordAt(words, i+1)
 			found, takes := p.options(w, value)
 			pre.options = append(pre.options, found...)
-			pre.veiled = pre.veiled || takes != cond.False && value.many() || len(found) == 0 && !w.Known()
+			pre.uncertain = pre.uncertain || takes != cond.False && value.Splits() || len(found) == 0 && !w.Known()
 			next, later = next || takes != cond.True, takes != cond.False
 		case p.assigns && strings.Contains(w.head(), "="):
 			pre.assigns, next = append(pre.assigns, w), true
@@ -153,8 +144,8 @@ const (
 	inner                // a word of a command that this one runs
 )
 
-// sort gives roles to the words in a range, and returns the options among them.
-func (p *program) sort(c *Command, from, to int) (all []option) {
+// assignRoles gives roles to the words in a range, and returns the options among them.
+func (p *program) assignRoles(c *Command, from, to int) (all []option) {
 	// settled says that the word cannot be the value of the one before.
 	for i, settled := from, true; i < to; i++ {
 		w := c.Words[i]
@@ -176,10 +167,10 @@ func (p *program) sort(c *Command, from, to int) (all []option) {
 		isText := len(found) > 0 && (has(p.texts, found[len(found)-1].name) || has(p.lines, found[len(found)-1].name))
 		switch {
 		case takes == cond.True && i+1 < to:
-			if i++; isText {
+			i++
+			c.roles[i] = operand
+			if isText {
 				c.roles[i] = text
-			} else {
-				c.roles[i] = operand
 			}
 		case takes == cond.False && isText:
 			c.roles[i] = text

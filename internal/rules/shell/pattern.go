@@ -25,7 +25,8 @@ func ParsePattern(text string, grants bool) (Pattern, error) {
 	for word := range strings.FieldsSeq(text) {
 		options := strings.Split(strings.ReplaceAll(word, "*", wild.Any), "|")
 		if slices.Contains(options, "") || strings.ContainsAny(word, ";&<>`") || strings.Contains(word, "$(") {
-			return p, errors.New("it must be the words of one command; give each command its own entry, and write alternatives with no spaces, as in -r|-R")
+			return p, errors.New("it must be the words of one command; give each command its own entry, " +
+				"and write alternatives with no spaces, as in -r|-R")
 		}
 		p.Words = append(p.Words, options)
 	}

@@ -1,6 +1,9 @@
 package shell
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // A kind says how a program runs other commands, or changes the shell.
 type kind uint8
@@ -44,8 +47,8 @@ type program struct {
 	// skips is how many operands come before a wrapper's command.
 	skips int
 	// With an idle option a wrapper runs nothing. With an interactive one, or with any if that
-	// is "*", it runs its input unless it is given a command. With a veiling one, what it runs is unknown.
-	idle, interactive, veiling string
+	// is "*", it runs its input unless it is given a command. With a hiding one, what it runs is unknown.
+	idle, interactive, hiding string
 	// assigns says that it takes NAME=value, and feeds that it adds arguments from its input.
 	assigns, feeds bool
 	// builtin says that the command runs in this shell, and remote that it runs in some other folder.
@@ -62,14 +65,7 @@ type program struct {
 	recursive string
 }
 
-func has(list, item string) bool {
-	for entry := range strings.SplitSeq(list, " ") {
-		if entry == item {
-			return item != ""
-		}
-	}
-	return false
-}
+func has(list, item string) bool { return slices.Contains(strings.Fields(list), item) }
 
 var unlisted = &program{}
 

@@ -6,6 +6,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
@@ -14,14 +15,15 @@ import (
 type variables struct {
 	// numbers and texts are the names that are given one, and evaluated those that arithmetic reads.
 	numbers, texts, evaluated []string
-	// The home folder is taken to be one absolute path, unless the line both uses and unsettles it.
-	usesHome, unsettlesHome bool
+	// The home folder is taken to be one absolute path, unless the line both uses it and changes HOME or IFS.
+	usesHome, changesHome bool
 }
 
 // These variables hold a line that programs run.
-const lineVariables = "EDITOR VISUAL PAGER MANPAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH_COMMAND GIT_EXTERNAL_DIFF PROMPT_COMMAND"
+const lineVariables = "EDITOR VISUAL PAGER MANPAGER GIT_EDITOR GIT_SEQUENCE_EDITOR GIT_PAGER GIT_SSH_COMMAND " +
+	"GIT_EXTERNAL_DIFF PROMPT_COMMAND"
 
-// Those that begin so hold code or commands in a form that is not followed.
+// Variables whose names begin with one of these hold code or commands in a form that is not followed.
 var codeVariables = strings.Fields("PS4 BASH_ENV BASH_FUNC_ BASH_ALIASES BASH_CMDS GIT_CONFIG_KEY_ GIT_CONFIG_PARAMETERS")
 
 // Bash keeps numbers in these, and evaluates what is assigned to most.
@@ -49,7 +51,8 @@ func (r *reader) assignment(n *syntax.Assign) Word {
 	}
 	if n.Array != nil {
 		for _, item := range n.Array.Elems {
-			if r.arithmetic(item.Index); item.Value != nil {
+			r.arithmetic(item.Index)
+			if item.Value != nil {
 				r.scan(item.Value)
 			}
 		}
@@ -57,7 +60,7 @@ func (r *reader) assignment(n *syntax.Assign) Word {
 	if n.Value != nil {
 		r.scan(n.Value)
 		w.numeric = w.Known() && isNumber(n.Value.Parts)
-		w.text += spell(n.Value.Parts, false).text
+		w.text += buildWord(n.Value.Parts, false).text
 	}
 	return w
 }
@@ -71,20 +74,23 @@ func (r *reader) assign(w Word) {
 }
 
 func (r *reader) set(name string, value Word) {
-	if value.numeric || isNumeral(value.text) {
+	numeric := value.numeric || isNumeral(value.text)
+	if numeric {
 		r.numbers = append(r.numbers, name)
-	} else if r.texts = append(r.texts, name); has(numberVariables, name) {
-		r.doubt(cond.Hidden)
+	} else {
+		r.texts = append(r.texts, name)
 	}
 	switch {
+	case !numeric && has(numberVariables, name):
+		r.doubt(cond.Hidden)
 	case has(lineVariables, name):
-		r.apart(value)
+		r.childCode(value)
 	case slices.ContainsFunc(codeVariables, func(start string) bool { return strings.HasPrefix(name, start) }):
 		r.doubt(cond.Hidden)
 	case name == "HOME" || name == "IFS" && value.text != "":
-		r.unsettlesHome = true
+		r.changesHome = true
 	case name == "CDPATH":
-		r.unmoored = true
+		r.cdUnknown = true
 	case name == "GLOBIGNORE" || name == "BASHOPTS":
 		r.dotGlob = true
 	}
@@ -114,7 +120,8 @@ func (r *reader) iterate(n *syntax.ForClause) {
 	case *syntax.WordIter:
 		r.Alters = r.Alters || !isScratch(loop.Name.Value)
 		items := r.expand(loop.Items...)
-		if r.spend(len(items)); len(items) == 0 {
+		r.spend(len(items))
+		if len(items) == 0 {
 			items = []Word{anyWords}
 		}
 		for _, item := range items {
@@ -123,7 +130,7 @@ func (r *reader) iterate(n *syntax.ForClause) {
 	}
 }
 
-func (r *reader) settleVariables() {
+func (r *reader) checkVariables() {
 	safe := map[string]bool{}
 	for _, name := range slices.Concat(r.numbers, strings.Fields(numberVariables)) {
 		safe[name] = true
@@ -131,7 +138,49 @@ func (r *reader) settleVariables() {
 	for _, name := range slices.Concat(r.texts, strings.Fields("_ REPLY MAPFILE OPTARG BASH_REMATCH")) {
 		delete(safe, name)
 	}
-	if r.usesHome && r.unsettlesHome || slices.ContainsFunc(r.evaluated, func(name string) bool { return !safe[name] }) {
+	if r.usesHome && r.changesHome || slices.ContainsFunc(r.evaluated, func(name string) bool { return !safe[name] }) {
 		r.doubt(cond.Hidden)
+	}
+}
+
+// declare reads the arguments of a builtin that takes variables' names, and evaluates any subscript in them.
+func (r *reader) declare(c *Command) {
+	for i, w := range c.Words {
+		name, _, valued := strings.Cut(w.text, "=")
+		switch {
+		case i == 0 || c.roles[i] == text && !w.Splits():
+		case w.splits || !(Word{text: name}).Known() || strings.Contains(name, "["):
+			r.doubt(cond.Hidden)
+		case strings.HasPrefix(name, "-"):
+			// An integer, a reference or a list evaluates what it is given, and so does a callback.
+			if strings.ContainsAny(name, c.program.evaluates) {
+				r.doubt(cond.Hidden)
+			}
+			r.texts = append(r.texts, name[min(2, len(name)):])
+		case valued:
+			r.assign(w)
+		case c.program.kind == fills:
+			r.Alters = r.Alters || !isScratch(name)
+			r.set(name, Word{text: gap})
+		}
+	}
+}
+
+// test reads the builtins test and printf, whose option -v takes a variable's name.
+func (r *reader) test(c *Command) {
+	args := c.Words[1:]
+	for i, w := range args {
+		if c.Name == "printf" && (i > 0 || !w.may("-v"+wild.Any)) {
+			return
+		}
+		switch {
+		case c.Name == "printf" && (w.Splits() || len(args) > 1):
+			r.Alters = true
+			r.doubt(cond.Hidden)
+		case w.Splits():
+			r.Alters = true // Unquoted, it may hold both the option and a name.
+		case w.may("-v") && i+1 < len(args) && args[i+1].may(wild.Any+"["+wild.Any):
+			r.doubt(cond.Hidden)
+		}
 	}
 }

@@ -42,16 +42,13 @@ func (w Word) Known() bool { return !w.splits && !wild.Reserved(w.text) }
 
 var shown = strings.NewReplacer(gap, "$?", homeGap, "$HOME", hereGap, "$PWD", wild.Any, "*", wild.Star, "*", wild.One, "?")
 
-// String is the text of a known word. Of any other it is a sketch.
+// String is the text of a known word. In any other, $? and the like stand for what is unknown.
 func (w Word) String() string { return shown.Replace(w.text) }
 
-// Splits reports whether the word may become several words, as a glob may, or none.
-func (w Word) Splits() bool { return w.many() }
+// Splits reports whether the word may become several words, as a glob may, or none. Those after it may then be at other places.
+func (w Word) Splits() bool { return w.splits || w.isGlob() }
 
 func (w Word) isGlob() bool { return wild.Has(w.text) }
-
-// many reports whether the words after w may be at other places than they seem.
-func (w Word) many() bool { return w.splits || w.isGlob() }
 
 var widened = strings.NewReplacer(gap, wild.Any, homeGap, "/"+wild.Any, hereGap, wild.Any, wild.Star, wild.Any)
 
@@ -93,7 +90,7 @@ func (w Word) paths() []string {
 // programName returns the name by which rules know the program that w runs, or "" if that is unknown.
 func (w Word) programName() string {
 	name := baseName(w.text)
-	if w.many() || wild.Reserved(name) || w.home && name == w.text {
+	if w.Splits() || wild.Reserved(name) || w.home && name == w.text {
 		return ""
 	}
 	if name == "" {

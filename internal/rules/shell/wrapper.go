@@ -19,19 +19,21 @@ func (r *reader) wrapper(c *Command, from int) exits {
 				return before
 			}
 			more := p.preamble(c.Words, at+1)
-			pre.options, pre.starts, pre.veiled = append(pre.options, more.options...), append(pre.starts, more.starts...), pre.veiled || more.veiled
+			pre.options, pre.starts = append(pre.options, more.options...), append(pre.starts, more.starts...)
+			pre.uncertain = pre.uncertain || more.uncertain
 		}
 	}
 	slices.Sort(pre.starts)
 	own := pre.starts[0]
-	p.sort(c, from, own)
+	p.assignRoles(c, from, own)
 	for i := range c.Words[own:] {
 		c.roles[own+i] = inner
 	}
 	if pre.gives(p.idle) {
 		return before
 	}
-	if r.obey(c, pre.options); pre.veiled || c.Name == "eval" && pre.options != nil ||
+	r.applyOptions(c, pre.options)
+	if pre.uncertain || c.Name == "eval" && pre.options != nil ||
 		own == len(c.Words) && !pre.gives(p.lines) && (p.interactive == "*" || pre.gives(p.interactive)) {
 		r.doubt(cond.Hidden)
 	}
@@ -41,36 +43,40 @@ func (r *reader) wrapper(c *Command, from int) exits {
 	}
 	for _, at := range slices.Compact(pre.starts) {
 		words := c.Words[at:]
-		if r.here = start; len(words) == 0 {
+		if len(words) == 0 {
 			continue
 		}
+		r.here = start
 		if p.kind == joins {
 			r.code(joined(words))
 		} else {
 			if p.feeds && r.spend(len(words)*len(pre.options)/8) {
-				words = fed(words, pre.options)
+				words = withInput(words, pre.options)
 			}
 			r.here = r.command(&Command{Assigns: pre.assigns, Words: words, outer: c, offset: len(c.Assigns) + at}).either()
 		}
 		after = after.or(r.here)
 	}
-	if r.here = before.ok; p.builtin {
+	r.here = before.ok
+	if p.builtin {
 		r.here = after
 	}
 	return r.stay()
 }
 
-// fed returns the words of a command as xargs completes them.
-func fed(words []Word, options []option) []Word {
+// withInput returns the words of a command as xargs completes them.
+func withInput(words []Word, options []option) []Word {
 	words = slices.Clone(words)
 	replaces := false
 	for _, o := range options {
 		// A later -n or -L may undo the replacing.
-		if replaces = has("-I -i --replace", o.name) || replaces && !has("-n -L -l --max-args --max-lines", o.name); !has("-I -i -J --replace", o.name) {
+		replaces = has("-I -i --replace", o.name) || replaces && !has("-n -L -l --max-args --max-lines", o.name)
+		if !has("-I -i -J --replace", o.name) {
 			continue
 		}
 		for i, w := range words {
-			if words[i].text = strings.ReplaceAll(w.text, cmp.Or(o.value.text, "{}"), gap); !o.value.Known() {
+			words[i].text = strings.ReplaceAll(w.text, cmp.Or(o.value.text, "{}"), gap)
+			if !o.value.Known() {
 				words[i].text = gap
 			}
 			words[i].splits = w.splits || o.name == "-J" && words[i].text != w.text
@@ -80,4 +86,75 @@ func fed(words []Word, options []option) []Word {
 		return words
 	}
 	return append(words, anyWords)
+}
+
+// shell reads the arguments of sh and its like.
+func (r *reader) shell(c *Command) {
+	at, inline, piped := 1, false, false
+	for ; at < len(c.Words); at++ {
+		w := c.Words[at].text
+		if !c.Words[at].Known() || !strings.HasPrefix(w, "-") && !strings.HasPrefix(w, "+") {
+			break
+		}
+		if w == "--" || w == "-" {
+			at++
+			break
+		}
+		if w == "--version" || w == "--help" {
+			return
+		}
+		values := strings.Count(strings.ToLower(w), "o")
+		if strings.HasPrefix(w, "--") {
+			values = strings.Count(w, "file") + strings.Count(w, "emulate")
+		} else {
+			inline, piped = inline || strings.Contains(w, "c"), piped || strings.Contains(w, "s")
+			r.dotGlob = r.dotGlob || strings.Contains(w, "O")
+		}
+		for ; values > 0; values-- {
+			at++
+			if value := wordAt(c.Words, at); value.Splits() || isStream(value.text) {
+				r.doubt(cond.Hidden)
+			}
+		}
+	}
+	if at >= len(c.Words) || piped {
+		r.doubt(cond.Hidden)
+	}
+	if at < len(c.Words) && inline {
+		c.roles[at] = inner
+		r.childCode(c.Words[at])
+	} else if at < len(c.Words) {
+		r.runFile(c.Words[at:])
+	}
+}
+
+// runFile doubts a script that the line itself may supply. One on disk is a program like any other.
+func (r *reader) runFile(args []Word) {
+	w := wordAt(args, 0)
+	name := w.from(strings.LastIndex(w.text, "/") + 1)
+	if !name.Known() || name.text == "stdin" || strings.Trim(name.text, digits) == "" || strings.HasPrefix(w.text, "-") {
+		r.doubt(cond.Hidden)
+	}
+}
+
+// deferredCode reads the lines that trap and alias are given.
+func (r *reader) deferredCode(c *Command) {
+	r.deferred = true
+	for _, w := range c.Words[1:] {
+		name, _, defines := strings.Cut(w.text, "=")
+		before := r.here
+		switch {
+		case w.Known() && strings.HasPrefix(w.text, "-") && len(w.text) <= 2:
+			continue
+		case c.Name == "trap" || !w.Known():
+			r.code(w)
+		case defines:
+			r.Alters = true
+			r.code(Word{text: w.text[len(name)+1:] + ` "$@"`})
+		}
+		r.here = r.here.or(before)
+		if c.Name == "trap" {
+			return
+		}
+	}
 }

@@ -48,7 +48,8 @@ func (s *Splitter) Classes(work *int) iter.Seq[string] {
 		for ; len(queue) > 0 && *work >= 0; queue = queue[1:] {
 			at := queue[0]
 			if class, counts := w.class(at); counts && !classes[class] {
-				if classes[class] = true; !yield(at.text.String()) {
+				classes[class] = true
+				if !yield(at.text.String()) {
 					return
 				}
 			}

@@ -50,7 +50,8 @@ func (s *solver) Require(lits ...Lit) {
 	}
 	c := slices.DeleteFunc(slices.Clone(lits), func(l Lit) bool { return s.holds[l.Not()] })
 	slices.Sort(c)
-	switch c = slices.Compact(c); len(c) {
+	c = slices.Compact(c)
+	switch len(c) {
 	case 0:
 		s.broken = true
 	case 1:
@@ -98,7 +99,7 @@ func (s *solver) Solve(goal Lit, preferences []Lit) (bool, error) {
 	return false, ErrWork
 }
 
-// propagate makes true each literal that is the last hope of a clause, and returns a clause with none.
+// propagate makes true the last literal of each clause whose others are false. It returns a clause that is all false, if it meets one.
 func (s *solver) propagate() (conflict clause) {
 	for ; s.propagated < len(s.trail) && conflict == nil; s.propagated++ {
 		lost := s.trail[s.propagated].Not()
@@ -136,7 +137,8 @@ func (s *solver) learn(conflict clause) (choice int) {
 		*s.work -= len(conflict)
 		for _, l := range conflict {
 			if v := s.of(l); !v.seen && v.level > 0 && !s.holds[l] {
-				if v.seen = true; v.level == len(s.decisions) {
+				v.seen = true
+				if v.level == len(s.decisions) {
 					open++
 				} else {
 					learnt = append(learnt, l)
@@ -148,7 +150,8 @@ func (s *solver) learn(conflict clause) (choice int) {
 		}
 		v := s.of(s.trail[at])
 		conflict, v.seen = v.reason, false
-		if open--; open == 0 {
+		open--
+		if open == 0 {
 			learnt[0] = s.trail[at].Not()
 			break
 		}
@@ -156,12 +159,14 @@ func (s *solver) learn(conflict clause) (choice int) {
 	level := 0
 	for i := 1; i < len(learnt); i++ {
 		v := s.of(learnt[i])
-		if v.seen = false; v.level > level {
+		v.seen = false
+		if v.level > level {
 			level, learnt[1], learnt[i] = v.level, learnt[i], learnt[1]
 		}
 	}
 	choice = s.decisions[level].choice
-	if s.undo(level); len(learnt) > 1 {
+	s.undo(level)
+	if len(learnt) > 1 {
 		s.watch(learnt)
 	}
 	s.assign(learnt[0], learnt)

@@ -3,7 +3,6 @@ package widen
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
@@ -13,25 +12,25 @@ import (
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
-// A verdict is what a version makes of the call. Where it is blocked, the rest means nothing.
-type verdict struct {
+// An outcome is what a version makes of the call. Where it is blocked, the rest means nothing.
+type outcome struct {
 	blocked, held sat.Lit
 	// masks says for each of the question's findings whether it is masked.
-	masks   []sat.Lit
-	demands []demand
+	masks     []sat.Lit
+	approvals []approval
 	// distrusted says that the call's session gave cause.
 	distrusted sat.Lit
 }
 
-// A demand is an approval that the call may need: some people's, or whatever an action policy asks for.
-type demand struct {
+// An approval is one that the call may need: some people's, or whatever an action policy asks for.
+type approval struct {
 	intent.Requirement
 	policy string
 	when   sat.Lit
 }
 
-// verdict follows the engine: the guard's decision, the session, budgets, the mode, and action policies.
-func (q *question) verdict(s *side) verdict {
+// outcome follows the engine: the guard's decision, the session, budgets, the mode, and action policies.
+func (q *question) outcome(s *side) outcome {
 	v := q.decide(s, false)
 	if s.Provenance != provenance.Off {
 		v.distrusted = q.And(q.distrusts(s), v.blocked.Not())
@@ -40,19 +39,20 @@ func (q *question) verdict(s *side) verdict {
 		for i := range v.masks {
 			v.masks[i] = q.If(v.distrusted, u.masks[i], v.masks[i])
 		}
-		for i, d := range u.demands {
-			v.demands[i].when = q.If(v.distrusted, d.when, v.demands[i].when)
+		for i, d := range u.approvals {
+			v.approvals[i].when = q.If(v.distrusted, d.when, v.approvals[i].when)
 		}
 	}
-	if v.blocked = q.Or(v.blocked, q.overBudget(s)); s.Observe {
-		v = verdict{masks: make([]sat.Lit, len(v.masks))}
+	v.blocked = q.Or(v.blocked, q.overBudget(s))
+	if s.Observe {
+		v = outcome{masks: make([]sat.Lit, len(v.masks))}
 	}
 	for _, b := range s.tool.Bindings {
 		name := fmt.Sprintf("%q", *b)
 		waits := q.flag(plain, "waits for "+name)
 		hides := q.And(q.Any(v.masks...), q.flag(plain, fmt.Sprint("masks for ", name, v.masks)))
 		v.blocked, v.held = q.Any(v.blocked, q.flag(plain, "rejected by "+name), hides), q.Or(v.held, waits)
-		v.demands = append(v.demands, demand{policy: name, when: waits})
+		v.approvals = append(v.approvals, approval{policy: name, when: waits})
 	}
 	return v
 }
@@ -61,17 +61,18 @@ func (q *question) verdict(s *side) verdict {
 type matches struct {
 	block, unresolved, hold, allow []sat.Lit
 	masks                          []sat.Lit
-	demands                        map[intent.Requirement][]sat.Lit
-	// needs are the keys of demands, in the order of the rules.
+	approvals                      map[intent.Requirement][]sat.Lit
+	// needs are the keys of approvals, in the order of the rules.
 	needs []intent.Requirement
 }
 
 // decide follows guard.Case.Decide, for the call as it came or as one from an untrusted source.
-func (q *question) decide(s *side, distrusted bool) (v verdict) {
+func (q *question) decide(s *side, distrusted bool) (v outcome) {
 	m := q.matchRules(s, distrusted)
 	hold := q.Any(m.hold...)
 	unmatched := q.All(hold.Not(), q.Any(m.allow...).Not(), sat.Const(s.tool.Bindings == nil))
-	v.masks, v.blocked = m.masks, q.Or(q.Any(m.block...), q.And(unmatched, sat.Const(s.Default == intent.Block)))
+	v.masks = m.masks
+	v.blocked = q.Or(q.Any(m.block...), q.And(unmatched, sat.Const(s.Default == intent.Block)))
 	v.held = q.Any(hold, q.And(unmatched, sat.Const(s.Default == intent.Hold)), q.Any(m.unresolved...), q.risky(s, distrusted))
 	for i, f := range q.findings {
 		if f.steers[q.which(s)] {
@@ -80,7 +81,7 @@ func (q *question) decide(s *side, distrusted bool) (v verdict) {
 	}
 	for _, n := range m.needs {
 		if n != (intent.Requirement{Quorum: 1}) { // Every hold needs that.
-			v.demands = append(v.demands, demand{Requirement: n, when: q.Any(m.demands[n]...)})
+			v.approvals = append(v.approvals, approval{Requirement: n, when: q.Any(m.approvals[n]...)})
 		}
 	}
 	return v
@@ -94,11 +95,11 @@ func (q *question) which(s *side) int {
 }
 
 func (q *question) matchRules(s *side, distrusted bool) matches {
-	m := matches{masks: make([]sat.Lit, len(q.findings)), demands: map[intent.Requirement][]sat.Lit{}}
+	m := matches{masks: make([]sat.Lit, len(q.findings)), approvals: map[intent.Requirement][]sat.Lit{}}
 	var partial []grant
 	take := func(r *rule, t truth) {
-		switch onWork := r.Runs != nil || r.Touches != nil; {
-		case r.Action == intent.Allow && onWork:
+		switch {
+		case r.Action == intent.Allow && r.onWork():
 			partial = append(partial, grant{r, t.yes})
 		case r.Action == intent.Allow:
 			m.allow = append(m.allow, t.yes)
@@ -127,10 +128,10 @@ func (q *question) restrict(s *side, r *rule, may sat.Lit, m *matches) {
 	case intent.Block:
 		m.block, m.unresolved = append(m.block, q.And(matched, sure)), append(m.unresolved, matched)
 	case intent.Hold:
-		if m.demands[need(r)] == nil {
+		if m.approvals[need(r)] == nil {
 			m.needs = append(m.needs, need(r))
 		}
-		m.hold, m.demands[need(r)] = append(m.hold, matched), append(m.demands[need(r)], matched)
+		m.hold, m.approvals[need(r)] = append(m.hold, matched), append(m.approvals[need(r)], matched)
 	default:
 		for i, f := range q.findings {
 			if f.counts[q.which(s)] && f.maskable() && (r.Carrying == nil || f.among(r.Carrying)) {
@@ -175,7 +176,7 @@ func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
 // opaque gives an expression one value in both versions, unless they show it different intents.
 func (q *question) opaque(s *side, e *expr.Program, distrusted bool) truth {
 	name := []string{"expression", e.Source}
-	shown := map[string]string{"origin": strconv.FormatBool(distrusted), "reversible": strconv.FormatBool(s.tool.Irreversible), "cost": s.tool.Cost.Text}
+	shown := map[string]string{"origin": fmt.Sprint(distrusted), "reversible": fmt.Sprint(s.tool.Irreversible), "cost": s.tool.Cost.Text}
 	for _, field := range e.Sees {
 		name = append(name, shown[field])
 	}
