@@ -154,6 +154,8 @@ type Query struct {
 	Action intent.Action
 	// Agent and Tool are globs, and ignore case.
 	Agent, Tool string
+	// User and Session select the decisions whose calls have exactly these, and have not been pruned.
+	User, Session string
 	// Since is the earliest time, and Until is past the latest.
 	Since, Until time.Time
 	// From is the least seq, and To, if not 0, is past the greatest.

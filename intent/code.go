@@ -26,6 +26,7 @@ const (
 	// From its budgets.
 	CodeBudgetExceeded = "budget_exceeded"
 	CodeBadAmount      = "bad_amount"
+	CodeNoBalance      = "no_balance"
 
 	// From an action policy, which may also give CodeNoRuleMatched.
 	CodeRuleRejected   = "rule_rejected"

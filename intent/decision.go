@@ -47,6 +47,8 @@ type Decision struct {
 	Payload string          `json:"payload,omitzero"`
 	// Error says why the call could not be judged or recorded. The action is then Block.
 	Error string `json:"error,omitzero"`
+	// Explanation tells people why, with the values that were read, if that was asked for. Keep it from the model.
+	Explanation []string `json:"explanation,omitzero"`
 	// Record is the decision's place in the audit log, or 0 if it was not recorded.
 	Record int64 `json:"record,omitzero"`
 }

@@ -6,14 +6,16 @@ import "encoding/json"
 // later call came from. Report it before the model reads it.
 type Event struct {
 	Kind EventKind `json:"event"`
-	// ID, Agent and Session are as in an Intent.
-	ID      string `json:"id,omitzero"`
-	Agent   string `json:"agent,omitzero"`
-	Session string `json:"session,omitzero"`
+	// ID, Agent, Session, User and Context are as in an Intent.
+	ID      string          `json:"id,omitzero"`
+	Agent   string          `json:"agent,omitzero"`
+	Session string          `json:"session,omitzero"`
+	User    string          `json:"user,omitzero"`
+	Context json.RawMessage `json:"context,omitzero"`
 	// Tool and Args are the call that a result answers. A result never vouches for a value in Args.
 	Tool string          `json:"tool,omitzero"`
 	Args json.RawMessage `json:"args,omitzero"`
-	// Text is the prompt or the result. It is never stored.
+	// Text is the prompt or the result. Nothing of it is stored but what a policy's `remember` keeps.
 	Text string `json:"text,omitzero"`
 }
 

@@ -16,9 +16,13 @@ type Intent struct {
 	// Agent is who asks. Empty means the configured agent, else the policy's if
 	// that is a plain name, else "default".
 	Agent string `json:"agent,omitzero"`
-	// Session groups the calls of one conversation. Empty means the agent's one
-	// shared session.
+	// Session groups the calls of one conversation. Empty means the one shared
+	// session of the agent and the user.
 	Session string `json:"session,omitzero"`
+	// User is the person for whom the agent acts, and Context a JSON object of more about them, such
+	// as a tenant or a plan. Both come from the code around the model, and never from the model.
+	User    string          `json:"user,omitzero"`
+	Context json.RawMessage `json:"context,omitzero"`
 	// Tool is 1 to 128 letters, digits or any of "_.:/-".
 	Tool string `json:"tool"`
 	// Args is a JSON object. A repeated key at any depth is bad input.

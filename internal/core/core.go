@@ -105,6 +105,9 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := upgrade(ctx, log.As(identity.Operator()), db); err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
 	opened := &Core{log: log}
 	opened.People.Limits, opened.Governor.Limits, opened.CheckCorrection = decider.Limits, decider.Limits, c.CheckCorrection
 	if c.Governed {

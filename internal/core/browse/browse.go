@@ -57,7 +57,7 @@ func (b Browser) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Rec
 func filter(q audit.Query) store.Filter {
 	return store.Filter{
 		From: q.From, To: q.To, Since: q.Since, Until: q.Until, Newest: q.Newest,
-		Type: string(q.Type), Action: string(q.Action), Agent: q.Agent, Tool: q.Tool,
+		Type: string(q.Type), Action: string(q.Action), Agent: q.Agent, Tool: q.Tool, Labels: store.NewLabels(q.User, q.Session),
 	}
 }
 

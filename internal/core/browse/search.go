@@ -50,7 +50,7 @@ func (b Browser) Search(ctx context.Context, q audit.Query, limit int) (Found, e
 		if err != nil || f.To <= f.From {
 			return found, err
 		}
-		if !f.Rare() && f.To-reach > f.From {
+		if !f.Indexed() && f.To-reach > f.From {
 			f.From, found.Older = f.To-reach, f.To-reach
 		}
 		rows, err := v.Store.Records(f, limit+1)

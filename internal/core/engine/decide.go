@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"slices"
 	"time"
 
@@ -9,13 +12,18 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/budget"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/rules/recall"
 	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/store"
 )
 
 // replayWindow is how long a release uses up its idempotency key.
@@ -60,12 +68,18 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	if err := j.checkPolicies(b.Store, memo.checked); err != nil {
 		return none, err
 	}
-	f := &facts{e, b, j, requests.Hold{Batch: b, Call: j.concealed}}
-	ruling, effects, err := decide.Decide(j.Judged, f)
+	f, err := e.factsOf(b, j)
 	if err != nil {
 		return none, err
 	}
+	ruling, effects, err := decide.Decide(j.Judged, f)
+	if err := cmp.Or(b.Table.Damage(), err); err != nil {
+		return none, err
+	}
 	d := ruling.Answer()
+	if j.Check && effects.Runs {
+		return d, nil
+	}
 	r := audit.Record{
 		Agent: j.Agent, Tool: j.Tool, Policy: j.Guard.Hash, Changes: j.changes(), Executed: j.Execution != nil,
 		About: d.FirstRecord, ActionPolicies: effects.ActionPolicies,
@@ -76,7 +90,8 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	if r.Approvals, err = f.apply(effects); err != nil {
 		return none, err
 	}
-	return e.record(b, d, r, j.stored(effects))
+	f.remember(effects.Runs, !d.Released())
+	return e.record(b, d, r, j.stored(effects), j.labels())
 }
 
 // facts are the decide.Facts of one call in a batch.
@@ -85,14 +100,37 @@ type facts struct {
 	batch  *access.Batch
 	judged *judged
 	hold   requests.Hold
+	// past is nil unless the policy remembers sessions.
+	past *past
+	// taint is the session's, if that has been looked at.
+	taint *provenance.Session
+}
+
+func (e Engine) factsOf(b *access.Batch, j *judged) (f *facts, err error) {
+	f = &facts{Engine: e, batch: b, judged: j, hold: requests.Hold{Batch: b, Call: j.concealed}}
+	if j.Guard.Guard.Remembers() {
+		f.past, err = f.session().past(j.Guard.Guard, j.Agent, j.labels())
+	}
+	return f, err
+}
+
+func (f *facts) session() session {
+	return f.Engine.session(f.batch, f.judged.Agent, f.judged.User, f.judged.Session)
+}
+
+func (f *facts) Past(*decide.Judged) cond.Past {
+	if f.past == nil {
+		return recall.Clock(f.batch.Now)
+	}
+	return f.past
 }
 
 func (f *facts) Frozen(agent string) bool { return Frozen(f.batch.Control(), agent) }
 
 func (f *facts) Overruled() bool { return !f.Governed() && epochOf(f.batch.Control()) != "" }
 
-func (f *facts) Overdrawn(j *decide.Judged, charges []guard.Charge) (string, error) {
-	return f.memo.budgets.Check(j.Agent, charges)
+func (f *facts) Overdrawn(j *decide.Judged, c guard.Charge) string {
+	return f.memo.budgets.Check(j.Agent, c)
 }
 
 func (f *facts) Mandates(binding int) []decide.Mandate {
@@ -111,12 +149,28 @@ func releaseID(c *call.Call) string {
 }
 
 func (f *facts) Released(j *decide.Judged) (int64, intent.Outcome, error) {
-	first, err := f.batch.Store.Release(releaseID(j.Call), f.batch.Now.Add(-replayWindow).UnixMicro())
-	if first == 0 {
-		return 0, "", err
+	text, _ := f.batch.Table.Get(f.batch.Table.Key("release", releaseID(j.Call)))
+	if text == nil {
+		return 0, "", nil
 	}
+	first := int64(binary.BigEndian.Uint64(text))
 	outcome, err := outcomeOf(f.batch.Store, first)
 	return first, outcome, err
+}
+
+func useKey(b *access.Batch, id string, record int64, used time.Time) {
+	b.Table.Put(b.Table.Key("release", id), binary.BigEndian.AppendUint64(nil, uint64(record)), used.Add(replayWindow), nil)
+}
+
+// Adopt takes over the budgets, idempotency keys and sessions of format 1.
+func Adopt(b *access.Batch, old store.Format1) error {
+	for _, r := range old.Releases {
+		useKey(b, r.ID, r.Record, time.UnixMicro(r.Time))
+	}
+	for _, s := range old.Sessions {
+		session{batch: b, id: s.ID}.keepTaint(nil, &provenance.Session{Alarm: s.Alarm, Prompted: s.Prompted})
+	}
+	return budget.Open(b.Table, b.Now).Adopt(old.Charges)
 }
 
 // applyToRequest stores the effects on the call's request, and tells d of a new one.
@@ -151,15 +205,34 @@ func (f *facts) apply(effects decide.Effects) ([]int64, error) {
 		}
 		effects.Approvals = []int64{seq}
 	}
-	f.memo.budgets.Charge(j.Agent, effects.Charges)
+	for _, c := range effects.Charges {
+		f.memo.budgets.Charge(j.Agent, c)
+	}
+	if f.taint != nil {
+		f.session().keepTaint(f.taint, f.taint)
+	}
 	spent, err := requests.SpendMandates(b, j.Call, effects.Mandates)
 	if err == nil && effects.AcceptTool {
 		err = acceptTool(b, j.Call)
 	}
-	if err == nil && effects.UseKey {
-		err = b.Store.AddRelease(releaseID(j.Call), b.Next(), b.Now.UnixMicro(), b.Now.Add(-replayWindow).UnixMicro())
+	if effects.UseKey {
+		useKey(b, releaseID(j.Call), b.Next(), b.Now)
 	}
 	return append(effects.Approvals, spent...), err
+}
+
+func (j *judged) labels() store.Labels { return store.NewLabels(j.concealed.User, j.concealed.Session) }
+
+// storable leaves out the time, which the record has, and each entry that was looked up by what may be part of a secret.
+func (j *judged) storable(read []recall.Fact) (kept []recall.Fact) {
+	hasSecret := call.IsConcealed(string(j.canonical))
+	for _, fact := range read {
+		key := jsonv.NewString(fact.Key).Literal()
+		if fact.About != cond.Now && (!hasSecret || bytes.Contains(j.canonical, key[1:len(key)-1])) {
+			kept = append(kept, fact)
+		}
+	}
+	return kept
 }
 
 // stored is what lies beside the log, as canonical JSON.
@@ -171,6 +244,10 @@ func (j *judged) stored(effects decide.Effects) []byte {
 	if effects.Distrusted {
 		end = `,"untrusted":true}`
 	}
+	if read := j.storable(effects.Read); read != nil {
+		text, _ := json.Marshal(read) // It holds our own JSON.
+		end = `,"read":` + string(jsonv.Own(text).Canonical()) + end
+	}
 	if j.Sensitive() {
 		end = `,"provenance":"` + string(j.Guard.Guard.Provenance) + `"` + end
 	}
@@ -178,7 +255,7 @@ func (j *judged) stored(effects decide.Effects) []byte {
 }
 
 // record completes r from d, appends it, and returns d with its place.
-func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, stored []byte) (intent.Decision, error) {
+func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, stored []byte, l store.Labels) (intent.Decision, error) {
 	r.Type, r.Ungoverned = audit.Decision, !e.Governed()
 	r.Action, r.WouldHave, r.Code, r.Score = d.Action, d.WouldHave, d.Code, d.Risk.Score
 	r.Reasons, r.Rules, r.Requires, r.ApprovalID = d.Reasons, d.Rules, d.Requires, d.ApprovalID
@@ -187,7 +264,7 @@ func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, store
 	}
 	slices.Sort(r.Findings)
 	r.Findings = slices.Compact(r.Findings)
-	seq, err := b.Append(r, stored)
+	seq, err := b.AppendLabelled(r, stored, l)
 	if !e.config.DryRun {
 		d.Record = seq
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/store"
 )
 
 // Config says how to decide.
@@ -43,8 +44,9 @@ type shared struct {
 	config Config
 	// policies are the latest that were seen to be in effect.
 	policies atomic.Pointer[policyset.Set]
-	// memo is for the jobs of one batch, which run one at a time.
-	memo memo
+	// These are for the jobs of batches, which run one at a time.
+	memo      memo
+	sightings seenCache
 }
 
 // New returns an engine that acts for nobody until On.
@@ -85,7 +87,7 @@ func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decisio
 // Reject records input that was too malformed to judge as a blocked call. Its error is the cause, if it could.
 func (e Engine) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
 	recorded := access.Submit(ctx, e.log, identity.Act, func(b *access.Batch) (intent.Decision, error) {
-		return e.record(b, refusal.Decision(intent.CodeBadInput, cause), audit.Record{Agent: e.agent("")}, nil)
+		return e.record(b, refusal.Decision(intent.CodeBadInput, cause), audit.Record{Agent: e.agent("")}, nil, store.Labels{})
 	})
 	return promise.Then(recorded, func(d intent.Decision, err error) (intent.Decision, error) {
 		if err != nil && !refusal.Is(err) {

@@ -46,6 +46,7 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 		} else if earlier != "" {
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
+		endRun(b, record, outcome)
 		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: b.Who.Name}, nil)
 		return err
 	})

@@ -56,12 +56,12 @@ func (e Engine) memoOf(b *access.Batch) (*memo, error) {
 		return &e.memo, err
 	}
 	if e.memo.batch == b {
-		err = e.memo.budgets.Close() // The new policy may give a budget another window.
+		e.memo.budgets.Close() // The new policy may give a budget another window.
 	} else {
-		b.BeforeCommit(func() error { return e.memo.budgets.Close() })
+		b.BeforeCommit(func() { e.memo.budgets.Close() })
 	}
-	e.memo = memo{b, set, budget.Open(b.Store, b.Now), map[string]bool{}}
-	return &e.memo, err
+	e.memo = memo{b, set, budget.Open(b.Table, b.Now), map[string]bool{}}
+	return &e.memo, nil
 }
 
 // approved lists those of the call's policies and connector that a change put in effect.
@@ -113,7 +113,8 @@ type Standing struct {
 	Name   string
 	Frozen bool
 	// Policy is the guard policy that covers it, or nil.
-	Policy  *guard.Policy
+	Policy *guard.Policy
+	// Budgets has those of which the agent has one balance.
 	Budgets []Spending
 }
 
@@ -130,18 +131,16 @@ func (e Engine) Standings(ctx context.Context, agents []string) ([]Standing, err
 		if err != nil {
 			return nil, err
 		}
-		book := budget.Open(v.Store, v.Now)
+		book := budget.Open(v.Table, v.Now)
 		for _, name := range agents {
 			s := Standing{Name: name, Frozen: Frozen(v.Control, name)}
 			if it := set.For(name); it.Kind != "" && it.Guard.Agent.Match(name) {
 				s.Policy = it.Guard
 			}
 			for i := 0; s.Policy != nil && i < len(s.Policy.Budgets); i++ {
-				used, err := book.Used(name, &s.Policy.Budgets[i])
-				if err != nil {
-					return nil, err
+				if b := &s.Policy.Budgets[i]; b.By == "" && b.Window > 0 {
+					s.Budgets = append(s.Budgets, Spending{b, book.Used(name, guard.Charge{Budget: b})})
 				}
-				s.Budgets = append(s.Budgets, Spending{&s.Policy.Budgets[i], used})
 			}
 			all = append(all, s)
 		}

@@ -109,6 +109,12 @@ func (r *Request) Answer(b *access.Batch, a intent.Answer, s approval.Statement,
 	r.Answers = append(r.Answers, a)
 	if r.open() {
 		r.refresh(b.View())
+	} else if r.Status == intent.Rejected && r.Run == "" {
+		held, _, err := r.Held(b.View())
+		if err != nil {
+			return err
+		}
+		r.sealRejection(b, rejectionID(held))
 	}
 	return r.save(b, event, a.Record)
 }

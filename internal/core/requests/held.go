@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
@@ -13,6 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/provenance"
 	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/store"
 )
 
 // A Hold is the queue as one call sees it during a batch. It is a decide.Queue.
@@ -26,6 +29,42 @@ type Hold struct {
 	latest  *Request
 }
 
+// A rejection is sealed until its request would have expired.
+type rejection struct {
+	ID  string `json:"id"`
+	Why string `json:"why"`
+}
+
+// rejectionID is the same for a call whatever its session and its budgets, so that neither gets it past a rejection.
+func rejectionID(shown jsonv.Value) string {
+	return approval.Hash(approval.Subject(shown.With(decide.NoteSameSession, jsonv.Value{}).With(decide.NoteOverBudget, jsonv.Value{})))
+}
+
+func (r *Request) sealRejection(b *access.Batch, id string) {
+	text, _ := json.Marshal(rejection{r.ID, decide.Rejection(r.Answers)}) // It holds valid text.
+	b.Table.Put(b.Table.Key("rejection", id), text, r.Expires, nil)
+}
+
+// Adopt takes over the rejections of format 1.
+func Adopt(b *access.Batch, rows []store.RequestRow) error {
+	for _, row := range rows {
+		r, err := decode(b.View(), &row)
+		if err != nil {
+			return err
+		}
+		r.sealRejection(b, row.Fingerprint)
+	}
+	return nil
+}
+
+// Rejected implements decide.Queue.
+func (h *Hold) Rejected(notes jsonv.Value) (id, why string) {
+	var r rejection
+	text, _ := h.Batch.Table.Get(h.Batch.Table.Key("rejection", rejectionID(h.Call.Shown(notes))))
+	_ = json.Unmarshal(text, &r) // There may be none.
+	return r.ID, r.Why
+}
+
 // Latest implements decide.Queue.
 func (h *Hold) Latest(notes jsonv.Value) (*intent.Approval, error) {
 	h.subject = approval.Subject(h.Call.Shown(notes))
@@ -34,7 +73,7 @@ func (h *Hold) Latest(notes jsonv.Value) (*intent.Approval, error) {
 		return nil, err
 	}
 	h.latest, err = decode(h.Batch.View(), row)
-	if err != nil || !h.Batch.Now.Before(h.latest.Expires) || h.latest.Status == intent.Expired {
+	if err != nil || !h.Batch.Now.Before(h.latest.Expires) || !h.latest.open() && h.latest.Status != intent.Spent {
 		return nil, err
 	}
 	return &h.latest.Approval, nil

@@ -16,7 +16,9 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/rules/recall"
 )
 
 // The causes for which a call cannot be read.
@@ -43,6 +45,8 @@ type Entry struct {
 	// Provenance is the mode in which the call's session was looked at, if it was, and Untrusted what was found.
 	Provenance provenance.Mode
 	Untrusted  bool
+	// Read is what its rules read of its session.
+	Read []recall.Fact
 
 	concealed *call.Call
 }
@@ -114,6 +118,7 @@ func fromLog(r audit.Record, text []byte) *Entry {
 		Intent     jsontext.Value   `json:"intent"`
 		Provenance provenance.Mode  `json:"provenance"`
 		Untrusted  bool             `json:"untrusted"`
+		Read       []recall.Fact    `json:"read"`
 	}
 	err := json.Unmarshal(text, &stored)
 	if err == nil {
@@ -122,7 +127,7 @@ func fromLog(r audit.Record, text []byte) *Entry {
 	if err != nil {
 		e.Cause, e.Why = Unreadable, "the stored call is damaged, or from a later version; run `bridle audit verify`"
 	} else if u, ok := e.concealed.Revive(stored.Findings); ok {
-		e.Revived, e.Provenance, e.Untrusted = u, stored.Provenance, stored.Untrusted
+		e.Revived, e.Provenance, e.Untrusted, e.Read = u, stored.Provenance, stored.Untrusted, stored.Read
 	} else {
 		e.Cause, e.Why = Secret, "it holds a secret, which is not stored, and its findings cannot be placed without that"
 	}
@@ -134,7 +139,7 @@ func decodeStored(text []byte) (*call.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, note := range []string{"ignored", "newDefinition"} { // They are for an approver.
+	for _, note := range decide.Notes { // They are for an approver.
 		if v.Get(note).Kind != jsonv.Missing {
 			v = v.With(note, jsonv.Value{})
 		}

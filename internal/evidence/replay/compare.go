@@ -32,11 +32,11 @@ func (s supposed) Distrust(*decide.Judged) ([]string, error) {
 	return nil, nil
 }
 
-func (s supposed) Overdrawn(j *decide.Judged, charges []guard.Charge) (string, error) {
+func (s supposed) Overdrawn(j *decide.Judged, c guard.Charge) string {
 	if s.roomy {
-		return "", nil
+		return ""
 	}
-	return s.Memory.Overdrawn(j, charges)
+	return s.Memory.Overdrawn(j, c)
 }
 
 // compare returns the zero Finding, or one whose rulings are alike, for a call that does not flip.

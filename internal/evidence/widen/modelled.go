@@ -13,9 +13,9 @@ import (
 // Nothing is proved about a policy that sets any other, so list a new field only once the formulas follow it.
 var modelledFields = map[reflect.Type][]string{
 	reflect.TypeFor[guard.Policy](): strings.Fields(`Name Version Description Digest Agent Default HoldAbove Observe Internal Provenance
-		Tools Rules Budgets Waivers Limits Warnings toolIndex ruleIndex`),
+		Tools Rules Budgets Waivers Limits Warnings Content toolIndex ruleIndex`),
 	reflect.TypeFor[guard.Rule](): strings.Fields(`Action ID Label Reason Tools When Origins SendsTo Carrying EscalatesTo Runs Touches
-		Approver Quorum Expires usual`),
+		Approver Quorum Expires`),
 	reflect.TypeFor[guard.Tool](): strings.Fields(`Glob Classes Irreversible Cost Destinations Targets Shell Paths Trusted Untrusted
 		Bindings Ignore`),
 	reflect.TypeFor[guard.Binding]():   strings.Fields("Policy Signals Arguments"),

@@ -38,9 +38,14 @@ type Statement struct {
 }
 
 // Subject returns what is approved of a concealed intent, in canonical form: all of it but its
-// labels, and the arguments that the policy has listed in it as ignored. That list is approved too.
+// labels, and the arguments that the policy has listed in it as ignored. That list is approved too,
+// and so is the session if the policy has marked it sameSession.
 func Subject(concealed jsonv.Value) []byte {
-	for _, label := range []string{"id", "session", "idempotencyKey"} {
+	labels := []string{"id", "idempotencyKey"}
+	if concealed.Get("sameSession").Kind == jsonv.Missing {
+		labels = append(labels, "session")
+	}
+	for _, label := range labels {
 		concealed = concealed.With(label, jsonv.Value{})
 	}
 	for _, name := range concealed.Get("ignored").Items() {

@@ -18,18 +18,22 @@ import (
 // A Call is an intent that has passed every check on input. Fields are as in
 // intent.Intent; an absent JSON value is the zero Value.
 type Call struct {
-	ID, Agent, Session, Tool        string
+	ID, Agent, Session, User, Tool  string
 	Payload, Destination            string
 	Cwd, IdempotencyKey, Target     string
 	Origin                          intent.Origin
 	Args, Signals, Reversible, Cost jsonv.Value
-	Host                            jsonv.Value
+	Host, Context                   jsonv.Value
 
 	// Located is set if Host and Cwd were filled in for a caller that gave no host.
 	Located *Located
 	// Fits, if not nil, says whether the caller could run the call in a masked form. An error ends
 	// the decision before anything is recorded.
 	Fits func(Mask) (bool, error)
+	// Check asks what deciding would answer. If that is a release, nothing is spent, charged or recorded.
+	Check bool
+	// Explain asks for the decision's Explanation.
+	Explain bool
 }
 
 // A Mask is the form in which a redact rule releases a call.
@@ -46,7 +50,7 @@ type field struct {
 	value *jsonv.Value
 }
 
-func (c *Call) fields() [15]field {
+func (c *Call) fields() [17]field {
 	return [...]field{
 		{"id", jsonv.String, &c.ID, nil},
 		{"agent", jsonv.String, &c.Agent, nil},
@@ -63,6 +67,8 @@ func (c *Call) fields() [15]field {
 		{"target", jsonv.String, &c.Target, nil},
 		{"signals", jsonv.Object, nil, &c.Signals},
 		{"host", jsonv.Object, nil, &c.Host},
+		{"user", jsonv.String, &c.User, nil},
+		{"context", jsonv.Object, nil, &c.Context},
 	}
 }
 
@@ -71,12 +77,12 @@ func (c *Call) fields() [15]field {
 func New(in intent.Intent, limits intent.Limits) (*Call, error) {
 	c := &Call{
 		ID: in.ID, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Payload: in.Payload, Origin: in.Origin,
-		Destination: in.Destination, Cwd: in.Cwd, IdempotencyKey: in.IdempotencyKey, Target: in.Target,
+		Destination: in.Destination, Cwd: in.Cwd, IdempotencyKey: in.IdempotencyKey, Target: in.Target, User: in.User,
 	}
 	if in.Reversible != nil {
 		c.Reversible = jsonv.NewBool(*in.Reversible)
 	}
-	raw := map[string][]byte{"args": in.Args, "signals": in.Signals, "cost": []byte(in.Cost)}
+	raw := map[string][]byte{"args": in.Args, "signals": in.Signals, "context": in.Context, "cost": []byte(in.Cost)}
 	if in.Host != nil {
 		var err error
 		if raw["host"], err = jsonv.Marshal(in.Host); err != nil {
@@ -175,7 +181,7 @@ func (c *Call) Intent() intent.Intent {
 	in := intent.Intent{
 		ID: c.ID, Agent: c.Agent, Session: c.Session, Tool: c.Tool, Args: c.Args.Literal(), Payload: c.Payload,
 		Origin: c.Origin, Destination: c.Destination, Cost: json.Number(c.Cost.Text), Cwd: c.Cwd,
-		IdempotencyKey: c.IdempotencyKey, Target: c.Target, Signals: c.Signals.Literal(),
+		IdempotencyKey: c.IdempotencyKey, Target: c.Target, Signals: c.Signals.Literal(), User: c.User, Context: c.Context.Literal(),
 	}
 	in.Host, _ = readHost(c.Host) // It was checked on input.
 	if c.Reversible.Kind == jsonv.Bool {

@@ -69,3 +69,6 @@ func Notes(text string) []string {
 	}
 	return nil
 }
+
+// IsConcealed reports whether a text that Conceal has been through held a secret, or what looked like a concealed one.
+func IsConcealed(text string) bool { return strings.Contains(text, marker) }

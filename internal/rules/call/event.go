@@ -18,11 +18,11 @@ import (
 
 // An Event is an intent.Event that has passed every check on input.
 type Event struct {
-	Kind                           intent.EventKind
-	ID, Agent, Session, Tool, Text string
-	Args                           jsonv.Value
+	Kind                                 intent.EventKind
+	ID, Agent, Session, User, Tool, Text string
+	Args, Context                        jsonv.Value
 	// Unread marks what is left of a result that was bad input. The agent may have seen
-	// anything in it.
+	// anything in it. Its Tool is empty if that is not known.
 	Unread bool
 }
 
@@ -41,20 +41,23 @@ func DecodeLine(v jsonv.Value) (c *Call, e *Event, err error) {
 
 // NewEvent checks an event made in Go, by the same rules as DecodeEvent.
 func NewEvent(in intent.Event, limits intent.Limits) (*Event, error) {
-	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session) > limits.Bytes {
+	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session)+len(in.User)+len(in.Context) > limits.Bytes {
 		return nil, fmt.Errorf("the event is %w", textio.TooLongError(limits.Bytes))
 	}
-	keys, items := []string{"event", "id", "agent", "session", "tool", "text"}, []jsonv.Value{}
+	keys, items := []string{"event", "id", "agent", "session", "user", "tool", "text"}, []jsonv.Value{}
 	// A tool may return any bytes, and what is not text names no target.
-	for _, text := range []string{string(in.Kind), in.ID, in.Agent, in.Session, in.Tool, in.Text} {
+	for _, text := range []string{string(in.Kind), in.ID, in.Agent, in.Session, in.User, in.Tool, in.Text} {
 		items = append(items, jsonv.NewString(strings.ToValidUTF8(text, "?")))
 	}
-	if len(in.Args) > 0 {
-		args, err := ParseJSON(in.Args, limits.Depth-1)
-		if err != nil {
-			return nil, fmt.Errorf("args: %w", err)
+	for key, text := range map[string][]byte{"args": in.Args, "context": in.Context} {
+		if len(text) == 0 {
+			continue
 		}
-		keys, items = append(keys, "args"), append(items, args)
+		v, err := ParseJSON(text, limits.Depth-1)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", key, err)
+		}
+		keys, items = append(keys, key), append(items, v)
 	}
 	return DecodeEvent(jsonv.NewObject(keys, items))
 }
@@ -67,6 +70,8 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 		{"id", jsonv.String, &e.ID, nil},
 		{"agent", jsonv.String, &e.Agent, nil},
 		{"session", jsonv.String, &e.Session, nil},
+		{"user", jsonv.String, &e.User, nil},
+		{"context", jsonv.Object, nil, &e.Context},
 		{"tool", jsonv.String, &e.Tool, nil},
 		{"args", jsonv.Object, nil, &e.Args},
 		{"text", jsonv.String, &e.Text, nil},
@@ -91,7 +96,10 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 
 // Public returns e in its public form.
 func (e *Event) Public() intent.Event {
-	return intent.Event{Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text}
+	return intent.Event{
+		Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, User: e.User, Context: e.Context.Literal(),
+		Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text,
+	}
 }
 
 // Observation is the answer to e.
@@ -107,9 +115,9 @@ func (e *Event) Observation() intent.Observation {
 // may have been a result. Otherwise a result could keep its session clean by being too
 // long, or by holding half a character.
 func Salvage(line io.Reader) *Event {
-	e := &Event{Kind: intent.Result, Unread: true}
+	e := new(Event)
 	kind := string(intent.Prompt)
-	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session}
+	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session, "user": &e.User, "tool": &e.Tool}
 	var into *string
 	for text, isKey := range OuterStrings(bufio.NewReader(line)) {
 		if isKey {
@@ -121,7 +129,16 @@ func Salvage(line io.Reader) *Event {
 	if kind == string(intent.Prompt) {
 		return nil
 	}
-	return e
+	return Unread(e.Public())
+}
+
+// Unread returns what is left of a result that could not be read.
+func Unread(of intent.Event) *Event {
+	if CheckTool(of.Tool) != nil {
+		of.Tool = ""
+	}
+	valid := func(text string) string { return strings.ToValidUTF8(text, "?") } // as in NewEvent
+	return &Event{Kind: intent.Result, Agent: of.Agent, Session: valid(of.Session), User: valid(of.User), Tool: of.Tool, Unread: true}
 }
 
 // maxSalvaged is how much is kept of a string.

@@ -67,6 +67,7 @@ const (
 	Hidden
 	Unresolved
 	TooCostly
+	Forgotten
 )
 
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
@@ -74,9 +75,9 @@ const (
 type Doubt struct {
 	Argument string
 	Cause    Cause
-	// Signal says that Argument is a signal of an action policy.
-	Signal    bool
-	got, want jsonv.Kind
+	// Signal says that Argument is a signal of an action policy, and Context that it is in the call's context.
+	Signal, Context bool
+	got, want       jsonv.Kind
 }
 
 // Mistyped is the doubt about an argument of one kind where another is wanted.
@@ -91,6 +92,8 @@ func (d Doubt) String() string {
 	what := "argument " + d.Argument
 	if d.Signal {
 		what = "signal " + d.Argument
+	} else if d.Context {
+		what = "context." + d.Argument
 	}
 	switch d.Cause {
 	case Absent:
@@ -115,6 +118,8 @@ func (d Doubt) String() string {
 		return fmt.Sprintf("%s has a path that cannot be resolved beforehand; spell it out", what)
 	case TooCostly:
 		return "the expression passed the cost limit; send less, or raise --max-expr-cost"
+	case Forgotten:
+		return "not all that happened before in this session is known; start a new one"
 	case FuncFailed:
 		return "the rule's function failed"
 	}
@@ -129,6 +134,8 @@ type Env struct {
 	Args jsonv.Value
 	// Intent returns a fresh copy of the call, for opaque leaves.
 	Intent func() intent.Intent
+	// Past is nil if nothing is known of the session or the time.
+	Past Past
 	// Vars is the call as expressions read it. The earliest one that runs sets it.
 	Vars interface{ ResolveName(string) (any, bool) }
 }

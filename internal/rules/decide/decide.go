@@ -12,20 +12,24 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/recall"
 )
 
 // Facts are what a store knows that bears on a call. An error means that there is no decision.
 type Facts interface {
 	// Distrust says why the call's session may be acting on an outsider's word, if it may.
 	Distrust(*Judged) ([]string, error)
+	// Past returns what is known of the call's session, and the time.
+	Past(*Judged) cond.Past
 	// Released returns the record that used up the call's idempotency key, or 0, and its outcome if that is known.
 	Released(*Judged) (int64, intent.Outcome, error)
 	Frozen(agent string) bool
 	// Overruled says that the policies come from files, and the store has approved ones.
 	Overruled() bool
-	// Overdrawn says why the charges do not all fit, or returns "".
-	Overdrawn(*Judged, []guard.Charge) (string, error)
+	// Overdrawn says why a charge does not fit, or returns "".
+	Overdrawn(*Judged, guard.Charge) string
 	// Mandates returns those that the call carries for one of its Bindings.
 	Mandates(binding int) []Mandate
 	// Redefined returns the tool's definition if that is not the accepted one. A refusal blocks the call.
@@ -36,6 +40,8 @@ type Facts interface {
 
 // Effects are what must be stored with a ruling before anyone is told of it.
 type Effects struct {
+	// Runs says that the call may run with no further word, so that later calls come after it.
+	Runs     bool
 	Charges  []guard.Charge
 	Mandates []Mandate
 	// UseKey uses up the call's idempotency key, and AcceptTool accepts its tool's new definition.
@@ -49,12 +55,29 @@ type Effects struct {
 	// The rest is for the record.
 
 	// Notes is an object of what an approver is shown, and signs, beside the call's own fields.
-	Notes          jsonv.Value
+	Notes jsonv.Value
+	// Read is what the rules read of the past.
+	Read           []recall.Fact
 	Distrusted     bool
 	ActionPolicies []string
 	// Approvals are the records of the signatures that a release rests on, but for Mandates.
 	Approvals []int64
 }
+
+// The keys of Effects.Notes.
+const (
+	// NoteIgnored lists the arguments that an approval does not cover.
+	NoteIgnored = "ignored"
+	// NoteDefinition is the changed tool that an approval accepts.
+	NoteDefinition = "newDefinition"
+	// NoteSameSession says that an approval covers the call's session.
+	NoteSameSession = "sameSession"
+	// NoteOverBudget lists the budgets that an approval lets the call exceed.
+	NoteOverBudget = "overBudget"
+)
+
+// Notes lists them all.
+var Notes = []string{NoteIgnored, NoteDefinition, NoteSameSession, NoteOverBudget}
 
 // A decision is a call on its way through the steps.
 type decision struct {
@@ -70,12 +93,9 @@ type decision struct {
 // checkBindings lets an observed call go on to its action policies, which are always enforced,
 // and in settleHold approvals release a call that nothing but a hold stands against.
 func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
-	if j.err != nil {
-		return guard.Ruling{}, Effects{}, j.err
-	}
-	d := &decision{Ruling: j.trusted, call: j, facts: f}
+	d := &decision{call: j, facts: f}
 	for _, step := range []func(*decision) error{
-		checkSession, checkReplay, checkStore, checkBudgets, checkBindings, checkTool, checkShowable, settleHold,
+		checkRules, checkReplay, checkStore, checkBudgets, checkBindings, checkTool, checkShowable, settleHold,
 	} {
 		if err := step(d); err != nil {
 			return guard.Ruling{}, Effects{}, err
@@ -84,7 +104,8 @@ func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
 	// A call that is put to the host's user may run with no further word, so it is charged as a release
 	// is. One that runs only because the policy observes uses up its key alone.
 	runs := d.Released() || d.Code == intent.CodeAskUser
-	d.effects.UseKey = j.IdempotencyKey != "" && (runs || d.Observed)
+	d.effects.Runs = runs || d.Observed
+	d.effects.UseKey = j.IdempotencyKey != "" && d.effects.Runs
 	if runs {
 		d.effects.Charges = d.Charges
 	} else {
@@ -93,17 +114,28 @@ func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
 	return d.Ruling, d.effects, nil
 }
 
-func checkSession(d *decision) error {
-	if !d.call.Sensitive() {
-		return nil
+// checkRules takes the guard policy's ruling, given what the session has read and done.
+func checkRules(d *decision) (err error) {
+	k := d.call.Case
+	var distrust []string
+	if d.call.Sensitive() {
+		distrust, err = d.facts.Distrust(d.call)
 	}
-	reasons, err := d.facts.Distrust(d.call)
-	if reasons != nil {
-		d.Ruling = *d.call.untrusted
-		d.Distrust(reasons)
+	if distrust != nil {
+		k = d.call.doubted
+	}
+	r, ok := d.call.rulings[k]
+	if !ok {
+		past := &recall.Reader{Past: d.facts.Past(d.call)}
+		r = d.call.rule(k.With(past))
+		d.effects.Read = past.Facts
+	}
+	d.Ruling = r.Ruling
+	if distrust != nil {
+		d.Distrust(distrust)
 		d.effects.Distrusted = true
 	}
-	return err
+	return cmp.Or(err, r.err)
 }
 
 // checkReplay blocks a repeat of a release. Answering "allow" again would run the call twice.
@@ -131,15 +163,28 @@ func checkStore(d *decision) error {
 	return nil
 }
 
+// checkBudgets blocks a call that does not fit, unless the budget has it ask. That is noted for the approver
+// to sign, so that an approval which was given while there was room does not exceed the budget.
 func checkBudgets(d *decision) error {
-	if d.Action == intent.Block {
-		return nil
+	var exceeded []string
+	for _, c := range d.Charges {
+		if d.Action == intent.Block {
+			return nil
+		}
+		switch why := d.facts.Overdrawn(d.call, c); {
+		case why == "":
+		case c.Holds:
+			d.Hold(intent.CodeBudgetExceeded, intent.Requirement{Role: c.Approver, Quorum: 1})
+			d.Note("", why)
+			exceeded = append(exceeded, c.Name)
+		default:
+			d.Block(intent.CodeBudgetExceeded, why)
+		}
 	}
-	why, err := d.facts.Overdrawn(d.call, d.Charges)
-	if why != "" {
-		d.Block(intent.CodeBudgetExceeded, why)
+	if exceeded != nil && d.Action == intent.Hold && !d.Observed {
+		d.effects.Notes = d.effects.Notes.With(NoteOverBudget, jsonv.NewStrings(exceeded))
 	}
-	return err
+	return nil
 }
 
 // checkTool holds a call to a tool that has changed. The new definition becomes part of what the
@@ -154,7 +199,7 @@ func checkTool(d *decision) error {
 		return nil
 	}
 	if definition.Kind != jsonv.Missing {
-		d.effects.Notes = d.effects.Notes.With("newDefinition", definition)
+		d.effects.Notes = d.effects.Notes.With(NoteDefinition, definition)
 		d.effects.AcceptTool = true
 		d.Hold(intent.CodeToolChanged, intent.Requirement{Quorum: 1})
 		d.Note("", "the description or schema of "+d.call.Tool+" has changed; approving this call accepts the new one")
@@ -162,15 +207,18 @@ func checkTool(d *decision) error {
 	return err
 }
 
-// checkShowable blocks a held call that could not be shown for what it is, and notes the
-// arguments that an approval does not cover.
+// checkShowable blocks a held call that could not be shown for what it is, and notes
+// what an approval covers.
 func checkShowable(d *decision) error {
 	if at := slices.IndexFunc(d.call.Hits, call.Hit.Hides); at >= 0 && d.Action == intent.Hold {
 		d.Block(intent.CodeCannotRedact,
 			"the call needs approval, and "+d.call.Hits[at].Field()+" repeats a secret from another field, so a person could not be shown it")
 	}
+	if d.SameSession && d.Action == intent.Hold {
+		d.effects.Notes = d.effects.Notes.With(NoteSameSession, jsonv.NewBool(true))
+	}
 	if ignored := d.call.Case.Ignored(); ignored != nil {
-		d.effects.Notes = d.effects.Notes.With("ignored", jsonv.NewStrings(ignored))
+		d.effects.Notes = d.effects.Notes.With(NoteIgnored, jsonv.NewStrings(ignored))
 	}
 	return nil
 }

@@ -29,8 +29,8 @@ func (g given) Released(*decide.Judged) (int64, intent.Outcome, error) {
 	return map[bool]int64{true: 1}[g.replayed], "", nil
 }
 
-func (g given) Overdrawn(*decide.Judged, []guard.Charge) (string, error) {
-	return map[bool]string{true: "no room"}[g.overdrawn], nil
+func (g given) Overdrawn(*decide.Judged, guard.Charge) string {
+	return map[bool]string{true: "no room"}[g.overdrawn]
 }
 
 func (g given) Redefined(*decide.Judged) (jsonv.Value, error) {
@@ -41,6 +41,8 @@ func (g given) Frozen(string) bool    { return g.frozen }
 func (g given) Overruled() bool       { return g.overruled }
 func (g given) Queue() decide.Queue   { return g }
 func (g given) Pending() (int, error) { return 0, nil }
+
+func (g given) Rejected(jsonv.Value) (id, why string) { return "", "" }
 
 func (g given) Latest(jsonv.Value) (*intent.Approval, error) {
 	return map[bool]*intent.Approval{true: {ID: "ap_1", Status: intent.Approved}}[g.approved], nil

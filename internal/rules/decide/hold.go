@@ -8,6 +8,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 // MaxPending bounds the requests that one agent can put before people.
@@ -15,7 +16,9 @@ const MaxPending = 1000
 
 // A Queue knows what people have been asked about the call, and what they have signed.
 type Queue interface {
-	// Latest returns the call's latest request, or nil if it has none or that has run out of time.
+	// Rejected returns the request by which people rejected the call, and why, while that stands.
+	Rejected(notes jsonv.Value) (id, why string)
+	// Latest returns the call's latest request, or nil if it has none, or that was rejected or has run out of time.
 	Latest(notes jsonv.Value) (*intent.Approval, error)
 	// Under returns the status that the open request from Latest has under new terms, and the
 	// approvals that count. The status is empty if the request is not about this very call.
@@ -36,22 +39,25 @@ type Terms struct {
 // settleHold releases a held call that people have approved, blocks one that they have
 // rejected, and asks about any other. Nothing runs later by itself: the agent repeats the call.
 func settleHold(d *decision) error {
-	// A session or an approval signed ahead can lift a hold under the same policy, but not its rejection.
-	lifted := d.Released() && (d.call.Sensitive() || d.effects.Mandates != nil)
+	// A session, the time, a budget or an approval signed ahead can lift a hold under the same policy, but not its rejection.
+	mayHold := func(c guard.Charge) bool { return c.Holds }
+	lifted := d.Released() &&
+		(d.call.Sensitive() || d.effects.Mandates != nil || d.effects.Read != nil || slices.ContainsFunc(d.Charges, mayHold))
 	queue := d.facts.Queue()
 	if d.Action != intent.Hold && !lifted || d.Observed || queue == nil {
+		return nil
+	}
+	if id, why := queue.Rejected(d.effects.Notes); id != "" {
+		d.Block(intent.CodeRejected, why)
+		d.ApprovalID = id
+		return nil
+	} else if lifted {
 		return nil
 	}
 	request, err := queue.Latest(d.effects.Notes)
 	switch {
 	case err != nil:
 		return err
-	case request != nil && request.Status == intent.Rejected:
-		d.Block(intent.CodeRejected, Rejection(request.Answers))
-		d.ApprovalID = request.ID
-		return nil
-	case lifted:
-		return nil
 	case request != nil && d.answersCallback(request.ID):
 		d.Approve("approved by the program's callback, with no signature")
 		d.ApprovalID = request.ID

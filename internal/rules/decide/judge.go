@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -38,10 +37,15 @@ type Judged struct {
 	// Targets is nil unless the call is Sensitive.
 	Targets []provenance.Target
 
-	// trusted stands unless the session gives cause for distrust. Then untrusted does.
-	trusted   guard.Ruling
-	untrusted *guard.Ruling
-	// err is from the call's Fits.
+	// doubted is Case with its origin taken to be untrusted content. It is nil unless the call is Sensitive.
+	doubted *guard.Case
+	// rulings has one for each of the two, unless they wait for the session's past.
+	rulings map[*guard.Case]ruled
+}
+
+// A ruled call has a ruling, or the error of its Fits.
+type ruled struct {
+	guard.Ruling
 	err error
 }
 
@@ -58,6 +62,7 @@ type Binding struct {
 // Judge puts a call, which it does not change, to the policies in a set.
 func Judge(in Input, set *policyset.Set) *Judged {
 	j := &Judged{Input: in, Set: set, Guard: set.For(in.Agent), Connector: set.Connectors[strings.ToLower(in.Tool)]}
+	j.rulings = map[*guard.Case]ruled{}
 	// Where the machine has no bearing, an approval must not be tied to the folder that asked for it.
 	if j.Located != nil {
 		if _, declared := j.Guard.Guard.Files(j.Tool); !declared {
@@ -76,23 +81,30 @@ func Judge(in Input, set *policyset.Set) *Judged {
 		seen := action.Input{Target: j.Target, Parameters: j.Args, Signals: signals}
 		j.Bindings = append(j.Bindings, Binding{declared.Policy, set.Actions[declared.Policy], seen, fault})
 	}
-	j.trusted = j.rule(j.Case)
-	if j.Case.Sensitive() && (j.trusted.Action != intent.Block || j.trusted.Observed) {
-		j.untrusted = new(j.rule(j.Case.Untrusted()))
-		j.Targets = j.Case.Targets()
+	j.prepare(j.Case)
+	if r, ok := j.rulings[j.Case]; j.Case.Sensitive() && (!ok || r.Action != intent.Block || r.Observed || r.err != nil) {
+		j.doubted, j.Targets = j.Case.Untrusted(), j.Case.Targets()
+		j.prepare(j.doubted)
 	}
 	return j
 }
 
-// Sensitive reports whether what the call's session has read can bear on the decision.
-func (j *Judged) Sensitive() bool { return j.untrusted != nil }
+func (j *Judged) prepare(k *guard.Case) {
+	if !k.Recalls() {
+		j.rulings[k] = j.rule(k)
+	}
+}
 
-func (j *Judged) rule(k *guard.Case) guard.Ruling {
+// Sensitive reports whether what the call's session has read can bear on the decision.
+func (j *Judged) Sensitive() bool { return j.doubted != nil }
+
+func (j *Judged) rule(k *guard.Case) ruled {
+	var err error
 	r := k.Decide()
 	r.ID = call.Label(j.ID)
 	if j.Fits != nil && r.Masked() {
-		fits, err := j.Fits(call.Mask{Args: r.Args, Payload: r.Payload})
-		j.err = cmp.Or(j.err, err)
+		var fits bool
+		fits, err = j.Fits(call.Mask{Args: r.Args, Payload: r.Payload})
 		if !fits {
 			r.Block(intent.CodeCannotRedact, "a redact rule matched, and the tool cannot take the masked arguments")
 		}
@@ -106,7 +118,7 @@ func (j *Judged) rule(k *guard.Case) guard.Ruling {
 	if j.Named != "" && j.Named != j.Agent {
 		r.BlockAlways(intent.CodeAgentMismatch, "the key is agent "+j.Agent+"'s, and the call names "+j.Named)
 	}
-	return r
+	return ruled{r, err}
 }
 
 // checkExecution refuses, whatever any rule says, a call made for other terms than are in effect.

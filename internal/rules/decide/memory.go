@@ -2,7 +2,6 @@ package decide
 
 import (
 	"cmp"
-	"fmt"
 	"hash/maphash"
 	"math/big"
 	"time"
@@ -10,9 +9,11 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/rules/recall"
 )
 
 // A Memory is the Facts of a store that starts empty, keeps no log and has no people. It serves
@@ -21,20 +22,26 @@ type Memory struct {
 	Set *policyset.Set
 	// Agent, if not empty, is the agent of calls that name none.
 	Agent string
-	// Now is the time of the next call, and never goes back.
+	// Now is the time of the next call, and never goes back. The zero time is not known to rules.
 	Now time.Time
 
-	// These are by agent and name.
-	sessions map[[2]string]*session
-	balances map[[2]string]*balance
+	// sessions are by agent, user and name, balances by agent, budget and balance, and keys by agent and key.
+	sessions map[[3]string]*session
+	balances map[[3]string]*balance
 	keys     map[[2]string]int64
+	// last is the latest call that may have run, for Report.
+	last struct {
+		*session
+		run recall.Run
+	}
 	// calls stands in for the size of a log.
 	calls int64
 }
 
 type session struct {
-	state     *provenance.Session
-	sightings []provenance.Sighting
+	state *provenance.Session
+	seen  provenance.Seen
+	kept  recall.Map
 }
 
 type balance struct {
@@ -49,7 +56,7 @@ type charge struct {
 
 // NewMemory puts a set of policies in effect.
 func NewMemory(set *policyset.Set) *Memory {
-	return &Memory{Set: set, sessions: map[[2]string]*session{}, balances: map[[2]string]*balance{}, keys: map[[2]string]int64{}}
+	return &Memory{Set: set, sessions: map[[3]string]*session{}, balances: map[[3]string]*balance{}, keys: map[[2]string]int64{}}
 }
 
 // Alone is NewMemory for one guard policy.
@@ -70,10 +77,50 @@ func (m *Memory) Decide(j *Judged) intent.Decision {
 	ruling, effects, _ := Decide(j, m) // Nothing here can fail.
 	m.calls++
 	m.Charge(j, effects.Charges)
+	m.last.session = nil
+	if effects.Runs {
+		m.Ran(j)
+	}
 	if effects.UseKey {
 		m.keys[[2]string{j.Agent, j.IdempotencyKey}] = m.calls
 	}
 	return ruling.Answer()
+}
+
+func (m *Memory) session(agent, user, name string) *session {
+	key := [3]string{agent, user, name}
+	if m.sessions[key] == nil {
+		m.sessions[key] = &session{kept: recall.Map{}}
+	}
+	return m.sessions[key]
+}
+
+func (m *Memory) recall(s *session, policy *guard.Policy) *recall.Session {
+	return recall.Open(s.kept, policy, m.Now, recall.Watch{Missed: func() bool { return false }})
+}
+
+// Past implements Facts.
+func (m *Memory) Past(j *Judged) cond.Past {
+	return m.recall(m.session(j.Agent, j.User, j.Session), j.Guard.Guard)
+}
+
+// Ran has later calls in its session come after a call.
+func (m *Memory) Ran(j *Judged) {
+	if j.Guard.Guard.Watched == nil {
+		return
+	}
+	m.last.session = m.session(j.Agent, j.User, j.Session)
+	past := m.recall(m.last.session, j.Guard.Guard)
+	m.last.run = past.Begin(j.Tool, false)
+	past.Save()
+}
+
+// Report gives the latest call an outcome, if it was released.
+func (m *Memory) Report(outcome intent.Outcome) {
+	if m.last.session != nil {
+		recall.End(m.last.kept, m.Now, m.last.run, outcome)
+		m.last.session = nil
+	}
 }
 
 var seed = maphash.MakeSeed()
@@ -83,24 +130,31 @@ func hash(text string) uint64 { return maphash.String(seed, text) }
 // Observe takes note of an event.
 func (m *Memory) Observe(e *call.Event) {
 	agent := cmp.Or(e.Agent, m.Agent, m.Set.DefaultAgent())
-	policy, key := m.Set.For(agent).Guard, [2]string{agent, e.Session}
+	policy := m.Set.For(agent).Guard
+	if !policy.Traces() {
+		return
+	}
+	s := m.session(agent, e.User, e.Session)
+	if entries := policy.Remember(e, func(string) string { return "" }); entries != nil {
+		past := m.recall(s, policy)
+		past.Learn(entries)
+		past.Save()
+	}
 	if policy.Provenance == provenance.Off {
 		return
 	}
-	s := cmp.Or(m.sessions[key], new(session))
-	m.sessions[key] = s
 	s.state = s.state.After(e, policy.TrustsEvent(e), e.Observation().Findings)
 	for source, digests := range provenance.Learn(e, policy.TrustsEvent(e), hash) {
 		if len(digests) > 0 {
-			s.sightings = provenance.Keep(append(s.sightings, provenance.Sighting{Source: source, Tool: e.Tool, Digests: digests}), source)
+			s.seen.Add(provenance.Sighting{Source: source, Tool: e.Tool, Digests: digests})
 		}
 	}
 }
 
 // Distrust implements Facts.
 func (m *Memory) Distrust(j *Judged) ([]string, error) {
-	s := cmp.Or(m.sessions[[2]string{j.Agent, j.Session}], new(session))
-	return s.state.Distrust(j.Targets, j.Guard.Guard.Provenance, s.sightings, hash), nil
+	s := cmp.Or(m.sessions[[3]string{j.Agent, j.User, j.Session}], new(session))
+	return s.state.Distrust(j.Targets, j.Guard.Guard.Provenance, &s.seen, hash), nil
 }
 
 // Released implements Facts.
@@ -108,11 +162,11 @@ func (m *Memory) Released(j *Judged) (int64, intent.Outcome, error) {
 	return m.keys[[2]string{j.Agent, j.IdempotencyKey}], "", nil
 }
 
-func (m *Memory) balance(j *Judged, b *guard.Budget) *balance {
-	key := [2]string{j.Agent, b.Name}
+func (m *Memory) balance(j *Judged, c guard.Charge) *balance {
+	key := [3]string{j.Agent, c.Name, c.Balance}
 	a := cmp.Or(m.balances[key], new(balance))
 	m.balances[key] = a
-	for len(a.charges) > 0 && m.Now.Sub(a.charges[0].time) >= b.Window {
+	for len(a.charges) > 0 && c.Window > 0 && m.Now.Sub(a.charges[0].time) >= c.Window {
 		a.total.Sub(&a.total, a.charges[0].amount)
 		a.charges = a.charges[1:]
 	}
@@ -120,16 +174,11 @@ func (m *Memory) balance(j *Judged, b *guard.Budget) *balance {
 }
 
 // Overdrawn implements Facts.
-func (m *Memory) Overdrawn(j *Judged, charges []guard.Charge) (string, error) {
-	for _, c := range charges {
-		if reason := c.NeverFits(); reason != "" {
-			return reason, nil
-		}
-		if after := new(big.Rat).Add(&m.balance(j, c.Budget).total, c.Amount); after.Cmp(c.Limit) > 0 {
-			return fmt.Sprintf("budget %s of %s would be exceeded", c.Name, c.Terms), nil
-		}
+func (m *Memory) Overdrawn(j *Judged, c guard.Charge) string {
+	if after := new(big.Rat).Add(&m.balance(j, c).total, c.Amount); after.Cmp(c.Limit) > 0 {
+		return c.Exceeds(time.Time{})
 	}
-	return "", nil
+	return ""
 }
 
 // ticks bounds a balance's memory: charges within one such part of its window count as made together.
@@ -138,8 +187,8 @@ const ticks = 10_000
 // Charge adds to the balances of a call's agent.
 func (m *Memory) Charge(j *Judged, charges []guard.Charge) {
 	for _, c := range charges {
-		a := m.balance(j, c.Budget)
-		if len(a.charges) == 0 || m.Now.Sub(a.charges[len(a.charges)-1].time) >= c.Window/ticks {
+		a := m.balance(j, c)
+		if len(a.charges) == 0 || c.Window > 0 && m.Now.Sub(a.charges[len(a.charges)-1].time) >= c.Window/ticks {
 			a.charges = append(a.charges, charge{m.Now, new(big.Rat)})
 		}
 		last := a.charges[len(a.charges)-1].amount

@@ -1,10 +1,12 @@
-// Package expr compiles and runs CEL: a guard's conditions over `args` and `intent`, and tasks' rules.
+// Package expr compiles and runs CEL: a guard's conditions over `args`, `intent`, `seen` and `now`,
+// and tasks' rules.
 //
 // Where plain CEL would answer false about something that a tool may read differently,
 // a guard's conditions fail instead: see operators.go and values.go.
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,35 +32,42 @@ type Program struct {
 	// Reads lists the arguments that it names, dotted.
 	Reads []string
 	// Sees lists the fields of intent that it may read.
-	Sees    []string
+	Sees []string
+	// Recalls says that it reads `seen` or `now`.
+	Recalls bool
 	Source  string
+	tables  map[string]Table
 	program cel.Program
 }
 
+var objectType = cel.MapType(cel.StringType, cel.DynType)
+
 var environment = sync.OnceValues(func() (*cel.Env, error) {
-	object := cel.MapType(cel.StringType, cel.DynType)
-	return cel.NewEnv(
-		cel.Variable("args", object),
-		cel.Variable("intent", object),
+	return newEnvironment(
+		cel.Variable("args", objectType), cel.Variable("intent", objectType), cel.Variable("seen", objectType), cel.Variable("now", cel.TimestampType))
+})
+
+func newEnvironment(variables ...cel.EnvOption) (*cel.Env, error) {
+	return cel.NewEnv(append(variables,
 		ext.Strings(),
 		cel.CrossTypeNumericComparisons(true),
 		cel.EnableErrorOnBadPresenceTest(true),
 		cel.ASTValidators(cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals()),
 		cel.ParserExpressionSizeLimit(-1), // read applies the caller's.
-	)
-})
+	)...)
+}
 
 // Compile checks source, and refuses what could never give a boolean.
-func Compile(source string, patterns *pattern.Set, limits intent.Limits) (*Program, error) {
-	env, checked, err := read(source, limits, (*cel.Env).Compile)
+func Compile(source string, tables map[string]Table, patterns *pattern.Set, limits intent.Limits) (*Program, error) {
+	env, checked, err := read(environment, "args, intent, seen and now", source, limits, (*cel.Env).Compile)
 	if err != nil {
 		return nil, err
 	}
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, fmt.Errorf("it gives a %s, not true or false; compare it with something", checked.OutputType())
 	}
-	p := &Program{Source: source}
-	if err := p.survey(checked.NativeRep()); err != nil {
+	p := &Program{Source: source, tables: tables}
+	if err := cmp.Or(p.survey(checked.NativeRep()), p.surveySeen(checked.NativeRep())); err != nil {
 		return nil, err
 	}
 	p.program, err = env.Program(checked, options(replaceOperators, patterns, limits)...)
@@ -71,7 +80,9 @@ func options(operators interpreter.InterpretableDecoratorV2, patterns *pattern.S
 }
 
 // read parses source, with or without checking its types, and explains the earliest fault.
-func read(source string, limits intent.Limits, parse func(*cel.Env, string) (*cel.Ast, *cel.Issues)) (*cel.Env, *cel.Ast, error) {
+func read(
+	environment func() (*cel.Env, error), variables, source string, limits intent.Limits, parse func(*cel.Env, string) (*cel.Ast, *cel.Issues),
+) (*cel.Env, *cel.Ast, error) {
 	if utf8.RuneCountInString(source) > limits.ExprLength {
 		return nil, nil, fmt.Errorf("it is longer than the limit of %d characters", limits.ExprLength)
 	}
@@ -86,7 +97,7 @@ func read(source string, limits intent.Limits, parse func(*cel.Env, string) (*ce
 	e := issues.Errors()[0]
 	cause := strings.TrimSuffix(e.Message, " (in container '')")
 	if strings.HasPrefix(cause, "undeclared reference") {
-		cause += "; an expression reads args and intent, and calls CEL's standard and string functions"
+		cause += "; this expression reads " + variables + ", and calls CEL's standard and string functions"
 	}
 	if strings.HasSuffix(cause, "'(int, double)'") || strings.HasSuffix(cause, "'(double, int)'") {
 		cause += "; write the whole numbers with a point, as in 2.0, or wrap an integer in double()"
@@ -111,8 +122,8 @@ func (p *Program) survey(tree *ast.AST) error {
 		switch field := e.AsSelect().FieldName(); {
 		case root == "intent" && name == field && !slices.Contains(intentFields, field):
 			return fmt.Errorf("intent has no field %q; %s", field, suggest.Fix(field, intentFields))
-		case root == "intent" && name == field && e.AsSelect().IsTestOnly():
-			return errors.New(`every field of intent is always set; compare it with "" in place of has()`)
+		case root == "intent" && name == field && e.AsSelect().IsTestOnly() && field != "user" && field != "context":
+			return errors.New(`every field of intent but user and context is always set; compare it with "" in place of has()`)
 		case root == "intent" && name == "tool" && nested && hasCapitals(parent):
 			return errors.New("intent.tool is in lower case, so that a capital cannot slip past a rule; compare it with lower case")
 		case root != "args" || e.AsSelect().IsTestOnly() || nested && parent.Kind() == ast.SelectKind:
@@ -149,8 +160,10 @@ func TooCostly(err error) bool {
 // Eval implements cond.Node. An expression that fails is unknown.
 func (p *Program) Eval(env *cond.Env) cond.Result {
 	if env.Vars == nil {
-		env.Vars = &vars{args: convert(env.Args, true), source: env.Intent}
+		env.Vars = &vars{args: convert(env.Args, true), env: env}
 	}
+	v := env.Vars.(*vars)
+	v.tables, v.forgot = p.tables, false
 	out, _, err := p.program.Eval(env.Vars)
 	if value, ok := out.(types.Bool); ok && err == nil {
 		return cond.Known(bool(value))
@@ -158,13 +171,16 @@ func (p *Program) Eval(env *cond.Env) cond.Result {
 	if TooCostly(err) {
 		return cond.Doubt{Cause: cond.TooCostly}.Result()
 	}
+	if v.forgot {
+		return cond.Doubt{Cause: cond.Forgotten}.Result()
+	}
 	// CEL's own errors quote values, so the cause is looked for among the arguments it reads.
 	for _, name := range p.Reads {
-		v, doubt := cond.Path(name).Get(env.Args)
+		value, doubt := cond.Path(name).Get(env.Args)
 		if doubt.Cause != 0 {
 			return doubt.Result()
 		}
-		if v.Kind == jsonv.Missing {
+		if value.Kind == jsonv.Missing {
 			return cond.Doubt{Cause: cond.ExprFailed, Argument: name + ", which is missing"}.Result()
 		}
 	}

@@ -89,6 +89,9 @@ func member(item, set ref.Val) ref.Val {
 	if o, ok := set.(*object); ok && item.Type() == types.StringType {
 		return o.Contains(item)
 	}
+	if t, ok := set.(*table); ok {
+		return t.Contains(item)
+	}
 	elements, ok := set.(traits.Iterable)
 	if !ok {
 		return mismatch()

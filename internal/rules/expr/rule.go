@@ -29,7 +29,7 @@ var typeNames = []string{"bool", "bytes", "double", "int", "list", "map", "null_
 
 // CompileRule refuses any variable but those given, and any function that does not exist.
 func CompileRule(source string, variables []string, patterns *pattern.Set, limits intent.Limits) (*Rule, error) {
-	env, parsed, err := read(source, limits, (*cel.Env).Parse)
+	env, parsed, err := read(environment, "its variables", source, limits, (*cel.Env).Parse)
 	if err != nil {
 		return nil, err
 	}

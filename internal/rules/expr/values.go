@@ -10,25 +10,33 @@ import (
 	"cel.dev/cel-go/common/types/traits"
 	"cel.dev/cel-go/interpreter"
 
-	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/cond"
 )
 
-var intentFields = []string{"agent", "args", "cost", "cwd", "destination", "origin", "payload", "reversible", "session", "target", "tool"}
+var intentFields = []string{
+	"agent", "args", "context", "cost", "cwd", "destination", "origin", "payload", "reversible", "session", "target", "tool", "user",
+}
 
 // vars is one call as CEL values, shared by all the expressions that judge it.
 type vars struct {
 	args, intent ref.Val
-	source       func() intent.Intent
+	env          *cond.Env
+	// tables are those of the running expression, and forgot says that something it asked of them was not known.
+	tables map[string]Table
+	forgot bool
 }
 
 // ResolveName implements interpreter.Activation.
 func (v *vars) ResolveName(name string) (any, bool) {
+	if name == "seen" || name == "now" {
+		return v.recall(name), true
+	}
 	if name != "intent" {
 		return v.args, name == "args"
 	}
 	if v.intent == nil {
-		in := v.source()
+		in := v.env.Intent()
 		fields := map[ref.Val]ref.Val{
 			types.String("args"):       v.args,
 			types.String("cost"):       convert(jsonv.Value{Kind: jsonv.Number, Text: string(in.Cost)}, true),
@@ -39,6 +47,12 @@ func (v *vars) ResolveName(name string) (any, bool) {
 			"payload": in.Payload, "session": in.Session, "target": in.Target, "tool": strings.ToLower(in.Tool),
 		} {
 			fields[types.String(key)] = types.String(text)
+		}
+		if in.User != "" {
+			fields[types.String("user")] = types.String(in.User)
+		}
+		if in.Context != nil {
+			fields[types.String("context")] = convert(jsonv.Own(in.Context), true)
 		}
 		v.intent = types.NewRefValMap(types.DefaultTypeAdapter, fields)
 	}

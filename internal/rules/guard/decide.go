@@ -4,8 +4,6 @@ import (
 	"fmt"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/glob"
-	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
@@ -127,30 +125,4 @@ func (k *Case) matched(r *Rule, result cond.Result) ground {
 
 func (k *Case) byDefault() ground {
 	return ground{reason: "no rule matched for " + k.call.Tool + ", and the default action is " + string(k.policy.Default)}
-}
-
-// price lists what the call would add to each budget, or blocks it if that is unclear.
-func (k *Case) price(ruling *Ruling) {
-	for i := range k.policy.Budgets {
-		b, amount := &k.policy.Budgets[i], k.tool.Cost
-		if b.Tools != nil && !glob.Any(b.Tools, k.name) {
-			continue
-		}
-		if b.Sum != "" {
-			var doubt cond.Doubt
-			amount, doubt = b.Sum.Get(k.call.Args)
-			if doubt.Cause == 0 && amount.Blurred() {
-				doubt = cond.Doubt{Cause: cond.Imprecise, Argument: string(b.Sum)}
-			}
-			if doubt.Cause != 0 {
-				ruling.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s cannot be charged, since %s", b.Name, doubt))
-				return
-			}
-			if amount.Kind != jsonv.Number || amount.Float() < 0 {
-				ruling.Block(intent.CodeBadAmount, fmt.Sprintf("budget %s adds up argument %s, which must be a number of at least 0", b.Name, b.Sum))
-				return
-			}
-		}
-		ruling.Charges = append(ruling.Charges, Charge{b, amount.Rat()})
-	}
 }

@@ -41,7 +41,7 @@ func (k *Case) Ignored() []string {
 	}
 	read := k.tool.Steering()
 	for _, b := range k.policy.Budgets {
-		read = append(read, b.Sum)
+		read = append(read, b.Sum, b.Argument())
 	}
 	return slices.DeleteFunc(slices.Clone(k.tool.Ignore), func(name string) bool { return within(read, name) })
 }

@@ -36,7 +36,10 @@ type Case struct {
 	findings []intent.Finding
 	carries  []string // their categories and kinds
 
-	env *cond.Env // made for the first condition that needs it
+	env  *cond.Env // made for the first condition that needs it
+	past cond.Past
+	// evaluated holds the conditions that Recalls has evaluated ahead.
+	evaluated map[*Rule]cond.Result
 }
 
 type destination struct {
@@ -114,20 +117,52 @@ func greater(a, b jsonv.Value) jsonv.Value {
 	return a
 }
 
-// when evaluates a condition. Expressions and functions see the call with what counts, not what it claims.
-func (k *Case) when(n cond.Node) cond.Result {
+// Recalls reports whether a rule for the call's tool reads the session's past or the time. Then the call can be
+// decided only with a Past, and this evaluates all other conditions ahead: there the store may be locked.
+func (k *Case) Recalls() bool {
+	rules := k.policy.ruleIndex.Find(k.name, nil)
+	if !slices.ContainsFunc(rules, func(i int) bool { return k.policy.Rules[i].Recalls }) {
+		return false
+	}
+	k.evaluated = map[*Rule]cond.Result{}
+	for _, i := range rules {
+		if r := &k.policy.Rules[i]; r.When != nil && !recalls(r.When) {
+			k.evaluated[r] = k.when(r)
+		}
+	}
+	return true
+}
+
+// With returns the same call, with a past to ask.
+func (k *Case) With(past cond.Past) *Case {
+	with := *k
+	with.past, with.env = past, nil
+	if k.trusted != nil {
+		with.trusted = k.trusted.With(past)
+	}
+	return &with
+}
+
+func (k *Case) when(r *Rule) cond.Result {
+	if result, ok := k.evaluated[r]; ok {
+		return result
+	}
+	return r.When.Eval(k.environment())
+}
+
+// environment shows expressions and functions the call with what counts, not what it claims.
+func (k *Case) environment() *cond.Env {
 	if k.env == nil {
-		c, origin, reversible, cost := k.call, k.origin, !k.tool.Irreversible, json.Number(k.tool.Cost.Text)
-		k.env = &cond.Env{Args: c.Args, Intent: func() intent.Intent {
-			in := c.Intent()
-			in.Origin, in.Reversible, in.Cost = origin, new(reversible), cost
+		k.env = &cond.Env{Args: k.call.Args, Past: k.past, Intent: func() intent.Intent {
+			in := k.call.Intent()
+			in.Origin, in.Reversible, in.Cost = k.origin, new(!k.tool.Irreversible), json.Number(k.tool.Cost.Text)
 			if in.Args == nil {
 				in.Args = json.RawMessage("{}")
 			}
 			return in
 		}}
 	}
-	return n.Eval(k.env)
+	return k.env
 }
 
 func (k *Case) findDestinations() {

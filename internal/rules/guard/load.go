@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
@@ -40,6 +39,7 @@ type loader struct {
 	// An alias may repeat a pattern or an expression, each far larger compiled than written.
 	regexps   *pattern.Set
 	exprCache map[string]*expr.Program
+	tables    map[string]expr.Table
 }
 
 // Load reads a policy. If it has faults, the error is a doc.Problems that lists them.
@@ -60,17 +60,18 @@ func Compile(root *doc.Node, src Source) (*Policy, error) {
 	p := &Policy{Limits: src.Limits.OrDefault()}
 	l := &loader{
 		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
-		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{},
+		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{}, tables: map[string]expr.Table{},
 	}
 	if l.Object(root, "a policy", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
-		"internal", "provenance", "tools", "allow", "redact", "hold", "block", "budgets", "waive") {
+		"internal", "provenance", "tools", "remember", "allow", "redact", "hold", "block", "budgets", "waive") {
 		l.settings(root)
 		l.sections(root)
 	}
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
-	sum := sha256.Sum256(root.Value().Canonical())
+	p.Content = root.Value().Canonical()
+	sum := sha256.Sum256(p.Content)
 	p.Digest, p.Warnings = hex.EncodeToString(sum[:]), l.Warnings
 	p.Name, p.Version = cmp.Or(p.Name, string(p.Agent)), cmp.Or(p.Version, p.Digest[:12])
 	return p, nil
@@ -99,6 +100,10 @@ func (l *loader) settings(root *doc.Node) {
 func (l *loader) sections(root *doc.Node) {
 	for key, n := range l.Members(root.Get("tools"), "tools") {
 		l.tool(key, n)
+	}
+	l.Part = ""
+	for key, n := range l.Members(root.Get("remember"), "remember") {
+		l.table(key, n)
 	}
 	for _, action := range []intent.Action{intent.Block, intent.Hold, intent.Allow, intent.Redact} {
 		l.Part = ""
@@ -204,28 +209,6 @@ func (l *loader) bindings(n *doc.Node) []*Binding {
 		return nil
 	}
 	return []*Binding{b}
-}
-
-var windows = map[string]time.Duration{"second": time.Second, "minute": time.Minute, "hour": time.Hour, "day": LongestWindow}
-
-func (l *loader) budget(key, n *doc.Node) {
-	l.Part = fmt.Sprintf("budget %q", key.Text)
-	if !l.Object(n, "a budget", "tool", "sum", "limit", "per") {
-		return
-	}
-	l.Require(n, "limit", "per")
-	per := l.OneOf(n.Get("per"), "per", "second", "minute", "hour", "day")
-	b := Budget{Name: l.Label(key, "a budget's name"), Tools: l.toolGlobs(n.Get("tool")), Window: windows[per]}
-	if l.Text(n.Get("sum"), "sum") != "" {
-		b.Sum = l.path(n.Get("sum"))
-		if b.Tools == nil {
-			l.Warn(n, fmt.Sprintf("with no tool, this blocks every call that lacks the argument %s", b.Sum))
-		}
-	}
-	if limit := l.Amount(n.Get("limit"), "limit"); limit.Kind == jsonv.Number {
-		b.Limit, b.Terms = limit.Rat(), limit.Normal()+" per "+per
-	}
-	l.policy.Budgets = append(l.policy.Budgets, b)
 }
 
 func (l *loader) waiver(index int, n *doc.Node) {

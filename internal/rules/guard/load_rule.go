@@ -9,6 +9,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/glob"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/paths"
@@ -16,8 +17,8 @@ import (
 )
 
 var (
-	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "touches"}
-	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires"}, matchers...)
+	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "touches", "context", "after"}
+	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires", "sameSession"}, matchers...)
 )
 
 func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
@@ -59,6 +60,11 @@ func (l *loader) matchers(r *Rule, n *doc.Node) {
 	if when := n.Get("when"); when != nil {
 		r.When = l.when(when)
 	}
+	if context := n.Get("context"); context != nil {
+		r.Context = l.context(context)
+	}
+	r.After = l.after(n.Get("after"))
+	r.Recalls = r.After != nil || recalls(r.When)
 	for _, item := range l.Texts(n.Get("origin"), "origin") {
 		r.Origins = append(r.Origins, intent.Origin(l.OneOf(item, "origin", "user", "system", "untrusted_content")))
 	}
@@ -92,11 +98,12 @@ func (l *loader) class(n *doc.Node) string {
 
 func (l *loader) approval(r *Rule, n *doc.Node) {
 	for _, key := range n.Keys {
-		if r.Action != intent.Hold && (key.Text == "approver" || key.Text == "quorum" || key.Text == "expires") {
+		if r.Action != intent.Hold && slices.Contains([]string{"approver", "quorum", "expires", "sameSession"}, key.Text) {
 			l.Fail(key, key.Text+" has no effect here; move the rule under hold, or remove it")
 		}
 	}
 	r.Approver, r.Quorum = l.Text(n.Get("approver"), "approver"), l.Int(n.Get("quorum"), "quorum", 1, 100, 1)
+	r.SameSession = l.Is(n.Get("sameSession"), "sameSession", jsonv.Bool) && n.Get("sameSession").Text == "true"
 	if text := l.Label(n.Get("expires"), "expires"); text != "" {
 		r.Expires = textio.Duration(text)
 		if r.Expires <= 0 {

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -24,7 +25,7 @@ func (l *loader) when(n *doc.Node) cond.Node {
 	case n.Kind == jsonv.String:
 		if _, done := l.exprCache[n.Text]; !done {
 			var err error
-			if l.exprCache[n.Text], err = expr.Compile(n.Text, l.regexps, l.policy.Limits); err != nil {
+			if l.exprCache[n.Text], err = expr.Compile(n.Text, l.tables, l.regexps, l.policy.Limits); err != nil {
 				l.Fail(n, "bad expression: "+err.Error())
 			}
 		}
@@ -46,6 +47,29 @@ func (l *loader) when(n *doc.Node) cond.Node {
 		all = append(all, l.comparisons(l.path(key), n.Items[i])...)
 	}
 	return all
+}
+
+// context is when, for comparisons alone.
+func (l *loader) context(n *doc.Node) cond.Node {
+	maps := []*doc.Node{n}
+	if n.Kind == jsonv.Array {
+		maps = n.Items
+	}
+	if len(maps) == 0 || slices.ContainsFunc(maps, func(m *doc.Node) bool { return m.Kind != jsonv.Object || len(m.Items) == 0 }) {
+		l.Fail(n, "context needs a map of fields, as in {plan: trial}; for an expression, read intent.context in when")
+		return nil
+	}
+	return l.when(n)
+}
+
+func recalls(n cond.Node) bool {
+	switch n := n.(type) {
+	case *expr.Program:
+		return n != nil && n.Recalls
+	case cond.Any:
+		return slices.ContainsFunc(n, recalls)
+	}
+	return false
 }
 
 func (l *loader) comparisons(path cond.Path, n *doc.Node) cond.All {

@@ -21,8 +21,16 @@ func (k *Case) match(r *Rule) cond.Result {
 	if r.SendsTo != nil {
 		result = k.sendsTo(r.SendsTo, r.Action == intent.Allow)
 	}
+	if r.Context != nil && result.Truth != cond.False {
+		context := r.Context.Eval(&cond.Env{Args: k.call.Context})
+		context.Doubt.Context = context.Truth == cond.Unknown
+		result = result.And(context)
+	}
 	if r.When != nil && result.Truth != cond.False {
-		result = result.And(k.when(r.When))
+		result = result.And(k.when(r))
+	}
+	if r.After != nil && result.Truth != cond.False {
+		result = result.And(k.after(r.After, r.Action == intent.Allow))
 	}
 	return result
 }

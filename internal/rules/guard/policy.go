@@ -3,7 +3,6 @@
 package guard
 
 import (
-	"math/big"
 	"strings"
 	"time"
 
@@ -34,6 +33,11 @@ type Policy struct {
 	Rules   []Rule
 	Budgets []Budget
 	Waivers []Waiver
+	Tables  []*Table
+	// Watched lists the globs in every rule's After.
+	Watched []glob.Glob
+	// Content is the policy as canonical JSON.
+	Content []byte
 	// Limits bound the calls that it judges, as they bounded its own text.
 	Limits   intent.Limits
 	Warnings []doc.Problem
@@ -56,11 +60,17 @@ type Rule struct {
 	EscalatesTo []string
 	Runs        []shell.Pattern
 	Touches     []paths.Pattern
+	Context     cond.Node
+	After       *After
 
 	Approver string
 	Quorum   int
 	// Expires is how long a request that this rule holds stays open, if not the default.
 	Expires time.Duration
+	// SameSession has an approval release the call just in the session that asked.
+	SameSession bool
+	// Recalls says that it reads the session's past or the time.
+	Recalls bool
 }
 
 // External is the pattern, in Rule.SendsTo, for any destination that is not internal.
@@ -82,21 +92,6 @@ type Tool struct {
 	// Ignore lists the arguments that an approval does not cover.
 	Ignore []string
 }
-
-// A Budget bounds what an agent's released calls may add up to in any window.
-type Budget struct {
-	Name string
-	// Tools is empty for a budget on every tool, and Sum for one that adds up costs.
-	Tools  []glob.Glob
-	Sum    cond.Path
-	Limit  *big.Rat
-	Window time.Duration
-	// Terms says limit and window for people, as in "200 per hour".
-	Terms string
-}
-
-// LongestWindow is the longest that a budget's window can be.
-const LongestWindow = 24 * time.Hour
 
 // A Waiver drops findings in one field.
 type Waiver struct {

@@ -45,7 +45,7 @@ func (p *Policy) reachesOrigin(r *Rule) bool {
 // always reports whether a rule matches every call that it reaches.
 func (r *Rule) always() bool {
 	return r.When == nil && r.SendsTo == nil && r.Carrying == nil && r.Runs == nil && r.Touches == nil &&
-		(r.Origins == nil || slices.Contains(r.Origins, intent.User))
+		r.Context == nil && r.After == nil && (r.Origins == nil || slices.Contains(r.Origins, intent.User))
 }
 
 // Idle says, for such an entrance, which rules can never match and why.

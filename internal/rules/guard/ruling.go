@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"strings"
 	"time"
@@ -19,24 +18,12 @@ type Ruling struct {
 	Charges []Charge
 	// Expires is how long a request for a held call stays open.
 	Expires time.Duration
+	// SameSession says that an approval of a held call is good in its session alone.
+	SameSession bool
 	// Observed says that the policy only watches.
 	Observed bool
 	// masks says why Args and Payload were masked, if they were.
 	masks []ground
-}
-
-// A Charge is what a call adds to one budget.
-type Charge struct {
-	*Budget
-	Amount *big.Rat
-}
-
-// NeverFits says why even an empty budget has no room for c, or returns "".
-func (c Charge) NeverFits() string {
-	if c.Amount.Cmp(c.Limit) <= 0 {
-		return ""
-	}
-	return fmt.Sprintf("budget %s allows %s, and this call alone is more; there will never be room for it", c.Name, c.Terms)
 }
 
 // A ground is a reason for an action, with the rule that it comes from, if any.
@@ -63,7 +50,7 @@ func (r *Ruling) set(action intent.Action, code string, grounds ...ground) {
 	if action != intent.Hold {
 		return
 	}
-	r.Expires, r.Requires = 0, make([]intent.Requirement, 0, len(grounds))
+	r.Expires, r.SameSession = 0, slices.ContainsFunc(grounds, func(g ground) bool { return g.rule != nil && g.rule.SameSession })
 	for _, g := range grounds {
 		need, expires := intent.Requirement{Quorum: 1}, defaultExpiry
 		if g.rule != nil {

@@ -32,7 +32,7 @@ func (k *Case) Sensitive() bool {
 // Untrusted returns the same call with its origin taken to be untrusted content.
 func (k *Case) Untrusted() *Case {
 	u := *k
-	u.origin, u.trusted, u.env = intent.UntrustedContent, k, nil
+	u.origin, u.trusted, u.env, u.evaluated = intent.UntrustedContent, k, nil, nil
 	return &u
 }
 

@@ -22,7 +22,8 @@ func unsourced(text string, e *call.Event) (reasons []string, plain bool) {
 		targets, plain = append(targets, provenance.Target{Dest: d}), plain && d.Name != ""
 	}
 	facts := provenance.Learn(e, true, hash) // An event has facts of one of these sources.
-	seen := []provenance.Sighting{{Source: provenance.Trusted, Digests: append(facts[provenance.Trusted], facts[provenance.Asked]...)}}
+	seen := new(provenance.Seen)
+	seen.Add(provenance.Sighting{Source: provenance.Trusted, Digests: append(facts[provenance.Trusted], facts[provenance.Asked]...)})
 	return new(provenance.Session).Distrust(targets, provenance.Strict, seen, hash), plain
 }
 

@@ -61,14 +61,6 @@ func Links(text string) []dest.Dest {
 	return hosts
 }
 
-// A Sighting is the facts of one source that one event added.
-type Sighting struct {
-	Source Source
-	// Tool is the one whose result it was.
-	Tool    string
-	Digests []uint64
-}
-
 const (
 	// maxReasons is how many arguments a decision tells of.
 	maxReasons = 5
@@ -77,8 +69,7 @@ const (
 )
 
 // unsourced says which targets lack a source that is good enough, and where they were seen.
-// The sightings are oldest first.
-func unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reasons []string) {
+func unsourced(targets []Target, mode Mode, seen *Seen, hash Hasher) (reasons []string) {
 	checked, told := map[dest.Dest]bool{}, map[string]bool{}
 	for _, t := range targets {
 		if checked[t.Dest] || told[t.What] || len(reasons) == maxReasons {
@@ -88,7 +79,7 @@ func unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reaso
 		if len(checked) > maxTargets {
 			return append(reasons, fmt.Sprintf("the call has more targets than the %d whose sources are looked for", maxTargets))
 		}
-		best := find(t.Dest, seen, hash)
+		best := seen.find(t.Dest, hash)
 		reason, tool := t.What, cmp.Or(best.Tool, "a tool")
 		switch {
 		case t.Dest == dest.Dest{}:
@@ -108,13 +99,13 @@ func unsourced(targets []Target, mode Mode, seen []Sighting, hash Hasher) (reaso
 }
 
 // Sources tells, for people, where targets were seen. It gives a few of each source, from the weakest.
-func Sources(targets []Target, seen []Sighting, hash Hasher) []intent.Source {
+func Sources(targets []Target, seen *Seen, hash Hasher) []intent.Source {
 	from := [...]string{"unknown", Prose: "untrusted_text", Field: "untrusted_field", Trusted: "trusted_result", Asked: "prompt"}
 	var found [len(from)][]intent.Source
 	for i, t := range targets {
 		var best Sighting
 		if t.Dest != (dest.Dest{}) && i < maxTargets {
-			best = find(t.Dest, seen, hash)
+			best = seen.find(t.Dest, hash)
 		}
 		rank := min(best.Source, Asked)
 		if s := (intent.Source{Target: t.What, From: from[rank], Tool: best.Tool}); len(found[rank]) < maxReasons &&
@@ -123,29 +114,6 @@ func Sources(targets []Target, seen []Sighting, hash Hasher) []intent.Source {
 		}
 	}
 	return slices.Concat(found[:]...)
-}
-
-// KeepWarnings returns the sources of a call's repeat, after the untrusted ones of its earlier tries:
-// a repeat from another session must not wash those out.
-func KeepWarnings(earlier, repeat []intent.Source) []intent.Source {
-	var kept []intent.Source
-	for _, s := range earlier {
-		if strings.HasPrefix(s.From, "untrusted") && !slices.Contains(repeat, s) && len(kept) < 2*maxReasons {
-			kept = append(kept, s)
-		}
-	}
-	return append(kept, repeat...)
-}
-
-// find returns the earliest sighting of d among those with the best source.
-func find(d dest.Dest, seen []Sighting, hash Hasher) (best Sighting) {
-	digest := hash(string(destFact(d)))
-	for _, s := range seen {
-		if _, ok := slices.BinarySearch(s.Digests, digest); ok && s.Source > best.Source {
-			best = s
-		}
-	}
-	return best
 }
 
 // A Session is the state of one that has read untrusted text. Any other is nil, and gives no cause for distrust.
@@ -179,8 +147,7 @@ func (s *Session) After(e *call.Event, trusted bool, findings []intent.Finding) 
 }
 
 // Distrust says why a call with these targets may be acting on an outsider's word, if it may.
-// The sightings are oldest first.
-func (s *Session) Distrust(targets []Target, mode Mode, seen []Sighting, hash Hasher) []string {
+func (s *Session) Distrust(targets []Target, mode Mode, seen *Seen, hash Hasher) []string {
 	if s == nil {
 		return nil
 	}
@@ -191,17 +158,14 @@ func (s *Session) Distrust(targets []Target, mode Mode, seen []Sighting, hash Ha
 	return reasons
 }
 
-// Keep drops the oldest sightings of a source that a session has no room for, as a store does.
-func Keep(seen []Sighting, source Source) []Sighting {
-	room := 8 * Bound
-	for i, s := range slices.Backward(seen) {
-		if s.Source != source {
-			continue
-		}
-		room -= max(8*len(s.Digests), (8*Bound+MaxSightings-1)/MaxSightings)
-		if room < 0 {
-			seen = slices.Delete(seen, i, i+1)
+// KeepWarnings returns the sources of a call's repeat, after the untrusted ones of its earlier tries:
+// a repeat from another session must not wash those out.
+func KeepWarnings(earlier, repeat []intent.Source) []intent.Source {
+	var kept []intent.Source
+	for _, s := range earlier {
+		if strings.HasPrefix(s.From, "untrusted") && !slices.Contains(repeat, s) && len(kept) < 2*maxReasons {
+			kept = append(kept, s)
 		}
 	}
-	return seen
+	return append(kept, repeat...)
 }

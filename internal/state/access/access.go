@@ -87,6 +87,7 @@ func (l Log) Now() time.Time {
 type View struct {
 	*ledger.State
 	Store *store.Tx
+	Table *ledger.Table
 	Now   time.Time
 	Who   identity.Principal
 }
@@ -100,9 +101,11 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 		if v.Now.Before(state.Seal.Time) { // as for a write
 			v.Now = state.Seal.Time
 		}
+		v.Table = state.Table(tx, v.Now)
 		v.Who, err = l.who.Authorize(state.Control, need)
 		if err == nil {
 			result, err = fn(v)
+			err = cmp.Or(v.Table.Err(), err)
 		}
 		if refusal.Is(err) {
 			refused, err = err, nil // It is not the store's failure, so it does not get its name.
@@ -161,9 +164,10 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 		if err != nil {
 			return err
 		}
-		writes := b.Store.Writes()
+		writes := b.Writes()
 		result, err = fn(b)
-		if refusal.Is(err) && b.Store.Writes() != writes {
+		err = cmp.Or(b.Table.Err(), err)
+		if refusal.Is(err) && b.Writes() != writes {
 			return fmt.Errorf("an operation wrote before it refused, which is a fault in Bridle: %s", err.Error())
 		}
 		return err

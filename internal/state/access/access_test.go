@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -48,7 +49,11 @@ func TestWhatIsWrittenBeforeARefusalIsNotCommitted(t *testing.T) {
 			_, err := b.Append(audit.Record{Type: audit.Freeze, Agent: "a"}, nil)
 			return err
 		},
-		"row": func(b *access.Batch) error { return b.Store.SetSession(store.Session{ID: "s"}) },
+		"row": func(b *access.Batch) error { return b.Store.UsePass("p", b.Now.UnixMicro(), 0) },
+		"entry": func(b *access.Batch) error {
+			b.Table.Put(b.Table.Key("k"), []byte("v"), b.Now.Add(time.Hour), nil)
+			return nil
+		},
 	} {
 		err := log.Write(t.Context(), identity.Freeze, func(b *access.Batch) error {
 			return cmp.Or(write(b), refusal.New(intent.CodeConflict, "too late"))
@@ -58,8 +63,9 @@ func TestWhatIsWrittenBeforeARefusalIsNotCommitted(t *testing.T) {
 		}
 	}
 	kept, err := access.Read(t.Context(), log, identity.Read, func(v access.View) (bool, error) {
-		session, err := v.Store.Session("s")
-		return session != nil || v.Seal.Size > 1, err
+		used, err := v.Store.PassUsed("p")
+		value, _ := v.Table.Get(v.Table.Key("k"))
+		return used || value != nil || v.Seal.Size > 1, err
 	})
 	if kept || err != nil {
 		t.Errorf("the writes were kept (%v)", err)

@@ -22,23 +22,16 @@ type Batch struct {
 	*ledger.Tx
 	// Who is the principal of the job that is running, as they now are.
 	Who  identity.Principal
-	last []func() error
+	last []func()
 }
 
 // View returns the store as the batch has left it so far.
-func (b *Batch) View() View { return View{State: b.State(), Store: b.Store, Now: b.Now, Who: b.Who} }
+func (b *Batch) View() View {
+	return View{State: b.State(), Store: b.Store, Table: b.Table, Now: b.Now, Who: b.Who}
+}
 
 // BeforeCommit has fn run after the batch's last job.
-func (b *Batch) BeforeCommit(fn func() error) { b.last = append(b.last, fn) }
-
-func (b *Batch) finish() error {
-	for _, fn := range b.last {
-		if err := fn(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func (b *Batch) BeforeCommit(fn func()) { b.last = append(b.last, fn) }
 
 // A job runs inside a batch, and sees what the jobs before it did.
 type job struct {
@@ -116,7 +109,10 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 				gather()
 			}
 			if i == len(jobs) {
-				return b.finish()
+				for _, fn := range b.last {
+					fn()
+				}
+				return nil
 			}
 			j := jobs[i]
 			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {

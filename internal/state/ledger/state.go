@@ -52,7 +52,18 @@ type Seal struct {
 	Pruned int64 `json:"pruned"`
 	// Control is the digest of the control state.
 	Control string `json:"control"`
+
+	// The rest came with version 2.
+
+	// Table is the root of the sealed table, and Secret keys its digests.
+	Table  []byte `json:"table,omitzero"`
+	Secret []byte `json:"secret,omitzero"`
+	// Commits counts those since, for the table can change with no record.
+	Commits int64 `json:"commits,omitzero"`
 }
+
+// SealVersion is the latest. A process that knows an earlier one alone refuses the store, and so cannot drop its table.
+const SealVersion = 2
 
 // sealTitle keeps a seal from being read as a checkpoint, which the same key signs.
 const sealTitle = "bridle seal\n"
@@ -75,7 +86,7 @@ func openSeal(signed string, key note.Verifier) (s Seal, err error) {
 	if !ok || json.Unmarshal([]byte(text), &s) != nil || s.Log != key.Name() {
 		return s, tampered("its seal is not a seal of this log")
 	}
-	if s.V != 1 {
+	if s.V < 1 || s.V > SealVersion {
 		return s, errors.New("its seal is in a newer format; upgrade Bridle")
 	}
 	return s, nil
@@ -170,6 +181,9 @@ func (s *State) loadTree(tx *store.Tx, known *State) (err error) {
 	}
 	if size < known.Seal.Size {
 		return tampered(fmt.Sprintf("it was rolled back from %d records to %d", known.Seal.Size, size))
+	}
+	if s.Seal.Commits < known.Seal.Commits {
+		return tampered("it was rolled back to before a commit that this process has seen")
 	}
 	proof, err := tlog.ProveTree(size, known.Seal.Size, storedHashes{tx})
 	if err == nil && tlog.CheckTree(proof, size, s.Seal.Root, known.Seal.Size, known.Seal.Root) != nil {

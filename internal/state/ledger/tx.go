@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -23,6 +24,7 @@ type Tx struct {
 	Store *store.Tx
 	// Now is the time of every record in the write. It never goes back, whatever the clock does.
 	Now    time.Time
+	Table  *Table
 	writer *Writer
 	state  State
 }
@@ -38,7 +40,23 @@ func (w *Writer) begin(st *store.Tx, from *State) *Tx {
 	}
 	tx := &Tx{Store: st, Now: now, writer: w, state: *from}
 	tx.state.Seal.Decisions = maps.Clone(from.Seal.Decisions)
+	tx.Table = from.Table(st, now)
+	tx.Table.cache = &w.nodes
 	return tx
+}
+
+// Writes is a count that goes up whenever the transaction writes.
+func (tx *Tx) Writes() int { return tx.Store.Writes() + tx.Table.puts }
+
+// Upgrade gives a seal of version 1 a sealed table, and reports whether it did.
+func (tx *Tx) Upgrade() bool {
+	if tx.state.Seal.V == SealVersion {
+		return false
+	}
+	tx.Table.secret = make([]byte, 32)
+	_, _ = rand.Read(tx.Table.secret) // It never fails.
+	tx.state.Seal.V = SealVersion
+	return true
 }
 
 // Control returns the control state, with this write's changes so far.
@@ -60,6 +78,11 @@ func (tx *Tx) Set(kind, name, value string) error {
 // Append gives r its place, time and link, and returns its seq. If call is not nil it is
 // stored beside the log, and r holds its salted digest.
 func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
+	return tx.AppendLabelled(r, call, store.Labels{})
+}
+
+// AppendLabelled is Append for a call that may have a user or a session.
+func (tx *Tx) AppendLabelled(r audit.Record, call []byte, labels store.Labels) (int64, error) {
 	seal := &tx.state.Seal
 	r.V, r.Seq, r.Time = chain.Version, tx.state.tree.Size(), tx.Now
 	if r.Seq > 0 {
@@ -72,7 +95,7 @@ func (tx *Tx) Append(r audit.Record, call []byte) (int64, error) {
 	}
 	row := columns(r)
 	if call != nil {
-		row.Call, row.Salt = call, make([]byte, 16)
+		row.Call, row.Salt, row.Labels = call, make([]byte, 16), labels
 		_, _ = rand.Read(row.Salt) // It never fails.
 		r.Call = callDigest(row.Salt, call)
 	}
@@ -112,6 +135,8 @@ func callDigest(salt, call []byte) string {
 func (tx *Tx) seal() (_ *State, err error) {
 	s, keys := tx.state, tx.state.keys
 	s.Seal.Size, s.Seal.Root = s.tree.Size(), s.tree.Root()
+	s.Seal.Table, s.Seal.Secret = slices.Clone(tx.Table.root[:]), pad(tx.Table.secret, keys)
+	s.Seal.Commits++
 	if s.Seal.Control == "" {
 		if s.Seal.Control, err = s.Control.digest(); err != nil {
 			return nil, err

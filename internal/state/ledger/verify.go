@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, erro
 }
 
 // Verify checks a store as an export is checked, and also what lies beside the log: the
-// columns that are searched, the stored calls and the control state. With no key in t it
+// columns that are searched, the stored calls, the control state and the sealed table. With no key in t it
 // takes the one that the log names, which shows no more than that the store agrees with
 // itself. progress, if not nil, is told of each record.
 func Verify(ctx context.Context, db *store.DB, t audit.Trust, progress func(done int64)) (report audit.Report, err error) {
@@ -107,6 +108,7 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 type besideCheck struct {
 	tree        tree.Tree
 	lastMissing int64 // the latest record whose call is gone
+	mislabelled int64 // the earliest whose call is indexed wrongly
 	at          int64
 	fault       string
 }
@@ -121,6 +123,8 @@ func (b *besideCheck) check(row store.Record) {
 		b.at, b.fault = row.Seq, fmt.Sprintf("the columns stored with record %d do not match it", row.Seq)
 	case row.Call != nil && callDigest(row.Salt, row.Call) != r.Call:
 		b.at, b.fault = r.Seq, fmt.Sprintf("the call stored with record %d is not the one that was judged", r.Seq)
+	case row.Call != nil && row.Labels != store.LabelsOf(row.Call):
+		b.mislabelled = cmp.Or(b.mislabelled, r.Seq)
 	case row.Call == nil && r.Call != "":
 		b.lastMissing = r.Seq
 	}
@@ -131,10 +135,19 @@ func (b *besideCheck) finish(tx *store.Tx, key note.Verifier, report audit.Repor
 		return broken(b.at, report.Records, b.fault), nil
 	}
 	state, err := load(tx, key, nil)
+	if err == nil {
+		table := state.Table(tx, state.Seal.Time)
+		table.walk(rootNode, table.root, every, func([]byte) bool { return true })
+		err = table.Err()
+	}
 	if fault, ok := errors.AsType[tampered](err); ok {
 		return broken(report.Records, report.Records, "the log is whole, but the store was changed: "+string(fault)), nil
 	} else if err != nil {
 		return audit.Report{}, err
+	}
+	// Format 1 stored no labels, and its calls are given them before the seal is upgraded.
+	if b.mislabelled > 0 && state.Seal.V > 1 {
+		return broken(b.mislabelled, report.Records, fmt.Sprintf("the columns stored with record %d do not match it", b.mislabelled)), nil
 	}
 	if b.lastMissing >= state.Seal.Pruned {
 		return broken(b.lastMissing, report.Records,

@@ -30,6 +30,7 @@ type Writer struct {
 	db     *store.DB
 	config Config
 	mu     sync.Mutex            // orders writes, so that state moves forward alone
+	nodes  nodeCache             // is for the write in progress
 	state  atomic.Pointer[State] // the latest that this process has checked
 }
 
@@ -75,6 +76,7 @@ func (w *Writer) start(st *store.Tx) (_ *State, err error) {
 		return nil, err
 	}
 	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}, keys: keys})
+	tx.Upgrade()
 	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: keys.Public}, nil); err != nil {
 		return nil, err
 	}
@@ -96,10 +98,13 @@ func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
 		if err := fn(tx); err != nil {
 			return err
 		}
-		if tx.state.tree.Size() > state.Seal.Size {
-			state, err = tx.seal()
-		} else if tx.state.Seal.Control == "" {
+		changed, err := tx.Table.flush()
+		switch recorded := tx.state.tree.Size() > state.Seal.Size; {
+		case err != nil:
+		case !recorded && tx.state.Seal.Control == "":
 			err = errors.New("the control state was changed with no record")
+		case recorded || changed || tx.state.Seal.V != state.Seal.V:
+			state, err = tx.seal()
 		}
 		return err
 	})

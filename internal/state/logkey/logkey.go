@@ -105,7 +105,9 @@ type Keys struct {
 	// Public is the verifier's key as text.
 	Public string
 	// Permit signs permits for connectors.
-	Permit  ed25519.PrivateKey
+	Permit ed25519.PrivateKey
+	// Pad hides one secret of up to its length.
+	Pad     []byte
 	private ed25519.PrivateKey
 	mac     []byte
 }
@@ -116,10 +118,11 @@ func (s Secret) Derive(log string) (*Keys, error) {
 	seed, seedErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 checkpoint", ed25519.SeedSize)
 	mac, macErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 mac", sha256.Size)
 	permit, permitErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v1 permit", ed25519.SeedSize)
-	if err := errors.Join(seedErr, macErr, permitErr); err != nil {
+	pad, padErr := hkdf.Key(sha256.New, s, []byte(log), "bridle v2 pad", sha256.Size)
+	if err := errors.Join(seedErr, macErr, permitErr, padErr); err != nil {
 		return nil, err
 	}
-	k := &Keys{private: ed25519.NewKeyFromSeed(seed), mac: mac, Permit: ed25519.NewKeyFromSeed(permit)}
+	k := &Keys{private: ed25519.NewKeyFromSeed(seed), mac: mac, Pad: pad, Permit: ed25519.NewKeyFromSeed(permit)}
 	var err error
 	if k.Public, err = note.NewEd25519VerifierKey(log, k.private.Public().(ed25519.PublicKey)); err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -53,21 +54,32 @@ func (postgres) insertRecords(s *session, records []Record) error {
 	var seqs, times, abouts []int64
 	var types, actions, agents, tools, bodies, calls []string
 	var hashes, salts [][]byte
+	var users, sessions []sql.NullInt64
 	for _, r := range records {
 		seqs, times, abouts = append(seqs, r.Seq), append(times, r.Time), append(abouts, r.About)
 		types, actions, agents, tools = append(types, r.Type), append(actions, r.Action), append(agents, r.Agent), append(tools, r.Tool)
 		bodies, hashes = append(bodies, string(r.Body)), append(hashes, r.Hashes)
 		calls, salts = append(calls, string(r.Call)), append(salts, r.Salt)
+		users, sessions = append(users, r.User), append(sessions, r.Session)
 	}
 	return s.exec(`WITH added AS (
 			INSERT INTO records (seq, time, about, type, action, agent, tool, body, hashes)
 			SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::bytea[]))
-		INSERT INTO calls (seq, salt, body)
-		SELECT * FROM unnest($1::bigint[], $10::bytea[], $11::text[]) AS c (seq, salt, body) WHERE body <> ''`,
-		seqs, times, abouts, types, actions, agents, tools, bodies, hashes, salts, calls)
+		INSERT INTO calls (seq, salt, body, user_digest, session_digest)
+		SELECT * FROM unnest($1::bigint[], $10::bytea[], $11::text[], $12::bigint[], $13::bigint[]) AS c (seq, salt, body) WHERE body <> ''`,
+		seqs, times, abouts, types, actions, agents, tools, bodies, hashes, salts, calls, users, sessions)
 }
 
-func (postgres) erased(s *session) error { return s.script("VACUUM calls, requests") }
+func (postgres) setNodes(s *session, nodes []Node) error {
+	ids, bodies := make([]int64, len(nodes)), make([][]byte, len(nodes))
+	for i, n := range nodes {
+		ids[i], bodies[i] = n.ID, n.Body
+	}
+	return s.exec(`INSERT INTO sealed (node, body) SELECT * FROM unnest($1::bigint[], $2::bytea[])
+		ON CONFLICT (node) DO UPDATE SET body = excluded.body`, ids, bodies)
+}
+
+func (postgres) erased(s *session) error { return s.script("VACUUM calls, requests, sealed") }
 
 func (postgres) version(s *session) (int, error) {
 	// The catalog is read as a table, since to_regclass may answer from a cache older than the lock.

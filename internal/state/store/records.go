@@ -1,13 +1,19 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"database/sql"
+	"encoding/binary"
 	"fmt"
 	"sort"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
 // A Record is a row of the log, with its call if that is wanted and still there.
@@ -16,6 +22,31 @@ type Record struct {
 	Type, Action, Agent, Tool string
 	Body, Hashes              []byte
 	Salt, Call                []byte
+	Labels
+}
+
+// Labels are what a call is found by: digests of its user and its session, each null if it has none.
+type Labels struct{ User, Session sql.NullInt64 }
+
+// NewLabels takes them as they stand in a stored call.
+func NewLabels(user, session string) Labels {
+	digest := func(text string) sql.NullInt64 {
+		if text == "" {
+			return sql.NullInt64{}
+		}
+		sum := sha256.Sum256([]byte(text))
+		return sql.NullInt64{Int64: int64(binary.BigEndian.Uint64(sum[:])), Valid: true}
+	}
+	return Labels{digest(user), digest(session)}
+}
+
+// LabelsOf reads them from a stored call.
+func LabelsOf(stored []byte) Labels {
+	if !bytes.Contains(stored, []byte(`"user":`)) && !bytes.Contains(stored, []byte(`"session":`)) {
+		return Labels{}
+	}
+	call := jsonv.Own(stored).Get("intent")
+	return NewLabels(call.Get("user").Text, call.Get("session").Text)
 }
 
 // Append adds a record. Reads in the same transaction see it.
@@ -43,13 +74,17 @@ type Filter struct {
 	// Agent and Tool are globs that ignore case.
 	Agent, Tool string
 	About       int64
+	// Labels select by an index, and select no record whose call is gone.
+	Labels
 	// Newest reverses the order.
 	Newest    bool
 	WithCalls bool
 }
 
-// Rare reports whether the filter's type has an index.
-func (f Filter) Rare() bool {
+// Indexed reports whether an index serves the filter.
+func (f Filter) Indexed() bool { return f.rare() || f.Labels != Labels{} }
+
+func (f Filter) rare() bool {
 	return f.Type != "" && f.Type != "decision" && f.Type != "outcome" && f.Type != "run"
 }
 
@@ -71,34 +106,40 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	if err := tx.flush(); err != nil {
 		return nil, err
 	}
-	query := "SELECT r.seq, time, about, type, action, agent, tool, r.body, hashes, NULL, NULL FROM records r"
+	call, from, seq := "NULL, NULL, NULL, NULL", "records r", "r.seq"
 	if f.WithCalls {
-		query = strings.Replace(query, "NULL, NULL", "c.salt, c.body", 1) + " LEFT JOIN calls c ON c.seq = r.seq"
+		call, from = "c.salt, c.body, user_digest, session_digest", "records r LEFT JOIN calls c ON c.seq = r.seq"
 	}
-	query, args := query+" WHERE r.seq >= $1", []any{f.From}
+	if f.Labels != (Labels{}) {
+		from, seq = "calls c JOIN records r ON r.seq = c.seq", "c.seq"
+	}
+	query := "SELECT r.seq, time, about, type, action, agent, tool, r.body, hashes, " + call + " FROM " + from + " WHERE " + seq + " >= $1"
+	args := []any{f.From}
 	and := func(wanted bool, test string, arg any) {
 		if wanted {
 			args = append(args, arg)
 			query += " AND " + fmt.Sprintf(test, len(args))
 		}
 	}
-	and(f.To > 0, "r.seq < $%d", f.To)
+	and(f.To > 0, seq+" < $%d", f.To)
+	and(f.User.Valid, "user_digest = $%d", f.User)
+	and(f.Session.Valid, "session_digest = $%d", f.Session)
 	and(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
 	and(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
 	and(f.Type != "", "type = $%d", f.Type)
-	if f.Rare() {
+	if f.rare() {
 		query += " AND " + rare
 	}
 	and(f.Action != "", "action = $%d", f.Action)
 	and(f.About > 0, "about > 0 AND about = $%d", f.About)
 	and(f.Agent != "", `lower(agent) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Agent))
 	and(f.Tool != "", `lower(tool) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Tool))
-	query += " ORDER BY r.seq"
+	query += " ORDER BY " + seq
 	if f.Newest {
 		query += " DESC"
 	}
 	return all(tx.session, func(r *Record) []any {
-		return []any{&r.Seq, &r.Time, &r.About, &r.Type, &r.Action, &r.Agent, &r.Tool, &r.Body, &r.Hashes, &r.Salt, &r.Call}
+		return []any{&r.Seq, &r.Time, &r.About, &r.Type, &r.Action, &r.Agent, &r.Tool, &r.Body, &r.Hashes, &r.Salt, &r.Call, &r.User, &r.Session}
 	}, fmt.Sprintf("%s LIMIT %d", query, limit), args...)
 }
 
@@ -106,6 +147,25 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 const rare = "type <> 'decision' AND type <> 'outcome' AND type <> 'run'"
 
 var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
+
+// HadCalls reports whether a call of an agent with just these labels, before a seq, may have run.
+func (tx *Tx) HadCalls(agent string, l Labels, before int64) (bool, error) {
+	query := "SELECT true FROM calls c JOIN records r ON r.seq = c.seq WHERE c.seq < $1 AND agent = $2 AND action IN ('allow', 'redact', 'hold')"
+	args := []any{before, agent}
+	for i, digest := range []sql.NullInt64{l.User, l.Session} {
+		query += []string{" AND user_digest", " AND session_digest"}[i]
+		if digest.Valid {
+			args = append(args, digest)
+			query += fmt.Sprint(" = $", len(args))
+		} else {
+			query += " IS NULL"
+		}
+	}
+	if err := tx.flush(); err != nil {
+		return false, err
+	}
+	return scalar[bool](tx.session, query+" LIMIT 1", args...)
+}
 
 // Record returns one record with its call, or nil.
 func (tx *Tx) Record(seq int64) (*Record, error) {

@@ -62,16 +62,3 @@ func (tx *Tx) ForgetRequests(expired int64) error {
 func (tx *Tx) EraseRequests(before, now int64) error {
 	return tx.exec("DELETE FROM requests WHERE record < $1 AND NOT (status = 'rejected' AND expires > $2)", before, now)
 }
-
-// Release returns the record that used an idempotency key after a time, or 0.
-func (tx *Tx) Release(id string, after int64) (int64, error) {
-	return scalar[int64](tx.session, "SELECT record FROM releases WHERE id = $1 AND time > $2", id, after)
-}
-
-// AddRelease uses up an idempotency key, and forgets those used up to a time.
-func (tx *Tx) AddRelease(id string, record, now, forget int64) error {
-	if err := tx.exec("DELETE FROM releases WHERE time <= $1", forget); err != nil {
-		return err
-	}
-	return tx.exec("INSERT INTO releases (id, record, time) VALUES ($1, $2, $3)", id, record, now)
-}

@@ -141,26 +141,34 @@ func (d sqlite) beginWrite(s *session) (time.Time, error) {
 func (sqlite) beginRead(s *session) error { return s.script("BEGIN") }
 
 func (sqlite) insertRecords(s *session, records []Record) error {
-	rows, calls := make([]any, 0, 9*len(records)), make([]any, 0, 3*len(records))
+	rows, calls := make([]any, 0, 9*len(records)), make([]any, 0, 5*len(records))
 	for _, r := range records {
 		rows = append(rows, r.Seq, r.Time, r.Type, r.Action, r.Agent, r.Tool, r.About, string(r.Body), r.Hashes)
 		if r.Call != nil {
-			calls = append(calls, r.Seq, r.Salt, string(r.Call))
+			calls = append(calls, r.Seq, r.Salt, string(r.Call), r.User, r.Session)
 		}
 	}
-	if err := insertRows(s, "records (seq, time, type, action, agent, tool, about, body, hashes)", 9, rows); err != nil {
+	if err := insertRows(s, "FAIL INTO records (seq, time, type, action, agent, tool, about, body, hashes)", 9, rows); err != nil {
 		return err
 	}
-	return insertRows(s, "calls (seq, salt, body)", 3, calls)
+	return insertRows(s, "FAIL INTO calls (seq, salt, body, user_digest, session_digest)", 5, calls)
+}
+
+func (sqlite) setNodes(s *session, nodes []Node) error {
+	values := make([]any, 0, 2*len(nodes))
+	for _, n := range nodes {
+		values = append(values, n.ID, n.Body)
+	}
+	return insertRows(s, "REPLACE INTO sealed (node, body)", 2, values)
 }
 
 // insertRows inserts up to 16 rows in a statement, and always a power of two, so that few need preparing.
 // OR FAIL spares SQLite the means to undo one statement, since any error ends the transaction.
-func insertRows(s *session, table string, width int, values []any) error {
+func insertRows(s *session, into string, width int, values []any) error {
 	row := ", (?" + strings.Repeat(", ?", width-1) + ")"
 	for n := 16; n > 0; n /= 2 {
 		for ; len(values) >= n*width; values = values[n*width:] {
-			if err := s.exec("INSERT OR FAIL INTO "+table+" VALUES"+strings.Repeat(row, n)[1:], values[:n*width]...); err != nil {
+			if err := s.exec("INSERT OR "+into+" VALUES"+strings.Repeat(row, n)[1:], values[:n*width]...); err != nil {
 				return err
 			}
 		}

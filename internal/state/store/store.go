@@ -34,6 +34,7 @@ type dialect interface {
 	beginWrite(*session) (time.Time, error)
 	beginRead(*session) error
 	insertRecords(*session, []Record) error
+	setNodes(*session, []Node) error
 	// erased makes deleted rows unrecoverable, as far as the database allows.
 	erased(*session) error
 	version(*session) (int, error)

@@ -1,35 +1,31 @@
 package store
 
-// A Session is one that has read an untrusted result.
-type Session struct {
-	ID, Alarm string
-	Prompted  bool
-}
-
-// Session returns nil for a session that is clean.
-func (tx *Tx) Session(id string) (*Session, error) {
-	return one(tx.session, func(s *Session) []any { return []any{&s.ID, &s.Alarm, &s.Prompted} },
-		"SELECT id, alarm, prompted FROM sessions WHERE id = $1", id)
-}
-
-// SetSession adds or replaces a session.
-func (tx *Tx) SetSession(s Session) error {
-	return tx.exec(`INSERT INTO sessions (id, alarm, prompted) VALUES ($1, $2, $3)
-		ON CONFLICT (id) DO UPDATE SET alarm = excluded.alarm, prompted = excluded.prompted`, s.ID, s.Alarm, s.Prompted)
-}
+import (
+	"fmt"
+	"strings"
+)
 
 // A Sighting is the digests of one source that one event added to a session.
 type Sighting struct {
-	Source  int
+	Source int
+	// N orders those of one source.
+	N       int64
 	Time    int64
 	Tool    string
 	Digests []byte
 }
 
-// Sightings returns a session's that are later than a time, oldest first within each source.
-func (tx *Tx) Sightings(session string, after int64) ([]Sighting, error) {
-	return all(tx.session, func(s *Sighting) []any { return []any{&s.Source, &s.Time, &s.Tool, &s.Digests} },
-		"SELECT source, time, tool, digests FROM sightings WHERE session = $1 AND time > $2 ORDER BY source, n", session, after)
+// Sightings returns a session's from an N on, which from gives for each source from 1, oldest first within each.
+// One with that very N comes without its digests.
+func (tx *Tx) Sightings(session string, from []int64) ([]Sighting, error) {
+	parts, args := make([]string, len(from)), []any{session}
+	for i, n := range from {
+		args = append(args, n)
+		parts[i] = fmt.Sprintf(`SELECT source, n, time, tool, CASE WHEN n > $%d THEN digests END FROM sightings
+			WHERE session = $1 AND source = %d AND n >= $%[1]d`, i+2, i+1)
+	}
+	return all(tx.session, func(s *Sighting) []any { return []any{&s.Source, &s.N, &s.Time, &s.Tool, &s.Digests} },
+		strings.Join(parts, " UNION ALL ")+" ORDER BY 1, 2", args...)
 }
 
 // AddSighting adds s, and drops the oldest of its source so that no more than maxRows and

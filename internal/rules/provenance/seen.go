@@ -1,0 +1,111 @@
+package provenance
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/bridle/bridle/internal/rules/dest"
+)
+
+// A Sighting is the facts of one source that one event added.
+type Sighting struct {
+	Source Source
+	// Tool is the one whose result it was.
+	Tool string
+	Time time.Time
+	// Digests are in order.
+	Digests []uint64
+}
+
+// weight is the room that a sighting takes, of 8*Bound for each source, as a store counts it.
+func (s *Sighting) weight() int { return max(8*len(s.Digests), (8*Bound+MaxSightings-1)/MaxSightings) }
+
+// Seen is what a session keeps of its sightings. The zero Seen is empty.
+type Seen struct {
+	sources [Asked + 1]struct {
+		sightings []*Sighting // oldest first
+		weight    int
+		// index gives the earliest and the latest sighting of each digest. It is nil until there have been a few searches.
+		index map[uint64][2]*Sighting
+	}
+	searches int
+}
+
+// Size is roughly the bytes that it takes.
+func (seen *Seen) Size() (size int) {
+	for _, source := range seen.sources {
+		size += source.weight + 40*len(source.index)
+	}
+	return size + 500
+}
+
+// Add adds the latest sighting, and drops the oldest of its source that there is then no room for.
+func (seen *Seen) Add(s Sighting) {
+	source := &seen.sources[s.Source]
+	source.sightings, source.weight = append(source.sightings, &s), source.weight+s.weight()
+	if source.index != nil {
+		index(source.index, &s)
+	}
+	for source.weight > 8*Bound {
+		seen.drop(s.Source)
+	}
+}
+
+func index(by map[uint64][2]*Sighting, s *Sighting) {
+	for _, digest := range s.Digests {
+		by[digest] = [2]*Sighting{cmp.Or(by[digest][0], s), s}
+	}
+}
+
+// Forget drops the sightings up to a time.
+func (seen *Seen) Forget(until time.Time) {
+	for i := range seen.sources {
+		for source := &seen.sources[i]; len(source.sightings) > 0 && !source.sightings[0].Time.After(until); {
+			seen.drop(Source(i))
+		}
+	}
+}
+
+func (seen *Seen) drop(from Source) {
+	source := &seen.sources[from]
+	oldest := source.sightings[0]
+	source.sightings[0] = nil
+	source.sightings, source.weight = source.sightings[1:], source.weight-oldest.weight()
+	for _, digest := range oldest.Digests {
+		switch ends := source.index[digest]; oldest {
+		case ends[1]:
+			delete(source.index, digest)
+		case ends[0]:
+			source.index[digest] = [2]*Sighting{ends[1], ends[1]}
+		}
+	}
+}
+
+// scansBeforeIndex spares a hook's process, which decides one call, the building of an index.
+const scansBeforeIndex = 8
+
+// find returns an early sighting of d among those with the best source.
+func (seen *Seen) find(d dest.Dest, hash Hasher) Sighting {
+	digest := hash(string(destFact(d)))
+	seen.searches++
+	for i := Asked; i > 0; i-- {
+		source := &seen.sources[i]
+		if source.index == nil && seen.searches > scansBeforeIndex {
+			source.index = map[uint64][2]*Sighting{}
+			for _, s := range source.sightings {
+				index(source.index, s)
+			}
+		}
+		found := source.index[digest][0]
+		for n := 0; source.index == nil && found == nil && n < len(source.sightings); n++ {
+			if _, ok := slices.BinarySearch(source.sightings[n].Digests, digest); ok {
+				found = source.sightings[n]
+			}
+		}
+		if found != nil {
+			return *found
+		}
+	}
+	return Sighting{}
+}
