@@ -11,7 +11,6 @@ import (
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/gate/local"
-	"github.com/bridle/bridle/internal/rules/policyset"
 )
 
 // adapterFlags say how a hook or a proxy decides.
@@ -40,9 +39,10 @@ func (f *adapterFlags) load(a *app) (c core.Config, err error) {
 	case isStdin(f.Policy):
 		return c, errors.New("no policy file is named; give --policy FILE, which `bridle init` writes, or --server URL")
 	}
-	if c.Policy, err = a.loadPolicy(f.Policy); err == nil && f.Policies != "" {
-		c.Files, err = policyset.ReadFolder(f.Policies, a.limits())
+	if c.Policy, err = a.loadPolicy(f.Policy); err != nil {
+		return c, err
 	}
+	c.Files, err = a.readFolder(f.Policies)
 	return c, err
 }
 

@@ -1,15 +1,24 @@
 package cli
 
 import (
+	"bufio"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
+	"golang.org/x/term"
+
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -25,37 +34,28 @@ type approvalsListCmd struct {
 	Status string `enum:"pending,approved,rejected,spent,expired,all" default:"pending" help:"One of ${enum}."`
 }
 
-func (c *approvalsListCmd) Run(a *app, b reader) error {
-	rows := [][]string{{"ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES"}}
-	for r, err := range b.Approvals(a.ctx, intent.ApprovalStatus(strings.TrimPrefix(c.Status, "all")), 0) {
+func (c *approvalsListCmd) Run(a *app, s reader) error {
+	a.row("ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES")
+	for r, err := range s.Approvals(a.ctx, intent.ApprovalStatus(strings.TrimPrefix(c.Status, "all")), 0) {
 		if err != nil {
 			return err
 		}
-		if a.JSON {
-			printJSON(a.printer, r)
-		} else {
-			rows = append(rows, []string{r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339)})
-		}
+		asJSON(a, r)
+		a.row(r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339))
 	}
-	if a.JSON {
-		return nil
-	}
-	return a.columns(rows, "request", b.Store())
+	return a.endTable("request", s.Store())
 }
 
 type approvalsShowCmd struct {
 	ID string `arg:"" help:"The request's id."`
 }
 
-func (c *approvalsShowCmd) Run(a *app, b reader) error {
-	r, err := b.Approval(a.ctx, c.ID)
+func (c *approvalsShowCmd) Run(a *app, s reader) error {
+	r, err := s.Approval(a.ctx, c.ID)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, r)
-		return nil
-	}
+	asJSON(a, r)
 	return a.request(r)
 }
 
@@ -89,21 +89,16 @@ type answerCmd struct {
 	Signing
 }
 
-type (
-	approveCmd struct {
-		Flags      answerCmd `embed:""`
-		Correction string    `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store it needs --spec."`
-		Specs
-	}
-	rejectCmd struct {
-		Flags answerCmd `embed:""`
-	}
-)
+type approveCmd struct {
+	answerCmd
+	Correction string `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store it needs --spec."`
+	Specs
+}
 
 func (c *approveCmd) Run(a *app) error {
 	config := core.Config{Access: core.Write}
 	if c.Correction == "" {
-		return c.Flags.answer(a, config, intent.Approve, jsonv.Value{})
+		return c.answer(a, config, intent.Approve, jsonv.Value{})
 	}
 	in, err := open(c.Correction)
 	if err != nil {
@@ -117,24 +112,26 @@ func (c *approveCmd) Run(a *app) error {
 	if _, err := c.load(a, &config); err != nil {
 		return err
 	}
-	return c.Flags.answer(a, config, intent.Approve, correction)
+	return c.answer(a, config, intent.Approve, correction)
 }
 
+type rejectCmd struct{ answerCmd }
+
 func (c *rejectCmd) Run(a *app) error {
-	return c.Flags.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
+	return c.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
 }
 
 func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, correction jsonv.Value) error {
-	b, err := a.open(config)
+	s, err := a.open(config)
 	if err != nil {
 		return err
 	}
-	r, err := b.Approval(a.ctx, c.ID)
+	r, err := s.Approval(a.ctx, c.ID)
 	if err != nil {
 		return err
 	}
 	if r.Status != intent.Pending && r.Status != intent.Approved {
-		return &intent.Error{Code: intent.CodeConflict, Message: "request " + r.ID + " is already " + string(r.Status)}
+		return refusal.New(intent.CodeConflict, "request %s is already %s", r.ID, r.Status)
 	}
 	// The digest is made from the very bytes that are shown.
 	show := func(p *printer) error {
@@ -149,12 +146,11 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 	if err != nil {
 		return err
 	}
-	if r, err = b.Answer(a.ctx, c.ID, verdict, signed); err != nil {
+	if r, err = s.Answer(a.ctx, c.ID, verdict, signed); err != nil {
 		return err
 	}
+	asJSON(a, r)
 	switch {
-	case a.JSON:
-		printJSON(a.printer, r)
 	case r.Run != "":
 		a.line("Signed. `bridle result %s` gives the run.", r.Run)
 	case r.Status == intent.Pending:
@@ -163,4 +159,99 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 		a.line("Signed. Request %s is %s.", r.ID, r.Status)
 	}
 	return nil
+}
+
+type signAheadCmd struct {
+	Action     string `required:"" help:"The tool or the connector."`
+	Agent      string `required:"" help:"The agent that may use it."`
+	Resource   string `required:"" help:"What the approval signal's resourceId must be."`
+	Value      string `placeholder:"N" help:"The most that it covers, if the approval signal has a value."`
+	Target     string `help:"The target that the call must have."`
+	Parameters string `placeholder:"JSON" help:"An object of other parameters that the call must have."`
+	Expires    string `default:"24h" placeholder:"TIME" help:"How long it lasts, up to 30d (${default})."`
+	Log        string `placeholder:"ID" help:"The log's id, to sign with no store or server at hand."`
+	Signing
+}
+
+func (c *signAheadCmd) Run(a *app) error {
+	m := intent.Mandate{Action: c.Action, Agent: c.Agent, Resource: c.Resource, Target: c.Target, Value: json.Number(c.Value)}
+	m.Expires = time.Now().Add(textio.Duration(c.Expires))
+	if textio.Duration(c.Expires) <= 0 {
+		return errors.New("--expires must be a length of time, such as 30m, 4h or 7d")
+	}
+	if c.Parameters != "" {
+		m.Parameters = json.RawMessage(c.Parameters)
+	}
+	if c.Log == "" {
+		s, err := a.reader()
+		if err != nil {
+			return err
+		}
+		snapshot, err := s.Snapshot(a.ctx)
+		if err != nil {
+			return err
+		}
+		c.Log = snapshot.Log
+	}
+	statement, err := approval.DraftMandate(m, c.Log, time.Now())
+	if err != nil {
+		return fmt.Errorf("this approval cannot be signed: %w", err)
+	}
+	a.JSON = true // The output is the approval alone, for the agent to send.
+	signed, err := c.sign(a, approval.MandateNamespace, func(p *printer) error { return p.indented(statement) },
+		func() ([]byte, error) { return statement, nil })
+	if err == nil {
+		asJSON(a, signed)
+	}
+	return err
+}
+
+// Signing holds the flags of a command that a person signs with.
+type Signing struct {
+	SSHKey string `name:"ssh-key" required:"" env:"BRIDLE_SSH_KEY" placeholder:"FILE" help:"Your private key, or the .pub file of one in ssh-agent."`
+	Yes    bool   `short:"y" help:"Do not ask for confirmation."`
+}
+
+// sign shows what is to be signed and asks, if there is a person to ask. The statement is drafted
+// after that, so that the time spent reading does not count towards its expiry.
+func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft func() ([]byte, error)) (intent.Signed, error) {
+	ask := isTerminal(os.Stdin) && !s.Yes
+	p := a.printer
+	if a.JSON || ask && !isTerminal(os.Stdout) {
+		p = &printer{out: bufio.NewWriter(os.Stderr)}
+	}
+	if err := errors.Join(show(p), p.flush()); err != nil {
+		return intent.Signed{}, err
+	}
+	if ask {
+		fmt.Fprint(os.Stderr, "Sign it? [y/N] ")
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		if reply := strings.ToLower(strings.TrimSpace(line)); reply != "y" && reply != "yes" {
+			a.notef("Nothing was signed.")
+			return intent.Signed{}, exitFailed
+		}
+	}
+	statement, err := draft()
+	if err != nil {
+		return intent.Signed{}, err
+	}
+	p.line("Statement, in the namespace %s", namespace)
+	p.line("%s", string(statement))
+	if err := p.flush(); err != nil {
+		return intent.Signed{}, err
+	}
+	signature, err := sshsig.Key{Path: s.SSHKey, Passphrase: passphrase}.Sign(namespace, statement)
+	return intent.Signed{Statement: string(statement), Signature: signature}, err
+}
+
+func passphrase() ([]byte, error) {
+	if text, ok := os.LookupEnv("BRIDLE_SSH_PASSPHRASE"); ok {
+		return []byte(text), nil
+	}
+	if !isTerminal(os.Stdin) {
+		return nil, errors.New("there is no terminal to ask on; add the key with ssh-add, or set BRIDLE_SSH_PASSPHRASE")
+	}
+	fmt.Fprint(os.Stderr, "Passphrase: ")
+	defer fmt.Fprintln(os.Stderr)
+	return term.ReadPassword(int(os.Stdin.Fd()))
 }

@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
@@ -13,8 +17,8 @@ import (
 
 type auditCmd struct {
 	Verify     verifyCmd     `cmd:"" help:"Check the store, or an export or a receipt with the log's public key."`
-	List       listCmd       `cmd:"" help:"List records."`
-	Show       showCmd       `cmd:"" help:"Show one record with its call."`
+	List       auditListCmd  `cmd:"" help:"List records."`
+	Show       auditShowCmd  `cmd:"" help:"Show one record with its call."`
 	Receipt    receiptCmd    `cmd:"" help:"Write the evidence for one decision, which verifies with the public key alone."`
 	Export     exportCmd     `cmd:"" help:"Write every record, then the checkpoint, as JSON Lines."`
 	Key        keyCmd        `cmd:"" help:"Print the log's public key."`
@@ -43,34 +47,31 @@ func (m *moment) UnmarshalText(text []byte) (err error) {
 
 type exportCmd struct{}
 
-func (*exportCmd) Run(a *app, b reader) error { return b.Export(a.ctx, a.out) }
+func (*exportCmd) Run(a *app, s reader) error { return s.Export(a.ctx, a.out) }
 
 type keyCmd struct{}
 
-func (*keyCmd) Run(a *app, b reader) error {
-	named, err := b.PublicKey(a.ctx)
-	switch {
-	case err != nil:
+func (*keyCmd) Run(a *app, s reader) error {
+	key, err := s.PublicKey(a.ctx)
+	if err != nil {
 		return err
-	case a.JSON:
-		printJSON(a.printer, map[string]string{"key": named})
-	default:
-		a.line("%s", named)
 	}
+	asJSON(a, wire.Key{Key: key})
+	a.line("%s", key)
 	return nil
 }
 
 type checkpointCmd struct{}
 
-func (*checkpointCmd) Run(a *app, b reader) error {
-	s, err := b.Snapshot(a.ctx)
+func (*checkpointCmd) Run(a *app, s reader) error {
+	snapshot, err := s.Snapshot(a.ctx)
 	if err != nil {
 		return err
 	}
 	if a.JSON {
-		return tree.WriteCheckpoint(a.out, s.Checkpoint)
+		return tree.WriteCheckpoint(a.out, snapshot.Checkpoint)
 	}
-	a.text(s.Checkpoint)
+	a.text(snapshot.Checkpoint)
 	return nil
 }
 
@@ -78,16 +79,13 @@ type pruneCmd struct {
 	Before moment `required:"" placeholder:"TIME" help:"Erase the calls older than this date, time or age, such as 30d."`
 }
 
-func (c *pruneCmd) Run(a *app, b writer) error {
-	erased, err := b.Prune(a.ctx, c.Before.Time)
+func (c *pruneCmd) Run(a *app, s writer) error {
+	erased, err := s.Prune(a.ctx, c.Before.Time)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]int64{"erased": erased})
-	} else {
-		a.line("Erased %s from %s", words.Count(erased, "call"), b.Store())
-	}
+	asJSON(a, map[string]int64{"erased": erased})
+	a.line("Erased %s from %s", words.Count(erased, "call"), s.Store())
 	return nil
 }
 
@@ -95,35 +93,116 @@ type restoredCmd struct {
 	Reason string `help:"What was restored and why, for the log."`
 }
 
-func (c *restoredCmd) Run(a *app, b writer) error {
-	voided, err := b.Restored(a.ctx, c.Reason)
+func (c *restoredCmd) Run(a *app, s writer) error {
+	voided, err := s.Restored(a.ctx, c.Reason)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]int64{"voided": voided})
-	} else {
-		a.line("Voided %s in %s", words.Count(voided, "open request"), b.Store())
-	}
+	asJSON(a, map[string]int64{"voided": voided})
+	a.line("Voided %s in %s", words.Count(voided, "open request"), s.Store())
 	return nil
 }
 
 type rotateCmd struct{}
 
 func (*rotateCmd) Run(a *app) error {
-	e, err := a.openStore(core.Config{Access: core.Write})
+	store, err := a.openStore(core.Config{Access: core.Write})
 	if err != nil {
 		return err
 	}
-	key, err := e.Rotate(a.ctx)
+	key, err := store.Rotate(a.ctx)
+	if err != nil {
+		return err
+	}
+	asJSON(a, wire.Key{Key: key})
+	a.aside("The log in %s is now signed with the key file's last line. Every process needs that line, and no other. Its public key is:",
+		store.Store())
+	a.line("%s", key)
+	return nil
+}
+
+type receiptCmd struct {
+	Seq int64 `arg:"" help:"The decision's place in the log."`
+}
+
+func (c *receiptCmd) Run(a *app, s writer) error {
+	file, err := s.Receipt(a.ctx, c.Seq)
+	if err == nil {
+		a.rawJSON(file)
+	}
+	return err
+}
+
+type auditListCmd struct {
+	Action *string `enum:"allow,redact,hold,block" placeholder:"ACTION" help:"Decisions with this action: ${enum}."`
+	Type   *string `enum:"${recordTypes}" placeholder:"TYPE" help:"Records of this type: ${enum}."`
+	Agent  string  `placeholder:"GLOB" help:"Records of these agents."`
+	Tool   string  `placeholder:"GLOB" help:"Records of these tools."`
+	Since  moment  `placeholder:"TIME" help:"From this date, time or age, such as 2026-03-31 or 2h."`
+	Until  moment  `placeholder:"TIME" help:"Up to, but not at, this date, time or age."`
+	Newest bool    `help:"Start with the newest."`
+	Limit  uint    `placeholder:"N" help:"At most this many. Default: all."`
+	After  *int64  `placeholder:"SEQ" help:"Go on from the page that ended with this record."`
+}
+
+func (c *auditListCmd) query() audit.Query {
+	q := audit.Query{Agent: c.Agent, Tool: c.Tool, Since: c.Since.Time, Until: c.Until.Time, Newest: c.Newest}
+	if c.Action != nil {
+		q.Action = intent.Action(*c.Action)
+	}
+	if c.Type != nil {
+		q.Type = audit.Type(*c.Type)
+	}
+	if c.After != nil {
+		q = q.After(*c.After)
+	}
+	return q
+}
+
+func (c *auditListCmd) Run(a *app, s reader) error {
+	const row = "%6v  %-20s  %s  %-18s  %-24s  %s"
+	var shown uint
+	var last int64
+	for r, err := range s.Records(a.ctx, c.query()) {
+		if err != nil {
+			return err
+		}
+		if shown == c.Limit && shown > 0 {
+			a.notef("There are more; add --after %d for the next page.", last)
+			break
+		}
+		shown++
+		last = r.Seq
+		if a.JSON {
+			a.rawJSON(r.Raw)
+			continue
+		}
+		if shown == 1 {
+			a.line(row, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
+		}
+		a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(actionOrType(r), 13), r.Agent, r.Tool, words.Record(r))
+	}
+	a.aside("%s from %s", words.Count(int(shown), "record"), s.Store())
+	return nil
+}
+
+func actionOrType(r audit.Record) intent.Action { return cmp.Or(r.Action, intent.Action(r.Type)) }
+
+type auditShowCmd struct {
+	Seq int64 `arg:"" help:"The record's place in the log."`
+}
+
+func (c *auditShowCmd) Run(a *app, s reader) error {
+	record, stored, err := s.Record(a.ctx, c.Seq)
+	if err != nil {
+		return err
+	}
+	text, err := jsonv.Marshal(wire.Record{Record: record, Call: stored})
 	if err != nil {
 		return err
 	}
 	if a.JSON {
-		printJSON(a.printer, wire.Key{Key: key})
-		return nil
+		a.rawJSON(text)
 	}
-	a.notef("The log in %s is now signed with the key file's last line. Every process needs that line, and no other. Its public key is:", e.Store())
-	a.line("%s", key)
-	return nil
+	return a.indented(text)
 }

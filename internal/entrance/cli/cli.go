@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -22,6 +22,8 @@ import (
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/editor"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/chain"
+	"github.com/bridle/bridle/internal/proof/receipt"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -91,6 +93,14 @@ func (e exit) orNil() error {
 	return e
 }
 
+// failedIf ends a check whose result has been printed.
+func failedIf(failed bool) error {
+	if failed {
+		return exitFailed
+	}
+	return nil
+}
+
 func newParser(root *commands) *kong.Kong {
 	return kong.Must(root, kong.Name("bridle"), kong.Vars{"recordTypes": wire.RecordTypes, "schemaKinds": editor.Kinds},
 		kong.Description("Bridle judges an AI agent's tool calls, and keeps a log that anyone can verify."),
@@ -130,7 +140,7 @@ func Main(args []string) int {
 	if err != nil {
 		return report(misuse(err))
 	}
-	a := &app{Globals: root.Globals, printer: newPrinter(), ctx: context.Background()}
+	a := &app{Globals: root.Globals, printer: newPrinter(root.JSON), ctx: context.Background()}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The largest input is up to 64 times its size when parsed, and garbage would double that.
 		debug.SetMemoryLimit(80 * int64(max(a.limits().Bytes, intent.Limits{}.OrDefault().Bytes)))
@@ -171,23 +181,45 @@ func (a *app) limits() intent.Limits {
 	}.OrDefault()
 }
 
-func isStdin(path string) bool { return path == "" || path == "-" }
+// The linker sets these in a release's archives. Other builds have what the go command recorded.
+var stampedVersion, stampedCommit string
 
-// open opens a file argument.
-func open(path string) (io.ReadCloser, error) {
-	if isStdin(path) {
-		return io.NopCloser(os.Stdin), nil
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; name a file", path)
-	}
-	return os.Open(path)
+type versionCmd struct{}
+
+type build struct {
+	Version  string `json:"version"`
+	Commit   string `json:"commit,omitzero"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+	// Formats are the newest that it reads. It reads every earlier one too.
+	Formats formats `json:"formats"`
 }
 
-// nameOf is how messages refer to a file argument.
-func nameOf(path string) string {
-	if isStdin(path) {
-		return "stdin"
+type formats struct {
+	Store   int `json:"store"`
+	Record  int `json:"record"`
+	Receipt int `json:"receipt"`
+}
+
+func (*versionCmd) Run(a *app) error {
+	this := build{
+		Version: stampedVersion, Commit: stampedCommit, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH,
+		Formats: formats{core.Format(), chain.Version, receipt.Version},
 	}
-	return call.Label(path)
+	if info, ok := debug.ReadBuildInfo(); ok {
+		this.Version = cmp.Or(this.Version, info.Main.Version)
+		for _, setting := range info.Settings {
+			if setting.Key == "vcs.revision" {
+				this.Commit = cmp.Or(this.Commit, setting.Value)
+			}
+		}
+	}
+	asJSON(a, this)
+	a.line("bridle %s", this.Version)
+	if this.Commit != "" {
+		a.line("commit   %s", this.Commit)
+	}
+	a.line("built    %s %s", this.Go, this.Platform)
+	a.line("formats  store %d, record %d, receipt %d", this.Formats.Store, this.Formats.Record, this.Formats.Receipt)
+	return nil
 }

@@ -52,9 +52,9 @@ func (*completeCmd) Run(a *app, parsed *kong.Context) error {
 	begun := strings.TrimSuffix(words[len(words)-1], "_")
 	for _, c := range follow(parsed.Model.Node, words[1:len(words)-1]).candidates(begun) {
 		if c.word == wantFiles {
-			a.line(wantFiles)
+			a.always(wantFiles)
 		} else if strings.HasPrefix(c.word, begun) {
-			a.line("%s\t%s", c.word, c.help)
+			a.always("%s\t%s", c.word, c.help)
 		}
 	}
 	return nil

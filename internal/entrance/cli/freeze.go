@@ -20,18 +20,15 @@ type freezeResult struct {
 	Store  string `json:"store"`
 }
 
-func (c *freezeCmd) Run(a *app, b writer) error {
-	if err := b.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
+func (c *freezeCmd) Run(a *app, s writer) error {
+	if err := s.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, freezeResult{c.Agent, true, b.Store()})
-	} else {
-		a.line("%s is frozen in %s", c.Agent, b.Store())
-	}
+	asJSON(a, freezeResult{c.Agent, true, s.Store()})
+	a.line("%s is frozen in %s", c.Agent, s.Store())
 	// A misspelt name, or the wrong store, would otherwise look like success.
 	_ = a.flush()
-	for range b.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
+	for range s.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
 		return nil
 	}
 	a.notef("warning: this store has no call from %s; check the name and the store", c.Agent)
@@ -43,22 +40,20 @@ type unfreezeCmd struct {
 	Reason string `help:"Why, for the log."`
 }
 
-func (c *unfreezeCmd) Run(a *app, b writer) error {
-	before, err := b.Snapshot(a.ctx)
+func (c *unfreezeCmd) Run(a *app, s writer) error {
+	before, err := s.Snapshot(a.ctx)
 	if err == nil {
-		err = b.Unfreeze(a.ctx, c.Agent, c.Reason)
+		err = s.Unfreeze(a.ctx, c.Agent, c.Reason)
 	}
 	if err != nil {
 		return err
 	}
 	others := slices.DeleteFunc(slices.Clone(before.Frozen), func(name string) bool { return strings.EqualFold(name, c.Agent) })
-	switch {
-	case a.JSON:
-		printJSON(a.printer, freezeResult{c.Agent, false, b.Store()})
-	case len(others) == len(before.Frozen):
-		a.line("%s was not frozen in %s", c.Agent, b.Store())
-	default:
-		a.line("%s is unfrozen in %s", c.Agent, b.Store())
+	asJSON(a, freezeResult{c.Agent, false, s.Store()})
+	if len(others) == len(before.Frozen) {
+		a.line("%s was not frozen in %s", c.Agent, s.Store())
+	} else {
+		a.line("%s is unfrozen in %s", c.Agent, s.Store())
 	}
 	if len(others) > 0 {
 		a.notef("still frozen: %s", strings.Join(others, ", "))
@@ -68,23 +63,20 @@ func (c *unfreezeCmd) Run(a *app, b writer) error {
 
 type statusCmd struct{}
 
-func (*statusCmd) Run(a *app, b reader) error {
-	s, err := b.Snapshot(a.ctx)
+func (*statusCmd) Run(a *app, s reader) error {
+	now, err := s.Snapshot(a.ctx)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, s)
-		return nil
+	asJSON(a, now)
+	if len(now.Frozen) == 0 {
+		now.Frozen = []string{"none"}
 	}
-	if len(s.Frozen) == 0 {
-		s.Frozen = []string{"none"}
-	}
-	a.line("Store      %s", s.Store)
-	a.line("Log        %s, %s, the latest at %s", s.Log, words.Count(s.Records, "record"), s.LastRecord.Format(time.RFC3339))
-	a.line("Decisions  %d: %s", s.Decisions, a.tally(s.Actions))
-	a.line("Frozen     %s", strings.Join(s.Frozen, ", "))
-	for _, mismatch := range s.Mismatches {
+	a.line("Store      %s", now.Store)
+	a.line("Log        %s, %s, the latest at %s", now.Log, words.Count(now.Records, "record"), now.LastRecord.Format(time.RFC3339))
+	a.line("Decisions  %d: %s", now.Decisions, a.tally(now.Actions))
+	a.line("Frozen     %s", strings.Join(now.Frozen, ", "))
+	for _, mismatch := range now.Mismatches {
 		a.line("Mismatch   %s", mismatch)
 	}
 	return nil

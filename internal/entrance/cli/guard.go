@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -14,6 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -46,11 +48,11 @@ func (c *guardCmd) Run(a *app) error {
 		return err
 	}
 	defer in.Close()
-	b, err := a.open(config)
+	s, err := a.open(config)
 	if err != nil {
 		return err
 	}
-	return c.stream(a, gate.Gate{Judge: b.Judge, Caller: local.NewCaller(config.Policy.Files), Wait: c.Wait}, in)
+	return c.stream(a, gate.Gate{Judge: s.Judge, Caller: local.NewCaller(config.Policy.Files), Wait: c.Wait}, in)
 }
 
 func (c *guardCmd) config(a *app) (config core.Config, err error) {
@@ -75,14 +77,14 @@ func (c *guardCmd) config(a *app) (config core.Config, err error) {
 func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 	ctx, stop := context.WithCancel(a.ctx)
 	defer stop()
-	lines, room := make(chan pending, inFlight/lineOverhead), semaphore.NewWeighted(inFlight)
+	lines, room := make(chan pendingLine, inFlight/lineOverhead), semaphore.NewWeighted(inFlight)
 	var readErr error
 	go func() {
 		defer close(lines)
 		readErr = submitLines(ctx, g, in, a.limits(), room, lines)
 	}()
 
-	t := table{app: a, counts: map[intent.Action]int64{}}
+	t := decisionTable{app: a, counts: map[intent.Action]int64{}}
 	for {
 		// Output is flushed before any wait, so a caller that sends one line gets its answer.
 		if len(lines) == 0 && a.flush() != nil {
@@ -99,23 +101,21 @@ func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 		room.Release(line.weight)
 	}
 	t.summarize(g.Store(), c.DryRun)
-	switch {
-	case readErr != nil:
+	if readErr != nil {
 		return fmt.Errorf("reading %s: %w", nameOf(c.Calls), readErr)
-	case t.failed > 0:
+	} else if t.failed > 0 {
 		return exitUnusable
-	case c.ExitCode && t.counts[intent.Hold]+t.counts[intent.Block] > 0:
-		return exitFailed
 	}
-	return nil
+	return failedIf(c.ExitCode && t.counts[intent.Hold]+t.counts[intent.Block] > 0)
 }
 
-func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted, out chan<- pending) error {
+func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted,
+	out chan<- pendingLine) error {
 	for line, err := range textio.Lines(in, limits.Bytes) {
 		if err != nil {
 			return err
 		}
-		p := pending{number: line.Number, weight: min(int64(len(line.Text))+lineOverhead, inFlight)}
+		p := pendingLine{number: line.Number, weight: min(int64(len(line.Text))+lineOverhead, inFlight)}
 		if err := room.Acquire(ctx, p.weight); err != nil {
 			return err
 		}
@@ -125,29 +125,29 @@ func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.L
 	return nil
 }
 
-// A pending line has been submitted and awaits its answer.
-type pending struct {
+// A pendingLine has been submitted and awaits its answer.
+type pendingLine struct {
 	number int
 	tool   string
 	weight int64
-	promise.Of[answer]
+	promise.Of[lineResult]
 }
 
-// An answer is a decision, or for an event that was taken, an observation.
-type answer struct {
+// A lineResult is a call's decision, or an accepted event's observation.
+type lineResult struct {
 	decision intent.Decision
 	seen     *intent.Observation
 }
 
 // submit hands in a line, which is a call, an event, or bad input.
-func (p *pending) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits) {
+func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits) {
 	var c *call.Call
 	var event *call.Event
 	v, err := call.ParseLine(line, limits)
 	if err == nil {
 		c, event, err = call.DecodeLine(v)
 	}
-	decided := func(d intent.Decision, _ error) (answer, error) { return answer{decision: d}, nil } // It holds the error.
+	decided := func(d intent.Decision, _ error) (lineResult, error) { return lineResult{decision: d}, nil } // It holds the error.
 	switch {
 	case err != nil:
 		if unread := call.Salvage(line.Reader()); unread != nil {
@@ -155,16 +155,67 @@ func (p *pending) submit(ctx context.Context, g gate.Gate, line textio.Line, lim
 		}
 		p.Of = promise.Then(g.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err)), decided)
 	case c != nil:
-		p.tool, p.Of = c.Tool, promise.Then(g.Submit(ctx, c), decided)
+		p.tool = c.Tool
+		p.Of = promise.Then(g.Submit(ctx, c), decided)
 	default:
 		p.tool = event.Tool
-		p.Of = promise.Then(g.SubmitEvent(ctx, event), func(seen intent.Observation, err error) (answer, error) {
+		p.Of = promise.Then(g.SubmitEvent(ctx, event), func(seen intent.Observation, err error) (lineResult, error) {
 			if err != nil {
 				d := refusal.Decision(refusal.Code(err), fmt.Errorf("line %d: %w", line.Number, err))
 				d.ID = call.Label(event.ID)
-				return answer{decision: d}, nil
+				return lineResult{decision: d}, nil
 			}
-			return answer{seen: &seen}, nil
+			return lineResult{seen: &seen}, nil
 		})
+	}
+}
+
+// A decisionTable prints answers as they come, so its columns have fixed widths.
+type decisionTable struct {
+	*app
+	counts                map[intent.Action]int64
+	total, events, failed int64
+}
+
+func (t *decisionTable) add(line pendingLine) {
+	got, _ := line.Wait()
+	if seen := got.seen; seen != nil {
+		asJSON(t.app, seen)
+		t.print(line, intent.Action(seen.Kind), "", strings.TrimSpace(words.Decision(intent.Decision{Findings: seen.Findings})))
+		t.events++
+		return
+	}
+	d := got.decision
+	asJSON(t.app, &d)
+	if !t.JSON {
+		t.print(line, d.Action, fmt.Sprint(d.Risk.Score), words.Decision(d))
+	}
+	t.counts[d.Action]++
+	t.total++
+	if d.Error != "" {
+		t.failed++
+	}
+}
+
+func (t *decisionTable) print(line pendingLine, what intent.Action, risk, text string) {
+	const format = "%5v  %s  %4s  %-28s  %s"
+	if t.total+t.events == 0 {
+		t.line(format, "LINE", "ACTION", "RISK", "TOOL", "REASON")
+	}
+	t.line(format, line.number, t.action(what, len("ACTION")), risk, line.tool, text)
+}
+
+func (t *decisionTable) summarize(store string, dryRun bool) {
+	if t.total+t.events > 0 {
+		t.line("")
+	}
+	t.line("%s: %s", words.Count(t.total, "call"), t.tally(t.counts))
+	if t.failed > 0 {
+		t.line("%s could not be judged or recorded.", words.Count(t.failed, "line"))
+	}
+	if dryRun {
+		t.line("Dry run: nothing was stored.")
+	} else {
+		t.line("Store: %s", store)
 	}
 }

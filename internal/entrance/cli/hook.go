@@ -46,10 +46,11 @@ func isHookEvent(args []string) bool {
 
 // hookParser knows one host's command alone. Building all the others would slow every hook.
 func hookParser(g *Globals, host string) *kong.Kong {
-	return kong.Must(g, kong.Name("bridle hook"), kong.DynamicCommand(host, "Answer one of the host's events, on standard input.", "", &hookAnswerCmd{}))
+	const help = "Answer one of the host's events, on standard input."
+	return kong.Must(g, kong.Name("bridle hook"), kong.DynamicCommand(host, help, "", &hookAnswerCmd{}))
 }
 
-// Run exits with 0 or 2 alone. A host takes any other status as leave to run the tool.
+// Run exits with 0 or 2 alone. A host takes any other status as permission to run the tool.
 func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
 	host, err := hook.Named(parsed.Selected().Name)
 	if err != nil {
@@ -76,7 +77,8 @@ func (a *app) enter(dir string) (notes string, err error) {
 			return "", fmt.Errorf("entering the project: %w", err)
 		}
 	}
-	if notes = a.Data; notes == "" {
+	notes = a.Data
+	if notes == "" {
 		notes, err = project.DataDir()
 	}
 	return filepath.Join(notes, "hooks"), err

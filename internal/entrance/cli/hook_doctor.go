@@ -28,7 +28,8 @@ func (c *hookDoctorCmd) Run(a *app) error {
 	checked := 0
 	for _, host := range hosts {
 		if checkup := host.Check(a.ctx, m.Root, m.Home, self); checkup != nil {
-			if checked++; !checkup.OK {
+			checked++
+			if !checkup.OK {
 				status = exitFailed
 			}
 			a.showCheckup(checkup, host)
@@ -46,16 +47,14 @@ func (a *app) showCheckup(c *hook.Checkup, host *hook.Host) {
 		p, _ := a.loadPolicy(c.Policy) // The hook has said why one does not load.
 		a.warnIdle(p)
 	}
-	if a.JSON {
-		printJSON(a.printer, c)
-		return
-	}
-	verdict := "ok"
+	asJSON(a, c)
+	summary := "ok"
 	if !c.OK {
-		verdict = words.Count(len(c.Faults), "fault")
+		summary = words.Count(len(c.Faults), "fault")
 	}
-	a.line("%s: %s", c.Host, verdict)
-	for _, row := range [][2]string{{"Settings", strings.Join(c.Files, ", ")}, {"Command", c.Command}, {"Tried", c.Tried}, {"Denied", c.Denied}} {
+	a.line("%s: %s", c.Host, summary)
+	settings := strings.Join(c.Files, ", ")
+	for _, row := range [][2]string{{"Settings", settings}, {"Command", c.Command}, {"Tried", c.Tried}, {"Denied", c.Denied}} {
 		if row[1] != "" {
 			a.line("  %-9s %s", row[0], row[1])
 		}

@@ -79,13 +79,11 @@ func (c *hookInstallCmd) Run(a *app) error {
 		return err
 	}
 	a.warnIdle(config.Policy)
-	switch {
-	case a.JSON:
-		printJSON(a.printer, settingsResult{path, changed})
-	case changed:
+	asJSON(a, settingsResult{path, changed})
+	if changed {
 		a.line("Installed the hook in %s.", path)
 		a.line("%s Check it with `bridle hook doctor`.", host.Advice)
-	default:
+	} else {
 		a.line("The hook is already installed in %s.", path)
 	}
 	return nil
@@ -131,7 +129,9 @@ func (c *hookInstallCmd) checkSettings(a *app) (err error) {
 	if c.Agent != "" {
 		err = cmp.Or(err, call.CheckAgent(c.Agent))
 	}
-	if u, bad := url.Parse(a.Database); a.Database != "" && (bad != nil || u.User.String() != url.User(u.User.Username()).String() || strings.Contains(a.Database, "password")) {
+	u, bad := url.Parse(a.Database)
+	mayHavePassword := bad != nil || u.User.String() != url.User(u.User.Username()).String() || strings.Contains(a.Database, "password")
+	if mayHavePassword {
 		return errors.New("--database would be written to the settings with its password; keep that in ~/.pgpass or PGPASSWORD")
 	}
 	return err
@@ -160,14 +160,14 @@ func (c *hookUninstallCmd) Run(a *app) error {
 		return err
 	}
 	changed, err := host.Uninstall(path, self)
-	switch {
-	case err != nil:
-	case a.JSON:
-		printJSON(a.printer, settingsResult{path, changed})
-	case changed:
+	if err != nil {
+		return err
+	}
+	asJSON(a, settingsResult{path, changed})
+	if changed {
 		a.line("Removed the hook from %s.", path)
-	default:
+	} else {
 		a.line("The hook is not in %s.", path)
 	}
-	return err
+	return nil
 }

@@ -68,10 +68,7 @@ func (c *initCmd) write(a *app, policy, next string) error {
 	if err = cmp.Or(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(c.Output)) // Part of a policy may load, and grant more than the whole.
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"file": c.Output})
-		return nil
-	}
+	asJSON(a, map[string]string{"file": c.Output})
 	a.line("Wrote %s. Read it, and then run:", c.Output)
 	a.line("  %s", next)
 	return nil

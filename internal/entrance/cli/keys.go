@@ -52,30 +52,28 @@ func (c *keysAddCmd) Run(a *app) error {
 	if _, err := people.Check(who); err != nil { // before a store is made for it
 		return err
 	}
-	b, err := a.open(core.Config{Access: core.Create})
+	s, err := a.open(core.Config{Access: core.Create})
 	if err != nil {
 		return err
 	}
 	if c.Human && a.Server != "" {
-		return c.propose(a, b, who)
+		return c.propose(a, s, who)
 	}
-	issued, err := b.AddKey(a.ctx, who)
+	issued, err := s.AddKey(a.ctx, who)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, issued)
-		return nil
-	}
-	a.notef("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, b.Store())
-	if a.line("%s", issued.APIKey); c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
-		a.notef("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
+	asJSON(a, issued)
+	a.aside("Key %s for %s, in %s. It is shown this once:", issued.KeyID, who.Name, s.Store())
+	a.line("%s", issued.APIKey)
+	if c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
+		a.aside("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
 	}
 	return nil
 }
 
 // propose makes the API key here, and sends its hash. It works once another admin has approved.
-func (c *keysAddCmd) propose(a *app, b site, who intent.Identity) error {
+func (c *keysAddCmd) propose(a *app, s site, who intent.Identity) error {
 	apiKey := apikey.New()
 	content, err := jsonv.Marshal(struct {
 		Person  string   `json:"person"`
@@ -86,15 +84,12 @@ func (c *keysAddCmd) propose(a *app, b site, who intent.Identity) error {
 	if err != nil {
 		return err
 	}
-	change, err := b.Propose(a.ctx, intent.Proposal{Kind: intent.Person, Reason: cmp.Or(c.Reason, "Add "+who.Name), Content: content})
+	change, err := s.Propose(a.ctx, intent.Proposal{Kind: intent.Person, Reason: cmp.Or(c.Reason, "Add "+who.Name), Content: content})
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"apiKey": apiKey, "change": change.ID})
-		return nil
-	}
-	a.notef("This key for %s works once another admin has run `bridle policy approve %s`. It is shown this once:", who.Name, change.ID)
+	asJSON(a, map[string]string{"apiKey": apiKey, "change": change.ID})
+	a.aside("This key for %s works once another admin has run `bridle policy approve %s`. It is shown this once:", who.Name, change.ID)
 	a.line("%s", apiKey)
 	return nil
 }
@@ -108,35 +103,30 @@ func (c *keysLinkCmd) Run(a *app) error {
 	if _, err := passkey.Origin(c.URL); err != nil {
 		return fmt.Errorf("--url: %w", err)
 	}
-	e, err := a.openStore(core.Config{Access: core.Write})
+	store, err := a.openStore(core.Config{Access: core.Write})
 	if err != nil {
 		return err
 	}
-	link, expires, err := e.Invite(a.ctx, c.Name, c.URL)
+	link, expires, err := store.Invite(a.ctx, c.Name, c.URL)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"link": link, "expires": expires.Format(time.RFC3339)})
-		return nil
-	}
-	a.notef("Whoever opens this can sign as %s, so send it privately. It works once, until %s:", c.Name, expires.Format(time.RFC3339))
+	asJSON(a, map[string]string{"link": link, "expires": expires.Format(time.RFC3339)})
+	a.aside("Whoever opens this can sign as %s, so send it privately. It works once, until %s:", c.Name, expires.Format(time.RFC3339))
 	a.line("%s", link)
 	return nil
 }
 
 type keysListCmd struct{}
 
-func (*keysListCmd) Run(a *app, b reader) error {
-	all, err := b.Identities(a.ctx)
+func (*keysListCmd) Run(a *app, s reader) error {
+	all, err := s.Identities(a.ctx)
 	if err != nil {
 		return err
 	}
-	rows := [][]string{{"NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS"}}
+	a.row("NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS")
 	for _, who := range all {
-		if a.JSON {
-			printJSON(a.printer, who)
-		}
+		asJSON(a, who)
 		var passkeys []string
 		for _, k := range who.Passkeys {
 			passkeys = append(passkeys, k.KeyID)
@@ -145,14 +135,10 @@ func (*keysListCmd) Run(a *app, b reader) error {
 		if who.Holder == intent.Human {
 			holder = "person"
 		}
-		rows = append(rows, []string{
-			who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)), strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","),
-		})
+		a.row(who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)),
+			strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","))
 	}
-	if a.JSON {
-		return nil
-	}
-	return a.columns(rows, "name", b.Store())
+	return a.endTable("name", s.Store())
 }
 
 type keysRevokeCmd struct {
@@ -163,21 +149,19 @@ type keysRevokeCmd struct {
 func (c *keysRevokeCmd) Run(a *app) error {
 	what, id := c.Name, ""
 	if c.KeyID != nil {
-		if what, id = "key "+*c.KeyID+" of "+c.Name, *c.KeyID; id == "" {
+		what, id = "key "+*c.KeyID+" of "+c.Name, *c.KeyID
+		if id == "" {
 			return errors.New("--key-id is empty; leave it out to revoke the whole identity")
 		}
 	}
-	b, err := a.writer()
+	s, err := a.writer()
 	if err != nil {
 		return err
 	}
-	if err := b.Revoke(a.ctx, c.Name, id); err != nil {
+	if err := s.Revoke(a.ctx, c.Name, id); err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"revoked": c.Name, "keyId": id, "store": b.Store()})
-	} else {
-		a.line("Revoked %s in %s", what, b.Store())
-	}
+	asJSON(a, map[string]string{"revoked": c.Name, "keyId": id, "store": s.Store()})
+	a.line("Revoked %s in %s", what, s.Store())
 	return nil
 }

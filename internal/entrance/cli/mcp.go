@@ -86,11 +86,11 @@ func (c *mcpCmd) Run(a *app) error {
 		return c.serve(ctx, a, store, config)
 	}
 	config.Source = call.Label(strings.Join(c.Command, " "))
-	b, err := a.open(store)
+	s, err := a.open(store)
 	if err != nil {
 		return err
 	}
-	return mcp.Relay(ctx, config, b.Judge, c.process(), os.Stdin, os.Stdout)
+	return mcp.Relay(ctx, config, s.Judge, c.process(), os.Stdin, os.Stdout)
 }
 
 func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mcp.Config) (err error) {
@@ -98,8 +98,10 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mc
 	if g.Upstream, err = c.upstream(); err != nil {
 		return err
 	}
-	if g.Source = g.Upstream.String(); !g.Upstream.Local() { // This machine's folders and links say nothing of another's.
-		g.Cwd, g.Describe = "", func(tool string, args jsonv.Value) *intent.Host {
+	g.Source = g.Upstream.String()
+	if !g.Upstream.Local() { // This machine's folders and links say nothing of another's.
+		g.Cwd = ""
+		g.Describe = func(tool string, args jsonv.Value) *intent.Host {
 			return &intent.Host{Veto: config.Describe(tool, args).Veto}
 		}
 	}
@@ -115,12 +117,9 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mc
 	if g.Admit, err = a.admit(store, g.Source); err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"url": address + "/mcp"})
-	} else {
-		a.line("Bridle is guarding %s at %s/mcp", g.Source, address)
-		a.line("Clients send a key from `bridle keys add NAME --agent` as Authorization: Bearer KEY.")
-	}
+	asJSON(a, map[string]string{"url": address + "/mcp"})
+	a.line("Bridle is guarding %s at %s/mcp", g.Source, address)
+	a.line("Clients send a key from `bridle keys add NAME --agent` as Authorization: Bearer KEY.")
 	if err := a.flush(); err != nil {
 		return err
 	}
@@ -131,9 +130,9 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mc
 // it acts there with each client's.
 func (a *app) admit(store core.Config, source string) (mcp.Admit, error) {
 	if a.Server == "" || a.Data != "" || a.Database != "" {
-		b, err := a.open(store)
+		s, err := a.open(store)
 		return func(ctx context.Context, key string) (gate.Judge, error) {
-			return b.local.WithKey(ctx, key, identity.Act)
+			return s.local.WithKey(ctx, key, identity.Act)
 		}, err
 	}
 	server, err := remote.New(remote.Config{Server: a.Server, APIKey: "none"})

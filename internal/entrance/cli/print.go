@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -17,34 +18,43 @@ import (
 	"github.com/bridle/bridle/internal/entrance/words"
 )
 
-// A printer writes a command's output. Whatever it is given stays text on a terminal.
+// A printer writes a command's output, with anything that could control a terminal escaped.
+// A command gives its result in both forms, to asJSON and to line, and --json chooses which is printed.
 type printer struct {
 	out    *bufio.Writer
 	colour bool
-	err    error
+	// jsonOnly silences line, row, indented and aside, which are for people.
+	jsonOnly bool
+	rows     [][]string
+	err      error
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-func newPrinter() *printer {
+func newPrinter(jsonOnly bool) *printer {
 	return &printer{
-		out:    bufio.NewWriterSize(os.Stdout, 64<<10),
+		out: bufio.NewWriterSize(os.Stdout, 64<<10), jsonOnly: jsonOnly,
 		colour: isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb",
 	}
 }
 
 // flush returns the earliest failure to print.
 func (p *printer) flush() error {
-	if err := p.out.Flush(); p.err == nil {
-		p.err = err
-	}
+	p.err = cmp.Or(p.err, p.out.Flush())
 	return p.err
 }
 
-// A painted is text of our own, which may hold colours.
+// A painted is Bridle's own text. It may hold colours, so it is not escaped.
 type painted string
 
 func (p *printer) line(format string, args ...any) {
+	if !p.jsonOnly {
+		p.always(format, args...)
+	}
+}
+
+// always is line for output that has no JSON form.
+func (p *printer) always(format string, args ...any) {
 	fmt.Fprintln(p.out, strings.TrimRight(visibly(format, args), " "))
 }
 
@@ -55,7 +65,7 @@ func (p *printer) text(text string) {
 		return
 	}
 	for line := range strings.Lines(text) {
-		p.line("%s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+		p.always("%s", strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
 	}
 }
 
@@ -63,6 +73,13 @@ func (p *printer) text(text string) {
 func (p *printer) notef(format string, args ...any) {
 	_ = p.flush() // It is kept for the end.
 	fmt.Fprintln(os.Stderr, visibly(format, args))
+}
+
+// aside is notef for a remark that the JSON form has no need of.
+func (p *printer) aside(format string, args ...any) {
+	if !p.jsonOnly {
+		p.notef(format, args...)
+	}
 }
 
 func visibly(format string, args []any) string {
@@ -78,12 +95,13 @@ func visibly(format string, args []any) string {
 	return fmt.Sprintf(format, shown...)
 }
 
-func printJSON[T any](p *printer, value T) {
-	text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err != nil && p.err == nil {
-		p.err = err
+// asJSON prints a result under --json, and otherwise nothing.
+func asJSON[T any](a *app, value T) {
+	if a.JSON {
+		text, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		a.err = cmp.Or(a.err, err)
+		a.rawJSON(text)
 	}
-	p.rawJSON(text)
 }
 
 func (p *printer) rawJSON(text []byte) {
@@ -91,22 +109,32 @@ func (p *printer) rawJSON(text []byte) {
 	_ = p.out.WriteByte('\n')
 }
 
-// columns prints a heading and rows, aligned, and notes how many there are and from where.
-func (p *printer) columns(rows [][]string, noun, store string) error {
+// row adds to a table, which endTable prints. The first row is its heading.
+func (p *printer) row(cells ...string) {
+	if !p.jsonOnly {
+		p.rows = append(p.rows, cells)
+	}
+}
+
+// endTable prints the rows, aligned, and notes how many there are and from where.
+func (p *printer) endTable(noun, store string) error {
 	w := tabwriter.NewWriter(p.out, 0, 0, 2, ' ', 0)
-	for i := 0; i < len(rows) && len(rows) > 1; i++ {
-		for j, cell := range rows[i] {
-			rows[i][j] = textio.Visible(cell)
+	for i := 0; i < len(p.rows) && len(p.rows) > 1; i++ {
+		for j, cell := range p.rows[i] {
+			p.rows[i][j] = textio.Visible(cell)
 		}
-		fmt.Fprintln(w, strings.Join(rows[i], "\t"))
+		fmt.Fprintln(w, strings.Join(p.rows[i], "\t"))
 	}
 	err := w.Flush()
-	p.notef("%s in %s", words.Count(len(rows)-1, noun), store)
+	p.aside("%s in %s", words.Count(len(p.rows)-1, noun), store)
 	return err
 }
 
 // indented prints JSON for a person, with every invisible character escaped.
 func (p *printer) indented(text []byte) error {
+	if p.jsonOnly {
+		return nil
+	}
 	shown, err := textio.IndentJSON(text)
 	if err == nil {
 		fmt.Fprintln(p.out, shown)
@@ -125,7 +153,7 @@ func (p *printer) action(a intent.Action, width int) painted {
 	return painted(text)
 }
 
-// tally words a count of decisions by action.
+// tally returns a count of decisions by action.
 func (p *printer) tally(counts map[intent.Action]int64) painted {
 	var parts []string
 	for _, a := range []intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block} {
@@ -136,20 +164,17 @@ func (p *printer) tally(counts map[intent.Action]int64) painted {
 
 // A progress shows a count on a terminal, once a job has run for a second.
 type progress struct {
-	format string
-	next   time.Time
-	shown  bool
+	format          string
+	next            time.Time
+	terminal, shown bool
 }
 
 func newProgress(format string) *progress {
-	if !isTerminal(os.Stderr) {
-		return &progress{}
-	}
-	return &progress{format: format, next: time.Now().Add(time.Second)}
+	return &progress{format: format, terminal: isTerminal(os.Stderr), next: time.Now().Add(time.Second)}
 }
 
 func (p *progress) show(done int64) {
-	if p.format != "" && time.Now().After(p.next) {
+	if p.terminal && time.Now().After(p.next) {
 		fmt.Fprintf(os.Stderr, "\r"+p.format, done)
 		p.next, p.shown = time.Now().Add(200*time.Millisecond), true
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -9,14 +8,16 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/pattern"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/expr"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/spec"
 )
@@ -64,7 +65,8 @@ func (c *runCmd) Run(a *app) error {
 	if runner != nil {
 		t, unknown := runner.Task(c.Task)
 		_, err = runner.Spec.Provider.Start()
-		err, takesText = cmp.Or(unknown, err), t != nil && t.Input == nil
+		err = cmp.Or(unknown, err)
+		takesText = t != nil && t.Input == nil
 	}
 	if err != nil {
 		return err
@@ -74,18 +76,18 @@ func (c *runCmd) Run(a *app) error {
 		return err
 	}
 	defer in.Close()
-	b, err := a.open(config)
+	s, err := a.open(config)
 	if err != nil {
 		return err
 	}
 	start := func(ctx context.Context, input jsonv.Value) (intent.Run, error) {
-		if b.local != nil {
-			return runner.Run(ctx, b.local, c.Task, input, nil)
+		if s.local != nil {
+			return runner.Run(ctx, s.local, c.Task, input, nil)
 		}
-		return b.server.StartRun(ctx, c.Task, input.Literal())
+		return s.server.StartRun(ctx, c.Task, input.Literal())
 	}
 	if ext := strings.ToLower(filepath.Ext(c.Input)); c.Lines || ext == ".jsonl" || ext == ".ndjson" {
-		return c.many(a, in, start)
+		return c.runLines(a, in, start)
 	}
 	input, err := readValue(in, takesText, a.limits())
 	if bad, ok := errors.AsType[*jsonv.SyntaxError](err); ok && strings.HasPrefix(bad.Cause, "more text") {
@@ -100,42 +102,22 @@ func (c *runCmd) Run(a *app) error {
 	} else if err != nil {
 		return err
 	}
-	return c.print(a, ended).orNil()
+	return a.showRun(ended, c.Trace).orNil()
 }
 
-// readValue reads JSON or, if text is wanted and it is not a JSON string, the text itself.
-func readValue(in io.Reader, wantText bool, limits intent.Limits) (jsonv.Value, error) {
-	raw, err := textio.ReadAll(in, limits.Bytes)
-	if err != nil {
-		return jsonv.Value{}, err
-	}
-	switch v, err := call.ParseJSON(raw, limits.Depth); {
-	case len(bytes.TrimSpace(raw)) == 0:
-		return jsonv.Value{}, errors.New("it is empty")
-	case !wantText || v.Kind == jsonv.String:
-		return v, err
-	case !utf8.Valid(raw) || bytes.ContainsRune(raw, 0):
-		return jsonv.Value{}, errors.New("it is neither UTF-8 nor UTF-16 with a byte order mark; save it as UTF-8")
-	}
-	return jsonv.NewString(strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), "\n")), nil
-}
-
-func (c *runCmd) print(a *app, r intent.Run) (status exit) {
+func (a *app) showRun(r intent.Run, trace bool) (status exit) {
 	if r.Status != intent.RunCompleted {
 		status = exitFailed
 	}
-	if a.JSON {
-		printJSON(a.printer, r)
-		return status
-	}
+	asJSON(a, r)
 	a.line("%s", textio.OneLine(fmt.Sprintf("%s %s %s", r.Status, r.ID, r.ApprovalID)))
 	if r.Error != nil {
 		a.line("%s: %s", r.Error.Code, r.Error.Message)
-	} else if r.Output != nil {
+	} else if r.Output != nil && !a.JSON {
 		a.rawJSON(r.Output)
 	}
 	for line := range strings.Lines(run.Render(r.Trace)) {
-		if c.Trace {
+		if trace {
 			a.line("%s", strings.TrimSuffix(line, "\n"))
 		}
 	}
@@ -147,13 +129,105 @@ type resultCmd struct {
 	Trace bool   `help:"Print its trace."`
 }
 
-func (c *resultCmd) Run(a *app, b reader) error {
-	r, err := b.Run(a.ctx, c.ID)
+func (c *resultCmd) Run(a *app, s reader) error {
+	r, err := s.Run(a.ctx, c.ID)
 	if err != nil {
 		return err
 	}
 	if r.Status == intent.RunCompleted && r.Output == nil {
 		a.notef("The run completed by itself, so its output was given then and not kept.")
 	}
-	return (&runCmd{Trace: c.Trace}).print(a, r).orNil()
+	return a.showRun(r, c.Trace).orNil()
+}
+
+// runLines prints results in the order of their lines.
+func (c *runCmd) runLines(a *app, in io.Reader, start startRun) error {
+	ctx, stop := context.WithCancel(a.ctx)
+	defer stop()
+	results := make(chan chan intent.Run, max(c.Concurrency, 1)-1) // One more is being waited for.
+	var readErr error
+	go func() {
+		defer close(results)
+		for line, err := range textio.Lines(in, a.limits().Bytes) {
+			if err != nil {
+				readErr = err
+				return
+			}
+			result := make(chan intent.Run, 1)
+			select {
+			case results <- result:
+			case <-ctx.Done():
+				return
+			}
+			input, err := call.ParseLine(line, a.limits())
+			go func() { result <- c.runLine(ctx, start, line.Number, input, err) }()
+		}
+	}()
+	var status exit
+	var total intent.Run
+	runs, counts, working := int64(0), map[intent.RunStatus]int{}, newProgress("%d runs")
+	for result := range results {
+		r := <-result
+		working.clear()
+		status = max(status, a.showRun(r, c.Trace))
+		if r.ID == "" {
+			status = exitUnusable
+		}
+		if err := a.flush(); err != nil {
+			return err
+		}
+		runs++
+		total.Repairs += r.Repairs
+		total.CostUSD += r.CostUSD
+		counts[r.Status]++
+		working.show(runs)
+	}
+	working.clear()
+	a.notef("%s: %d completed, %d escalated, %d blocked, %d failed; %s; $%s", words.Count(runs, "run"),
+		counts[intent.RunCompleted], counts[intent.RunEscalated], counts[intent.RunBlocked], counts[intent.RunFailed],
+		words.Count(total.Repairs, "repair"), fmt.Sprintf("%.6f", total.CostUSD))
+	return cmp.Or(readErr, status.orNil())
+}
+
+// runLine turns a line that could not be run into a failed run with no id.
+func (c *runCmd) runLine(ctx context.Context, start startRun, number int, input jsonv.Value, err error) (r intent.Run) {
+	code := intent.CodeBadInput
+	if err == nil {
+		if r, err = start(ctx, input); err == nil {
+			return r
+		}
+		code = refusal.Code(err)
+	}
+	failure := &intent.Error{Code: code, Message: fmt.Sprintf("line %d: %v", number, err)}
+	return intent.Run{Task: c.Task, Status: intent.RunFailed, Error: failure}
+}
+
+type exprCmd struct {
+	Expr string `arg:"" help:"An expression, as in a task's rule."`
+	Vars string `default:"{}" placeholder:"JSON" help:"An object of its variables."`
+}
+
+func (c *exprCmd) Run(a *app) error {
+	vars, err := call.ParseJSON([]byte(c.Vars), a.limits().Depth)
+	if err == nil && vars.Kind != jsonv.Object {
+		err = errors.New("it must be an object")
+	}
+	if err != nil {
+		return fmt.Errorf("--vars: %w", err)
+	}
+	rule, err := expr.CompileRule(c.Expr, vars.Keys(), pattern.NewSet(a.limits()), a.limits())
+	if err != nil {
+		return fmt.Errorf("bad expression: %w", err)
+	}
+	named := map[string]jsonv.Value{}
+	for i, name := range vars.Keys() {
+		named[name] = vars.Items()[i]
+	}
+	value, err := rule.Eval(expr.NewValues(named))
+	if err != nil {
+		a.notef("bridle: the expression failed: %s", call.Label(err.Error()))
+		return exitFailed
+	}
+	a.rawJSON(value.Literal())
+	return nil
 }

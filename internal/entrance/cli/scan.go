@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -48,14 +49,7 @@ func (c *scanCmd) Run(a *app) error {
 		if c.Redact && !a.JSON && (f.found || len(c.Paths) > 1) {
 			return errors.New("--redact prints one text; name one file, or add --json")
 		}
-		scan := c.scanWhole
-		if c.Lines {
-			scan = c.scanLines
-		}
-		err := f.err
-		if err == nil {
-			err = scan(a, f, working)
-		}
+		err := c.scan(a, f, working)
 		if f.found && errors.Is(err, errBinary) {
 			c.skipped++
 		} else if err != nil {
@@ -63,41 +57,43 @@ func (c *scanCmd) Run(a *app) error {
 			c.fail(a, nameOf(f.path), err)
 			c.unread++
 		}
-		if c.scanned++; a.flush() != nil {
+		c.scanned++
+		if a.flush() != nil {
 			return a.flush()
 		}
 		working.show(int64(c.scanned))
 	}
 	working.clear()
-	if !a.JSON && !c.Redact {
+	if !c.Redact {
 		a.line("%s in %s", words.Count(c.found, "finding"), words.Count(c.scanned-c.skipped-c.unread, "file"))
 	}
 	if c.skipped > 0 {
 		a.notef("%s skipped", words.Count(c.skipped, "binary file"))
 	}
-	switch {
-	case c.failed > 0:
+	if c.failed > 0 {
 		return exitUnusable
-	case c.ExitCode && c.found > 0:
-		return exitFailed
 	}
-	return nil
+	return failedIf(c.ExitCode && c.found > 0)
 }
 
 func (c *scanCmd) fail(a *app, name string, err error) {
-	if c.failed++; a.JSON {
-		printJSON(a.printer, scanResult{File: name, Error: err.Error()})
-	} else {
-		a.notef("%s: %s", name, err)
-	}
+	c.failed++
+	asJSON(a, scanResult{File: name, Error: err.Error()})
+	a.aside("%s: %s", name, err)
 }
 
-func (c *scanCmd) scanWhole(a *app, f file, working *progress) error {
+func (c *scanCmd) scan(a *app, f file, working *progress) error {
+	if f.err != nil {
+		return f.err
+	}
 	in, err := open(f.path)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
+	if c.Lines {
+		return c.scanLines(a, nameOf(f.path), in)
+	}
 	// Its start tells a binary file, which may be far past the limit.
 	decoded := bufio.NewReaderSize(textio.Decode(in), 8<<10)
 	if start, _ := decoded.Peek(decoded.Size()); bytes.IndexByte(start, 0) >= 0 {
@@ -135,12 +131,7 @@ func tooManyFindings(text string, limit int) bool {
 	return limit < 0
 }
 
-func (c *scanCmd) scanLines(a *app, f file, _ *progress) error {
-	in, err := open(f.path)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
+func (c *scanCmd) scanLines(a *app, name string, in io.Reader) error {
 	for line, err := range textio.Lines(in, a.limits().Bytes) {
 		if err != nil {
 			return err
@@ -150,13 +141,14 @@ func (c *scanCmd) scanLines(a *app, f file, _ *progress) error {
 			err = errors.New(`there is no text; write {"text": "..."}`)
 		}
 		if err != nil {
-			c.fail(a, nameOf(f.path), fmt.Errorf("line %d: %w", line.Number, err))
+			c.fail(a, name, fmt.Errorf("line %d: %w", line.Number, err))
 		} else {
 			result := c.inspect(v.Get("text").Text)
 			for i := 0; i < len(result.Findings) && !a.JSON; i++ {
 				result.Findings[i].Line = line.Number
 			}
-			if c.print(a, nameOf(f.path), result); c.Redact && !a.JSON {
+			c.print(a, name, result)
+			if c.Redact {
 				a.line("")
 			}
 		}
@@ -172,7 +164,8 @@ func (c *scanCmd) inspect(text string) (result scanResult) {
 	for _, f := range findings {
 		result.Findings = append(result.Findings, placeFinding{Finding: f})
 	}
-	if c.found += len(findings); c.Redact {
+	c.found += len(findings)
+	if c.Redact {
 		result.Text = new(detect.Redact(text, findings))
 	}
 	return result
@@ -195,7 +188,7 @@ func locate(text string, findings []placeFinding) {
 func (c *scanCmd) print(a *app, name string, result scanResult) {
 	switch {
 	case a.JSON:
-		printJSON(a.printer, result)
+		asJSON(a, result)
 	case c.Redact:
 		a.text(*result.Text)
 	default:

@@ -1,14 +1,21 @@
 package cli
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"log/slog"
+	"net"
 	"os"
+	"os/signal"
 	"slices"
+	"syscall"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/entrance/demo"
 	"github.com/bridle/bridle/internal/entrance/server"
 )
 
@@ -59,28 +66,29 @@ func (c *serveCmd) Run(a *app) error {
 	defer listener.Close()
 	ctx, stop := a.untilSignal()
 	defer stop()
-	e, err := a.openStore(config)
+	store, err := a.openStore(config)
 	if err != nil {
 		return err
 	}
 	if c.Policies != "" && !c.Dev {
-		if err := c.compare(a, e, log); err != nil {
+		if err := c.compare(a, store, log); err != nil {
 			return err
 		}
 	}
-	s, err := server.New(ctx, server.Config{Core: e, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+	srv, err := server.New(ctx, server.Config{Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
 	if err != nil {
 		return err
 	}
-	log.Info("serving", "url", address, "store", e.Store(), "dev", c.Dev)
-	if err := c.greet(a, e, address); err != nil {
+	log.Info("serving", "url", address, "store", store.Store(), "dev", c.Dev)
+	if err := c.greet(a, store, address); err != nil {
 		return err
 	}
-	return s.Serve(ctx, listener)
+	return srv.Serve(ctx, listener)
 }
 
 func (c *serveCmd) config(a *app) (config core.Config, err error) {
-	if config.Governed = !c.Dev; c.Dev {
+	config.Governed = !c.Dev
+	if c.Dev {
 		err = a.loadFiles(&config, c.Policy, c.Policies)
 	} else if c.Policy != "" {
 		err = errors.New("--policy has no second signature, so it needs --dev; or put it in effect with `bridle policy propose`")
@@ -89,13 +97,13 @@ func (c *serveCmd) config(a *app) (config core.Config, err error) {
 }
 
 // compare notes how the files differ from the approved content, which is what is served.
-func (c *serveCmd) compare(a *app, e *core.Core, log *slog.Logger) error {
-	_, mismatches, err := a.compare(siteOf(e), c.Policies)
+func (c *serveCmd) compare(a *app, store *core.Core, log *slog.Logger) error {
+	_, mismatches, err := a.compare(siteOf(store), c.Policies)
 	if err != nil || mismatches == nil {
 		return err
 	}
 	log.Warn("policy files differ from what was approved", "mismatches", mismatches)
-	return e.NoteMismatches(a.ctx, mismatches)
+	return store.NoteMismatches(a.ctx, mismatches)
 }
 
 func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
@@ -110,23 +118,23 @@ func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
 }
 
 // greet says where the server is and, while something is missing, what to do next.
-func (c *serveCmd) greet(a *app, e *core.Core, address string) error {
+func (c *serveCmd) greet(a *app, store *core.Core, address string) error {
 	if a.JSON {
-		printJSON(a.printer, map[string]string{"url": address, "store": e.Store()})
+		asJSON(a, map[string]string{"url": address, "store": store.Store()})
 		return a.flush()
 	}
-	a.line("Bridle is serving %s from %s", address, e.Store())
+	a.line("Bridle is serving %s from %s", address, store.Store())
 	a.line("People use %s/console/, with a passkey from `bridle keys link NAME`.", address)
 	if c.Dev {
 		a.line("Development mode: no second person has signed the policy, and its records say ungoverned.")
 	}
-	if policies, err := e.InEffect(a.ctx, ""); err != nil {
+	if policies, err := store.InEffect(a.ctx, ""); err != nil {
 		a.line("Every call is refused: %s", err)
 	} else if !slices.ContainsFunc(policies, func(p intent.PolicyInfo) bool { return p.Kind == intent.GuardPolicy }) {
 		a.line("No policy is in effect, so every call is blocked. One admin runs `bridle policy propose FILE`, and")
 		a.line("another `bridle policy approve`. To try a file alone, restart with --dev --policy FILE.")
 	}
-	if known, err := e.Identities(a.ctx); err != nil {
+	if known, err := store.Identities(a.ctx); err != nil {
 		return err
 	} else if len(known) == 0 {
 		a.line("")
@@ -137,4 +145,83 @@ func (c *serveCmd) greet(a *app, e *core.Core, address string) error {
 		a.line("  bridle guard --server %s calls.jsonl", address)
 	}
 	return a.flush()
+}
+
+type demoCmd struct {
+	Listen string `default:"127.0.0.1:0" placeholder:"ADDR" help:"Where on loopback to listen. Default: a free port."`
+}
+
+func (c *demoCmd) Run(a *app) error {
+	at, err := resolve(c.Listen)
+	if err != nil {
+		return err
+	}
+	if !at.IP.IsLoopback() {
+		return errors.New("the demo listens on loopback alone; give --listen 127.0.0.1:PORT")
+	}
+	listener, err := net.Listen("tcp", at.String())
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	ctx, stop := a.untilSignal()
+	defer stop()
+	say := func(key, text, format string) {
+		asJSON(a, map[string]string{key: text})
+		a.line(format, text)
+		if a.flush() != nil {
+			stop()
+		}
+	}
+	return demo.Run(ctx, demo.Config{
+		Listener: listener, Log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
+		Ready: func(link string) {
+			say("link", link, "A scripted agent is at work on a real server, and some of its calls wait for you:\n\n  %s\n\n"+
+				"Ctrl-C ends the demo, and removes its store.")
+		},
+		Tell: func(news string) { say("news", news, "%s") },
+	})
+}
+
+// TLS holds the flags of a command that can serve HTTPS.
+type TLS struct {
+	TLSCert string `name:"tls-cert" env:"BRIDLE_TLS_CERT" and:"tls" placeholder:"FILE" help:"Serve HTTPS with this certificate chain, in PEM."`
+	TLSKey  string `name:"tls-key" env:"BRIDLE_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its private key."`
+}
+
+func resolve(listen string) (*net.TCPAddr, error) {
+	address, err := net.ResolveTCPAddr("tcp", listen)
+	if err != nil {
+		return nil, fmt.Errorf("--listen: %w; write it as 127.0.0.1:8470", err)
+	}
+	return address, nil
+}
+
+func (t TLS) listen(address *net.TCPAddr, log *slog.Logger) (_ net.Listener, url string, _ error) {
+	var config *tls.Config
+	if t.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(t.TLSCert, t.TLSKey)
+		if err != nil {
+			return nil, "", fmt.Errorf("--tls-cert and --tls-key: %w", err)
+		}
+		config = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	if config != nil {
+		return tls.NewListener(listener, config), "https://" + listener.Addr().String(), nil
+	}
+	if !address.IP.IsLoopback() {
+		log.Warn("API keys cross the network in the clear; use --tls-cert, or a proxy that ends TLS")
+	}
+	return listener, "http://" + listener.Addr().String(), nil
+}
+
+// untilSignal returns a context that ends when the process is asked to. A second signal ends it at once.
+func (a *app) untilSignal() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(a.ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

@@ -20,38 +20,30 @@ import (
 // A site is the store or the server that the flags name. What its methods do is said in package core.
 type site struct {
 	gate.Judge
-	requestDesk
-	changeDesk
-	keyDesk
-	logDesk
+	desk
 	// One of these is set, for what the two do differently.
 	local  *core.Core
 	server *remote.Client
 }
 
-type requestDesk interface {
+// A desk is what people do at a site: answer requests, change policies, manage keys and read the log.
+type desk interface {
 	Approvals(ctx context.Context, status intent.ApprovalStatus, after int64) iter.Seq2[intent.Approval, error]
 	Approval(ctx context.Context, id string) (intent.Approval, error)
 	Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Approval, error)
 	Run(ctx context.Context, id string) (intent.Run, error)
-}
 
-type changeDesk interface {
 	Propose(context.Context, intent.Proposal) (intent.Change, error)
 	Changes(ctx context.Context, status intent.ChangeStatus, after int64) iter.Seq2[intent.Change, error]
 	Change(ctx context.Context, id string) (intent.Change, error)
 	AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Change, error)
-}
 
-type keyDesk interface {
 	Identities(context.Context) ([]intent.Identity, error)
 	AddKey(context.Context, intent.Identity) (apikey.Credential, error)
 	Revoke(ctx context.Context, name, keyID string) error
 	Freeze(ctx context.Context, agent, reason string) error
 	Unfreeze(ctx context.Context, agent, reason string) error
-}
 
-type logDesk interface {
 	history.Log
 	Snapshot(context.Context) (intent.Snapshot, error)
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
@@ -65,7 +57,7 @@ type logDesk interface {
 	Restored(ctx context.Context, reason string) (int64, error)
 }
 
-func siteOf(c *core.Core) site { return site{c, c, c, c, c, c, nil} }
+func siteOf(c *core.Core) site { return site{Judge: c, desk: c, local: c} }
 
 // A command whose Run takes one of these has an existing site opened for it.
 type (
@@ -90,10 +82,11 @@ func (a *app) open(c core.Config) (site, error) {
 		return siteOf(local), err
 	}
 	if a.Data != "" || a.Database != "" {
-		return site{}, errors.New("both a server and a store are named; give one of --server, --data and --database, or of their BRIDLE_ variables")
+		return site{}, errors.New(
+			"both a server and a store are named; give one of --server, --data and --database, or of their BRIDLE_ variables")
 	}
 	r, err := remote.New(remote.Config{Server: a.Server, APIKey: os.Getenv("BRIDLE_API_KEY"), Agent: c.Agent})
-	return site{r, r, r, r, r, nil, r}, err
+	return site{Judge: r, desk: r, server: r}, err
 }
 
 // openStore is open for what cannot be done through a server.

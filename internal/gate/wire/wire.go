@@ -9,6 +9,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A Problem is an RFC 9457 problem document.
@@ -42,7 +44,8 @@ var Statuses = map[string]int{
 }
 
 // RecordTypes lists the types that records can be selected by.
-const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,invitation,key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed"
+const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,invitation," +
+	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
@@ -141,3 +144,35 @@ type (
 		Checkpoint string `json:"checkpoint"`
 	}
 )
+
+// AsPolicyChange gives a change the form that the routes under /policies, and the command line, print.
+func AsPolicyChange(c intent.Change) PolicyChange { return PolicyChange{c.ID, c} }
+
+// These request headers of POST /guard let a caller's call be decided as it would be on a store. Each value is
+// a form, as in a URL's query. A server that does not know one still gives a safe answer.
+const (
+	// Located says that the body's host and cwd were filled in. Its cwd is the one that the caller gave.
+	Located = "Bridle-Located"
+	// Masks says that the tool may be unable to take a mask. It maps the ID of each that the
+	// caller has tried to "fits" or "no". The answer to a call that needs another is an UntriedMask.
+	Masks = "Bridle-Masks"
+	// Fault has the call recorded as bad input, with its cause as the reason.
+	Fault = "Bridle-Fault"
+)
+
+// CodeUntriedMask is the code of an UntriedMask.
+const CodeUntriedMask = "untried_mask"
+
+// An UntriedMask asks a caller whether its tool could take a mask. Nothing has been recorded or spent.
+type UntriedMask struct {
+	// ID is equal for equal masks.
+	ID string `json:"id"`
+	call.Mask
+}
+
+func (e UntriedMask) Error() string { return e.Unwrap().Error() }
+
+// Unwrap makes it a refusal.
+func (UntriedMask) Unwrap() error {
+	return refusal.New(CodeUntriedMask, "repeat the call, and say in %s whether the tool can take this mask", Masks)
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
@@ -51,28 +52,25 @@ func (c *proposeCmd) Run(a *app) error {
 	} else if err != nil {
 		return err
 	}
-	b, err := a.writer()
+	s, err := a.writer()
 	if err != nil {
 		return err
 	}
 	// On a store the API key still says who proposes, since the approver must be another.
-	if b.local != nil {
-		if b.changeDesk, err = b.local.WithKey(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), identity.Propose); err != nil {
+	if s.local != nil {
+		if s.desk, err = s.local.WithKey(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), identity.Propose); err != nil {
 			return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
 		}
 	}
-	change, err := b.Propose(a.ctx, proposal)
+	change, err := s.Propose(a.ctx, proposal)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, withPendingID(change))
-		return nil
-	}
+	asJSON(a, wire.AsPolicyChange(change))
 	if change.Evidence != nil {
 		a.line("Evidence: %s", words.Evidence(change.Evidence))
 	}
-	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, b.Store())
+	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, s.Store())
 	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
 	return nil
 }
@@ -82,40 +80,32 @@ type pendingCmd struct {
 	All bool   `help:"List answered changes too."`
 }
 
-func (c *pendingCmd) Run(a *app, b reader) error {
+func (c *pendingCmd) Run(a *app, s reader) error {
 	if c.ID != "" {
-		change, err := b.Change(a.ctx, c.ID)
-		if err == nil && a.JSON {
-			printJSON(a.printer, withPendingID(change))
-		} else if err == nil {
-			err = a.change(change, a.argumentsIn(b.site))
-		}
-		return err
-	}
-	status, rows := intent.ChangePending, [][]string{{"ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON"}}
-	if c.All {
-		status = ""
-	}
-	for change, err := range b.Changes(a.ctx, status, 0) {
+		change, err := s.Change(a.ctx, c.ID)
 		if err != nil {
 			return err
 		}
-		if a.JSON {
-			printJSON(a.printer, withPendingID(change))
+		asJSON(a, wire.AsPolicyChange(change))
+		return a.change(change, a.argumentsIn(s.site))
+	}
+	a.row("ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON")
+	status := intent.ChangePending
+	if c.All {
+		status = ""
+	}
+	for change, err := range s.Changes(a.ctx, status, 0) {
+		if err != nil {
+			return err
 		}
-		rows = append(rows, []string{change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version, change.ProposedBy, words.Evidence(change.Evidence), change.Reason})
+		asJSON(a, wire.AsPolicyChange(change))
+		a.row(change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version,
+			change.ProposedBy, words.Evidence(change.Evidence), change.Reason)
 	}
-	if a.JSON {
-		return nil
-	}
-	return a.columns(rows, "change", b.Store())
+	return a.endTable("change", s.Store())
 }
 
-func withPendingID(c intent.Change) wire.PolicyChange {
-	return wire.PolicyChange{PendingID: c.ID, Change: c}
-}
-
-func (p *printer) change(c intent.Change, arguments func(record int64) []byte) error {
+func (p *printer) change(c intent.Change, arguments func(intent.Sample) []byte) error {
 	p.line("Change    %s, %s", c.ID, words.Standing(c))
 	p.line("Of        %s %s %s", c.Kind, c.Name, c.Version)
 	if c.Base != "" {
@@ -123,7 +113,7 @@ func (p *printer) change(c intent.Change, arguments func(record int64) []byte) e
 	}
 	p.line("Proposed  by %s at %s: %s", c.ProposedBy, c.Proposed.Format(time.RFC3339), c.Reason)
 	p.line("Content")
-	if err := p.indented(c.Content); err != nil || c.Evidence == nil {
+	if err := p.indented(c.Content); err != nil || c.Evidence == nil || p.jsonOnly {
 		return err
 	}
 	if c.Stale {
@@ -134,42 +124,31 @@ func (p *printer) change(c intent.Change, arguments func(record int64) []byte) e
 }
 
 type (
-	approveChangeCmd struct {
-		Flags answerCmd `embed:""`
-	}
-	rejectChangeCmd struct {
-		Flags answerCmd `embed:""`
-	}
+	approveChangeCmd struct{ answerCmd }
+	rejectChangeCmd  struct{ answerCmd }
 )
 
-func (c *approveChangeCmd) Run(a *app) error { return c.Flags.answerChange(a, intent.Approve) }
-func (c *rejectChangeCmd) Run(a *app) error  { return c.Flags.answerChange(a, intent.Reject) }
+func (c *approveChangeCmd) Run(a *app, s writer) error { return c.answerChange(a, s, intent.Approve) }
+func (c *rejectChangeCmd) Run(a *app, s writer) error  { return c.answerChange(a, s, intent.Reject) }
 
-func (c *answerCmd) answerChange(a *app, verdict intent.Verdict) error {
-	b, err := a.writer()
-	if err != nil {
-		return err
-	}
-	change, err := b.Change(a.ctx, c.ID)
+func (c *answerCmd) answerChange(a *app, s writer, verdict intent.Verdict) error {
+	change, err := s.Change(a.ctx, c.ID)
 	if err != nil {
 		return err
 	}
 	if change.Status != intent.ChangePending {
-		return &intent.Error{Code: intent.CodeConflict, Message: "change " + change.ID + " is already " + string(change.Status)}
+		return refusal.New(intent.CodeConflict, "change %s is already %s", change.ID, change.Status)
 	}
-	signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(b.site)) },
+	signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(s.site)) },
 		func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
 	if err != nil {
 		return err
 	}
-	if change, err = b.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
+	if change, err = s.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, withPendingID(change))
-	} else {
-		a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
-	}
+	asJSON(a, wire.AsPolicyChange(change))
+	a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
 	return nil
 }
 
@@ -177,30 +156,26 @@ type policyVerifyCmd struct {
 	Dir string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
 }
 
-func (c *policyVerifyCmd) Run(a *app, b reader) error {
-	files, mismatches, err := a.compare(b.site, c.Dir)
+func (c *policyVerifyCmd) Run(a *app, s reader) error {
+	files, mismatches, err := a.compare(s.site, c.Dir)
 	if err != nil {
 		return err
 	}
-	if a.JSON {
-		printJSON(a.printer, struct {
-			OK         bool     `json:"ok"`
-			Mismatches []string `json:"mismatches"`
-		}{mismatches == nil, mismatches})
-	} else if mismatches == nil {
-		a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, b.Store())
+	asJSON(a, struct {
+		OK         bool     `json:"ok"`
+		Mismatches []string `json:"mismatches"`
+	}{mismatches == nil, mismatches})
+	if mismatches == nil {
+		a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, s.Store())
 	}
-	for i := 0; i < len(mismatches) && !a.JSON; i++ {
-		a.line("%s", mismatches[i])
+	for _, mismatch := range mismatches {
+		a.line("%s", mismatch)
 	}
-	if mismatches != nil {
-		return exitFailed
-	}
-	return nil
+	return failedIf(mismatches != nil)
 }
 
 // compare says how a folder differs from what was approved. A file that does not load differs.
-func (a *app) compare(b site, dir string) (files int, mismatches []string, _ error) {
+func (a *app) compare(s site, dir string) (files int, mismatches []string, _ error) {
 	items, err := policyset.ReadFolder(dir, a.limits())
 	problems, faulty := errors.AsType[doc.Problems](err)
 	if err != nil && !faulty {
@@ -210,7 +185,7 @@ func (a *app) compare(b site, dir string) (files int, mismatches []string, _ err
 		mismatches = append(mismatches, p.String())
 	}
 	var approved []intent.Change
-	for change, err := range b.Changes(a.ctx, intent.ChangeApproved, 0) {
+	for change, err := range s.Changes(a.ctx, intent.ChangeApproved, 0) {
 		if err != nil {
 			return 0, nil, err
 		}

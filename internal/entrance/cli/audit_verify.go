@@ -2,10 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/base/textio"
@@ -56,8 +59,8 @@ func (c *verifyCmd) Run(a *app) error {
 	return printReport(a, nameOf(c.File), report)
 }
 
-// exportIsPiped keeps the store's verdict from passing for that of an export on standard
-// input. A pipe alone says nothing, since scripts hand theirs down.
+// exportIsPiped reports whether standard input is meant as an export, so that the store's result is not
+// mistaken for the export's. A pipe alone is not enough, since a command in a script inherits the script's.
 func (c *verifyCmd) exportIsPiped(a *app) bool {
 	info, err := os.Stdin.Stat()
 	if err != nil || info.Mode()&os.ModeCharDevice != 0 || a.storeFlagged() {
@@ -82,37 +85,58 @@ func valueOrFile(flag, arg string, isValue bool) ([]byte, error) {
 }
 
 func verifyStore(a *app, trust audit.Trust) error {
-	b, err := a.reader()
+	s, err := a.reader()
 	if err != nil {
 		return err
 	}
 	if trust.Key == "" {
-		if trust.Key, err = b.TrustedKey(a.ctx); err != nil {
+		if trust.Key, err = s.TrustedKey(a.ctx); err != nil {
 			return err
 		}
 	}
 	working := newProgress("verified %d records")
-	report, err := b.Verify(a.ctx, trust, working.show)
-	if working.clear(); err != nil {
+	report, err := s.Verify(a.ctx, trust, working.show)
+	working.clear()
+	if err != nil {
 		return err
 	}
 	if trust.Key == "" && report.OK {
 		a.notef("warning: with no key file and no --key, the log was checked against the key that it names itself")
 	}
-	return printReport(a, b.Store(), report)
+	return printReport(a, s.Store(), report)
 }
 
 func printReport(a *app, name string, report audit.Report) error {
-	switch {
-	case a.JSON:
-		printJSON(a.printer, report)
-	case report.OK:
+	asJSON(a, report)
+	if report.OK {
 		a.line("ok: %s in %s", words.Count(report.Records, "record"), name)
-	default:
+	} else {
 		a.line("BROKEN at record %d in %s: %s", *report.BrokenAt, name, report.Reason)
 	}
-	if !report.OK {
-		return exitFailed
+	return failedIf(!report.OK)
+}
+
+// isReceipt goes by a key that comes early in a receipt, even with its keys sorted, and in no record.
+func isReceipt(in *bufio.Reader) bool {
+	start, _ := in.Peek(1024)
+	return bytes.Contains(start, []byte(`"entries"`)) && !bytes.Contains(start, []byte(`"genesis"`))
+}
+
+func verifyReceipt(a *app, name string, in io.Reader, key string) error {
+	receipt, err := audit.VerifyReceipt(in, key)
+	report := audit.Report{OK: err == nil, Records: int64(len(receipt.Records))}
+	if err != nil {
+		report.BrokenAt, report.Reason = new(int64), "the receipt proves nothing: "+err.Error()
 	}
-	return nil
+	if err != nil || a.JSON {
+		return printReport(a, name, report)
+	}
+	a.line("ok: %s is a receipt for record %d", name, receipt.Decision)
+	for _, r := range receipt.Records {
+		a.line("%6d  %s  %s  %s", r.Seq, r.Time.Format(time.RFC3339), a.action(actionOrType(r), 13), words.Record(r))
+	}
+	if receipt.Call == nil {
+		return nil
+	}
+	return a.indented(receipt.Call)
 }

@@ -16,15 +16,15 @@ import (
 )
 
 // argumentsIn looks up a recorded call's arguments, which evidence does not hold. They may be gone.
-func (a *app) argumentsIn(b site) func(record int64) []byte {
-	return func(record int64) []byte {
-		_, stored, _ := b.Record(a.ctx, record)
+func (a *app) argumentsIn(s site) func(intent.Sample) []byte {
+	return func(example intent.Sample) []byte {
+		_, stored, _ := s.Record(a.ctx, example.Record)
 		return jsonv.Own(stored).Get("intent").Get("args").Literal()
 	}
 }
 
-// evidence shows all that a step-up covers of it, and does not change it.
-func (p *printer) evidence(ev *intent.Evidence, first bool, arguments func(record int64) []byte) {
+// evidence prints all the evidence that an approver signs. It must not change ev, which the signature covers.
+func (p *printer) evidence(ev *intent.Evidence, first bool, arguments func(intent.Sample) []byte) {
 	if first && len(ev.Diff) == 0 {
 		p.line("Diff      none, since no version was in effect")
 	} else {
@@ -44,14 +44,7 @@ func (p *printer) evidence(ev *intent.Evidence, first bool, arguments func(recor
 		}
 		p.unreached(*ev.Tests)
 	}
-	flips := slices.Clone(ev.Flips)
-	for i := range flips {
-		flips[i].Examples = slices.Clone(flips[i].Examples)
-		for j, s := range flips[i].Examples {
-			flips[i].Examples[j].Args = arguments(s.Record)
-		}
-	}
-	p.flips(flips, ev.Replay, "the log", true)
+	p.flips(ev.Flips, ev.Replay, "the log", true, arguments)
 	p.widening(ev.Widens, ev.Why, ev.Example)
 }
 
@@ -88,11 +81,12 @@ func (p *printer) unreached(r intent.TestReport) {
 }
 
 // flips offers --list unless the rest are listed, or cannot be.
-func (p *printer) flips(flips []intent.Flip, r intent.Replay, source string, listed bool) {
+func (p *printer) flips(flips []intent.Flip, r intent.Replay, source string, listed bool, arguments func(intent.Sample) []byte) {
 	p.line("Replay    %d of %s in %s would flip", r.Flipped, words.Count(r.Judged, "call"), source)
 	for _, f := range flips {
-		p.line("  %d  %s", f.Count, p.turn(f.From, f.To, f.Observed))
+		p.line("  %d  %s", f.Count, p.flip(f.From, f.To, f.Observed))
 		for _, s := range f.Examples {
+			s.Args = arguments(s)
 			p.line("       %s", sample(s))
 		}
 		if more := f.Count - int64(len(f.Examples)); more > 0 {
@@ -108,7 +102,7 @@ func (p *printer) flips(flips []intent.Flip, r intent.Replay, source string, lis
 	}
 }
 
-func (p *printer) turn(from, to intent.Ruling, observed bool) painted {
+func (p *printer) flip(from, to intent.Ruling, observed bool) painted {
 	word := func(r intent.Ruling) string {
 		return string(p.action(r.Action, 0)) + textio.Visible(words.Grounds(r))
 	}
@@ -116,19 +110,18 @@ func (p *printer) turn(from, to intent.Ruling, observed bool) painted {
 }
 
 func sample(s intent.Sample) string {
-	return strings.Join(slices.DeleteFunc([]string{history.Place(s), s.Tool, textio.Clip(string(s.Args), 160)}, func(part string) bool { return part == "" }), "  ")
+	parts := []string{history.Place(s), s.Tool, textio.Clip(string(s.Args), 160)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")
 }
 
 func unjudged(s intent.Sample, why string) string { return sample(s) + ": " + why }
 
 func (a *app) finding(f replay.Finding) error {
-	switch {
-	case a.JSON:
-		printJSON(a.printer, f)
-	case f.Cause != "":
+	asJSON(a, f)
+	if f.Cause != "" {
 		a.line("%s", unjudged(f.Sample, "not judged: "+f.Why))
-	default:
-		a.line("%s: %s", sample(f.Sample), a.turn(f.From, f.To, f.Observed))
+	} else {
+		a.line("%s: %s", sample(f.Sample), a.flip(f.From, f.To, f.Observed))
 	}
 	if isTerminal(os.Stdout) {
 		return a.flush()
