@@ -7,6 +7,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"iter"
 	"net/http"
@@ -14,12 +15,10 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
-	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/proof/sshsig"
 )
 
 // Config says how to reach a server. Server and APIKey are required.
@@ -73,37 +72,6 @@ func (c *Client) Approval(ctx context.Context, id string) (intent.Approval, erro
 	return c.remote.Approval(ctx, id)
 }
 
-// A Signer signs for a person, in OpenSSH's armored format, as `ssh-keygen -Y sign -n namespace` does.
-type Signer interface {
-	Sign(namespace string, message []byte) (signature string, err error)
-}
-
-// SSHKey returns a Signer for a private key's file, or for the .pub file of a key in ssh-agent.
-// passphrase, which may be nil, is asked if the key has one and ssh-agent does not hold it.
-func SSHKey(path string, passphrase func() ([]byte, error)) Signer {
-	return sshsig.Key{Path: path, Passphrase: passphrase}
-}
-
-// Answer signs a verdict on a request from Approval, and sends it. What is signed is computed
-// from shown.Call, so show the person that. The agent is told the reason for a rejection.
-// Approving an escalated run accepts its last answer as it is.
-func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string, signer Signer) (intent.Approval, error) {
-	return c.answer(ctx, shown, verdict, reason, jsonv.Value{}, signer)
-}
-
-func (c *Client) answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string, correction jsonv.Value, signer Signer) (intent.Approval, error) {
-	statement, err := approval.Draft(shown, verdict, reason, correction)
-	if err != nil {
-		return intent.Approval{}, err
-	}
-	signed, err := sign(signer, approval.Namespace, statement)
-	if err != nil {
-		return intent.Approval{}, err
-	}
-	signed.Correction = correction.Literal()
-	return c.remote.Answer(ctx, shown.ID, verdict, signed)
-}
-
 // Freeze blocks every later call of the agents that a glob matches. Any person may.
 func (c *Client) Freeze(ctx context.Context, agent, reason string) error {
 	return c.remote.Freeze(ctx, agent, reason)
@@ -126,3 +94,58 @@ func (c *Client) Records(ctx context.Context, q audit.Query) iter.Seq2[audit.Rec
 
 // Export writes the whole log, for audit.Verify.
 func (c *Client) Export(ctx context.Context, w io.Writer) error { return c.remote.Export(ctx, w) }
+
+// InEffect lists the policies in effect, or just those bound to an action if one is named.
+func (c *Client) InEffect(ctx context.Context, action string) ([]intent.PolicyInfo, error) {
+	return c.remote.InEffect(ctx, action)
+}
+
+// Execute has the server decide an action and send it to its connector. It returns an error
+// unless the outcome is a success, and with it whatever is known: the decision, which for a
+// hold has an ApprovalID, and the outcome.
+func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {
+	return c.remote.Execute(ctx, e)
+}
+
+// Receipt returns the evidence for one decision, for audit.VerifyReceipt.
+func (c *Client) Receipt(ctx context.Context, record int64) ([]byte, error) {
+	return c.remote.Receipt(ctx, record)
+}
+
+// Propose asks for a change. An admin may.
+func (c *Client) Propose(ctx context.Context, p intent.Proposal) (intent.Change, error) {
+	return c.remote.Propose(ctx, p)
+}
+
+// Changes yields the changes with a status, or with "" all, oldest first. It ends after an error.
+func (c *Client) Changes(ctx context.Context, status intent.ChangeStatus) iter.Seq2[intent.Change, error] {
+	return c.remote.Changes(ctx, status, 0)
+}
+
+// RunTask has the server run a task of its spec, and waits for the end. Unless the run completes
+// it returns an error, and with it the run if there was one: an escalated one has an ApprovalID.
+func (c *Client) RunTask(ctx context.Context, task string, input json.RawMessage) (intent.Run, error) {
+	return ended(c.remote.StartRun(ctx, task, input))
+}
+
+// Run returns a run as it now stands, which for an escalated one is as a person has answered it.
+// Unless it is completed there is an error too, as from RunTask.
+func (c *Client) Run(ctx context.Context, id string) (intent.Run, error) {
+	return ended(c.remote.Run(ctx, id))
+}
+
+func ended(run intent.Run, err error) (intent.Run, error) {
+	switch {
+	case err != nil || run.Status == intent.RunCompleted:
+		return run, err
+	case run.Error != nil:
+		return run, run.Error
+	}
+	return intent.Run{}, refusal.New(intent.CodeUnavailable, "the server's answer is not a run; check the URL")
+}
+
+// Validate checks an answer to a task that was produced elsewhere. One that is not valid is no
+// error: see Valid. The input may be nil if no rule reads it.
+func (c *Client) Validate(ctx context.Context, task string, input, output json.RawMessage) (intent.Validation, error) {
+	return c.remote.Validate(ctx, task, input, output)
+}

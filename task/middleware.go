@@ -42,25 +42,28 @@ type Step struct {
 
 // A Verdict is middleware's answer. The zero Verdict lets the run continue. A reason goes into the
 // trace, so keep values out of it.
-type Verdict struct{ verdict run.Verdict }
+type Verdict struct{ result run.CheckResult }
 
 // Repair sends the answer back to the model with a reason. It is for OutputBefore, and elsewhere blocks.
-func Repair(reason string) Verdict { return Verdict{run.Verdict{Action: run.Retry, Reason: reason}} }
+func Repair(reason string) Verdict {
+	return Verdict{run.CheckResult{Action: run.Retry, Reason: reason}}
+}
 
 // Escalate hands the run to a person.
 func Escalate(reason string) Verdict {
-	return Verdict{run.Verdict{Action: run.Escalate, Reason: reason}}
+	return Verdict{run.CheckResult{Action: run.Escalate, Reason: reason}}
 }
 
 // Block ends the run.
-func Block(reason string) Verdict { return Verdict{run.Verdict{Action: run.Block, Reason: reason}} }
+func Block(reason string) Verdict { return Verdict{run.CheckResult{Action: run.Block, Reason: reason}} }
 
 func (m Middleware) adapt() (run.Middleware, error) {
 	if m.Check == nil || !slices.Contains([]Hook{RunStart, InputBefore, ModelBefore, ModelAfter, OutputBefore, RunEnd}, m.Hook) {
 		return run.Middleware{}, fmt.Errorf("middleware %q needs a Check, and one of this package's hooks", m.Name)
 	}
-	return run.Middleware{Name: m.Name, Hook: string(m.Hook), Check: func(ctx context.Context, task string, input, output jsonv.Value) (run.Verdict, error) {
+	check := func(ctx context.Context, task string, input, output jsonv.Value) (run.CheckResult, error) {
 		v, err := m.Check(ctx, Step{task, input.Literal(), output.Literal()})
-		return v.verdict, err
-	}}, nil
+		return v.result, err
+	}
+	return run.Middleware{Name: m.Name, Hook: string(m.Hook), Check: check}, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/schema"
@@ -21,7 +22,7 @@ type Session struct {
 	session *run.Session
 	limits  intent.Limits
 	result  reflect.Type
-	// stop is behind failure, the error of the latest step if that failed.
+	// If the latest step failed, failure is the error that it returned, and stop is how that would end the run.
 	stop    *run.Stop
 	failure error
 }
@@ -47,16 +48,18 @@ func Do[O any](ctx context.Context, r *Runner, name string, fn func(*Session) (O
 		t = &spec.Task{Name: name, Model: s.Default, Budget: s.Budget}
 	}
 	if name == "" || call.CheckTool("task:"+name) != nil {
-		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: "a session's name is ASCII letters, digits or any of _.:/-"}
+		return Result[O]{}, refusal.New(intent.CodeBadInput, "a session's name is ASCII letters, digits or any of _.:/-")
 	}
 	var failed error
 	result, err := finish[O](r.runner.Do(ctx, r.store, t, jsonv.Value{}, func(inner *run.Session) (output jsonv.Value, _ *run.Stop) {
 		session := &Session{session: inner, limits: s.Limits, result: reflect.TypeFor[O]()}
 		var value O
-		if value, failed = fn(session); failed == nil {
-			if output, failed = encode(value, s.Limits); failed == nil {
-				return output, nil
-			}
+		value, failed = fn(session)
+		if failed == nil {
+			output, failed = encode(value, s.Limits)
+		}
+		if failed == nil {
+			return output, nil
 		}
 		if errors.Is(failed, session.failure) {
 			return output, session.stop
@@ -110,7 +113,8 @@ func step[O any](s *Session, do func(run.Shape) (jsonv.Value, *run.Stop, error))
 		schemas.Store(t, derived)
 	}
 	output, stop, err := do(run.Shape{Schema: derived.(*schema.Schema), Misfit: misfit[O], Interim: t != s.result})
-	switch s.stop, s.failure = stop, nil; {
+	s.stop, s.failure = stop, nil
+	switch {
 	case err != nil:
 		return value, err
 	case stop == nil:

@@ -4,16 +4,18 @@
 package task
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/tasks/run"
 	"github.com/bridle/bridle/internal/tasks/schema"
 	"github.com/bridle/bridle/internal/tasks/spec"
@@ -43,7 +45,7 @@ type Runner struct {
 
 // A store is the part of an open store that a Runner uses.
 type store interface {
-	run.Ledger
+	run.Store
 	Run(ctx context.Context, id string) (intent.Run, error)
 	Close() error
 }
@@ -94,8 +96,8 @@ func Run[O any](ctx context.Context, r *Runner, name string, input any) (Result[
 		return Result[O]{}, err
 	}
 	if t := r.runner.Spec.Tasks[name]; t != nil && t.Output == nil && !holdsText(reflect.TypeFor[O]()) {
-		return Result[O]{}, &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf(
-			"task %s answers in text, and not as a %v; name a type as its output, and give that in Config.Types", name, reflect.TypeFor[O]())}
+		return Result[O]{}, refusal.New(intent.CodeBadInput,
+			"task %s answers in text, and not as a %v; name a type as its output, and give that in Config.Types", name, reflect.TypeFor[O]())
 	}
 	return finish[O](r.runner.Run(ctx, r.store, name, v, misfit[O]))
 }
@@ -128,12 +130,54 @@ func finish[O any](ended intent.Run, err error) (Result[O], error) {
 	case ended.Error != nil:
 		err = ended.Error
 	case ended.Output == nil:
-		err = &intent.Error{Code: intent.CodeNotFound, Message: "the run completed by itself, so its output was returned then and not kept"}
+		err = refusal.New(intent.CodeNotFound, "the run completed by itself, so its output was returned then and not kept")
 	default:
-		var output jsonv.Value
-		if output, err = jsonv.Parse(ended.Output, math.MaxUint16); err == nil {
-			result.Value, err = decode[O](output)
-		}
+		result.Value, err = decode[O](jsonv.Own(ended.Output))
 	}
 	return result, err
+}
+
+func encode(value any, limits intent.Limits) (jsonv.Value, error) {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	if enc.Encode(value) == nil && text.Len() <= limits.Bytes {
+		if v, err := call.ParseJSON(text.Bytes(), limits.Depth); err == nil {
+			return v, nil
+		}
+	}
+	return jsonv.Value{}, refusal.New(intent.CodeBadInput, "a %T cannot be written as strict JSON of up to %d bytes", value, limits.Bytes)
+}
+
+// tryDecode words its own problem, since the decoder's errors may quote v.
+func tryDecode[O any](v jsonv.Value) (value O, problem string) {
+	// A schema takes 1.0 for an integer and Go does not, so whole numbers are written plainly.
+	dec := json.NewDecoder(bytes.NewReader(v.Canonical()))
+	dec.UseNumber()
+	err := dec.Decode(&value)
+	if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && bad.Field != "" {
+		return *new(O), fmt.Sprintf("%s: must fit the type %s", bad.Field, bad.Type.Kind())
+	} else if err != nil {
+		return *new(O), "(root): a value is out of range for its field, or of the wrong form"
+	}
+	return value, ""
+}
+
+func decode[O any](v jsonv.Value) (O, error) {
+	value, problem := tryDecode[O](v)
+	if problem != "" {
+		return value, fmt.Errorf("the output does not fit a %v: %s", reflect.TypeFor[O](), problem)
+	}
+	return value, nil
+}
+
+func misfit[O any](v jsonv.Value) string {
+	_, problem := tryDecode[O](v)
+	return problem
+}
+
+// holdsText reports whether a JSON string could be decoded into a t.
+func holdsText(t reflect.Type) bool {
+	_, never := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal([]byte(`""`), reflect.New(t).Interface()))
+	return !never
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"net/url"
 	"time"
 	"unicode/utf8"
@@ -20,6 +19,7 @@ import (
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/state/identity"
 )
 
 func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
@@ -102,7 +102,7 @@ func (s *Server) await(x *exchange, id string, wait time.Duration) bool {
 	}
 	defer s.waiting.Release(weight)
 	x.leave()
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(wait + 3*ioTimeout))
+	x.allowTime(wait + 3*ioTimeout)
 	ctx, cancel := context.WithCancel(x.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
@@ -134,4 +134,25 @@ func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
 	return done(x.as.Report(x.Context(), in.Record, in.Outcome))
 }
 
-func offer(x *exchange, in call.Offer) (call.Offered, error) { return x.as.Offer(x.Context(), in) }
+var errNoSpec = refusal.New(intent.CodeNotFound, "this server has no tasks; start it with --spec")
+
+func (s *Server) run(x *exchange, in wire.RunRequest) (intent.Run, error) {
+	if s.Runner == nil {
+		return intent.Run{}, errNoSpec
+	}
+	if len(in.Input) == 0 {
+		return intent.Run{}, refusal.New(intent.CodeBadInput, "input is missing")
+	}
+	x.allowTime(wire.MaxRun)
+	return s.Runner.Run(x.Context(), x.as, in.Task, jsonv.Own(in.Input), nil)
+}
+
+func (s *Server) validate(x *exchange, in wire.ValidateRequest) (intent.Validation, error) {
+	if s.Runner == nil {
+		return intent.Validation{}, errNoSpec
+	}
+	if err := x.as.Authorize(x.Context(), identity.Act); err != nil {
+		return intent.Validation{}, err
+	}
+	return s.Runner.Validate(x.Context(), in.Task, jsonv.Own(in.Input), jsonv.Own(in.Output))
+}

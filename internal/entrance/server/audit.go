@@ -4,8 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"net/http"
-	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -18,77 +16,26 @@ import (
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
-// parameters reads a query, and keeps the latest fault in it.
-type parameters struct {
-	url.Values
-	err error
-}
-
-func (p *parameters) fail(name, want string) {
-	p.err = refusal.New(intent.CodeBadInput, "query parameter %s must be %s", name, want)
-}
-
-func (p *parameters) number(name string, fallback int64) int64 {
-	if p.Get(name) == "" {
-		return fallback
-	}
-	n, err := strconv.ParseUint(p.Get(name), 10, 62)
-	if err != nil {
-		p.fail(name, "a whole number of at least 0")
-	}
-	return int64(n)
-}
-
-func (p *parameters) limit() int {
-	n := p.number("limit", 100)
-	if n < 1 || n > 1000 {
-		p.fail("limit", "from 1 to 1000")
-	}
-	return int(n)
-}
-
-func (p *parameters) time(name string) time.Time {
-	t, err := time.Parse(time.RFC3339, p.Get(name))
-	if err != nil && p.Get(name) != "" {
-		p.fail(name, "a time such as 2026-03-31T09:00:00Z")
-	}
-	return t
-}
-
-func (p *parameters) oneOf(name string, known ...string) string {
-	if p.Get(name) != "" && !slices.Contains(known, p.Get(name)) {
-		p.fail(name, "one of "+strings.Join(known, ", "))
-	}
-	return p.Get(name)
-}
-
 var recordFilters = []string{"type", "action", "agent", "tool", "since", "until", "from", "to", "newest", "after", "limit"}
 
-func listRecords(x *exchange) (page wire.Records, _ error) {
+func listRecords(x *exchange) (wire.Records, error) {
 	p := parameters{Values: x.query}
 	q := audit.Query{
-		Type: audit.Type(p.oneOf("type", strings.Split(wire.RecordTypes, ",")...)), Action: intent.Action(p.oneOf("action", "allow", "redact", "hold", "block")),
-		Agent: p.Get("agent"), Tool: p.Get("tool"), Since: p.time("since"), Until: p.time("until"),
+		Type:   audit.Type(p.oneOf("type", strings.Split(wire.RecordTypes, ",")...)),
+		Action: intent.Action(p.oneOf("action", "allow", "redact", "hold", "block")),
+		Agent:  p.Get("agent"), Tool: p.Get("tool"), Since: p.time("since"), Until: p.time("until"),
 		From: p.number("from", 0), To: p.number("to", 0), Newest: p.oneOf("newest", "true", "false") == "true",
 	}
 	if last := p.number("after", -1); last >= 0 {
 		q = q.After(last)
 	}
-	limit, last := p.limit(), int64(0)
+	limit := p.limit()
 	if p.err != nil {
-		return page, p.err
+		return wire.Records{}, p.err
 	}
-	for r, err := range x.as.Records(x.Context(), q) {
-		if err != nil {
-			return page, err
-		}
-		if len(page.Records) == limit {
-			page.Next = &last
-			break
-		}
-		page.Records, last = append(page.Records, r.Raw), r.Seq
-	}
-	return page, nil
+	items, next, err := page(x.as.Records(x.Context(), q), limit,
+		func(r audit.Record) (jsontext.Value, int64, bool) { return r.Raw, r.Seq, true })
+	return wire.Records{Records: items, Next: next}, err
 }
 
 func (x *exchange) seq() (int64, error) {
@@ -155,7 +102,7 @@ func decisions(x *exchange) error {
 type stream struct{ *exchange }
 
 func (s stream) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(ioTimeout))
+	s.allowTime(ioTimeout)
 	if s.status == 0 {
 		s.start(http.StatusOK, "application/jsonl")
 	}
@@ -166,7 +113,7 @@ func prune(x *exchange, in wire.Pruning) (wire.Count, error) {
 	if in.Before.IsZero() {
 		return wire.Count{}, refusal.New(intent.CodeBadInput, "before is missing; give a time such as 2026-03-31T09:00:00Z")
 	}
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(time.Hour))
+	x.allowTime(time.Hour)
 	erased, err := x.as.Prune(x.Context(), in.Before)
 	return wire.Count{Count: erased}, err
 }

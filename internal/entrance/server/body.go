@@ -1,11 +1,17 @@
 package server
 
 import (
+	"context"
 	"errors"
 	"io"
+	"iter"
 	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -13,13 +19,14 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
 var errBusy = refusal.New(intent.CodeBusy, "the server's queue is full; try again shortly")
 
-// metered counts a body as it arrives, so that one that is only promised holds nothing.
+// metered counts a body as it arrives, so that a large Content-Length alone reserves nothing.
 type metered struct{ *exchange }
 
 func (m metered) Read(p []byte) (int, error) {
@@ -31,7 +38,7 @@ func (m metered) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// body reads the request's. Past the limit it returns the start, with an error.
+// body reads the request's body. Past the limit it returns the start, with an error.
 func (x *exchange) body() ([]byte, error) {
 	limit := x.as.Limits().Bytes
 	text, err := io.ReadAll(io.LimitReader(metered{x}, 2*int64(limit)+4)) // In UTF-16, that is just past the limit.
@@ -47,6 +54,11 @@ func (x *exchange) body() ([]byte, error) {
 		return text, refusal.New(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
 	}
 	return text, nil
+}
+
+// allowTime moves the deadline for writing the response to d from now.
+func (x *exchange) allowTime(d time.Duration) {
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(d))
 }
 
 func (x *exchange) start(status int, contentType string) {
@@ -93,10 +105,7 @@ func answers[Out any](fn func(*exchange) (Out, error)) endpoint {
 		if err != nil {
 			return err
 		}
-		if x.created {
-			return reply(x, http.StatusCreated, "application/json", out)
-		}
-		return reply(x, http.StatusOK, "application/json", out)
+		return reply(x, x.success, "application/json", out)
 	}}
 }
 
@@ -122,8 +131,18 @@ func reads[In, Out any](fn func(*exchange) (Out, error)) endpoint {
 	return e
 }
 
+// forwards is takes for an operation of package core that needs the body alone.
+func forwards[In, Out any](op func(*core.Core, context.Context, In) (Out, error)) endpoint {
+	return takes(func(x *exchange, in In) (Out, error) { return op(x.as, x.Context(), in) })
+}
+
+// byID is answers for an operation of package core that needs the path's id alone.
+func byID[Out any](op func(*core.Core, context.Context, string) (Out, error)) endpoint {
+	return answers(func(x *exchange) (Out, error) { return op(x.as, x.Context(), x.PathValue("id")) })
+}
+
 func creates(e endpoint) endpoint {
-	e.created = true
+	e.status = http.StatusCreated
 	return e
 }
 
@@ -145,3 +164,66 @@ func decode[In any](text []byte, in *In, maxDepth int) error {
 		return refusal.New(intent.CodeBadInput, "field %s has the wrong type or form; see /openapi.json", field)
 	}
 }
+
+// parameters reads a query, and keeps the latest fault in it.
+type parameters struct {
+	url.Values
+	err error
+}
+
+func (p *parameters) fail(name, want string) {
+	p.err = refusal.New(intent.CodeBadInput, "query parameter %s must be %s", name, want)
+}
+
+func (p *parameters) number(name string, fallback int64) int64 {
+	if p.Get(name) == "" {
+		return fallback
+	}
+	n, err := strconv.ParseUint(p.Get(name), 10, 62)
+	if err != nil {
+		p.fail(name, "a whole number of at least 0")
+	}
+	return int64(n)
+}
+
+func (p *parameters) limit() int {
+	n := p.number("limit", 100)
+	if n < 1 || n > 1000 {
+		p.fail("limit", "from 1 to 1000")
+	}
+	return int(n)
+}
+
+func (p *parameters) time(name string) time.Time {
+	t, err := time.Parse(time.RFC3339, p.Get(name))
+	if err != nil && p.Get(name) != "" {
+		p.fail(name, "a time such as 2026-03-31T09:00:00Z")
+	}
+	return t
+}
+
+func (p *parameters) oneOf(name string, known ...string) string {
+	if p.Get(name) != "" && !slices.Contains(known, p.Get(name)) {
+		p.fail(name, "one of "+strings.Join(known, ", "))
+	}
+	return p.Get(name)
+}
+
+// page returns up to limit items of a list and, if the list goes on, the `after` of the next page.
+// view gives an item's form on the page, its place in the log, and whether it is wanted.
+func page[T, U any](list iter.Seq2[T, error], limit int, view func(T) (U, int64, bool)) (items []U, next *int64, _ error) {
+	var last int64
+	for item, err := range list {
+		if err != nil {
+			return nil, nil, err
+		} else if len(items) == limit {
+			return items, &last, nil
+		}
+		if shown, place, wanted := view(item); wanted {
+			items, last = append(items, shown), place
+		}
+	}
+	return items, nil, nil
+}
+
+func done(err error) (wire.Done, error) { return wire.Done{OK: true}, err }

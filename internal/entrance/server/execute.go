@@ -9,7 +9,6 @@ import (
 	"net/http/httptrace"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -40,21 +39,24 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	d, err := x.as.Execute(x.Context(), in)
 	s.metrics.decision(d.Decision)
 	result := intent.Executed{Decision: d.Decision}
-	if x.record = d.Record; err != nil {
+	x.record = d.Record
+	if err != nil {
 		return result, err
 	}
 	x.executed = &result
 	if !d.Released() {
-		if x.refusedAs = http.StatusForbidden; d.Code == intent.CodeReplayed {
+		x.refusedAs = http.StatusForbidden
+		if d.Code == intent.CodeReplayed {
 			x.refusedAs = http.StatusConflict
 		}
 		return result, refusal.New(d.Code, "%s", strings.Join(d.Reasons, "; "))
 	}
 	// From here on the outcome is recorded, whether or not the agent stays to hear it.
 	ctx := context.WithoutCancel(x.Context())
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(permit.Life + 3*ioTimeout))
+	x.allowTime(permit.Life + 3*ioTimeout)
+	result.Outcome = intent.Failed // until send knows better
 	p, err := x.as.Permit(ctx, d)
-	if result.Outcome = intent.Failed; err == nil {
+	if err == nil {
 		err = send(ctx, p, &result)
 	} else if refusal.Code(err) != intent.CodeUnavailable {
 		x.refusedAs = http.StatusForbidden
@@ -93,7 +95,8 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	defer response.Body.Close()
 	result.Status = response.StatusCode
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse+1))
-	body, result.Truncated = body[:min(len(body), maxResponse)], err != nil || len(body) > maxResponse
+	result.Truncated = err != nil || len(body) > maxResponse
+	body = body[:min(len(body), maxResponse)]
 	if _, err := jsonv.Parse(body, maxResponseDepth); err == nil && !result.Truncated {
 		result.Response = body
 	} else if len(body) > 0 {
@@ -102,7 +105,8 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	switch {
 	case response.StatusCode >= 500:
 		result.Outcome = intent.Unknown
-		return refusal.New(intent.CodeOutcomeUnknown, "the connector answered %d, and may have acted; the call will not be sent again", response.StatusCode)
+		return refusal.New(intent.CodeOutcomeUnknown, "the connector answered %d, and may have acted; the call will not be sent again",
+			response.StatusCode)
 	case response.StatusCode >= 300:
 		return refusal.New(intent.CodeConnectorFailed, "the connector answered %d", response.StatusCode)
 	}

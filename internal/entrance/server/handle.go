@@ -22,8 +22,8 @@ import (
 	"github.com/bridle/bridle/internal/state/identity"
 )
 
-// A route is one operation. The table of them drives both serving and the OpenAPI document. Its
-// need spares the reading of a body that would be refused; the operation authorizes for itself.
+// A route is one operation. The table of them drives both serving and the OpenAPI document. Checking
+// need early avoids reading a body that would be refused. The operation still authorizes for itself.
 type route struct {
 	pattern string
 	need    identity.Permission
@@ -36,24 +36,24 @@ type route struct {
 type endpoint struct {
 	in, out reflect.Type
 	serve   func(*exchange) error
-	// created makes the status of a success 201.
-	created bool
+	// status is that of a success. Zero means 200.
+	status int
 }
 
 // An exchange is one request and its response.
 type exchange struct {
 	*http.Request
-	w      http.ResponseWriter
-	query  url.Values
-	as     *core.Core // acting for the caller, once that is known
-	status int
+	w     http.ResponseWriter
+	query url.Values
+	as    *core.Core // acting for the caller, once that is known
+	// success is the status to answer with if all goes well, and status the one that has been sent.
+	success, status int
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
 	record    int64
 	executed  *intent.Executed
 	mask      *wire.UntriedMask
 	refusedAs int
 
-	created bool
 	// size is that of the body read so far, which has been taken from bytes if that is not nil.
 	size  int64
 	bytes *semaphore.Weighted
@@ -64,7 +64,9 @@ type exchange struct {
 func (s *Server) register(routes []route) {
 	methods := map[string][]string{}
 	for _, r := range routes {
-		s.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) { s.handle(&r, &exchange{Request: request, w: w}) })
+		s.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
+			s.handle(&r, &exchange{Request: request, w: w, success: cmp.Or(r.status, http.StatusOK)})
+		})
 		method, path, _ := strings.Cut(r.pattern, " ")
 		methods[path] = append(methods[path], method)
 	}
@@ -83,7 +85,6 @@ func (s *Server) handle(r *route, x *exchange) {
 	start := time.Now()
 	err := s.admit(r, x)
 	if err == nil {
-		x.created = r.created
 		err = s.serve(r, x)
 	}
 	// A key that was revoked through another process is told so, whatever else is wrong.
@@ -130,7 +131,8 @@ func (s *Server) serve(r *route, x *exchange) error {
 		return errBusy
 	}
 	s.metrics.queued.Inc()
-	x.bytes, x.leave = s.bytes, sync.OnceFunc(func() {
+	x.bytes = s.bytes
+	x.leave = sync.OnceFunc(func() {
 		s.metrics.queued.Dec()
 		s.bytes.Release(x.size)
 		s.working.Release(1)
@@ -155,7 +157,8 @@ func (s *Server) admit(r *route, x *exchange) (err error) {
 	}
 	for name, values := range x.query {
 		if !slices.Contains(r.query, name) {
-			return refusal.New(intent.CodeBadInput, "unknown query parameter %q; this route takes [%s]", call.Shown(name), strings.Join(r.query, ", "))
+			return refusal.New(intent.CodeBadInput, "unknown query parameter %q; this route takes [%s]",
+				call.Shown(name), strings.Join(r.query, ", "))
 		}
 		if len(values) > 1 || textio.Visible(values[0]) != values[0] {
 			return refusal.New(intent.CodeBadInput, "query parameter %s must be given once, as visible text", name)

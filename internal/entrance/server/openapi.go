@@ -1,8 +1,11 @@
 package server
 
 import (
+	"cmp"
 	stdjson "encoding/json"
+	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -87,7 +90,8 @@ func describe(routes []route) (d document, failed error) {
 			return &body{Description: description}
 		}
 		schema, err := jsonschema.ForType(t, options)
-		if d.Components.Schemas[t.Name()] = schema; err != nil {
+		d.Components.Schemas[t.Name()] = schema
+		if err != nil {
 			failed = err
 		} else {
 			leaveOpen(schema)
@@ -98,7 +102,7 @@ func describe(routes []route) (d document, failed error) {
 		method, path, _ := strings.Cut(r.pattern, " ")
 		op := r.operation(method, path)
 		op.Responses = map[string]*body{
-			map[bool]string{false: "200", true: "201"}[r.created]: content("Done.", "application/json", r.out),
+			strconv.Itoa(cmp.Or(r.status, http.StatusOK)): content("Done.", "application/json", r.out),
 			"default": content("Refused, or not served.", "application/problem+json", reflect.TypeFor[wire.Problem]()),
 		}
 		if r.in != nil {
@@ -126,7 +130,8 @@ func leaveOpen(s *jsonschema.Schema) {
 }
 
 func (r route) operation(method, path string) operation {
-	op := operation{OperationID: strings.ToLower(method) + strings.NewReplacer("/", "_", ".", "_", "-", "_", "{", "", "}", "").Replace(path), Summary: r.summary}
+	name := strings.NewReplacer("/", "_", ".", "_", "-", "_", "{", "", "}", "").Replace(path)
+	op := operation{OperationID: strings.ToLower(method) + name, Summary: r.summary}
 	if r.need != identity.Enter {
 		op.Security, op.Description = []map[string][]string{{"apiKey": nil}}, "Needs "+string(r.need.Audience())+"."
 	}
@@ -139,4 +144,12 @@ func (r route) operation(method, path string) operation {
 		op.Parameters = append(op.Parameters, parameter{name, "query", false, &jsonschema.Schema{Type: "string"}})
 	}
 	return op
+}
+
+func (s *Server) openAPI(x *exchange) error {
+	document, err := describe(s.routes())
+	if err != nil {
+		return err
+	}
+	return reply(x, http.StatusOK, "application/json", document)
 }

@@ -8,14 +8,22 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
+	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
 )
@@ -96,4 +104,58 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), ioTimeout)
 	defer cancel()
 	return errors.Join(server.Shutdown(grace), server.Close())
+}
+
+// metrics have labels from fixed sets alone: nothing that a caller wrote.
+type metrics struct {
+	handler                         http.Handler
+	requests, decisions, deliveries *prometheus.CounterVec
+	seconds                         *prometheus.HistogramVec
+	queued                          prometheus.Gauge
+}
+
+func newMetrics() *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	with := promauto.With(registry)
+	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
+	}
+	return &metrics{
+		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		requests:   counter("bridle_requests_total", "Requests answered.", "route", "status"),
+		decisions:  counter("bridle_decisions_total", "Decisions given.", "action", "code"),
+		deliveries: counter("bridle_webhook_attempts_total", "Attempts to deliver a notice.", "delivered"),
+		queued:     with.NewGauge(prometheus.GaugeOpts{Name: "bridle_queue_length", Help: "Agents' requests in progress."}),
+		seconds: with.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "bridle_request_seconds", Help: "Time to answer, with any wait for a person.",
+			Buckets: prometheus.ExponentialBuckets(0.0005, 3, 12),
+		}, []string{"route"}),
+	}
+}
+
+func (m *metrics) request(route string, status int, took time.Duration) {
+	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+	m.seconds.WithLabelValues(route).Observe(took.Seconds())
+}
+
+func (m *metrics) decision(d intent.Decision) {
+	m.decisions.WithLabelValues(string(d.Action), d.Code).Inc()
+}
+
+func (m *metrics) delivery(ok bool) { m.deliveries.WithLabelValues(strconv.FormatBool(ok)).Inc() }
+
+func (m *metrics) serve(x *exchange) error {
+	err := x.as.Authorize(x.Context(), identity.ReadMetrics)
+	if err == nil {
+		m.handler.ServeHTTP(x.w, x.Request)
+	}
+	return err
+}
+
+func (s *Server) ready(x *exchange) (wire.Done, error) {
+	if s.stopping.Err() != nil {
+		return done(refusal.New(intent.CodeUnavailable, "the server is shutting down"))
+	}
+	return done(s.anyone.Authorize(x.Context(), identity.Enter))
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/base/promise"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/permit"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -35,7 +36,7 @@ func (c *Client) Submit(ctx context.Context, in *call.Call) promise.Of[intent.De
 		if in.Fits != nil {
 			header.Set(wire.Masks, cmp.Or(masks.Encode(), "none"))
 		}
-		d, problem, err := exchange[intent.Decision](ctx, c, timeout, request{http.MethodPost, "/guard", header, body})
+		d, problem, err := exchange[intent.Decision](ctx, c, timeout, httpRequest{http.MethodPost, "/guard", header, body})
 		// A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile.
 		if m := problem.Mask; m != nil && in.Fits != nil && len(masks) < 4 && !masks.Has(m.ID) {
 			fits, _ := in.Fits(m.Mask)
@@ -85,7 +86,7 @@ func understood(d intent.Decision, sent *call.Call) bool {
 // Reject has the server record bad input as a blocked call.
 func (c *Client) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
 	header := http.Header{wire.Fault: {url.Values{"cause": {call.Note(cause.Error())}}.Encode()}}
-	_, problem, _ := exchange[intent.Decision](ctx, c, timeout, request{http.MethodPost, "/guard", header, []byte("{}")})
+	_, problem, _ := exchange[intent.Decision](ctx, c, timeout, httpRequest{http.MethodPost, "/guard", header, []byte("{}")})
 	return failure(id, refusal.BadInput(cause), problem.Record)
 }
 
@@ -109,7 +110,7 @@ func (*Client) Traces() bool { return true }
 // Request returns a request, and asks the server to leave out its call.
 func (c *Client) Request(ctx context.Context, id string) (intent.Approval, error) {
 	minimal := http.Header{"Prefer": {"return=minimal"}}
-	a, _, err := exchange[intent.Approval](ctx, c, timeout, request{http.MethodGet, "/approvals/" + url.PathEscape(id), minimal, nil})
+	a, _, err := exchange[intent.Approval](ctx, c, timeout, httpRequest{http.MethodGet, "/approvals/" + url.PathEscape(id), minimal, nil})
 	return a, err
 }
 
@@ -121,4 +122,35 @@ func (c *Client) Report(ctx context.Context, record int64, outcome intent.Outcom
 // Offer reports the tools that a source lists.
 func (c *Client) Offer(ctx context.Context, offer call.Offer) (call.Offered, error) {
 	return post[call.Offered](ctx, c, "/tools", offer)
+}
+
+// Execute has the server decide an action and send it on. If the server's own answer is lost,
+// the outcome is unknown.
+func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {
+	result, problem, err := postWithin[intent.Executed](ctx, c, permit.Life+timeout, "/execute", e)
+	if err == nil && result.Outcome != intent.Succeeded {
+		err = fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
+	}
+	if problem.Result != nil {
+		result = *problem.Result
+	} else if err != nil && !refusal.Is(err) {
+		result.Outcome = intent.Unknown
+	}
+	return result, err
+}
+
+// StartRun has the server run a task of its spec, and waits for the end.
+func (c *Client) StartRun(ctx context.Context, task string, input []byte) (intent.Run, error) {
+	run, _, err := postWithin[intent.Run](ctx, c, wire.MaxRun, "/runs", wire.RunRequest{Task: task, Input: input})
+	return run, err
+}
+
+// Run returns a run as it now stands.
+func (c *Client) Run(ctx context.Context, id string) (intent.Run, error) {
+	return get[intent.Run](ctx, c, "/runs/"+url.PathEscape(id))
+}
+
+// Validate has the server check an answer to a task. The input may be nil.
+func (c *Client) Validate(ctx context.Context, task string, input, output []byte) (intent.Validation, error) {
+	return post[intent.Validation](ctx, c, "/validate", wire.ValidateRequest{Task: task, Input: input, Output: output})
 }

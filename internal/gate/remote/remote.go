@@ -57,7 +57,8 @@ func New(c Config) (*Client, error) {
 	}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok && c.Transport == nil {
 		own := standard.Clone()
-		own.MaxIdleConnsPerHost, c.Transport = own.MaxIdleConns, own
+		own.MaxIdleConnsPerHost = own.MaxIdleConns
+		c.Transport = own
 	}
 	// A redirect would carry the key, and the decision, somewhere that nobody configured.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -80,15 +81,15 @@ func (c *Client) Close() error {
 	return nil
 }
 
-// A request's header and body may be nil.
-type request struct {
+// An httpRequest's header and body may be nil.
+type httpRequest struct {
 	method, path string
 	header       http.Header
 	body         []byte
 }
 
 // open returns the body of a success. Any other answer is an error, with its problem document if it has one.
-func (c *Client) open(ctx context.Context, r request) (_ io.ReadCloser, p wire.Problem, _ error) {
+func (c *Client) open(ctx context.Context, r httpRequest) (_ io.ReadCloser, p wire.Problem, _ error) {
 	out, err := http.NewRequestWithContext(ctx, r.method, c.config.Server+r.path, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, p, err
@@ -115,7 +116,7 @@ func (c *Client) open(ctx context.Context, r request) (_ io.ReadCloser, p wire.P
 }
 
 // exchange sends a body as it is, and decodes the answer.
-func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, r request) (out Out, _ wire.Problem, _ error) {
+func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, r httpRequest) (out Out, _ wire.Problem, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	answer, p, err := c.open(ctx, r)
@@ -133,20 +134,20 @@ func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, r re
 }
 
 func get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
-	out, _, err := exchange[Out](ctx, c, timeout, request{method: http.MethodGet, path: path})
+	out, _, err := exchange[Out](ctx, c, timeout, httpRequest{method: http.MethodGet, path: path})
 	return out, err
 }
 
 // pages yields the items of a list whose path already has a query. It ends after an error.
-func pages[Page, Item any](ctx context.Context, c *Client, path string, after int64, split func(Page) ([]Item, *int64)) iter.Seq2[Item, error] {
-	return func(yield func(Item, error) bool) {
+func pages[P, T any](ctx context.Context, c *Client, path string, after int64, split func(P) ([]T, *int64)) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
 		for next := &after; next != nil; {
-			page, err := get[Page](ctx, c, fmt.Sprint(path, "&after=", *next))
+			page, err := get[P](ctx, c, fmt.Sprint(path, "&after=", *next))
 			if err != nil {
-				yield(*new(Item), err)
+				yield(*new(T), err)
 				return
 			}
-			var items []Item
+			var items []T
 			items, next = split(page)
 			for _, item := range items {
 				if !yield(item, nil) {
@@ -168,7 +169,7 @@ func postWithin[Out, In any](ctx context.Context, c *Client, limit time.Duration
 		return out, p, refusal.New(intent.CodeBadInput,
 			"the request is not strict JSON; look for invalid UTF-8, a repeated key or a malformed number")
 	}
-	return exchange[Out](ctx, c, limit, request{http.MethodPost, path, nil, body})
+	return exchange[Out](ctx, c, limit, httpRequest{http.MethodPost, path, nil, body})
 }
 
 // tell is post for a route that answers no more than that it is done.

@@ -4,13 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/expr"
+	"github.com/bridle/bridle/internal/tasks/schema"
+	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
 // The hooks, in the order in which a run reaches them.
@@ -23,7 +27,7 @@ const (
 	RunEnd       = "run.end"
 )
 
-// An Action is a check's answer. The greatest at a hook stands.
+// An Action is what a check asks for. Of those at one hook, the most severe applies.
 type Action uint8
 
 // The actions.
@@ -36,8 +40,8 @@ const (
 
 func (a Action) String() string { return [...]string{"continue", "retry", "escalate", "block"}[a] }
 
-// A Verdict is an action, and why. code is that of the run, should the verdict end it.
-type Verdict struct {
+// A CheckResult is a check's action and its reason. code becomes the run's error code if this ends the run.
+type CheckResult struct {
 	Action Action
 	Reason string
 	code   string
@@ -46,7 +50,7 @@ type Verdict struct {
 // A Middleware is a check in Go. It is given the input, and at output.before the answer.
 type Middleware struct {
 	Name, Hook string
-	Check      func(ctx context.Context, task string, input, output jsonv.Value) (Verdict, error)
+	Check      func(ctx context.Context, task string, input, output jsonv.Value) (CheckResult, error)
 }
 
 func (s *Session) trace(e intent.TraceEntry) {
@@ -55,10 +59,10 @@ func (s *Session) trace(e intent.TraceEntry) {
 }
 
 // fire runs a hook's guardrails, rules and middleware, all of them, and returns the most severe
-// answer with every reason for it. A guardrail may mask the value that the hook is about.
-func (s *Session) fire(ctx context.Context, hook string) (all Verdict) {
+// result with every reason for it. A guardrail may mask the value that the hook is about.
+func (s *Session) fire(ctx context.Context, hook string) (all CheckResult) {
 	var reasons []string
-	answer := func(source string, v Verdict) {
+	note := func(source string, v CheckResult) {
 		s.trace(intent.TraceEntry{Kind: "outcome", Hook: hook, Source: source, Band: "app", Outcome: v.Action.String(), Reason: v.Reason})
 		if v.Action > all.Action {
 			all, reasons = v, nil
@@ -70,17 +74,17 @@ func (s *Session) fire(ctx context.Context, hook string) (all Verdict) {
 	switch hook {
 	case InputBefore:
 		for _, g := range s.spec.InputGuards {
-			answer("guardrails.input["+g.ID+"]", guardrail(g, &s.input, s.task.Input))
+			note("guardrails.input["+g.ID+"]", guardrail(g, &s.input, s.task.Input))
 		}
 	case OutputBefore:
 		for _, g := range s.spec.OutputGuards {
-			answer("guardrails.output["+g.ID+"]", guardrail(g, &s.output, s.task.Output))
+			note("guardrails.output["+g.ID+"]", guardrail(g, &s.output, s.task.Output))
 		}
-		s.rules(answer)
+		s.rules(note)
 	}
 	for _, m := range s.middleware {
 		if m.Hook == hook {
-			answer("middleware["+m.Name+"]", s.consult(ctx, m))
+			note("middleware["+m.Name+"]", s.consult(ctx, m))
 		}
 	}
 	all.Reason = strings.Join(reasons, "; ")
@@ -88,7 +92,7 @@ func (s *Session) fire(ctx context.Context, hook string) (all Verdict) {
 	return all
 }
 
-func (s *Session) rules(answer func(string, Verdict)) {
+func (s *Session) rules(note func(string, CheckResult)) {
 	if len(s.spec.Rules) == 0 {
 		return
 	}
@@ -99,21 +103,21 @@ func (s *Session) rules(answer func(string, Verdict)) {
 	}
 	values := expr.NewValues(variables)
 	for _, rule := range s.spec.Rules {
-		var v Verdict
+		var v CheckResult
 		if broken, err := rule.When.Eval(values); expr.TooCostly(err) {
-			v = Verdict{Retry, rule.Message + " (the rule couldn't be checked), as it passed the cost limit", intent.CodeValidationFailed}
+			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked), as it passed the cost limit", intent.CodeValidationFailed}
 		} else if err != nil || broken.Kind != jsonv.Bool {
-			v = Verdict{Retry, rule.Message + " (the rule couldn't be checked)", intent.CodeValidationFailed}
+			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked)", intent.CodeValidationFailed}
 		} else if broken.Text == "true" {
-			v = Verdict{Retry, rule.Message, intent.CodeValidationFailed}
+			v = CheckResult{Retry, rule.Message, intent.CodeValidationFailed}
 		}
-		answer("validation.rules["+rule.ID+"]", v)
+		note("validation.rules["+rule.ID+"]", v)
 	}
 }
 
 // consult blocks the run if the middleware fails, or asks for a repair where there is no answer to repair.
-func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
-	v = Verdict{Block, "middleware " + m.Name + " failed", intent.CodeMiddleware}
+func (s *Session) consult(ctx context.Context, m Middleware) (v CheckResult) {
+	v = CheckResult{Block, "middleware " + m.Name + " failed", intent.CodeMiddleware}
 	defer func() { _ = recover() }() // Neither a panic nor an error is shown, since either may quote a value.
 	var output jsonv.Value
 	if m.Hook == OutputBefore || m.Hook == RunEnd {
@@ -125,11 +129,11 @@ func (s *Session) consult(ctx context.Context, m Middleware) (v Verdict) {
 	case err != nil:
 		return v
 	case got.Action == Continue:
-		return Verdict{}
+		return CheckResult{}
 	case got.Action == Retry && m.Hook != OutputBefore:
-		return Verdict{Block, "middleware " + m.Name + " asked for a repair, which is for " + OutputBefore, intent.CodeMiddleware}
+		return CheckResult{Block, "middleware " + m.Name + " asked for a repair, which is for " + OutputBefore, intent.CodeMiddleware}
 	}
-	return Verdict{got.Action, cmp.Or(reason, "middleware "+m.Name+" gave no reason"), intent.CodeMiddleware}
+	return CheckResult{got.Action, cmp.Or(reason, "middleware "+m.Name+" gave no reason"), intent.CodeMiddleware}
 }
 
 // Render lays a trace out for people and for tests, an entry to a line.
@@ -145,4 +149,41 @@ func Render(trace []intent.TraceEntry) string {
 		out.WriteByte('\n')
 	}
 	return out.String()
+}
+
+var guardrailActions = map[string]Action{"repair": Retry, "escalate": Escalate, "block": Block}
+
+// maxPlaces bounds the findings that a reason names.
+const maxPlaces = 10
+
+// guardrail masks the value if that is g's action. The schema is for naming fields alone.
+func guardrail(g spec.Guardrail, value *jsonv.Value, fields *schema.Schema) CheckResult {
+	c := &call.Call{Args: *value}
+	var hits []call.Hit
+	var places []string
+	for _, hit := range c.Scan() {
+		hit.Findings = slices.DeleteFunc(hit.Findings, func(f detect.Finding) bool { return f.Category != g.Category })
+		if len(hit.Findings) == 0 {
+			continue
+		}
+		hits = append(hits, hit)
+		if len(places) == maxPlaces {
+			continue
+		}
+		path := fields.Path(hit.Path())
+		for _, f := range hit.Findings {
+			if place := strings.TrimSuffix(f.Kind+" in "+path, " in (root)"); len(places) < maxPlaces && !slices.Contains(places, place) {
+				places = append(places, place)
+			}
+		}
+	}
+	if hits == nil {
+		return CheckResult{}
+	}
+	verb := "found"
+	if g.Action == "redact" {
+		verb = "masked"
+		*value = c.Replace(hits, func(hit call.Hit) string { return detect.Redact(hit.Text, hit.Findings) }).Args
+	}
+	return CheckResult{guardrailActions[g.Action], fmt.Sprintf("%s %s %s", g.Use, verb, strings.Join(places, ", ")), intent.CodeGuardrail}
 }

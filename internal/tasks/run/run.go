@@ -4,7 +4,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,13 +11,14 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
-// A Ledger is the part of an open store that runs need.
-type Ledger interface {
+// A Store is the part of an open store that runs need.
+type Store interface {
 	CheckFrozen(ctx context.Context, agent string) error
 	EndRun(context.Context, call.RunEnd) (intent.Run, error)
 }
@@ -29,21 +29,18 @@ type Runner struct {
 	Middleware []Middleware
 }
 
-func badInput(format string, args ...any) error {
-	return &intent.Error{Code: intent.CodeBadInput, Message: fmt.Sprintf(format, args...)}
-}
-
 // Task returns the task with this name.
 func (r *Runner) Task(name string) (*spec.Task, error) {
 	if t, ok := r.Spec.Tasks[name]; ok {
 		return t, nil
 	}
-	return nil, badInput("unknown task %q; %s", call.Shown(name), suggest.Fix(name, slices.Sorted(maps.Keys(r.Spec.Tasks))))
+	fix := suggest.Fix(name, slices.Sorted(maps.Keys(r.Spec.Tasks)))
+	return nil, refusal.New(intent.CodeBadInput, "unknown task %q; %s", call.Shown(name), fix)
 }
 
 // Run runs a task. An error is bad input, before any model call, or a failure to record; a run
-// that does not complete is no error. misfit is as in Shape.
-func (r *Runner) Run(ctx context.Context, ledger Ledger, name string, input jsonv.Value, misfit func(jsonv.Value) string) (intent.Run, error) {
+// that does not complete is no error. misfit may be nil.
+func (r *Runner) Run(ctx context.Context, store Store, name string, input jsonv.Value, misfit Misfit) (intent.Run, error) {
 	t, err := r.Task(name)
 	if err == nil {
 		err = checkInput(t, input)
@@ -51,25 +48,26 @@ func (r *Runner) Run(ctx context.Context, ledger Ledger, name string, input json
 	if err != nil {
 		return intent.Run{}, err
 	}
-	return r.Do(ctx, ledger, t, input, func(s *Session) (jsonv.Value, *Stop) {
+	return r.Do(ctx, store, t, input, func(s *Session) (jsonv.Value, *Stop) {
 		return s.Generate(ctx, t.Prompt, input, Shape{Schema: t.Output, Misfit: misfit})
 	})
 }
 
 func checkInput(t *spec.Task, input jsonv.Value) error {
 	if problems := t.Input.Check(input); problems != nil {
-		return badInput("the input does not fit the task's schema: %s", strings.Join(problems, "; "))
+		return refusal.New(intent.CodeBadInput, "the input does not fit the task's schema: %s", strings.Join(problems, "; "))
 	}
 	return nil
 }
 
 // Do runs fn as one run of a task, and returns that once its end is durable. A session has no input.
-func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input jsonv.Value, fn func(*Session) (jsonv.Value, *Stop)) (_ intent.Run, err error) {
+func (r *Runner) Do(ctx context.Context, store Store, t *spec.Task, input jsonv.Value,
+	fn func(*Session) (jsonv.Value, *Stop)) (_ intent.Run, err error) {
 	s := r.session(t, input)
 	if s.ask, err = r.Spec.Provider.Start(); err != nil {
 		return intent.Run{}, err
 	}
-	s.frozen = func(ctx context.Context) error { return ledger.CheckFrozen(ctx, r.Spec.Name) }
+	s.frozen = func(ctx context.Context) error { return store.CheckFrozen(ctx, r.Spec.Name) }
 	if t.Budget.Deadline != nil {
 		s.deadline = time.Now().Add(*t.Budget.Deadline)
 	}
@@ -81,10 +79,9 @@ func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input json
 	if s.final != nil { // whatever fn made of it
 		stop = s.final
 	}
-	if s.final, s.output = nil, output; stop != nil {
-		s.output = jsonv.Value{}
-	} else {
-		s.answer, s.fits = output, true
+	s.final, s.output = nil, jsonv.Value{} // run.end fires however the run went.
+	if stop == nil {
+		s.output, s.answer, s.fits = output, output, true
 	}
 	if _, last := s.pass(ctx, RunEnd); last != nil && (stop == nil || stop.Status == intent.RunEscalated && last.Status == intent.RunBlocked) {
 		stop = last
@@ -97,11 +94,11 @@ func (r *Runner) Do(ctx context.Context, ledger Ledger, t *spec.Task, input json
 		end.Status, end.Error = stop.Status, &intent.Error{Code: stop.Code, Message: stop.Message}
 		end.Input, end.Answer, end.Acceptable, end.Approver = s.input, s.answer, s.fits, r.Spec.Approver
 	}
-	return ledger.EndRun(context.WithoutCancel(ctx), end)
+	return store.EndRun(context.WithoutCancel(ctx), end)
 }
 
 func (r *Runner) session(t *spec.Task, input jsonv.Value) *Session {
-	return &Session{spec: r.Spec, task: t, middleware: r.Middleware, input: input, run: intent.Run{Task: t.Name, Trace: make([]intent.TraceEntry, 0, 16)}}
+	return &Session{spec: r.Spec, task: t, middleware: r.Middleware, input: input, run: intent.Run{Task: t.Name}}
 }
 
 // Validate checks an answer to a task that was produced elsewhere. It calls no model, and
@@ -109,7 +106,7 @@ func (r *Runner) session(t *spec.Task, input jsonv.Value) *Session {
 func (r *Runner) Validate(ctx context.Context, name string, input, output jsonv.Value) (intent.Validation, error) {
 	t, err := r.Task(name)
 	if err == nil && output.Kind == jsonv.Missing {
-		err = badInput("output is missing")
+		err = refusal.New(intent.CodeBadInput, "output is missing")
 	} else if err == nil && input.Kind != jsonv.Missing {
 		err = checkInput(t, input)
 	}
@@ -131,7 +128,7 @@ func (r *Runner) validate(ctx context.Context, t *spec.Task, input, output jsonv
 // CheckCorrection is core's Config.CheckCorrection, for the runs of r's spec.
 func (r *Runner) CheckCorrection(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error) {
 	if agent != r.Spec.Name {
-		return nil, badInput("the run is agent %s's, and the spec is %s's", agent, r.Spec.Name)
+		return nil, refusal.New(intent.CodeBadInput, "the run is agent %s's, and the spec is %s's", agent, r.Spec.Name)
 	}
 	t, err := r.Task(task)
 	if err != nil {
@@ -139,7 +136,7 @@ func (r *Runner) CheckCorrection(ctx context.Context, agent, task string, input,
 	}
 	v := r.validate(ctx, t, input, output) // The input is not checked again, since masks may not fit its schema.
 	if !v.Valid {
-		return nil, &intent.Error{Code: intent.CodeConflict, Message: "the correction is not valid: " + v.Problem}
+		return nil, refusal.New(intent.CodeConflict, "the correction is not valid: %s", v.Problem)
 	}
 	return v.Output, nil
 }

@@ -32,7 +32,7 @@ type Session struct {
 	calls    int64
 	cost     big.Rat
 	deadline time.Time // zero if there is none
-	final    *Stop     // from a check or a budget, and so past recovering from
+	final    *Stop     // set by a check or a budget; the caller cannot recover from it
 
 	input, output jsonv.Value
 	// answer is the model's latest, as a string if it did not parse, and fits says that it fits its schema.
@@ -48,9 +48,9 @@ func (s *Session) halt(status intent.RunStatus, code, message string) *Stop {
 }
 
 // pass fires a hook, and ends the run if that blocks or escalates.
-func (s *Session) pass(ctx context.Context, hook string) (Verdict, *Stop) {
+func (s *Session) pass(ctx context.Context, hook string) (CheckResult, *Stop) {
 	if s.final != nil {
-		return Verdict{}, s.final
+		return CheckResult{}, s.final
 	}
 	switch v := s.fire(ctx, hook); v.Action {
 	case Block:
@@ -104,14 +104,15 @@ func (s *Session) Generate(ctx context.Context, prompt spec.Prompt, input jsonv.
 	}
 }
 
-// checkModel finds in a session what loading finds in a task.
+// checkModel refuses a session's model for the faults that loading a spec refuses in a task's.
 func (s *Session) checkModel() *Stop {
 	_, live := s.spec.Provider.(*model.OpenAI)
 	switch m := s.task.Model; {
 	case live && m.Name == "":
 		return s.halt(intent.RunFailed, intent.CodeModelError, "the session has no model; set models.default")
 	case s.task.Budget.USD != nil && m.InputPrice == nil:
-		return s.halt(intent.RunBlocked, intent.CodeBudgetExceeded, fmt.Sprintf("max_usd applies, and model %q has no price; add it under models.prices", m.Name))
+		return s.halt(intent.RunBlocked, intent.CodeBudgetExceeded,
+			fmt.Sprintf("max_usd applies, and model %q has no price; add it under models.prices", m.Name))
 	}
 	return nil
 }
@@ -119,9 +120,11 @@ func (s *Session) checkModel() *Stop {
 // repair notes a repair, and returns the request for it.
 func (s *Session) repair(number int, problem string) model.Message {
 	s.run.Repairs++
-	s.fits = false // A person who is asked from here on is told of another problem than this answer's.
-	s.trace(intent.TraceEntry{Kind: "note", Hook: OutputBefore, Source: "harness.validation (repair)", Reason: fmt.Sprintf("repair %d: %s", number, problem)})
-	return model.Message{Role: "user", Content: "Your previous answer was not accepted: " + problem + ". Reply again with a corrected answer in the required format."}
+	s.fits = false // A later escalation is about another problem, so a person cannot accept this answer.
+	reason := fmt.Sprintf("repair %d: %s", number, problem)
+	s.trace(intent.TraceEntry{Kind: "note", Hook: OutputBefore, Source: "harness.validation (repair)", Reason: reason})
+	text := "Your previous answer was not accepted: " + problem + ". Reply again with a corrected answer in the required format."
+	return model.Message{Role: "user", Content: text}
 }
 
 // call makes one model call, within the budget.
@@ -144,7 +147,8 @@ func (s *Session) call(ctx context.Context, chat model.Chat) (model.Reply, *Stop
 	}
 	reply, err := s.ask(bounded, chat)
 	cancel()
-	if s.calls++; err == nil {
+	s.calls++
+	if err == nil {
 		s.charge(reply.Tokens(chat))
 	}
 	if stop := s.checkBudget(ModelAfter); stop != nil {
@@ -158,11 +162,46 @@ func (s *Session) call(ctx context.Context, chat model.Chat) (model.Reply, *Stop
 }
 
 func (s *Session) stopFor(ctx context.Context, code string, err error) *Stop {
-	if refusal, ok := errors.AsType[*intent.Error](err); ok {
-		return s.halt(intent.RunBlocked, refusal.Code, refusal.Message)
+	if refused, ok := errors.AsType[*intent.Error](err); ok {
+		return s.halt(intent.RunBlocked, refused.Code, refused.Message)
 	}
 	if ctx.Err() != nil {
 		return &Stop{Status: intent.RunFailed, Code: intent.CodeCancelled, Message: "the caller gave up"}
 	}
 	return &Stop{Status: intent.RunFailed, Code: code, Message: err.Error()}
+}
+
+func (s *Session) charge(used model.Usage) {
+	s.run.Usage.InputTokens += used.Input
+	s.run.Usage.OutputTokens += used.Output
+	if m := s.task.Model; m.InputPrice != nil {
+		s.cost.Add(&s.cost, new(big.Rat).Mul(m.InputPrice, big.NewRat(used.Input, 1)))
+		s.cost.Add(&s.cost, new(big.Rat).Mul(m.OutputPrice, big.NewRat(used.Output, 1)))
+		s.run.CostUSD, _ = s.cost.Float64()
+	}
+	s.trace(intent.TraceEntry{Kind: "note", Hook: ModelAfter, Source: "harness.budget", Reason: "model usage"})
+}
+
+// checkBudget starts no call once a limit is reached, and after one ends the run if a limit is passed.
+func (s *Session) checkBudget(hook string) *Stop {
+	b := s.task.Budget
+	over := func(used, limit *big.Rat) bool {
+		return limit != nil && (used.Cmp(limit) > 0 || hook == ModelBefore && used.Cmp(limit) == 0)
+	}
+	var limit string
+	switch {
+	case over(big.NewRat(s.calls, 1), b.Calls):
+		limit = "max_model_calls"
+	case over(big.NewRat(s.run.Usage.InputTokens+s.run.Usage.OutputTokens, 1), b.Tokens):
+		limit = "max_tokens"
+	case over(&s.cost, b.USD):
+		limit = "max_usd"
+	case !s.deadline.IsZero() && !time.Now().Before(s.deadline):
+		limit = "deadline"
+	default:
+		return nil
+	}
+	reason := "the run has used up its budget's " + limit
+	s.trace(intent.TraceEntry{Kind: "hook", Hook: hook, Source: "harness.budget", Outcome: Block.String(), Reason: reason})
+	return s.halt(intent.RunBlocked, intent.CodeBudgetExceeded, reason)
 }
