@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/internal/entrance/hook"
+	"github.com/bridle/bridle/internal/entrance/hooksetup"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate/local"
 )
@@ -27,7 +28,7 @@ func (c *hookDoctorCmd) Run(a *app) error {
 	var status exit
 	checked := 0
 	for _, host := range hosts {
-		if checkup := host.Check(a.ctx, m.Root, m.Home, self); checkup != nil {
+		if checkup := hooksetup.Check(a.ctx, host, m.Root, m.Home, self); checkup != nil {
 			if checked++; !checkup.OK {
 				status = exitFailed
 			}
@@ -41,7 +42,7 @@ func (c *hookDoctorCmd) Run(a *app) error {
 	return status.orNil()
 }
 
-func (a *app) showCheckup(c *hook.Checkup, host *hook.Host) {
+func (a *app) showCheckup(c *hooksetup.Checkup, host *hook.Host) {
 	if !isStdin(c.Policy) {
 		p, _ := a.loadPolicy(c.Policy) // The hook has said why one does not load.
 		a.warnIdle(p)
@@ -64,6 +65,6 @@ func (a *app) showCheckup(c *hook.Checkup, host *hook.Host) {
 		a.line("  %-9s %s", "Fault", fault)
 	}
 	if c.OK {
-		a.line("  %-9s %s", "Next", host.Advice)
+		a.line("  %-9s %s", "Next", host.Setup.Advice)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/internal/entrance/hook"
+	"github.com/bridle/bridle/internal/entrance/hooksetup"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -45,7 +46,7 @@ func program() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if started, err := exec.LookPath(os.Args[0]); err == nil && hook.SameFile(started, running) {
+	if started, err := exec.LookPath(os.Args[0]); err == nil && hooksetup.SameFile(started, running) {
 		return filepath.Abs(started)
 	}
 	return running, nil
@@ -74,7 +75,7 @@ func (c *hookInstallCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	changed, err := host.Install(path, words)
+	changed, err := hooksetup.Install(host, path, words)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,7 @@ func (c *hookInstallCmd) Run(a *app) error {
 		printJSON(a.printer, settingsResult{path, changed})
 	case changed:
 		a.line("Installed the hook in %s.", path)
-		a.line("%s Check it with `bridle hook doctor`.", host.Advice)
+		a.line("%s Check it with `bridle hook doctor`.", host.Setup.Advice)
 	default:
 		a.line("The hook is already installed in %s.", path)
 	}
@@ -159,7 +160,7 @@ func (c *hookUninstallCmd) Run(a *app) error {
 	if err = cmp.Or(err, selfErr); err != nil {
 		return err
 	}
-	changed, err := host.Uninstall(path, self)
+	changed, err := hooksetup.Uninstall(host, path, self)
 	switch {
 	case err != nil:
 	case a.JSON:

@@ -1,9 +1,14 @@
 package hook
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"os"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
 // conclude reports a result to its session, and the outcome of the call that it answers.
@@ -24,14 +29,65 @@ func (r *run) conclude(ctx context.Context) error {
 	return r.Gate.Report(ctx, record, r.outcome())
 }
 
-// catchUp tells the session of a result whose own hook failed.
-func (r *run) catchUp(ctx context.Context) error {
-	note := r.notes.unread(r.event)
-	if _, err := os.Stat(note); err != nil {
-		return unlessMissing(err)
+// seen is the event for provenance: a prompt, or a tool's result.
+func (e *event) seen() intent.Event {
+	if e.stage != prompted {
+		seen := intent.Event{Kind: intent.Result, Session: e.session(), Tool: e.tool(), Text: readable(e.response())}
+		if args := e.input(); args.Kind == jsonv.Object {
+			seen.Args = args.Literal()
+		}
+		if e.stage == failed {
+			seen.Text = provenance.ProseMark + seen.Text
+		}
+		return seen
 	}
-	if err := r.Gate.Unread(ctx, "", r.session()); err != nil {
-		return fmt.Errorf("reporting an earlier result: %w", err)
+	// A host also submits prompts that a timer, a peer or a parent agent wrote. Those vouch for nothing.
+	if !slices.Contains([]string{"", "user", "sdk"}, e.get("source")) || e.get("agent_id") != "" {
+		return intent.Event{Kind: intent.Result, Session: e.session(), Text: provenance.ProseMark + e.get("prompt")}
 	}
-	return unlessMissing(os.Remove(note))
+	return intent.Event{Kind: intent.Prompt, Session: e.session(), Text: e.get("prompt")}
+}
+
+func (e *event) response() jsonv.Value {
+	return cmp.Or(e.fields.Get("tool_response"), e.decoded("tool_output"), e.fields.Get("error"), e.fields.Get("error_message"))
+}
+
+// readable returns what the model reads of a response. A lone text is taken out of the host's
+// wrapping, and may be data. Anything else is prose, or a command's whole output would count as a field.
+func readable(v jsonv.Value) string {
+	switch {
+	case v.Kind == jsonv.String:
+		return v.Text
+	case v.Kind == jsonv.Array && len(v.Items()) == 1:
+		return readable(v.Items()[0])
+	case v.Get("llmContent").Kind != jsonv.Missing && v.Get("error").Kind <= jsonv.Null:
+		return readable(v.Get("llmContent"))
+	case v.Get("content").Kind == jsonv.Array && len(v.With("isError", jsonv.Value{}).Keys()) == 1:
+		return readable(v.Get("content"))
+	case v.Get("text").Kind == jsonv.String && len(v.With("type", jsonv.Value{}).Keys()) == 1:
+		return v.Get("text").Text
+	}
+	var all strings.Builder
+	v.Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
+		all.WriteString(text + "\n")
+		return text
+	})
+	return provenance.ProseMark + all.String()
+}
+
+// outcome says how the call ended, as far as the host tells.
+func (e *event) outcome() intent.Outcome {
+	response := e.response()
+	status := response.Get("exitCode")
+	switch {
+	case e.get("is_interrupt") == "true" || e.get("failure_type") == "timeout" || response.Get("interrupted").Text == "true":
+		return intent.Unknown
+	case e.stage == failed || response.Get("isError").Text == "true" || status.Kind == jsonv.Number && status.Float() != 0,
+		e.host == gemini && response.Get("error").Kind > jsonv.Null,
+		e.tool() == gemini.shellTool && strings.Contains(response.Get("llmContent").Text, "\nExit Code: "):
+		return intent.Failed
+	case e.fault != nil, e.host == codex && response.Kind == jsonv.String: // Codex sends a failed command's output alike.
+		return intent.Unknown
+	}
+	return intent.Succeeded
 }

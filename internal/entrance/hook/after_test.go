@@ -45,7 +45,7 @@ func TestOutcomesAreRecordedOnce(t *testing.T) {
 const tracing = `{defaultAction: allow, provenance: balanced, tools: {web_fetch: {destinations: [url]}}}`
 
 func (r *rig) fetches(host string) bool {
-	return verdict(r.must(before, calling("web_fetch", `{"url":"https://`+host+`/x"}`))) == "pass"
+	return permissionIn(r.must(before, calling("web_fetch", `{"url":"https://`+host+`/x"}`))) == "pass"
 }
 
 func TestPromptsAndResultsFeedProvenance(t *testing.T) {

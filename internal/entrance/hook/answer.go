@@ -19,6 +19,23 @@ type dialect struct {
 	rewrite func(reason string, args jsonv.Value) jsonv.Value
 }
 
+// A member is a key of a JSON object, with its value.
+type member struct {
+	Key   string
+	Value jsonv.Value
+}
+
+func text(key, value string) member { return member{key, jsonv.NewString(value)} }
+
+// object leaves out a member that has the zero Value.
+func object(members ...member) jsonv.Value {
+	v := jsonv.NewObject(nil, nil)
+	for _, m := range members {
+		v = v.With(m.Key, m.Value)
+	}
+	return v
+}
+
 func permission(decision, reason string, args jsonv.Value) jsonv.Value {
 	return object(member{"hookSpecificOutput", object(
 		text("hookEventName", "PreToolUse"), text("permissionDecision", decision), text("permissionDecisionReason", reason),
@@ -42,7 +59,8 @@ var geminiAnswers = dialect{
 		return object(text("decision", "ask"), text("reason", reason), text("systemMessage", reason))
 	},
 	rewrite: func(reason string, args jsonv.Value) jsonv.Value {
-		return object(text("systemMessage", reason), member{"hookSpecificOutput", object(text("hookEventName", "BeforeTool"), member{"tool_input", args})})
+		output := object(text("hookEventName", "BeforeTool"), member{"tool_input", args})
+		return object(text("systemMessage", reason), member{"hookSpecificOutput", output})
 	},
 }
 
@@ -93,4 +111,15 @@ func explain(d intent.Decision) string {
 	}
 	return "Bridle is holding this call: " + reasons + " It did not run. Ask " + who + " to run `bridle approvals approve " + id +
 		"` in their own terminal, and then repeat exactly the same call."
+}
+
+// BlockReason returns the reason in an answer that the host takes as a block by Bridle, or "" for any other answer.
+func (h *Host) BlockReason(answer jsonv.Value) (reason string) {
+	answer.Rewrite(func(_ []jsonv.Step, s string, _ bool) string {
+		if strings.HasPrefix(s, blocked) && jsonv.Equal(answer, h.answers.deny(s)) {
+			reason = s
+		}
+		return s
+	})
+	return reason
 }

@@ -52,6 +52,14 @@ func readEvent(h *Host, in io.Reader, limits intent.Limits) *event {
 	return e
 }
 
+// ShellEvent returns what the host sends before it runs a command line.
+func (h *Host) ShellEvent(session, cwd, line string) []byte {
+	return object(
+		text("hook_event_name", h.CallEvent()), text(h.sessionKey, session), text("cwd", cwd),
+		text("tool_name", h.shellTool), member{"tool_input", object(text("command", line))},
+	).Literal()
+}
+
 // salvage finds whose an event is, however long or malformed the rest of it.
 func salvage(in io.Reader) jsonv.Value {
 	found, key := object(), ""
@@ -122,7 +130,7 @@ func (e *event) decoded(key string) jsonv.Value {
 // project returns the folder that the agent was started in, or "" if that is the working
 // directory. An agent that changes folder must not change its store or its root.
 func (e *event) project() string {
-	if dir := os.Getenv(e.host.projectVariable); dir != "" {
+	if dir := os.Getenv(e.host.ProjectVariable); dir != "" {
 		return dir
 	}
 	if roots := e.fields.Get("workspace_roots").Items(); e.host == cursor && len(roots) > 0 {

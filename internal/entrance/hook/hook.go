@@ -1,7 +1,10 @@
+// Package hook answers the hooks of coding agents. These hosts run a tool when its hook fails,
+// so every failure here ends in a denial. Package hooksetup installs the hook.
 package hook
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"io"
 	"sync/atomic"
@@ -14,12 +17,13 @@ import (
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
-const (
-	// workTime bounds a run, beyond any wait for people. It is less than every host's default timeout.
-	workTime = 20 * time.Second
-	// spareTime is how much longer an installed hook is waited for.
-	spareTime = 10 * time.Second
-)
+// WorkTime bounds a run, beyond any wait for people. It is less than every host's default timeout.
+const WorkTime = 20 * time.Second
+
+// Starter is a commented policy for a coding agent, in the tool names of every host.
+//
+//go:embed starter.yaml
+var Starter string
 
 // Config says how to answer an event.
 type Config struct {
@@ -51,7 +55,7 @@ type run struct {
 // Answer reads one event and returns the host's answer, which may be empty. On an error, which
 // covers a panic and the deadline, the caller must print it and exit with status 2.
 func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, max(c.Wait, 0)+workTime)
+	ctx, cancel := context.WithTimeout(ctx, max(c.Wait, 0)+WorkTime)
 	defer cancel()
 	var (
 		answer  jsonv.Value

@@ -66,7 +66,7 @@ func TestAHostThatMightNotAskIsNotToldTo(t *testing.T) {
 		{gemini, calling("mcp_docs_save", `{}`)},
 		{gemini, calling("write_file", `{}`) + `,"mcp_context":{"server_name":"docs"}`},
 	} {
-		if got := newRig(t, c.host, policy).must(before, c.members); verdict(got) != "deny" || !strings.Contains(got, "ap_") {
+		if got := newRig(t, c.host, policy).must(before, c.members); permissionIn(got) != "deny" || !strings.Contains(got, "ap_") {
 			t.Errorf("%s: %s", c.members, got)
 		}
 	}

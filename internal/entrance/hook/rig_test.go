@@ -80,8 +80,8 @@ func (r *rig) running(line string) string {
 	return calling(r.Host.shellTool, `{"command":`+quote(line)+`}`)
 }
 
-// verdict reads an answer as "pass", "ask" or "deny".
-func verdict(answer string) string {
+// permissionIn reads an answer as "pass", "ask" or "deny".
+func permissionIn(answer string) string {
 	v, _ := jsonv.Parse([]byte(answer), 8)
 	said := v.Get("decision").Text + v.Get("permission").Text + v.Get("hookSpecificOutput").Get("permissionDecision").Text
 	if answer == "" || answer == `{"permission":"allow"}` {

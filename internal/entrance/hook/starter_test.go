@@ -40,7 +40,7 @@ func TestStarter(t *testing.T) {
 			default:
 				continue
 			}
-			got := []string{verdict(answer)}
+			got := []string{permissionIn(answer)}
 			if strings.Contains(answer, blocked) {
 				got = []string{"block", "stop"}
 			} else if got[0] == "ask" || got[0] == "deny" {

@@ -1,4 +1,4 @@
-package hook
+package hooksetup
 
 import (
 	"errors"
@@ -15,27 +15,14 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
-	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/entrance/hook"
 )
 
 // orDeny turns a missing program or a signal into the status that every host takes as a denial.
 const orDeny = " || exit 2"
 
-func plain(word string) bool {
-	return word != "" && !strings.ContainsFunc(word, func(r rune) bool { return !call.IsToolChar(r) })
-}
-
-// quoted closes the quotes after a $, since hosts replace variables before a shell sees the
-// line, and around a backslash, which fish reads within them.
-var quoted = strings.NewReplacer(`'`, `'\''`, `$`, `$''`, `\`, `'\\'`)
-
-// Quote returns a word as a POSIX shell must be given it.
-func Quote(word string) string {
-	if plain(word) {
-		return word
-	}
-	return "'" + quoted.Replace(word) + "'"
-}
+// spareTime is how much longer than its own deadline a host waits for the hook.
+const spareTime = 10 * time.Second
 
 // commandLine returns the line that a host's shell runs words by.
 func commandLine(words []string, system string) (string, error) {
@@ -44,12 +31,14 @@ func commandLine(words []string, system string) (string, error) {
 		if !utf8.ValidString(word) || strings.ContainsFunc(word, unicode.IsControl) {
 			return "", fmt.Errorf("%q holds a character that a settings file cannot; rename it", word)
 		}
-		if line[i] = Quote(word); system != "windows" {
+		if system != "windows" {
+			line[i] = hook.Quote(word)
 			continue
 		}
 		// The shell may be cmd, PowerShell or bash. They agree on little, and not on how to quote a program.
-		switch word = strings.ReplaceAll(word, `\`, "/"); {
-		case plain(word):
+		word = strings.ReplaceAll(word, `\`, "/")
+		switch {
+		case hook.Quote(word) == word:
 			line[i] = word
 		case i == 0 || strings.ContainsAny(word, "\"$`%!“”„"):
 			return "", fmt.Errorf("%s cannot be quoted for every shell on Windows; move it to a path of letters and digits", word)
@@ -85,9 +74,9 @@ func split(line string, variable func(name string) string) command {
 	return fields
 }
 
-// ours returns the words of a line that does nothing but run Bridle's hook for the host, or
+// ownCommand returns the words of a line that does nothing but run Bridle's hook for the host, or
 // nil. program is the running binary, which may have any name.
-func (h *Host) ours(line, program string) command {
+func ownCommand(h *hook.Host, line, program string) command {
 	if !strings.Contains(line, " hook "+h.Name) {
 		return nil
 	}
@@ -116,7 +105,7 @@ func (c command) flag(name string) (value string) {
 // timeout is how long the host must wait, so that the hook's own deadline comes before the host's.
 func (c command) timeout() time.Duration {
 	wait, _ := time.ParseDuration(c.flag("--wait")) // The hook refuses one that is malformed.
-	return (max(wait, 0) + workTime + spareTime).Round(time.Second)
+	return (max(wait, 0) + hook.WorkTime + spareTime).Round(time.Second)
 }
 
 func (c command) line() (string, error) { return commandLine(c, runtime.GOOS) }

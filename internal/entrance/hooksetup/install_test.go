@@ -1,4 +1,4 @@
-package hook
+package hooksetup
 
 import (
 	"os"
@@ -13,10 +13,18 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-func wordsFor(h *Host, flags ...string) command {
+func TestMain(m *testing.M) { testkit.Main(m) }
+
+var (
+	codex, _  = hook.Named("codex")
+	cursor, _ = hook.Named("cursor")
+)
+
+func wordsFor(h *hook.Host, flags ...string) command {
 	return append(command{"/opt/bridle", "hook", h.Name, "--policy", "/my project/guard.yaml"}, flags...)
 }
 
@@ -43,7 +51,7 @@ var samples = []string{
 }
 
 func TestInstallingIsUndoneToTheByte(t *testing.T) {
-	for _, h := range Hosts {
+	for _, h := range hook.Hosts {
 		for _, sample := range samples {
 			path := filepath.Join(t.TempDir(), "settings.json")
 			testkit.Must(t, os.WriteFile(path, []byte(sample), 0o600))
@@ -51,16 +59,16 @@ func TestInstallingIsUndoneToTheByte(t *testing.T) {
 				flags   []string
 				changes bool
 			}{{nil, true}, {nil, false}, {[]string{"--wait", "5m"}, true}} {
-				changed, err := h.Install(path, wordsFor(h, step.flags...))
+				changed, err := Install(h, path, wordsFor(h, step.flags...))
 				testkit.Must(t, err)
 				s, err := readSettings(path)
 				testkit.Must(t, err)
-				text, faults := string(s.bytes()), h.faults(h.entries(s, ""))
+				text, faults := string(s.bytes()), faultsOf(h, entries(h, s, ""))
 				if changed != step.changes || faults != nil || strings.Contains(sample, "\r") && strings.Count(text, "\r\n") != strings.Count(text, "\n") {
 					t.Errorf("%s, step %d: changed is %v, with faults %v in\n%s", h.Name, i, changed, faults, text)
 				}
 			}
-			_, err := h.Uninstall(path, "")
+			_, err := Uninstall(h, path, "")
 			testkit.Must(t, err)
 			if left, _ := os.ReadFile(path); string(left) != sample {
 				t.Errorf("%s left\n%q\nof\n%q", h.Name, left, sample)
@@ -78,7 +86,7 @@ func TestALinkAndAModeAreKept(t *testing.T) {
 	testkit.Must(t, os.WriteFile(target, nil, 0o600))
 	testkit.Must(t, os.Chmod(target, 0o640))
 	testkit.Must(t, os.Symlink(target, link))
-	_, err := codex.Install(link, wordsFor(codex))
+	_, err := Install(codex, link, wordsFor(codex))
 	testkit.Must(t, err)
 	info, err := os.Stat(target)
 	testkit.Must(t, err)
@@ -116,30 +124,30 @@ func FuzzSettings(f *testing.F) {
 		return s.value().With("hooks", jsonv.Value{}).With("version", jsonv.Value{})
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, h := range []*Host{codex, cursor} {
+		for _, h := range []*hook.Host{codex, cursor} {
 			s, err := parseSettings("s.json", []byte(text))
 			if err != nil {
 				return
 			}
 			// What stands within one of our own hooks goes with it.
 			kept, others := text, rest(s)
-			for _, e := range h.entries(s, "") {
+			for _, e := range entries(h, s, "") {
 				kept = strings.Replace(kept, text[s.at(e.place).StartOffset:s.at(e.place).EndOffset], "", 1)
 			}
-			testkit.Must(t, h.install(s, wordsFor(h)))
+			testkit.Must(t, install(h, s, wordsFor(h)))
 			s, err = parseSettings("s.json", s.bytes())
 			testkit.Must(t, err)
-			if faults := h.faults(h.entries(s, "")); faults != nil {
+			if faults := faultsOf(h, entries(h, s, "")); faults != nil {
 				t.Fatalf("%v in %s", faults, s.bytes())
 			}
-			h.uninstall(s, "")
+			uninstall(h, s, "")
 			s, err = parseSettings("s.json", s.bytes())
 			testkit.Must(t, err)
 			lost := slices.ContainsFunc(marks.FindAllString(kept, -1), func(mark string) bool {
 				return strings.Contains(kept, "/*"+mark+"*/") && !strings.Contains(string(s.bytes()), mark) ||
 					strings.Contains(kept, "//"+mark+"\n") && !strings.Contains(string(s.bytes()), mark)
 			})
-			if lost || h.entries(s, "") != nil || !jsonv.Equal(rest(s), others) {
+			if lost || entries(h, s, "") != nil || !jsonv.Equal(rest(s), others) {
 				t.Fatalf("%s left %s", h.Name, s.bytes())
 			}
 		}
@@ -176,8 +184,26 @@ func TestALineThatDoesMoreIsNotOurs(t *testing.T) {
 		"bridle hook codex\nls", "bridle hook codex; ls", "bridle hook codex $(ls)", "bridle hook codex <(ls)", "bridle hook codex >x",
 		"bridle hook codex || true", "echo hook codex", "bridle hook codex-x",
 	} {
-		if words := codex.ours(line, "bridle"); words != nil {
+		if words := ownCommand(codex, line, "bridle"); words != nil {
 			t.Errorf("%q: %q", line, words)
+		}
+	}
+}
+
+func TestSettingsThatTurnTheHookOffAreFound(t *testing.T) {
+	found := []entry{{value: object("command", jsonv.NewString("mine"))}}
+	for _, c := range []struct{ host, settings, want string }{
+		{"claude-code", `{"disableAllHooks":true}`, "disableAllHooks"},
+		{"claude-code", `{"disableAllHooks":false,"hooksConfig":{"enabled":false}}`, ""},
+		{"gemini", `{"hooksConfig":{"enabled":false}}`, "hooksConfig.enabled"},
+		{"gemini", `{"hooksConfig":{"disabled":["other","mine"]}}`, "hooksConfig.disabled"},
+		{"gemini", `{"hooksConfig":{"enabled":true,"disabled":["other"]}}`, ""},
+		{"codex", `{"disableAllHooks":true,"":["mine"]}`, ""},
+	} {
+		h, err := hook.Named(c.host)
+		testkit.Must(t, err)
+		if got := offSwitch(h, jsonv.Own([]byte(c.settings)), found); got != c.want {
+			t.Errorf("%s, %s: %q", c.host, c.settings, got)
 		}
 	}
 }
