@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/mcp"
+	"github.com/bridle/bridle/internal/evidence/draft"
 )
 
 type initCmd struct {
@@ -35,7 +36,7 @@ func (c *initCmd) Run(a *app) error {
 	if c.Upstream == "" {
 		next = "bridle mcp --policy " + hook.Quote(c.Output) + " -- COMMAND"
 	}
-	return c.write(a, mcp.Starter(tools), next)
+	return c.write(a, draft.FromTools(tools), next)
 }
 
 func (c *initCmd) tools(a *app) ([]jsonv.Value, error) {

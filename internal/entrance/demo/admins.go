@@ -11,7 +11,7 @@ import (
 
 	"github.com/bridle/bridle/client"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/evidence/cases"
+	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -50,12 +50,9 @@ func propose(ctx context.Context, maker *client.Client, reason string, edits ...
 	tests, noTests := files.ReadFile("shop/guard.test.yaml")
 	limits := intent.Limits{}.OrDefault()
 	it, err := policyset.Read("guard.yaml", strings.NewReader(strings.NewReplacer(edits...).Replace(string(text))), intent.GuardPolicy, limits)
-	if err := errors.Join(noPolicy, noTests, err); err != nil {
+	suite, badTests := doc.ReadOwn("guard.test.yaml", bytes.NewReader(tests), limits)
+	if err := errors.Join(noPolicy, noTests, err, badTests); err != nil {
 		return intent.Change{}, err
 	}
-	suite, err := cases.Load("guard.test.yaml", bytes.NewReader(tests), it, limits)
-	if err != nil {
-		return intent.Change{}, err
-	}
-	return maker.Propose(ctx, intent.Proposal{Kind: it.Kind, Reason: reason, Content: it.Content, Tests: suite.Content})
+	return maker.Propose(ctx, intent.Proposal{Kind: it.Kind, Reason: reason, Content: it.Content, Tests: suite.Value().Literal()})
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/entrance/editor"
-	"github.com/bridle/bridle/internal/entrance/mcp"
+	"github.com/bridle/bridle/internal/evidence/draft"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -68,7 +68,7 @@ func TestTheCommittedSchemasAreCurrent(t *testing.T) {
 
 // documents returns what may be a user's file, in the whole tree and in its archives of cases.
 func documents(t *testing.T) map[string][]byte {
-	found := map[string][]byte{"the MCP starter": []byte(mcp.Starter([]jsonv.Value{
+	found := map[string][]byte{"the MCP starter": []byte(draft.FromTools([]jsonv.Value{
 		parse(t, []byte(`{"name":"read","annotations":{"readOnlyHint":true}}`)),
 		parse(t, []byte(`{"name":"write","inputSchema":{"properties":{"path":{"type":"string"}}}}`)),
 	}))}

@@ -1,4 +1,4 @@
-package mcp
+package draft
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/evidence/draft"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -28,13 +27,14 @@ const starterFiles = `  - id: credential-files
     reason: This file holds credentials.
 `
 
-// Starter drafts a policy that allows the tools which say that they only read, and holds the rest.
-func Starter(tools []jsonv.Value) string {
-	var facts, allow, hold strings.Builder
+// FromTools drafts a policy from an MCP server's definitions of its tools. It allows
+// those that say that they only read, and holds the rest.
+func FromTools(tools []jsonv.Value) string {
+	var out, facts, allow, hold strings.Builder
 	declared, files := map[string]bool{}, ""
 	for _, tool := range tools {
 		name, hints := tool.Get("name").Text, tool.Get("annotations")
-		rules, known := &hold, factsOf(tool, tools)
+		rules, known := &hold, guessFacts(tool, tools)
 		if jsonv.Equal(hints.Get("readOnlyHint"), jsonv.NewBool(true)) {
 			rules = &allow
 		} else if !jsonv.Equal(hints.Get("destructiveHint"), jsonv.NewBool(false)) {
@@ -47,25 +47,17 @@ func Starter(tools []jsonv.Value) string {
 			declared[strings.ToLower(name)] = true
 			fmt.Fprintf(&facts, "  %q: {%s}\n", name, strings.Join(known, ", "))
 		}
-		fmt.Fprintf(rules, "  - {tool: %q}%s\n", name, summary(tool))
+		fmt.Fprintf(rules, "  - {tool: %q}%s\n", name, descriptionComment(tool))
 	}
-	return starterHead +
-		section("What the arguments are, as guessed from their names.", "tools", facts.String()) +
-		section("These say that they only read.", "allow", allow.String()) +
-		section("These wait for a person. Move to allow the ones that need not.", "hold", hold.String()) +
-		starterBlocks + files
+	section(&out, "What the arguments are, as guessed from their names.", "tools", facts.String())
+	section(&out, "These say that they only read.", "allow", allow.String())
+	section(&out, "These wait for a person. Move to allow the ones that need not.", "hold", hold.String())
+	return starterHead + out.String() + starterBlocks + files
 }
 
-func section(comment, key, lines string) string {
-	if lines == "" {
-		return ""
-	}
-	return "\n# " + comment + "\n" + key + ":\n" + lines
-}
-
-func factsOf(tool jsonv.Value, all []jsonv.Value) (facts []string) {
+func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
 	arguments := tool.Get("inputSchema").Get("properties")
-	for _, role := range draft.Roles {
+	for _, role := range Roles {
 		var names []string
 		for _, name := range arguments.Keys() {
 			moves := role.Fact == "paths" && (name == "source" || name == "destination") && slices.ContainsFunc(all, takesPath)
@@ -85,8 +77,8 @@ func takesPath(tool jsonv.Value) bool {
 	return tool.Get("inputSchema").Get("properties").Get("path").Kind != jsonv.Missing
 }
 
-// summary is the start of a description, as a comment that it cannot break out of.
-func summary(tool jsonv.Value) string {
+// descriptionComment is the start of a description, as a comment that it cannot break out of.
+func descriptionComment(tool jsonv.Value) string {
 	words := strings.Join(strings.Fields(call.Label(tool.Get("description").Text)), " ")
 	if sentence, _, _ := strings.Cut(words, ". "); sentence != "" {
 		return "  # " + textio.Visible(textio.Clip(sentence, 80))
