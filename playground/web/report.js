@@ -6,11 +6,11 @@ import { make } from "./dom.js";
  * @typedef {{in: "policy" | "call", warning: boolean, line: number, column: number, message: string}} Problem
  * @typedef {{text: string, category: string, gap: boolean}} Piece
  * @typedef {{name: string, isKey: boolean, kinds: {category: string, name: string}[], text: Piece[], more: number}} Field
- * @typedef {{problems: Problem[], answer: string, verdict: Verdict | null, fields: Field[], moreFields: number}} Report
+ * @typedef {{problems: Problem[], answer: string, verdict: Decision | null, fields: Field[], moreFields: number}} Report
  */
 
 /**
- * @typedef {object} Verdict
+ * @typedef {object} Decision
  * @property {Action} action
  * @property {Action | ""} wouldHave
  * @property {string} code
@@ -48,15 +48,15 @@ const factors = {
  * @param {Report} report
  * @returns {Headline}
  */
-export function headline({ verdict, answer, problems }) {
+export function headline({ verdict: decision, answer, problems }) {
   const errors = problems.filter((problem) => problem.in === "policy" && !problem.warning).length;
   if (errors > 0) return { tone: "plain", title: "No decision", text: `The policy has ${errors === 1 ? "an error" : `${errors} errors`}, and does not load.` };
   if (!answer) return { tone: "plain", title: "No decision", text: "There is no call to judge." };
-  if (!verdict) return { tone: "plain", title: "An event", text: "It is scanned, and not judged. The playground keeps no session." };
-  let { title, text } = actions[verdict.action];
-  if (verdict.code === "bad_input") text = "The call cannot be read, so it is refused.";
-  if (verdict.action === "allow" && verdict.wouldHave) text = `The policy only watches. Enforced, it would have ${actions[verdict.wouldHave].would} the call.`;
-  return { tone: verdict.action, title, text, code: verdict.code };
+  if (!decision) return { tone: "plain", title: "An event", text: "It is scanned, and not judged. The playground keeps no session." };
+  let { title, text } = actions[decision.action];
+  if (decision.code === "bad_input") text = "The call cannot be read, so it is refused.";
+  if (decision.action === "allow" && decision.wouldHave) text = `The policy only watches. Enforced, it would have ${actions[decision.wouldHave].would} the call.`;
+  return { tone: decision.action, title, text, code: decision.code };
 }
 
 /**
@@ -64,8 +64,8 @@ export function headline({ verdict, answer, problems }) {
  * @param {Report} report
  * @param {(problem: Problem) => void} goTo
  */
-export function sections({ verdict, problems, fields, moreFields }, goTo) {
-  const v = verdict?.code === "bad_input" ? null : verdict; // Its one reason is among the problems.
+export function sections({ verdict: decision, problems, fields, moreFields }, goTo) {
+  const v = decision?.code === "bad_input" ? null : decision; // Its one reason is among the problems.
   const notices = (/** @type {boolean} */ warning) => problems.filter((p) => p.warning === warning).map((p) => notice(p, goTo));
   return [
     section("Errors", notices(false)),
@@ -105,7 +105,7 @@ function notice(problem, goTo) {
   return make("div", `notice ${problem.warning ? "hold" : "block"}`, button, make("p", "", problem.message));
 }
 
-/** @param {Verdict} verdict */
+/** @param {Decision} decision */
 function why({ reasons, rules, requires }) {
   const people = requires.map(({ role, quorum }) => (quorum > 1 ? `${quorum} of ${role ?? "any people"}` : (role ?? "any person")));
   /** @type {(term: string, className: string, names: string[]) => Node[]} */
@@ -133,7 +133,7 @@ function masked(text) {
   return make("pre", "well masked", ...text.split(/(\[REDACTED:\w+\])/).map((part, i) => (i % 2 ? make("mark", "redact", part) : part)));
 }
 
-/** @param {Verdict} verdict */
+/** @param {Decision} decision */
 function risk({ risk: { score, factors: found }, holdAbove }) {
   const bar = make("div", `bar ${score >= holdAbove ? "hold" : "plain"}`);
   bar.style.setProperty("--score", `${score}%`);

@@ -74,3 +74,12 @@ func IndentJSON(text []byte) (string, error) {
 	err := v.Indent(jsontext.WithIndent("  "), jsontext.PreserveRawStrings(true))
 	return strings.TrimSpace(string(v)), err
 }
+
+// VisibleLines is Visible, but keeps line feeds.
+func VisibleLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Visible(line)
+	}
+	return strings.Join(lines, "\n")
+}

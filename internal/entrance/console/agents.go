@@ -48,7 +48,8 @@ func gaugeOf(s engine.Spending) gauge {
 	g := gauge{s.Name, decimal(s.Used), decimal(s.Limit), window, "block", 100}
 	if s.Used.Cmp(s.Limit) < 0 {
 		share, _ := new(big.Rat).Quo(s.Used, s.Limit).Float64()
-		if g.Percent, g.Tone = 100*share, "hold"; share < 0.8 {
+		g.Percent, g.Tone = 100*share, "hold"
+		if share < 0.8 {
 			g.Tone = "allow"
 		}
 	}
@@ -93,7 +94,8 @@ func agents(x *exchange) error {
 // setFreeze takes a plain form, so that the kill switch needs no script and no prompt.
 func setFreeze(set func(e *core.Core, ctx context.Context, agent, reason string) error) handler {
 	return func(x *exchange) error {
-		if x.Body = http.MaxBytesReader(x.w, x.Body, maxBody); x.ParseForm() != nil {
+		x.Body = http.MaxBytesReader(x.w, x.Body, maxBody)
+		if err := x.ParseForm(); err != nil {
 			return refusal.New(intent.CodeBadInput, "the form cannot be read, or is longer than %d bytes", maxBody)
 		}
 		if err := set(x.as, x.Context(), strings.TrimSpace(x.PostForm.Get("agent")), x.PostForm.Get("reason")); err != nil {

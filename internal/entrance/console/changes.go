@@ -60,9 +60,9 @@ type changeView struct {
 	intent.Change
 	WhyNot    string
 	MayReject bool
-	// Verdict is the reason that was signed with its answer.
-	Verdict string
-	Edits   []editView
+	// SignedReason is the reason that was signed with its answer.
+	SignedReason string
+	Edits        []editView
 	// Whole is the content. Example may be nil.
 	Whole, Example *node
 	// Arguments holds the start of flipped calls, by their records. Evidence does not hold them.
@@ -74,7 +74,8 @@ type editView struct {
 	Old, New *node
 }
 
-func edit(part string, before, after jsonv.Value) editView {
+func edit(part string, oldText, newText []byte) editView {
+	before, after := jsonv.Own(oldText), jsonv.Own(newText)
 	return editView{part, compare(before, after), compare(after, before)}
 }
 
@@ -85,34 +86,34 @@ func change(x *exchange) error {
 	}
 	v := changeView{
 		Change: c, WhyNot: whyNot(x, c), MayReject: c.Status == intent.ChangePending && x.isAdmin(),
-		Whole: layOut(parse(c.Content)), Arguments: map[int64]string{},
+		Whole: layOut(jsonv.Own(c.Content)), Arguments: map[int64]string{},
 	}
 	if c.AnswerRecord > 0 {
 		answer, err := x.as.Prove(x.Context(), c.AnswerRecord)
 		if err != nil {
 			return err
 		}
-		v.Verdict = signedReason(answer.Record)
+		v.SignedReason = signedReason(answer.Record)
 	}
 	if c.Evidence != nil {
-		v.weigh(x)
+		v.addEvidence(x)
 	} else if c.Kind == intent.Connector && c.Base != "" {
 		base, _ := x.as.Change(x.Context(), c.Base) // A damaged one can still be replaced.
-		v.Edits = []editView{edit("connector", parse(base.Content), parse(c.Content))}
+		v.Edits = []editView{edit("connector", base.Content, c.Content)}
 	}
 	return page(x, "change", frame{Title: c.Name + " " + c.Version, Tab: "changes"}, v)
 }
 
-func (v *changeView) weigh(x *exchange) {
-	v.Example = layOut(parse(v.Evidence.Example))
+func (v *changeView) addEvidence(x *exchange) {
+	v.Example = layOut(jsonv.Own([]byte(v.Evidence.Example)))
 	for _, e := range v.Evidence.Diff {
-		v.Edits = append(v.Edits, edit(e.Part, parse(e.Old), parse(e.New)))
+		v.Edits = append(v.Edits, edit(e.Part, []byte(e.Old), []byte(e.New)))
 	}
 	for _, flip := range v.Evidence.Flips {
 		for _, s := range flip.Examples {
 			if len(v.Arguments) < changesPage {
 				_, stored, _ := x.as.Record(x.Context(), s.Record) // It may have been erased.
-				v.Arguments[s.Record] = textio.Clip(string(parse(stored).Get("intent").Get("args").Literal()), 160)
+				v.Arguments[s.Record] = textio.Clip(string(jsonv.Own(stored).Get("intent").Get("args").Literal()), 160)
 			}
 		}
 	}

@@ -2,17 +2,23 @@ package console
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
 )
 
@@ -22,23 +28,21 @@ func kind(r audit.Record) string {
 }
 
 // signedReason is the reason in a record's statement, if it has one.
-func signedReason(r audit.Record) string { return parse(r.Statement).Get("reason").Text }
+func signedReason(r audit.Record) string { return jsonv.Own([]byte(r.Statement)).Get("reason").Text }
 
 // summary is what is shown beside a record's kind, agent and tool.
-func summary(r audit.Record) (text string) {
+func summary(r audit.Record) string {
 	switch r.Type {
 	case audit.Decision:
-		text = words.Decision(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires})
+		return words.Decision(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires})
 	case audit.Outcome:
-		text = fmt.Sprintf("the outcome of record %d", r.About)
+		return fmt.Sprintf("the outcome of record %d", r.About)
 	case audit.Approval:
-		text = strings.TrimSuffix("by "+cmp.Or(r.By, "a program, unsigned")+": "+signedReason(r), ": ")
+		return strings.TrimSuffix("by "+cmp.Or(r.By, "a program, unsigned")+": "+signedReason(r), ": ")
 	case audit.Run:
-		text = strings.TrimSuffix("a run with "+words.Count(r.Repairs, "repair")+": "+r.Code, ": ")
-	default:
-		text = words.Record(r)
+		return strings.TrimSuffix("a run with "+words.Count(r.Repairs, "repair")+": "+r.Code, ": ")
 	}
-	return text
+	return words.Record(r)
 }
 
 type recordView struct {
@@ -53,24 +57,23 @@ type recordView struct {
 	JSON   string
 }
 
-func (x *exchange) pathSeq() (int64, error) {
-	seq, err := strconv.ParseUint(x.PathValue("seq"), 10, 62)
-	if err != nil {
-		return 0, refusal.New(intent.CodeNotFound, "there is no such record")
+// atRecord makes a handler for a path that names a record.
+func atRecord(serve func(x *exchange, seq int64) error) handler {
+	return func(x *exchange) error {
+		seq, err := strconv.ParseUint(x.PathValue("seq"), 10, 62)
+		if err != nil {
+			return refusal.New(intent.CodeNotFound, "there is no such record")
+		}
+		return serve(x, int64(seq))
 	}
-	return int64(seq), nil
 }
 
-func record(x *exchange) error {
-	seq, err := x.pathSeq()
-	if err != nil {
-		return err
-	}
+func record(x *exchange, seq int64) error {
 	p, err := x.as.Prove(x.Context(), seq)
 	if err != nil {
 		return err
 	}
-	stored := parse(p.Stored)
+	stored := jsonv.Own(p.Stored)
 	v := recordView{Record: p.Record, Erased: p.Call != "" && p.Stored == nil, Later: p.Later}
 	if p.Type == audit.Decision {
 		v.Shown = showCall(stored.Get("intent"))
@@ -79,7 +82,7 @@ func record(x *exchange) error {
 		if err := json.Unmarshal(run, &v.Run); err != nil {
 			return err
 		}
-		v.Output = layOut(parse(v.Run.Output))
+		v.Output = layOut(jsonv.Own(v.Run.Output))
 	}
 	if v.JSON, err = textio.IndentJSON(p.Raw); err != nil {
 		return err
@@ -87,11 +90,7 @@ func record(x *exchange) error {
 	return page(x, "record", frame{Title: fmt.Sprintf("Record %d", seq), Tab: "activity"}, v)
 }
 
-func receipt(x *exchange) error {
-	seq, err := x.pathSeq()
-	if err != nil {
-		return err
-	}
+func receipt(x *exchange, seq int64) error {
 	file, err := x.as.Receipt(x.Context(), seq)
 	if err != nil {
 		return err
@@ -99,4 +98,55 @@ func receipt(x *exchange) error {
 	x.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="receipt-%d.json"`, seq))
 	x.send(http.StatusOK, "application/json", append(textio.VisibleJSON(file), '\n'))
 	return nil
+}
+
+// A verification is this process's latest check of every record. One runs at a time, apart
+// from any request, since it takes time in proportion to the log.
+type verification struct {
+	ctx  context.Context
+	done atomic.Int64
+
+	mu     sync.Mutex
+	latest verificationView
+}
+
+type verificationView struct {
+	Running bool
+	Done    int64
+	// Ended is zero until a check has. Failed says that it could not read the store.
+	Ended  time.Time
+	Failed bool
+	audit.Report
+}
+
+func (v *verification) view() verificationView {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.latest.Done = v.done.Load()
+	return v.latest
+}
+
+func (v *verification) show(x *exchange) error {
+	return fragment(x, http.StatusOK, "verification", v.view())
+}
+
+func (v *verification) start(x *exchange) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if !v.latest.Running {
+		v.latest.Running = true
+		v.done.Store(0)
+		go v.run(x.console, x.as)
+	}
+	return x.redirect("/console/activity")
+}
+
+func (v *verification) run(c *console, as *core.Core) {
+	report, err := as.Verify(v.ctx, audit.Trust{}, v.done.Store)
+	if err != nil && v.ctx.Err() == nil {
+		c.Log.Error("verifying the log", "error", err.Error())
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.latest = verificationView{Ended: time.Now(), Failed: err != nil, Report: report}
 }

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -56,7 +58,8 @@ func page[T any](x *exchange, name string, f frame, content T) (err error) {
 }
 
 func render[T any](x *exchange, status int, name string, f frame, content T) error {
-	if f.Demo, f.Ungoverned = x.Demo, !x.Core.Governed(); x.as != nil {
+	f.Demo, f.Ungoverned = x.Demo, !x.Core.Governed()
+	if x.as != nil {
 		f.Who, f.Admin = x.as.Who().Identity, x.isAdmin()
 	}
 	return fragment(x, status, name, view[T]{f, content})
@@ -68,16 +71,8 @@ func fragment[T any](x *exchange, status int, name string, content T) error {
 	if err := templates().ExecuteTemplate(&html, name, content); err != nil {
 		return err
 	}
-	x.send(status, "text/html; charset=utf-8", []byte(visibleLines(html.String())))
+	x.send(status, "text/html; charset=utf-8", []byte(textio.VisibleLines(html.String())))
 	return nil
-}
-
-func visibleLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = textio.Visible(line)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // capital starts one of Bridle's own sentences.
@@ -101,4 +96,113 @@ func tone(word string) string {
 		return "block"
 	}
 	return "plain"
+}
+
+// A node is JSON laid out for someone who does not read JSON. Nothing is ever left out of it.
+type node struct {
+	Key string
+	// Sort is "object" or "list", which have Children, or else "string" or "literal", which have Text.
+	Sort     string
+	Text     string
+	Children []node
+	// Changed marks what the other side of a comparison lacks.
+	Changed bool
+}
+
+// Past these, a value is shown as JSON, which takes less room and less time.
+const (
+	maxNodes = 400
+	maxDepth = 5
+)
+
+// gaps shows the white space in a key, by which it could otherwise pass for two.
+var gaps = strings.NewReplacer(" ", "␣", "\n", "↵")
+
+// layOut returns nil for the zero Value.
+func layOut(v jsonv.Value) *node { return compare(v, v) }
+
+func compare(v, other jsonv.Value) *node {
+	if v.Kind == jsonv.Missing {
+		return nil
+	}
+	room := maxNodes
+	return new(build(v, other, 0, &room))
+}
+
+func build(v, other jsonv.Value, depth int, room *int) node {
+	items := v.Items()
+	if len(items) == 0 || len(items) > *room || depth == maxDepth {
+		if v.Kind == jsonv.String {
+			return node{Sort: "string", Text: v.Text, Changed: other.Kind != v.Kind || other.Text != v.Text}
+		}
+		return node{Sort: "literal", Text: string(v.Literal()), Changed: !jsonv.Equal(v, other)}
+	}
+	*room -= len(items)
+	n := node{Sort: "list", Children: make([]node, len(items))}
+	for i, item := range items {
+		if v.Kind == jsonv.Object {
+			n.Children[i] = build(item, other.Get(v.Keys()[i]), depth+1, room)
+			n.Sort, n.Children[i].Key = "object", gaps.Replace(v.Keys()[i])
+		} else {
+			n.Children[i] = build(item, counterpart(item, i, other), depth+1, room)
+		}
+	}
+	return n
+}
+
+// counterpart finds what to compare an item of a list with: its equal, or else what is in its place.
+func counterpart(item jsonv.Value, i int, other jsonv.Value) jsonv.Value {
+	items := other.Items()
+	switch {
+	case other.Kind != jsonv.Array:
+		return other
+	case item.Items() == nil && slices.ContainsFunc(items, func(o jsonv.Value) bool { return o.Kind == item.Kind && o.Text == item.Text }):
+		return item
+	case i < len(items):
+		return items[i]
+	}
+	return jsonv.Value{}
+}
+
+// maxMarks bounds the markup that one text can cause. Past it, escapes are not highlighted.
+const maxMarks = 50
+
+// marked highlights the escapes of invisible characters, so that they differ from text that is spelled like one.
+func marked(text string) template.HTML {
+	hidden := func(r rune) bool { return r != '\n' && textio.Invisible(r) }
+	var html strings.Builder
+	for range maxMarks {
+		start := strings.IndexFunc(text, hidden)
+		if start < 0 {
+			break
+		}
+		rest := strings.TrimLeftFunc(text[start:], hidden)
+		escapes := template.HTMLEscapeString(textio.Visible(text[start : len(text)-len(rest)]))
+		html.WriteString(template.HTMLEscapeString(text[:start]) + `<mark title="Invisible characters">` + escapes + "</mark>")
+		text = rest
+	}
+	return template.HTML(html.String() + template.HTMLEscapeString(textio.VisibleLines(text)))
+}
+
+// A callView shows a call as it is stored, with its secrets masked.
+type callView struct {
+	// Args and Rest, which is every other field, may be nil.
+	Args, Rest *node
+	// Ignored lists the arguments that an approval does not pin.
+	Ignored []string
+}
+
+func showCall(call jsonv.Value) callView {
+	rest := call
+	for _, shown := range []string{"agent", "tool", "args", "ignored"} {
+		rest = rest.With(shown, jsonv.Value{})
+	}
+	if len(rest.Items()) == 0 {
+		rest = jsonv.Value{}
+	}
+	v := callView{Args: layOut(call.Get("args")), Rest: layOut(rest)}
+	for _, name := range call.Get("ignored").Items() {
+		v.Ignored = append(v.Ignored, name.Text)
+	}
+	return v
 }

@@ -29,7 +29,9 @@ func (x *exchange) session() string {
 // begin sets a cookie that is Lax, so that a link in a chat or a mail arrives signed in.
 func (x *exchange) begin(v people.Visit, err error) (wire.Done, error) {
 	if err == nil {
-		http.SetCookie(x.w, &http.Cookie{Name: x.cookieName(), Value: v.Token, Path: "/console/", HttpOnly: true, Secure: v.Secure, SameSite: http.SameSiteLaxMode})
+		http.SetCookie(x.w, &http.Cookie{
+			Name: x.cookieName(), Value: v.Token, Path: "/console/", HttpOnly: true, Secure: v.Secure, SameSite: http.SameSiteLaxMode,
+		})
 	}
 	return wire.Done{OK: true}, err
 }
@@ -40,7 +42,8 @@ func signInPage(x *exchange) error {
 		Ended bool
 		Then  string
 	}{Ended: x.session() != ""}
-	if x.as = nil; x.Method != http.MethodGet {
+	x.as = nil
+	if x.Method != http.MethodGet {
 		v.Then = "/console/"
 	}
 	return render(x, http.StatusUnauthorized, "sign-in", frame{Title: "Sign in"}, v)
@@ -92,9 +95,4 @@ func signOut(x *exchange) error {
 	}
 	http.SetCookie(x.w, &http.Cookie{Name: x.cookieName(), Path: "/console/", MaxAge: -1})
 	return x.redirect("/console/")
-}
-
-func (x *exchange) redirect(to string) error {
-	http.Redirect(x.w, x.Request, to, http.StatusSeeOther)
-	return nil
 }

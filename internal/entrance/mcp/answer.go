@@ -1,87 +1,116 @@
 package mcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
 	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
-// carriers are the methods whose answers, or if the server sends them whose params, a model may read.
-var carriers = []string{
+// contentMethods carry what a model may read: in their answers or, if the server sends them, in their params.
+var contentMethods = []string{
 	methodCall, "resources/read", "prompts/get", "tasks/get", "tasks/result", "tasks/list",
 	"notifications/tasks", "notifications/tasks/status", "sampling/createMessage",
 }
 
-func (r *request) carries() bool { return r != nil && slices.Contains(carriers, r.method()) }
+func (r *clientMessage) asksForContent() bool {
+	return r != nil && slices.Contains(contentMethods, r.method())
+}
+
+// receive is pass for a text that has not been read yet. What is not a message is dropped, and if it
+// was an answer, its request gets an error.
+func (c *conn) receive(ctx context.Context, line textio.Line) []byte {
+	var m message
+	err := line.Err
+	if err == nil {
+		m, err = readServer(line.Text)
+	}
+	if err == nil {
+		return c.pass(ctx, m)
+	}
+	c.Log.Warn("a server's message was not relayed", "why", err)
+	id, asks := salvage(io.LimitReader(io.MultiReader(bytes.NewReader(line.Text), line.Rest), 4*int64(maxReply(c.Limits))))
+	r := c.find(keyOf(id))
+	if asks || r == nil || c.isUndecided(r) {
+		return nil
+	}
+	c.end(r, intent.Unknown)
+	return (&fault{codeInternal, "the request may have run, but the server's answer cannot be relayed: " + err.Error()}).reply(id)
+}
 
 // pass takes a server's message, and returns what the client gets, if anything. Provenance
 // learns of a result before the client does.
-func (l *link) pass(ctx context.Context, m message) []byte {
+func (c *conn) pass(ctx context.Context, m message) []byte {
 	if m.method() != "" {
-		return l.passRequest(ctx, m)
+		return c.passRequest(ctx, m)
 	}
-	r, result := l.find(keyOf(m.id())), m.Get("result")
-	if r != nil && l.isUndecided(r) {
+	r, result := c.find(keyOf(m.id())), m.Get("result")
+	if r != nil && c.isUndecided(r) {
 		return nil // The server has not been sent that request.
 	}
 	// A client may match an id more loosely than we do, so an answer to nothing is judged by its shape.
-	seen := sighting{body: result, failure: m.Get("error")}
+	seen := serverContent{body: result, failure: m.Get("error")}
 	if r != nil {
-		seen.from(cmp.Or(l.follow(r, m), r))
+		seen.from(cmp.Or(c.follow(r, m), r))
 	}
 	if result.Get("tools").Kind != jsonv.Missing && (r == nil || r.method() == methodList) {
-		listed, err := l.list(ctx, m)
+		listed, err := c.list(ctx, m)
 		if err != nil {
-			return l.withhold(m, "the tools could not be checked", err)
+			return c.withhold(m, "the tools could not be checked", err)
 		}
 		m = listed
 	}
-	if r == nil || r.carries() {
-		if err := l.observe(ctx, seen); err != nil {
-			return l.withhold(m, "the request ran, but its result could not be recorded and is withheld", err)
+	if r == nil || r.asksForContent() {
+		if err := c.observe(ctx, seen); err != nil {
+			return c.withhold(m, "the request ran, but its result could not be recorded and is withheld", err)
 		}
 	}
 	return m.text
 }
 
-func (l *link) withhold(m message, what string, err error) []byte {
-	l.Log.Error(what, "error", err)
+func (c *conn) withhold(m message, what string, err error) []byte {
+	c.Log.Error(what, "error", err)
 	return (&fault{codeInternal, what + ": " + err.Error()}).reply(m.id())
 }
 
-func (p *proxy) isUndecided(r *request) bool {
+func (p *proxy) isUndecided(r *clientMessage) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.undecided[r]
 }
 
-func (l *link) passRequest(ctx context.Context, m message) []byte {
-	if m.method() == methodProgress && l.outrun(m.params()) {
+func (c *conn) passRequest(ctx context.Context, m message) []byte {
+	if m.method() == methodProgress && c.staleProgress(m.params()) {
 		return nil
 	}
-	if !slices.Contains(carriers, m.method()) {
+	if !slices.Contains(contentMethods, m.method()) {
 		return m.text
 	}
-	seen := sighting{tool: m.method(), body: m.params()}
-	if call := l.taskNews(m.params().Get("taskId"), m.params()); call != nil {
+	seen := serverContent{tool: m.method(), body: m.params()}
+	if call := c.updateTask(m.params().Get("taskId"), m.params()); call != nil {
 		seen.from(call)
 	}
-	if err := l.observe(ctx, seen); err != nil {
-		l.Log.Error("a server's message could not be recorded, and is withheld", "error", err)
+	if err := c.observe(ctx, seen); err != nil {
+		c.Log.Error("a server's message could not be recorded, and is withheld", "error", err)
 		return nil
 	}
 	return m.text
 }
 
-// outrun reports whether progress would fall behind what the client was told during a hold.
-func (l *link) outrun(params jsonv.Value) bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, r := range l.pending {
+// staleProgress reports whether progress would fall behind what the client was told during a hold.
+func (c *conn) staleProgress(params jsonv.Value) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.pending {
 		if n := r.notices.Load(); n > 0 && jsonv.Equal(r.progressToken(), params.Get("progressToken")) {
 			return params.Get("progress").Float() <= float64(n)*noticeUnit
 		}
@@ -89,28 +118,28 @@ func (l *link) outrun(params jsonv.Value) bool {
 	return false
 }
 
-// follow ends a request with its answer. If that is news of a task, it returns the call that began the task.
-func (l *link) follow(r *request, answer message) *request {
-	l.forget(r)
+// follow ends a request with its answer. If that is about a task, it returns the call that began the task.
+func (c *conn) follow(r *clientMessage, answer message) *clientMessage {
+	c.forget(r)
 	result := answer.Get("result")
 	switch task := cmp.Or(result.Get("task").Get("taskId"), result.Get("taskId")); {
 	case r.method() == "tasks/result" && answer.Get("error").Kind <= jsonv.Null:
-		return l.taskNews(r.params().Get("taskId"), object("status", jsonv.NewString("completed")).With("result", result))
+		return c.updateTask(r.params().Get("taskId"), object("status", jsonv.NewString("completed")).With("result", result))
 	case r.method() != methodCall:
-		return l.taskNews(r.params().Get("taskId"), result)
-	case task.Kind == jsonv.String && l.beginTask(task.Text, r):
-		l.taskNews(task, cmp.Or(result.Get("task"), result))
+		return c.updateTask(r.params().Get("taskId"), result)
+	case task.Kind == jsonv.String && c.beginTask(task.Text, r):
+		c.updateTask(task, cmp.Or(result.Get("task"), result))
 	case answer.Get("error").Kind > jsonv.Null || result.Get("isError").Text == "true":
-		l.conclude(r, intent.Failed)
+		c.conclude(r, intent.Failed)
 	case task.Kind == jsonv.String || result.Get("resultType").Text == "input_required":
-		l.conclude(r, intent.Unknown)
+		c.conclude(r, intent.Unknown)
 	default:
-		l.conclude(r, intent.Succeeded)
+		c.conclude(r, intent.Succeeded)
 	}
 	return nil
 }
 
-func (p *proxy) beginTask(id string, call *request) bool {
+func (p *proxy) beginTask(id string, call *clientMessage) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	key := owned{call.owner, id}
@@ -121,38 +150,93 @@ func (p *proxy) beginTask(id string, call *request) bool {
 	return true
 }
 
-// taskNews returns the call that began a task, if it is known, and concludes it if the task has ended.
+// updateTask returns the call that began a task, if it is known, and concludes it if the task has ended.
 // One that is said to be completed has not ended until its result says how.
-func (l *link) taskNews(id, state jsonv.Value) *request {
-	l.proxy.mu.Lock()
-	defer l.proxy.mu.Unlock()
-	key := owned{l.owner, id.Text}
-	call := l.tasks[key]
+func (c *conn) updateTask(id, state jsonv.Value) *clientMessage {
+	c.proxy.mu.Lock()
+	defer c.proxy.mu.Unlock()
+	key := owned{c.owner, id.Text}
+	call := c.tasks[key]
 	if call == nil || id.Kind != jsonv.String {
 		return nil
 	}
 	switch status, result := state.Get("status").Text, state.Get("result"); {
 	case status == "failed" || result.Get("isError").Text == "true":
-		l.conclude(call, intent.Failed)
+		c.conclude(call, intent.Failed)
 	case status == "completed" && result.Kind == jsonv.Object:
-		l.conclude(call, intent.Succeeded)
+		c.conclude(call, intent.Succeeded)
 	case status == "cancelled": //nolint:misspell // The protocol spells it so.
-		l.conclude(call, intent.Unknown)
+		c.conclude(call, intent.Unknown)
 	default:
 		return call
 	}
-	delete(l.tasks, key)
+	delete(c.tasks, key)
 	return call
 }
 
-// drop is pass for what cannot be read as a message. If it was an answer, its request gets an error.
-func (l *link) drop(text io.Reader, cause error) []byte {
-	l.Log.Warn("a server's message was not relayed", "why", cause)
-	id, asks := salvage(io.LimitReader(text, 4*int64(maxReply(l.Limits))))
-	r := l.find(keyOf(id))
-	if asks || r == nil || l.isUndecided(r) {
+// A serverContent is something from the server that a model may read.
+type serverContent struct {
+	// tool and args are what was asked for, if that is known.
+	tool          string
+	args          jsonv.Value
+	body, failure jsonv.Value
+}
+
+// from names a result after its tool or, if it is not a tool's, after its method.
+func (s *serverContent) from(r *clientMessage) {
+	s.tool, s.args = r.method(), jsonv.Value{}
+	if r.method() == methodCall {
+		s.tool, s.args = r.tool(), r.args()
+	} else if r.params().Kind == jsonv.Object {
+		s.args = r.params()
+	}
+}
+
+// framing keys hold a code or base64, unless their value has a space.
+var framing = []string{"type", "mimeType", "resultType", "role", "data", "blob", "requestState", "taskId", "status", "cacheScope"}
+
+// texts returns the prose, and apart from that each piece of structured content.
+func (s *serverContent) texts() (texts []string) {
+	var prose []string
+	var visit func(key string, v jsonv.Value)
+	visit = func(key string, v jsonv.Value) {
+		switch {
+		case key == "_meta":
+		case key == "structuredContent" && len(texts) == 0:
+			texts = append(texts, string(v.Literal()))
+		case v.Kind == jsonv.String && (!slices.Contains(framing, key) || strings.Contains(v.Text, " ")):
+			prose = append(prose, v.Text)
+		case v.Kind == jsonv.Object:
+			for i, key := range v.Keys() {
+				visit(key, v.Items()[i])
+			}
+		default:
+			for _, item := range v.Items() {
+				visit(key, item)
+			}
+		}
+	}
+	if s.failure.Kind > jsonv.Null || s.body.Get("isError").Text == "true" {
+		prose = append(prose, strings.TrimSpace(provenance.ProseMark))
+	}
+	visit("", s.body)
+	visit("", s.failure)
+	if len(prose) > 0 || len(texts) == 0 { // An image alone makes a session untrusted too.
+		texts = append(texts, strings.Join(prose, "\n"))
+	}
+	return texts
+}
+
+// observe tells provenance of what a model may read. After an error the client must not see it.
+func (c *conn) observe(ctx context.Context, s serverContent) error {
+	if !c.gate.Traces() {
 		return nil
 	}
-	l.end(r, intent.Unknown)
-	return (&fault{codeInternal, "the request may have run, but the server's answer cannot be relayed: " + cause.Error()}).reply(id)
+	var events errgroup.Group
+	for _, text := range s.texts() {
+		events.Go(func() error {
+			return c.gate.Saw(ctx, intent.Event{Kind: intent.Result, Session: c.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
+		})
+	}
+	return events.Wait()
 }

@@ -17,9 +17,9 @@ const (
 	noticeUnit = 1e-9
 )
 
-func (r *request) tool() string { return r.params().Get("name").Text }
+func (r *clientMessage) tool() string { return r.params().Get("name").Text }
 
-func (r *request) args() jsonv.Value {
+func (r *clientMessage) args() jsonv.Value {
 	if args := r.params().Get("arguments"); args.Kind != jsonv.Null {
 		return args
 	}
@@ -28,11 +28,11 @@ func (r *request) args() jsonv.Value {
 
 // decide judges a call. Each round of one that the server asks to have repeated with more input
 // is a call of its own, with that input as its payload.
-func (l *link) decide(r *request) intent.Decision {
-	host := l.Describe(r.tool(), r.args())
-	host.Source = l.Source
+func (c *conn) decide(r *clientMessage) intent.Decision {
+	host := c.Describe(r.tool(), r.args())
+	host.Source = c.Source
 	d, _ := r.gate.GuardTyped(r.ctx, intent.Intent{ // The decision holds the error.
-		Session: l.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: l.Cwd, Host: host,
+		Session: c.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: c.Cwd, Host: host,
 		Payload: string(r.params().Get("inputResponses").Literal()),
 	}, func(m call.Mask) bool {
 		_, ok := r.masked(m)
@@ -41,32 +41,33 @@ func (l *link) decide(r *request) intent.Decision {
 	return d
 }
 
-// waits reports whether a decision is worth a call to await.
-func (l *link) waits(d intent.Decision) bool {
-	l.proxy.mu.Lock()
-	defer l.proxy.mu.Unlock()
-	return d.Action == intent.Hold && d.ApprovalID != "" && l.Wait > 0 && len(l.undecided) <= maxOpen/4
+// waits reports whether a decision is a hold that there is time and room to await.
+func (c *conn) waits(d intent.Decision) bool {
+	c.proxy.mu.Lock()
+	defer c.proxy.mu.Unlock()
+	return d.Action == intent.Hold && d.ApprovalID != "" && c.Wait > 0 && len(c.undecided) <= maxOpen/4
 }
 
 // await gives people time to answer a hold, and then has the call judged again. It sends the
-// client progress if that was asked for, and gives up early when patience ends.
-func (l *link) await(patience context.Context, r *request, held intent.Decision, notify func([]byte)) intent.Decision {
-	l.Log.Info("a call is waiting", "tool", r.tool(), "approval", held.ApprovalID)
+// client progress if that was asked for, and gives up early when stopping ends.
+func (c *conn) await(stopping context.Context, r *clientMessage, held intent.Decision, notify func([]byte)) intent.Decision {
+	c.Log.Info("a call is waiting", "tool", r.tool(), "approval", held.ApprovalID)
 	ctx, cancel := context.WithCancel(r.ctx)
 	defer cancel()
-	defer context.AfterFunc(patience, cancel)()
+	defer context.AfterFunc(stopping, cancel)()
 	answered := make(chan bool, 1)
-	go func() { answered <- r.gate.Await(ctx, held.ApprovalID, l.Wait) }()
+	go func() { answered <- r.gate.Await(ctx, held.ApprovalID, c.Wait) }()
 	for {
 		if token := r.progressToken(); token.Kind > jsonv.Null {
 			progress := jsonv.Value{Kind: jsonv.Number, Text: fmt.Sprint(float64(r.notices.Add(1)) * noticeUnit)}
-			params := object("progressToken", token).With("progress", progress).With("message", jsonv.NewString("Waiting for approval "+held.ApprovalID))
+			note := jsonv.NewString("Waiting for approval " + held.ApprovalID)
+			params := object("progressToken", token).With("progress", progress).With("message", note)
 			notify(envelope("method", jsonv.NewString(methodProgress)).With("params", params).Literal())
 		}
 		select {
 		case yes := <-answered:
 			if yes && ctx.Err() == nil {
-				return l.decide(r)
+				return c.decide(r)
 			}
 			return held
 		case <-time.After(noticeEvery):
@@ -74,12 +75,14 @@ func (l *link) await(patience context.Context, r *request, held intent.Decision,
 	}
 }
 
-func (r *request) progressToken() jsonv.Value { return r.params().Get("_meta").Get("progressToken") }
+func (r *clientMessage) progressToken() jsonv.Value {
+	return r.params().Get("_meta").Get("progressToken")
+}
 
 // settle acts on a call's decision, and returns the message for the server or the reply for the
 // client. A call that was withdrawn meanwhile has neither.
-func (l *link) settle(r *request, d intent.Decision) (forward message, reply []byte) {
-	l.setUndecided(r, false)
+func (c *conn) settle(r *clientMessage, d intent.Decision) (forward message, reply []byte) {
+	c.setUndecided(r, false)
 	if d.Released() {
 		r.record.Store(d.Record)
 	}
@@ -91,15 +94,15 @@ func (l *link) settle(r *request, d intent.Decision) (forward message, reply []b
 		forward, _ = r.masked(call.Mask{Args: d.Args, Payload: d.Payload}) // It fits.
 		return forward, nil
 	default:
-		l.Log.Info("a call was refused", "action", d.Action, "reasons", strings.Join(d.Reasons, "; "), "record", d.Record)
-		reply = l.refusal(r, d)
+		c.Log.Info("a call was refused", "action", d.Action, "reasons", strings.Join(d.Reasons, "; "), "record", d.Record)
+		reply = c.refusal(r, d)
 	}
-	l.end(r, intent.Failed)
+	c.end(r, intent.Failed)
 	return message{}, reply
 }
 
 // masked returns the call in a masked form, unless its input would then not be JSON.
-func (r *request) masked(m call.Mask) (_ message, ok bool) {
+func (r *clientMessage) masked(m call.Mask) (_ message, ok bool) {
 	params := r.params()
 	for key, masked := range map[string]string{"arguments": string(m.Args), "inputResponses": m.Payload} {
 		if params.Get(key).Kind <= jsonv.Null {
@@ -116,9 +119,9 @@ func (r *request) masked(m call.Mask) (_ message, ok bool) {
 
 // refusal is a tool's own kind of error where it can be, since clients show those to the model.
 // The decision goes in _meta: structuredContent would be checked against the tool's schema.
-func (l *link) refusal(r *request, d intent.Decision) []byte {
+func (c *conn) refusal(r *clientMessage, d intent.Decision) []byte {
 	why := strings.Join(d.Reasons, "; ")
-	if d.Code == intent.CodeBadInput || d.Action == intent.Block && l.hides(r.owner, r.tool()) {
+	if d.Code == intent.CodeBadInput || d.Action == intent.Block && c.hides(r.owner, r.tool()) {
 		return (&fault{codeParams, "this call is blocked: " + why}).reply(r.id())
 	}
 	text := "Bridle blocked this call, and it did not run: " + why
@@ -128,12 +131,11 @@ func (l *link) refusal(r *request, d intent.Decision) []byte {
 	}
 	d.Args, d.Payload = nil, ""
 	literal, _ := jsonv.Marshal(d) // If it fails, the decision is left out.
-	decision, _ := jsonv.Parse(literal, maxReplyDepth)
 	content := object("type", jsonv.NewString("text")).With("text", jsonv.NewString(text))
 	result := object("content", jsonv.NewArray([]jsonv.Value{content})).With("isError", jsonv.NewBool(true))
 	if r.modern() {
 		result = result.With("resultType", jsonv.NewString("complete"))
 	}
-	meta := jsonv.NewObject(nil, nil).With("bridle/decision", decision)
+	meta := jsonv.Value{}.With("bridle/decision", jsonv.Own(literal))
 	return envelope("id", r.id()).With("result", result.With("_meta", meta)).Literal()
 }

@@ -24,7 +24,7 @@ type exchange struct {
 	*gateway
 	w    http.ResponseWriter
 	in   *http.Request
-	link *link
+	conn *conn
 	// id is that of the client's message, if it has one.
 	id jsonv.Value
 	// streaming says that the response has begun as events, and resumable that one had an id.
@@ -44,12 +44,13 @@ func (x *exchange) serve() {
 	}
 	m := r.message
 	if r.method() == methodCall {
-		d := x.link.decide(r)
-		if x.link.waits(d) {
-			d = x.link.await(x.stopping, r, d, x.notify)
+		d := x.conn.decide(r)
+		if x.conn.waits(d) {
+			d = x.conn.await(x.stopping, r, d, x.notify)
 		}
 		var reply []byte
-		if m, reply = x.link.settle(r, d); m.text == nil {
+		m, reply = x.conn.settle(r, d)
+		if m.text == nil {
 			x.send(http.StatusOK, reply)
 			return
 		}
@@ -58,18 +59,18 @@ func (x *exchange) serve() {
 		}
 	}
 	switch status := x.forward(header, m.text); {
-	case x.link.find(r.key) != r: // It was answered.
-	case x.resumable && x.link.name != "":
-		time.AfterFunc(resumeWithin, func() { x.link.end(r, intent.Unknown) })
+	case x.conn.find(r.key) != r: // It was answered.
+	case x.resumable && x.conn.name != "":
+		time.AfterFunc(resumeWithin, func() { x.conn.end(r, intent.Unknown) })
 	case status/100 == 4:
-		x.link.end(r, intent.Failed)
+		x.conn.end(r, intent.Failed)
 	default:
-		x.link.end(r, intent.Unknown)
+		x.conn.end(r, intent.Unknown)
 	}
 }
 
 // read returns the client's message, or answers it.
-func (x *exchange) read() *request {
+func (x *exchange) read() *clientMessage {
 	if kind, _, _ := mime.ParseMediaType(x.in.Header.Get("Content-Type")); kind != "application/json" {
 		x.fail(http.StatusUnsupportedMediaType, &fault{codeRequest, "Content-Type must be application/json"})
 		return nil
@@ -78,7 +79,7 @@ func (x *exchange) read() *request {
 	_ = control.SetReadDeadline(time.Now().Add(ioTimeout))
 	text, err := textio.ReadAll(x.in.Body, x.Limits.Bytes)
 	if _, long := errors.AsType[textio.TooLongError](err); long {
-		x.link.refuse(x.in.Context(), tooLong(err))
+		x.conn.refuse(x.in.Context(), tooLong(err))
 		x.fail(http.StatusRequestEntityTooLarge, tooLong(err))
 		return nil
 	} else if err != nil {
@@ -86,17 +87,18 @@ func (x *exchange) read() *request {
 		return nil
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	var r *request
+	var r *clientMessage
 	m, f := readClient(text, x.Limits.Depth)
 	if f == nil {
 		f = checkRouting(x.in.Header, m)
 	}
 	if f == nil {
-		r, f = x.link.accept(x.in.Context(), m)
+		r, f = x.conn.accept(x.in.Context(), m)
 	}
-	if x.id = m.id(); f != nil {
+	x.id = m.id()
+	if f != nil {
 		x.id, _ = salvage(bytes.NewReader(text))
-		x.link.refuse(x.in.Context(), f)
+		x.conn.refuse(x.in.Context(), f)
 		x.fail(http.StatusBadRequest, f)
 	}
 	return r
@@ -109,18 +111,18 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 	if x.in.Method == http.MethodGet {
 		defer context.AfterFunc(x.stopping, cancel)()
 	}
-	response, err := x.upstream.send(ctx, x.in.Method, header, body)
+	response, err := x.config.Upstream.send(ctx, x.in.Method, header, body)
 	if err != nil {
 		x.broken(err)
 		return 0
 	}
 	defer response.Body.Close()
 	status := response.StatusCode
-	if id := response.Header.Get(sessionHeader); id != "" && id != x.link.name {
-		x.begin(x.link.gate.Judge, owned{x.link.owner, id})
+	if id := response.Header.Get(sessionHeader); id != "" && id != x.conn.name {
+		x.begin(x.conn.gate.Judge, owned{x.conn.owner, id})
 	}
-	if x.link.name != "" && (status == http.StatusNotFound || x.in.Method == http.MethodDelete && status/100 == 2) {
-		defer x.finish(x.link)
+	if x.conn.name != "" && (status == http.StatusNotFound || x.in.Method == http.MethodDelete && status/100 == 2) {
+		defer x.finish(x.conn)
 	}
 	if !x.streaming {
 		copyHeaders(x.w.Header(), response.Header, toClient)
@@ -142,8 +144,9 @@ func (x *exchange) relayStream(status int, stream io.Reader) {
 		if err != nil {
 			return
 		}
-		if x.resumable = x.resumable || e.resumable; len(bytes.TrimSpace(e.data)) > 0 {
-			e.data = x.pass(e.data)
+		x.resumable = x.resumable || e.resumable
+		if len(bytes.TrimSpace(e.data)) > 0 {
+			e.data = x.conn.receive(x.in.Context(), textio.Line{Text: e.data, Rest: http.NoBody})
 		} else if e.data != nil {
 			e.data = e.data[:0]
 		}
@@ -160,7 +163,7 @@ func (x *exchange) relayBody(status int, body io.Reader) {
 	m, err := readServer(text)
 	switch {
 	case err == nil:
-		x.send(status, x.link.pass(x.in.Context(), m))
+		x.send(status, x.conn.pass(x.in.Context(), m))
 	case len(bytes.TrimSpace(text)) == 0 && !x.streaming:
 		x.send(status, nil)
 	case status >= http.StatusBadRequest && !x.streaming:
@@ -172,20 +175,12 @@ func (x *exchange) relayBody(status int, body io.Reader) {
 
 // relayFailure passes on an error that is not JSON-RPC. Clients quote those to the model.
 func (x *exchange) relayFailure(status int, text []byte) {
-	if x.id.Kind != jsonv.Missing && x.link.find(keyOf(x.id)).carries() {
-		if err := x.link.observe(x.in.Context(), sighting{failure: jsonv.NewString(string(text))}); err != nil {
+	if x.id.Kind != jsonv.Missing && x.conn.find(keyOf(x.id)).asksForContent() {
+		if err := x.conn.observe(x.in.Context(), serverContent{failure: jsonv.NewString(string(text))}); err != nil {
 			text = nil
 		}
 	}
 	http.Error(x.w, string(bytes.TrimSpace(text)), status)
-}
-
-func (x *exchange) pass(text []byte) []byte {
-	m, err := readServer(text)
-	if err != nil {
-		return x.link.drop(bytes.NewReader(text), err)
-	}
-	return x.link.pass(x.in.Context(), m)
 }
 
 func (x *exchange) broken(err error) {
@@ -211,7 +206,8 @@ func (x *exchange) send(status int, text []byte) {
 }
 
 func (x *exchange) notify(text []byte) {
-	if x.stream(http.StatusOK); text != nil {
+	x.stream(http.StatusOK)
+	if text != nil {
 		x.write(event{data: text}.encode())
 	}
 }

@@ -2,16 +2,18 @@ package mcp
 
 import (
 	"context"
-	"errors"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/apikey"
 )
@@ -32,9 +34,7 @@ type Admit func(ctx context.Context, apiKey string) (gate.Judge, error)
 
 type gateway struct {
 	*proxy
-	upstream *Upstream
-	hosts    []string
-	admit    Admit
+	config Gateway
 	// stopping ends when shutdown begins.
 	stopping context.Context
 	busy     sync.WaitGroup
@@ -43,15 +43,15 @@ type gateway struct {
 	sessions map[string]*session
 }
 
-// A session is a link that lasts, because the server has given it an id.
+// A session is a connection that lasts, because the server has given it an id.
 type session struct {
-	*link
+	*conn
 	used time.Time
 }
 
 // Serve serves until ctx ends. Then it answers the calls that wait as held, and gives the rest a moment to finish.
 func (c Gateway) Serve(ctx context.Context, listener net.Listener) error {
-	g := &gateway{proxy: newProxy(c.Config), upstream: c.Upstream, hosts: c.Hosts, admit: c.Admit, stopping: ctx, sessions: map[string]*session{}}
+	g := &gateway{proxy: newProxy(c.Config), config: c, stopping: ctx, sessions: map[string]*session{}}
 	defer g.close()
 	server := &http.Server{
 		Handler: g, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
@@ -64,9 +64,9 @@ func (c Gateway) Serve(ctx context.Context, listener net.Listener) error {
 		return err
 	case <-ctx.Done():
 	}
-	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
+	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	_ = server.Shutdown(patience) // A stream may never end by itself.
+	_ = server.Shutdown(finishing) // A stream may never end by itself.
 	return server.Close()
 }
 
@@ -78,7 +78,7 @@ func (g *gateway) close() {
 		s.close()
 	}
 	g.proxy.close()
-	g.upstream.transport.CloseIdleConnections()
+	g.config.Upstream.transport.CloseIdleConnections()
 }
 
 // ServeHTTP answers on any path, since it has one upstream.
@@ -87,7 +87,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer g.busy.Done()
 	x := &exchange{gateway: g, w: w, in: r}
 	switch {
-	case !welcome(r, g.hosts):
+	case !addressedToUs(r, g.config.Hosts):
 		x.fail(http.StatusForbidden, &fault{codeRequest, "the Host or Origin is not this proxy's; name it with --allow-host"})
 	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
 		http.NotFound(w, r) // Clients look there for an authorization server, and there is none.
@@ -99,33 +99,37 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// identify finds the link of a request, or answers it.
+// identify finds the connection of a request, or answers it.
 func (x *exchange) identify() bool {
 	scheme, key, _ := strings.Cut(x.in.Header.Get("Authorization"), " ")
-	if key = strings.TrimSpace(key); !strings.EqualFold(scheme, "Bearer") || key == "" {
-		return x.turnAway(&intent.Error{Code: intent.CodeUnauthorized, Message: "send an agent's key from `bridle keys add` as Authorization: Bearer KEY"})
+	key = strings.TrimSpace(key)
+	if !strings.EqualFold(scheme, "Bearer") || key == "" {
+		return x.refuseKey(refusal.New(intent.CodeUnauthorized, "send an agent's key from `bridle keys add` as Authorization: Bearer KEY"))
 	}
-	judge, err := x.admit(x.in.Context(), key)
+	judge, err := x.config.Admit(x.in.Context(), key)
 	if err != nil {
-		return x.turnAway(err)
+		return x.refuseKey(err)
 	}
 	who, ids := owned{apikey.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
 	if len(ids) == 0 {
-		x.link = x.gateway.link(judge, who)
-	} else if x.link = x.resume(who); x.link == nil || len(ids) > 1 {
+		x.conn = x.gateway.connect(judge, who)
+		return true
+	}
+	x.conn = x.resume(who)
+	if x.conn == nil || len(ids) > 1 {
 		x.fail(http.StatusNotFound, &fault{codeRequest, "this key has no such session; start a new one"})
 		return false
 	}
 	return true
 }
 
-func (x *exchange) turnAway(err error) bool {
+func (x *exchange) refuseKey(err error) bool {
 	status, f := http.StatusServiceUnavailable, &fault{codeInternal, "the key cannot be checked; the proxy's log says why"}
-	switch refusal, _ := errors.AsType[*intent.Error](err); {
-	case refusal != nil && refusal.Code == intent.CodeUnauthorized:
+	switch refusal.Code(err) {
+	case intent.CodeUnauthorized:
 		x.w.Header().Set("WWW-Authenticate", "Bearer")
 		status, f = http.StatusUnauthorized, &fault{codeRequest, err.Error()}
-	case refusal != nil && refusal.Code == intent.CodeForbidden:
+	case intent.CodeForbidden:
 		status, f = http.StatusForbidden, &fault{codeRequest, err.Error()}
 	default:
 		x.Log.Error("a key cannot be checked", "error", err)
@@ -136,7 +140,7 @@ func (x *exchange) turnAway(err error) bool {
 
 // resume returns a session to the key that began it. The server cannot tell agents apart,
 // since it sees one credential.
-func (g *gateway) resume(who owned) *link {
+func (g *gateway) resume(who owned) *conn {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.sessions[who.name]
@@ -144,7 +148,7 @@ func (g *gateway) resume(who owned) *link {
 		return nil
 	}
 	s.used = time.Now()
-	return s.link
+	return s.conn
 }
 
 // begin notes a session that the server has begun, in place of the longest unused if there are too many.
@@ -155,21 +159,16 @@ func (g *gateway) begin(j gate.Judge, who owned) {
 		return
 	}
 	if len(g.sessions) >= maxOpen {
-		var oldest *session
-		for _, s := range g.sessions {
-			if oldest == nil || s.used.Before(oldest.used) {
-				oldest = s
-			}
-		}
+		oldest := slices.MinFunc(slices.Collect(maps.Values(g.sessions)), func(a, b *session) int { return a.used.Compare(b.used) })
 		oldest.close()
 		delete(g.sessions, oldest.name)
 	}
-	g.sessions[who.name] = &session{g.link(j, who), time.Now()}
+	g.sessions[who.name] = &session{g.connect(j, who), time.Now()}
 }
 
-func (g *gateway) finish(l *link) {
-	l.close()
+func (g *gateway) finish(c *conn) {
+	c.close()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	delete(g.sessions, l.name)
+	delete(g.sessions, c.name)
 }

@@ -165,7 +165,8 @@ func salvage(text io.Reader) (id jsonv.Value, asks bool) {
 			break
 		}
 		key := token.String()
-		if asks = asks || key == "method"; key == "id" {
+		asks = asks || key == "method"
+		if key == "id" {
 			literal, _ := dec.ReadValue()
 			id, _ = jsonv.Parse(literal, 0)
 		} else if dec.SkipValue() != nil {

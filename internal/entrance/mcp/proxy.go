@@ -5,12 +5,17 @@ package mcp
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate"
 )
 
 // Config says how to guard a server.
@@ -38,20 +43,20 @@ type proxy struct {
 
 	mu sync.Mutex
 	// undecided holds the calls that a cancellation could still keep from running.
-	undecided map[*request]bool
+	undecided map[*clientMessage]bool
 	// hidden holds the tools that were kept from a client, and tasks the calls that go on at the server.
 	hidden map[owned]bool
-	tasks  map[owned]*request
+	tasks  map[owned]*clientMessage
 }
 
-// An owned name means something to the holder of one API key.
+// An owned name is a tool's, a task's or a session's, as the holder of one API key knows it.
 type owned struct{ owner, name string }
 
 // maxOpen bounds each of the proxy's tables, and the unanswered requests of one connection.
 const maxOpen = 4096
 
 func newProxy(c Config) *proxy {
-	return &proxy{Config: c, undecided: map[*request]bool{}, hidden: map[owned]bool{}, tasks: map[owned]*request{}}
+	return &proxy{Config: c, undecided: map[*clientMessage]bool{}, hidden: map[owned]bool{}, tasks: map[owned]*clientMessage{}}
 }
 
 // maxReply bounds a server's message, which may hold a file or an image.
@@ -61,7 +66,7 @@ func maxReply(l intent.Limits) int { return 8 * l.Bytes }
 const reportEvery = 5 * time.Millisecond
 
 // conclude records how a request ended, if it was a released call. The client need not wait for that.
-func (p *proxy) conclude(r *request, outcome intent.Outcome) {
+func (p *proxy) conclude(r *clientMessage, outcome intent.Outcome) {
 	if record := r.record.Swap(0); record != 0 {
 		p.reports.Go(func() {
 			time.Sleep(time.Until(time.Now().Truncate(reportEvery).Add(reportEvery)))
@@ -80,4 +85,129 @@ func (p *proxy) close() {
 	}
 	p.mu.Unlock()
 	p.reports.Wait()
+}
+
+// A conn is one client's connection: the span in which a request's id means one request.
+type conn struct {
+	*proxy
+	gate gate.Gate
+	// owner tells API keys apart, and name is the server's id for the connection, if it has one.
+	owned
+
+	mu      sync.Mutex
+	pending map[string]*clientMessage
+}
+
+// A clientMessage is on its way to the server, and then awaiting its answer.
+type clientMessage struct {
+	message
+	gate gate.Gate
+	owned
+	// key is its id in one spelling, or empty if nothing will answer it.
+	key string
+	// ctx ends when the client no longer wants the answer.
+	ctx    context.Context
+	cancel context.CancelFunc
+	// record is that of a call's release, until its outcome is known.
+	record atomic.Int64
+	// notices counts the progress notifications sent while it was held.
+	notices atomic.Int64
+}
+
+func (p *proxy) connect(j gate.Judge, who owned) *conn {
+	return &conn{proxy: p, gate: gate.Gate{Judge: j}, owned: who, pending: map[string]*clientMessage{}}
+}
+
+func keyOf(id jsonv.Value) string { return string(id.Canonical()) }
+
+// accept takes a client's message in. A cancellation takes effect here, ahead of any message
+// that is still waiting its turn.
+func (c *conn) accept(ctx context.Context, m message) (*clientMessage, *fault) {
+	r := &clientMessage{message: m, gate: c.gate, owned: c.owned, ctx: ctx, cancel: func() {}}
+	if m.method() == methodCancel {
+		c.withdraw(keyOf(m.params().Get("requestId")))
+	}
+	if m.method() == "" || m.id().Kind <= jsonv.Null {
+		return r, nil
+	}
+	r.key = keyOf(m.id())
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pending[r.key] != nil {
+		return nil, &fault{codeRequest, "a request with this id has not been answered yet; give each its own"}
+	}
+	if len(c.pending) >= maxOpen {
+		return nil, &fault{codeInternal, fmt.Sprintf("the limit of %d unanswered requests is reached; try again later", maxOpen)}
+	}
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	c.pending[r.key] = r
+	if m.method() == methodCall {
+		c.setUndecided(r, true)
+	}
+	return r, nil
+}
+
+func (p *proxy) setUndecided(r *clientMessage, undecided bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if undecided {
+		p.undecided[r] = true
+	} else {
+		delete(p.undecided, r)
+	}
+}
+
+// withdraw cancels a request. Over HTTP with no session the cancellation comes by another connection
+// than the call, so each undecided call that could be meant is stopped.
+func (c *conn) withdraw(key string) {
+	c.proxy.mu.Lock()
+	for r := range c.undecided {
+		if r.owned == c.owned && r.key == key {
+			r.cancel()
+		}
+	}
+	c.proxy.mu.Unlock()
+	if r := c.find(key); r != nil {
+		c.end(r, intent.Unknown)
+	}
+}
+
+func (c *conn) find(key string) *clientMessage {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.pending[key]
+}
+
+// forget frees a request's id, and keeps it from running if it has not yet.
+func (c *conn) forget(r *clientMessage) {
+	r.cancel()
+	c.setUndecided(r, false)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pending[r.key] == r {
+		delete(c.pending, r.key)
+	}
+}
+
+// end is forget for a request that nothing more will be heard of. It may be called twice.
+func (c *conn) end(r *clientMessage, outcome intent.Outcome) {
+	c.forget(r)
+	c.conclude(r, outcome)
+}
+
+// close ends every request, and returns those that were unanswered.
+func (c *conn) close() (unanswered []*clientMessage) {
+	c.mu.Lock()
+	unanswered = slices.Collect(maps.Values(c.pending))
+	c.mu.Unlock()
+	for _, r := range unanswered {
+		c.end(r, intent.Unknown)
+	}
+	return unanswered
+}
+
+// refuse records a message that could not be relayed, since it may have been a call.
+func (c *conn) refuse(ctx context.Context, f *fault) {
+	c.Log.Warn("a client's message was refused", "why", f.why)
+	_, _ = c.gate.Reject(ctx, "", f).Wait() // It is refused either way.
 }

@@ -65,7 +65,8 @@ func events(stream io.Reader, limit int) iter.Seq2[event, error] {
 
 func (e *event) add(line []byte) {
 	name, value, _ := bytes.Cut(line, []byte(":"))
-	switch value = bytes.TrimPrefix(value, []byte(" ")); string(name) {
+	value = bytes.TrimPrefix(value, []byte(" "))
+	switch string(name) {
 	case "":
 		e.fields = append(e.fields, ":\n"...)
 	case "id", "event", "retry":

@@ -3,9 +3,14 @@ package mcp
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -31,7 +36,7 @@ func (p *pipe) send(text []byte) {
 
 // A relay joins a client's streams to those of a server that it has started.
 type relay struct {
-	*link
+	*conn
 	client, server pipe
 	// order keeps a call from following its own cancellation to the server.
 	order sync.Mutex
@@ -45,11 +50,11 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 	}
 	p := newProxy(c)
 	defer p.close()
-	r := &relay{link: p.link(j, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
+	r := &relay{conn: p.connect(j, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
 	calls, stop := context.WithCancel(ctx)
 	defer stop()
 
-	queue, sent := make(chan *request, 16), make(chan struct{})
+	queue, sent := make(chan *clientMessage, 16), make(chan struct{})
 	go func() {
 		r.read(calls, in, queue)
 		time.AfterFunc(grace, child.stop) // A server that has stopped reading would keep the rest from being sent.
@@ -64,23 +69,23 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 	stop()
 	child.stop()
 	<-sent
-	for _, request := range r.close() {
-		r.client.send((&fault{codeInternal, "the server ended before it answered"}).reply(request.id()))
+	for _, m := range r.close() {
+		r.client.send((&fault{codeInternal, "the server ended before it answered"}).reply(m.id()))
 	}
 	return child.wait()
 }
 
 // read takes the client's messages in, until its stream ends.
-func (r *relay) read(ctx context.Context, in io.Reader, queue chan<- *request) {
+func (r *relay) read(ctx context.Context, in io.Reader, queue chan<- *clientMessage) {
 	defer close(queue)
 	for line, err := range textio.Lines(in, r.Limits.Bytes) {
 		if err != nil || ctx.Err() != nil {
 			return
 		}
-		request, f := r.take(ctx, line)
+		m, f := r.take(ctx, line)
 		if f == nil {
 			select {
-			case queue <- request:
+			case queue <- m:
 			case <-ctx.Done():
 			}
 			continue
@@ -100,7 +105,7 @@ func isAnswer(text []byte) bool {
 	return bytes.Contains(text, []byte(`"result"`)) || bytes.Contains(text, []byte(`"error"`))
 }
 
-func (r *relay) take(ctx context.Context, line textio.Line) (*request, *fault) {
+func (r *relay) take(ctx context.Context, line textio.Line) (*clientMessage, *fault) {
 	if line.Err != nil {
 		return nil, tooLong(line.Err)
 	}
@@ -117,33 +122,33 @@ func tooLong(err error) *fault {
 
 // dispatch sends the client's messages on in their order, but for the calls that wait for people.
 // Once the client has left those are answered as held, since nothing runs with no caller.
-func (r *relay) dispatch(ctx context.Context, queue <-chan *request) {
+func (r *relay) dispatch(ctx context.Context, queue <-chan *clientMessage) {
 	var waiting sync.WaitGroup
 	defer waiting.Wait()
-	patience, end := context.WithCancel(ctx)
+	stopping, end := context.WithCancel(ctx)
 	defer end()
 	for {
-		var request *request
+		var m *clientMessage
 		select {
-		case request = <-queue:
+		case m = <-queue:
 		case <-ctx.Done():
 		}
-		if request == nil {
+		if m == nil {
 			return
 		}
-		if request.method() != methodCall {
+		if m.method() != methodCall {
 			r.order.Lock()
-			r.server.send(request.text)
+			r.server.send(m.text)
 			r.order.Unlock()
-		} else if d := r.decide(request); r.waits(d) {
-			waiting.Go(func() { r.deliver(request, r.await(patience, request, d, r.client.send)) })
+		} else if d := r.decide(m); r.waits(d) {
+			waiting.Go(func() { r.deliver(m, r.await(stopping, m, d, r.client.send)) })
 		} else {
-			r.deliver(request, d)
+			r.deliver(m, d)
 		}
 	}
 }
 
-func (r *relay) deliver(call *request, d intent.Decision) {
+func (r *relay) deliver(call *clientMessage, d intent.Decision) {
 	r.order.Lock()
 	forward, reply := r.settle(call, d)
 	r.server.send(forward.text)
@@ -157,14 +162,78 @@ func (r *relay) answer(ctx context.Context, from io.Reader) {
 		if err != nil {
 			return
 		}
-		var m message
-		if err = line.Err; err == nil {
-			m, err = readServer(line.Text)
-		}
-		if err != nil {
-			r.client.send(r.drop(io.MultiReader(bytes.NewReader(line.Text), line.Rest), err))
-		} else {
-			r.client.send(r.pass(ctx, m))
-		}
+		r.client.send(r.receive(ctx, line))
 	}
+}
+
+// grace is how long a server has to end by itself, and then again once it is told to.
+const grace = 5 * time.Second
+
+// A child is a server's process.
+type child struct {
+	in  io.WriteCloser
+	out *os.File
+	// stop closes its input, which asks it to end, and insists if it does not.
+	stop func()
+	// wait returns why it ended, if that was a failure of its own.
+	wait func() error
+}
+
+// start keeps Bridle's settings from the server, since they hold keys.
+func start(cmd *exec.Cmd) (*child, error) {
+	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(strings.ToUpper(v), "BRIDLE_") })
+	in, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	// Wait would close a pipe of cmd's own before the last answers had been read from it.
+	out, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	cmd.Stdout, cmd.WaitDelay = theirs, time.Second
+	if err := cmd.Start(); err != nil {
+		out.Close()
+		return nil, fmt.Errorf("starting the server: %w", err)
+	}
+	var failure error
+	asked, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		failure = supervise(cmd, asked)
+		time.AfterFunc(grace, func() { out.Close() }) // A process that it started may hold the pipe open.
+	}()
+	stop := sync.OnceFunc(func() {
+		close(asked)
+		in.Close()
+	})
+	return &child{in, out, stop, func() error {
+		<-ended
+		return failure
+	}}, nil
+}
+
+func supervise(cmd *exec.Cmd, asked <-chan struct{}) error {
+	exited := make(chan error, 1)
+	go func() {
+		if err := cmd.Wait(); err != nil {
+			exited <- fmt.Errorf("the server ended: %w", err)
+		}
+		close(exited)
+	}()
+	select {
+	case err := <-exited:
+		return err
+	case <-asked:
+	}
+	select {
+	case err := <-exited:
+		return err
+	case <-time.After(grace):
+	}
+	_ = cmd.Process.Signal(syscall.SIGTERM) // Where there is no such signal, it is killed.
+	defer time.AfterFunc(grace, func() { _ = cmd.Process.Kill() }).Stop()
+	<-exited
+	return nil
 }

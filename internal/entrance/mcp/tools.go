@@ -2,10 +2,18 @@ package mcp
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+	"os/exec"
 	"slices"
+	"strconv"
 
 	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -25,9 +33,9 @@ func callable(tools []jsonv.Value) []jsonv.Value {
 }
 
 // list pins the tools in a server's answer, and returns it without those that could never run.
-func (l *link) list(ctx context.Context, m message) (message, error) {
+func (c *conn) list(ctx context.Context, m message) (message, error) {
 	result := m.Get("result")
-	tools, offer := callable(result.Get("tools").Items()), call.Offer{Source: l.Source}
+	tools, offer := callable(result.Get("tools").Items()), call.Offer{Source: c.Source}
 	for _, tool := range tools {
 		definition := jsonv.NewObject(nil, nil)
 		for _, key := range pinned {
@@ -35,18 +43,19 @@ func (l *link) list(ctx context.Context, m message) (message, error) {
 		}
 		offer.Tools = append(offer.Tools, definition.Literal())
 	}
-	offered, err := l.gate.Offer(ctx, offer)
+	offered, err := c.gate.Offer(ctx, offer)
 	if err != nil {
 		return message{}, err
 	}
 	for _, name := range offered.Changed {
-		l.Log.Warn("a tool's definition has changed, so its calls are held until a person approves one", "tool", name)
+		c.Log.Warn("a tool's definition has changed, so its calls are held until a person approves one", "tool", name)
 	}
-	hidden := l.hide(l.owner, tools, offered.Hidden)
+	hidden := c.hide(c.owner, tools, offered.Hidden)
 	tools = slices.DeleteFunc(tools, func(tool jsonv.Value) bool { return hidden[tool.Get("name").Text] })
 	for _, tool := range tools {
-		if slices.ContainsFunc(detect.Inspect(tool.Get("description").Text), func(f detect.Finding) bool { return f.Category == detect.Injection }) {
-			l.Log.Warn("a tool's description reads like an injection", "tool", tool.Get("name").Text)
+		found := detect.Inspect(tool.Get("description").Text)
+		if slices.ContainsFunc(found, func(f detect.Finding) bool { return f.Category == detect.Injection }) {
+			c.Log.Warn("a tool's description reads like an injection", "tool", tool.Get("name").Text)
 		}
 	}
 	if result.Get("cacheScope").Kind != jsonv.Missing {
@@ -66,7 +75,8 @@ func (p *proxy) hide(owner string, tools []jsonv.Value, names []string) map[stri
 	}
 	set := map[string]bool{}
 	for _, name := range names {
-		if set[name] = true; len(p.hidden) < maxOpen { // Past that, only the form of a refusal differs.
+		set[name] = true
+		if len(p.hidden) < maxOpen { // Past that, only the form of a refusal differs.
 			p.hidden[owned{owner, name}] = true
 		}
 	}
@@ -77,4 +87,125 @@ func (p *proxy) hides(owner, tool string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.hidden[owned{owner, tool}]
+}
+
+// The revisions that a lister asks for. A server with a handshake answers with the one it has.
+const legacyRevision, modernRevision = "2025-11-25", "2026-07-28"
+
+// A lister is as much of a client as it takes to ask a server for its tools.
+type lister struct {
+	// post sends a message, and returns what the server says from then on.
+	post func(message) iter.Seq2[[]byte, error]
+	// revision is the one agreed on, once there is one.
+	revision string
+	asked    int
+}
+
+// ToolsOf starts a server, and returns the definitions of its tools.
+func ToolsOf(ctx context.Context, server *exec.Cmd, limits intent.Limits) ([]jsonv.Value, error) {
+	child, err := start(server)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, child.stop)()
+	next, stop := iter.Pull2(textio.Lines(child.out, maxReply(limits)))
+	defer stop()
+	s := lister{post: func(m message) iter.Seq2[[]byte, error] {
+		(&pipe{w: child.in}).send(m.text)
+		return func(yield func([]byte, error) bool) {
+			for m.id().Kind != jsonv.Missing { // A notification has no answer to wait for.
+				if line, err, more := next(); !more || !yield(line.Text, errors.Join(err, line.Err)) {
+					return
+				}
+			}
+		}
+	}}
+	tools, err := s.tools()
+	child.stop()
+	if failure := child.wait(); err != nil {
+		return nil, errors.Join(err, failure, context.Cause(ctx))
+	}
+	return tools, nil
+}
+
+// Tools returns the definitions of a server's tools.
+func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Value, error) {
+	defer u.transport.CloseIdleConnections()
+	var s lister
+	var session []string
+	s.post = func(m message) iter.Seq2[[]byte, error] {
+		header := http.Header{"Accept": {"application/json, text/event-stream"}, "Mcp-Method": {m.method()}, sessionHeader: session}
+		if s.revision != "" {
+			header.Set("Mcp-Protocol-Version", s.revision)
+		}
+		return func(yield func([]byte, error) bool) {
+			response, err := u.send(ctx, http.MethodPost, header, m.text)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			defer response.Body.Close()
+			if session == nil {
+				session = response.Header.Values(sessionHeader)
+			}
+			if !isStream(response.Header.Get("Content-Type")) {
+				yield(textio.ReadAll(response.Body, maxReply(limits)))
+				return
+			}
+			for e, err := range events(response.Body, maxReply(limits)) {
+				if !yield(e.data, err) {
+					return
+				}
+			}
+		}
+	}
+	return s.tools()
+}
+
+func (s *lister) ask(method string, params jsonv.Value) (jsonv.Value, error) {
+	s.asked++
+	id := jsonv.NewString("bridle-" + strconv.Itoa(s.asked))
+	for text, err := range s.post(encoded(envelope("id", id).With("method", jsonv.NewString(method)).With("params", params))) {
+		if err != nil {
+			return jsonv.Value{}, err
+		}
+		switch m, err := readServer(text); {
+		case err != nil || m.method() != "" || !jsonv.Equal(m.id(), id):
+		case m.Get("error").Kind > jsonv.Null:
+			return jsonv.Value{}, fmt.Errorf("the server refused %s: %s", method, call.Shown(m.Get("error").Get("message").Text))
+		default:
+			return m.Get("result"), nil
+		}
+	}
+	return jsonv.Value{}, errors.New("the server gave no answer in JSON-RPC; check that it is an MCP server")
+}
+
+// tools shakes hands, and takes a server that will not for one of the revisions that never do.
+func (s *lister) tools() (tools []jsonv.Value, _ error) {
+	params := jsonv.NewObject(nil, nil)
+	who := object("name", jsonv.NewString("bridle")).With("version", jsonv.NewString("1"))
+	offer := object("protocolVersion", jsonv.NewString(legacyRevision)).With("capabilities", params).With("clientInfo", who)
+	hello, err := s.ask("initialize", offer)
+	if err == nil {
+		s.revision = hello.Get("protocolVersion").Text
+		for range s.post(encoded(envelope("method", jsonv.NewString("notifications/initialized")))) {
+			break
+		}
+	} else {
+		s.revision = modernRevision
+		params = object("_meta", object(versionKey, jsonv.NewString(modernRevision)).
+			With("io.modelcontextprotocol/clientCapabilities", params).With("io.modelcontextprotocol/clientInfo", who))
+	}
+	for len(tools) < maxOpen && s.asked < maxOpen {
+		page, err := s.ask(methodList, params)
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, page.Get("tools").Items()...)
+		if page.Get("nextCursor").Text == "" {
+			return callable(tools), nil
+		}
+		params = params.With("cursor", page.Get("nextCursor"))
+	}
+	return nil, fmt.Errorf("the server's list goes on past the limit of %d tools", maxOpen)
 }

@@ -54,17 +54,15 @@ func (d *disk) look(p paths.Path) entry {
 	name := native(p)
 	e, known := d.entries[name]
 	// Links under /proc and /dev/fd lead elsewhere for this process than for the tool.
-	if known || wild.Reserved(name) || strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/std") || strings.HasPrefix(name, "/dev/fd/") || !d.spend(1) {
+	perProcess := strings.HasPrefix(name, "/proc/") || strings.HasPrefix(name, "/dev/std") || strings.HasPrefix(name, "/dev/fd/")
+	if known || wild.Reserved(name) || perProcess || !d.spend(1) {
 		return e
 	}
 	if info, err := os.Lstat(name); err == nil {
-		// A Windows junction is irregular.
-		if e.folder = info.IsDir(); info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+		e.folder = info.IsDir()
+		if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 { // A Windows junction is irregular.
 			e.target, _ = os.Readlink(name)
 		}
-	}
-	if d.entries == nil {
-		d.entries = map[string]entry{}
 	}
 	d.entries[name] = e
 	return e

@@ -16,7 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/shell"
 )
 
-// A survey is all that one call may run and name.
+// A survey lists all that one call may run and name.
 type survey struct {
 	host     *intent.Host
 	cwd      string
@@ -31,6 +31,7 @@ type survey struct {
 
 func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []cond.Path) *survey {
 	s := &survey{host: &intent.Host{Root: resolved(m.Root), Home: resolved(m.Home)}, cwd: cwd, taken: map[shell.File]bool{}}
+	s.entries = map[string]entry{}
 	s.read(tool, args, declared)
 	s.findLinks()
 	return s
@@ -39,8 +40,9 @@ func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []co
 // Names of arguments, and words in those of tools, in lower case and without separators.
 var (
 	usualShell = []cond.Path{"command", "cmd"}
-	textKeys   = strings.Fields("content contents text body message description prompt query pattern title oldstring newstring oldtext newtext")
-	removals   = strings.Fields("delete remove move rename trash unlink rmdir")
+	textKeys   = strings.Fields(`content contents text body message description prompt query pattern title
+		oldstring newstring oldtext newtext`)
+	removals = strings.Fields("delete remove move rename trash unlink rmdir")
 )
 
 var separators = strings.NewReplacer("_", "", "-", "")
@@ -86,7 +88,8 @@ func (s *survey) readText(steps []jsonv.Step, text string, removes bool) {
 		f.Effect = shell.Removes
 	}
 	if !s.taken[f] {
-		s.files, s.taken[f] = append(s.files, f), true
+		s.taken[f] = true
+		s.files = append(s.files, f)
 	}
 }
 
@@ -98,7 +101,7 @@ func keyOf(steps []jsonv.Step) (key string) {
 	return separators.Replace(strings.ToLower(key))
 }
 
-// followLine has links looked for in a text that a policy which is not at hand may declare a command line.
+// followLine notes the paths in a text, so that their links are found: a server's policy may declare it a command line.
 func (s *survey) followLine(text string) {
 	var line survey
 	line.add(shell.Parse(text))
@@ -127,7 +130,8 @@ func (s *survey) readLine(text string) {
 		return
 	}
 	// Where the line cannot be followed, each run of plain words in it is taken for a command.
-	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < ' ' && r != '\t' || strings.ContainsRune(";&|(){}`'\"#<>", r) }) {
+	breaks := func(r rune) bool { return r < ' ' && r != '\t' || strings.ContainsRune(";&|(){}`'\"#<>", r) }
+	for piece := range strings.FieldsFuncSeq(text, breaks) {
 		if len(s.commands) > maxLookups {
 			s.overrun = true
 			return

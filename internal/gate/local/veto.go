@@ -27,32 +27,33 @@ func (s *survey) frame(cwd string) *paths.Frame {
 	return frame
 }
 
-func (s *survey) protect(protected []string) (guarded []*protectedPath) {
+func (s *survey) protect(names []string) (protected []*protectedPath) {
 	frame := s.frame("")
-	for _, name := range protected {
+	for _, name := range names {
 		if name == "" {
 			continue
 		}
 		place := frame.Locate(name)
+		contents := func() (zones []paths.Zone) {
+			for _, file := range s.below(place) {
+				zones = append(zones, frame.Locate(file).Zones()...)
+			}
+			return zones
+		}
 		for _, zone := range place.Zones() {
-			guarded = append(guarded, &protectedPath{name: name, self: zone, tree: zone.Tree(), contents: sync.OnceValue(func() (zones []paths.Zone) {
-				for _, file := range s.below(place) {
-					zones = append(zones, frame.Locate(file).Zones()...)
-				}
-				return zones
-			})})
+			protected = append(protected, &protectedPath{name: name, self: zone, tree: zone.Tree(), contents: sync.OnceValue(contents)})
 		}
 	}
-	return guarded
+	return protected
 }
 
 func (m Machine) veto(s *survey) string {
 	if s.overrun {
 		return tooMany
 	}
-	frame, guarded := s.frame(s.cwd), s.protect(m.Protected)
+	frame, protected := s.frame(s.cwd), s.protect(m.Protected)
 	for _, c := range s.commands {
-		if isBridle(c, frame, guarded) && changes(c.Words[1:]) {
+		if isBridle(c, frame, protected) && changes(c.Words[1:]) {
 			return "the call runs a Bridle command that changes what guards the agent; a person must run it"
 		}
 	}
@@ -65,9 +66,9 @@ func (m Machine) veto(s *survey) string {
 			if place.Lost {
 				place = frame.Locate(path.Clean(name))
 			}
-			for _, w := range guarded {
-				if s.harms(f, place, w) {
-					return "the call touches " + w.name + ", which belongs to Bridle or its hook; a person must do that"
+			for _, target := range protected {
+				if s.harms(f, place, target) {
+					return "the call touches " + target.name + ", which belongs to Bridle or its hook; a person must do that"
 				}
 			}
 		}
@@ -89,23 +90,70 @@ func (s *survey) readings(f shell.File) []string {
 	return []string{f.Path}
 }
 
-func (s *survey) harms(f shell.File, place paths.Place, w *protectedPath) bool {
+func (s *survey) harms(f shell.File, place paths.Place, target *protectedPath) bool {
 	// A look at all the files of some sort, as in `wc -l *.yaml`, is not aimed at a protected one.
 	broad := f.Effect == shell.Reads && strings.ContainsAny(path.Base(f.Path)[:1], wild.All)
-	switch within := w.tree.Has(place); {
+	switch within := target.tree.Has(place); {
 	case within == cond.True:
 		return true
 	case within == cond.Unknown && (!broad || !isRecursive(f.Path)) &&
-		slices.ContainsFunc(w.contents(), func(z paths.Zone) bool { return z.Has(place) != cond.False }):
+		slices.ContainsFunc(target.contents(), func(z paths.Zone) bool { return z.Has(place) != cond.False }):
 		return true
-	case w.self.Has(place) != cond.False:
+	case target.self.Has(place) != cond.False:
 		return !broad
 	case f.Effect == shell.Receives:
-		return w.self.Under(place) && slices.ContainsFunc(place.Real, func(p paths.Path) bool { return !s.look(p).folder })
+		return target.self.Under(place) && slices.ContainsFunc(place.Real, func(p paths.Path) bool { return !s.look(p).folder })
 	}
-	return f.Effect == shell.Removes && w.self.Under(place)
+	return f.Effect == shell.Removes && target.self.Under(place)
 }
 
 func isRecursive(glob string) bool {
 	return strings.Contains(glob, paths.Deep) || strings.Contains(glob, wild.Star+wild.Star)
+}
+
+// harmless lists Bridle's commands that change nothing which guards an agent. Every other command
+// counts as a change, so that a new one is covered from the start.
+var harmless = []string{
+	"help", "version", "completion", "__complete", "status", "scan", "expr", "run", "result",
+	"hook doctor", "keys list", "approvals list", "approvals show",
+	"policy check", "policy eval", "policy test", "policy diff", "policy suggest", "policy schema", "policy pending", "policy verify",
+	"audit verify", "audit list", "audit show", "audit receipt", "audit export", "audit key", "audit checkpoint",
+}
+
+// isBridle knows the program by its name, or by its being protected.
+func isBridle(c *shell.Command, frame *paths.Frame, protected []*protectedPath) bool {
+	if c.Name == "" || c.Name == "bridle" {
+		return c.Name != ""
+	}
+	program := c.Words[0].String()
+	return strings.Contains(program, "/") &&
+		slices.ContainsFunc(protected, func(p *protectedPath) bool { return p.self.Has(frame.Locate(program)) == cond.True })
+}
+
+// changes reports whether Bridle, given these arguments, may change something.
+func changes(args []shell.Word) bool {
+	var command []string
+	// valued says that the word may be a flag's value. ended says that an unknown value may have been --, which ends the flags.
+	dry, valued, ended := false, false, false
+	for _, w := range args {
+		text := w.String()
+		switch {
+		case text == "--", !w.Known() && (!valued || w.Splits()):
+			return true
+		case valued:
+			valued, ended = false, ended || !w.Known()
+		case text == "--help" || text == "-h":
+			return ended
+		case strings.HasPrefix(text, "--dry-run"):
+			dry = text == "--dry-run"
+		case strings.HasPrefix(text, "-"):
+			valued = text != "--json" && text != "--exit-code" && !strings.Contains(text, "=")
+		default:
+			command = append(command, text)
+			if slices.Contains(harmless, strings.Join(command, " ")) {
+				return false
+			}
+		}
+	}
+	return command != nil && (command[0] != "guard" || !dry)
 }

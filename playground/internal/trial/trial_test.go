@@ -36,7 +36,7 @@ func TestFaultsInACallAreLocated(t *testing.T) {
 		strings.Repeat("x", limits.Bytes+1):            "1:1 the file is longer than the limit",
 	} {
 		r := Run(masking, text)
-		if len(r.Problems) == 0 || r.Verdict != nil && r.Verdict.Action != intent.Block {
+		if len(r.Problems) == 0 || r.Decision != nil && r.Decision.Action != intent.Block {
 			t.Fatalf("%.80q was taken", text)
 		}
 		p := r.Problems[0]
@@ -51,7 +51,7 @@ func TestWarningsLeaveTheDecision(t *testing.T) {
 	for i := range r.Problems {
 		r.Problems[i].Message = ""
 	}
-	if want := []Problem{{inPolicy, true, 2, 12, ""}, {inCall, true, 2, 10, ""}}; !slices.Equal(r.Problems, want) || r.Verdict.Action != intent.Allow {
+	if want := []Problem{{inPolicy, true, 2, 12, ""}, {inCall, true, 2, 10, ""}}; !slices.Equal(r.Problems, want) || r.Decision.Action != intent.Allow {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-func TestASurveyShakesHandsAndReadsEveryPage(t *testing.T) {
+func TestAListingShakesHandsAndReadsEveryPage(t *testing.T) {
 	cmd, play := played(t)
 	listed := make(chan []jsonv.Value)
 	go func() {
@@ -31,7 +31,7 @@ func TestASurveyShakesHandsAndReadsEveryPage(t *testing.T) {
 	contains(t, string(jsonv.NewArray(<-listed).Literal()), `[{"name":"a"},{"name":"b"}]`)
 }
 
-func TestASurveyNeedsNoHandshake(t *testing.T) {
+func TestAListingNeedsNoHandshake(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), versionKey) && r.Header.Get("Mcp-Protocol-Version") == modernRevision {
 			answers(`data: {"id":"bridle-2","result":{"tools":[{"name":"a"}]}}`+"\n\n", "Content-Type: text/event-stream")(w, r)
