@@ -97,8 +97,8 @@ func (c *console) routes() map[string]handler {
 
 		"GET /console/changes":                 person(changes),
 		"GET /console/changes/{id}":            person(change),
-		"POST /console/changes/{id}/statement": person(takes(draftStepUp)),
-		"POST /console/changes/{id}/answer":    person(takes(answerChange)),
+		"POST /console/changes/{id}/statement": reviewer(takes(draftStepUp)),
+		"POST /console/changes/{id}/answer":    reviewer(takes(answerChange)),
 
 		"GET /console/activity":              person(activity),
 		"GET /console/records/{seq}":         person(atRecord(record)),

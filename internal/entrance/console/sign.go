@@ -88,11 +88,18 @@ func answer(x *exchange, in signedDraft) (wire.Done, error) {
 	return wire.Done{OK: true}, err
 }
 
+// reviewer refuses someone who may not answer changes, before anything that they sent is read.
+func reviewer(serve handler) handler {
+	return person(func(x *exchange) error {
+		if err := x.as.Authorize(x.Context(), identity.AnswerChange); err != nil {
+			return err
+		}
+		return serve(x)
+	})
+}
+
 func draftStepUp(x *exchange, in choice) (draft, error) {
 	if _, err := in.check(x.as.Limits()); err != nil {
-		return draft{}, err
-	}
-	if err := x.as.Authorize(x.Context(), identity.AnswerChange); err != nil {
 		return draft{}, err
 	}
 	c, err := x.as.Change(x.Context(), x.PathValue("id"))
