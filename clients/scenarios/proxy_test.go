@@ -70,6 +70,9 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, fault.Get("body").Text)
 		return
 	}
+	if fault.Text == "old" { // A server of the first release ignores this header.
+		r.Header.Del("Bridle-Masks")
+	}
 	answer := httptest.NewRecorder()
 	httputil.NewSingleHostReverseProxy(p.server).ServeHTTP(answer, r)
 	text, flush := answer.Body.String(), http.NewResponseController(w).Flush
@@ -91,7 +94,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		text += strings.Repeat(" ", 64<<20)
 	case "latin1":
 		text = strings.Replace(text, "matched", "\xe9", 1)
-	case "pass":
+	case "pass", "old":
 	default:
 		text = strings.Replace(text, fault.Get("replace").Text, fault.Get("with").Text, 1)
 	}

@@ -130,7 +130,7 @@ def test_masks_reach_into_objects_and_leave_the_callers_alone() -> None:
     assert new_ticket.tags == ["new"]
     assert new_ticket.tags is not ticket.tags
     assert echo(pydantic.RootModel[list[str]]([CARD])).root == [MASK]
-    with pytest.raises(HarnessBlocked, match="cannot hold it"):
+    with pytest.raises(HarnessBlocked, match="cannot take the masked arguments"):
         echo(PurePosixPath(CARD))
 
 

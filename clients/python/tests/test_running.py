@@ -108,10 +108,10 @@ def test_a_long_wait_takes_several_requests(monkeypatch: pytest.MonkeyPatch) -> 
     waits: list[int] = []
     send = Http.send
 
-    def without_waiting(self: Http, path: str, field: str, body: bytes | None = None, extra: float = 0) -> Json:
+    def without_waiting(self: Http, path: str, field: str, *more: Json) -> Json:
         route, _, wait = path.partition("?wait=")
         waits.append(int(wait.removesuffix("ms")))
-        return send(self, route, field, body, extra)
+        return send(self, route, field, *more)
 
     monkeypatch.setattr(Http, "send", without_waiting)
     monkeypatch.setattr(_agent, "time", SimpleNamespace(monotonic=lambda: sum(waits) / 1000))

@@ -52,6 +52,23 @@ a mask that a number cannot hold is a block:
     intent: {tool: case.note, args: {card: 4242424242424242}}
     want: {error: {name: HarnessBlocked, code: cannot_redact, decision: {args: null}}, ran: [], log: [block]}
 
+a server that does not ask about masks has its release of a misfit reported as failed:
+  - do: call
+    numbers: true
+    intent: {tool: case.note, args: {card: 4242424242424242}}
+    faults: {/guard: [old]}
+    want: {error: {name: HarnessBlocked, code: cannot_redact, decision: {args: null}}, ran: [], log: [redact, failed]}
+  - do: call
+    intent: &note {tool: case.note, args: {text: card 4242 4242 4242 4242}}
+    faults: {/guard: [old]}
+    want: {ran: [{text: "card [REDACTED:card]"}], log: [redact, succeeded]}
+
+a server that asks about a mask again is not answered for ever:
+  - do: call
+    intent: *note
+    faults: {/guard: [{status: 428, body: '{"code":"untried_mask","detail":"Again.","mask":{"id":"1","args":{"text":""}}}'}]}
+    want: {error: {name: HarnessBlocked}, ran: [], paths: [/guard, /guard]}
+
 guard returns any decision, and a release takes one outcome:
   - {do: guard, intent: {tool: db.drop, id: c1}, want: {value: {id: c1, action: block}}}
   - do: guard

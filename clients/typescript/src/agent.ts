@@ -1,8 +1,8 @@
 // The requests on which a release rests.
 
 import { HarnessError, hasCode, refusal, unjudged } from "./errors.js";
-import { type CallOptions, encode, type Http, mustBePlain, plain } from "./http.js";
-import { isObject, write } from "./json.js";
+import { type CallOptions, encode, type Http, mustBePlain, plain, UntriedMask } from "./http.js";
+import { isObject, type Json, write } from "./json.js";
 import type { AgentEvent, Decision, Executed, Execution, Intent, Observation, Outcome } from "./types.js";
 
 export interface GuardOptions extends CallOptions {
@@ -13,12 +13,20 @@ export interface GuardOptions extends CallOptions {
 /** Node's fetch gives up on an answer after five minutes, so a long wait takes several requests. */
 const LONGEST_WAIT_MS = 240_000;
 const LONGEST_CONNECTOR_MS = 60_000;
+/** A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile. */
+const MOST_MASKS = 4;
 
 export function released(decision: Decision): boolean {
   return decision.action === "allow" || decision.action === "redact";
 }
 
-export async function guard(http: Http, intent: Intent, { waitMs = 0, signal }: GuardOptions): Promise<Decision> {
+/** `fits` says whether the tool could take masked arguments. With it, the server asks before it releases any. */
+export async function guard(
+  http: Http,
+  intent: Intent,
+  { waitMs = 0, signal }: GuardOptions,
+  fits?: (args: Json) => boolean,
+): Promise<Decision> {
   try {
     if (!(waitMs >= 0)) throw new TypeError("waitMs must be at least 0");
     const sent = keyed(intent);
@@ -26,11 +34,20 @@ export async function guard(http: Http, intent: Intent, { waitMs = 0, signal }: 
     const { fields, headers = {} } = http.machine?.describe(call) ?? {};
     const body = write({ ...call, ...fields }, false);
     const deadline = performance.now() + waitMs;
+    const tried = new URLSearchParams();
     const ask = async (): Promise<Decision> => {
       const asked = performance.now();
       const extraMs = Math.ceil(Math.min(Math.max(deadline - asked, 0), LONGEST_WAIT_MS));
-      const request = { body, headers, extraMs, signal };
-      const decision = await http.send<Decision>(`/guard?wait=${extraMs}ms`, "action", request);
+      const masks = fits && { "Bridle-Masks": String(tried) || "none" };
+      const request = { body, headers: { ...headers, ...masks }, extraMs, signal };
+      let decision: Decision;
+      try {
+        decision = await http.send<Decision>(`/guard?wait=${extraMs}ms`, "action", request);
+      } catch (error) {
+        if (!(fits && error instanceof UntriedMask) || tried.has(error.id) || tried.size >= MOST_MASKS) throw error;
+        tried.set(error.id, fits(error.args) ? "fits" : "no");
+        return ask();
+      }
       if (!understood(decision, sent)) throw new HarnessError("unavailable", "the server's answer is not a decision");
       // A server that answers a hold early is full or stopping, and is not asked again.
       const waitedOut = extraMs === LONGEST_WAIT_MS && performance.now() - asked >= extraMs;

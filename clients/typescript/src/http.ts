@@ -1,5 +1,5 @@
 import { HarnessError, hasCode, messageOf } from "./errors.js";
-import { copyJSON, isObject, type JsonObject, parseJSON, write } from "./json.js";
+import { copyJSON, isObject, type Json, type JsonObject, parseJSON, write } from "./json.js";
 import { Machine } from "./machine.js";
 import type { Executed } from "./types.js";
 
@@ -35,6 +35,17 @@ const SETTINGS = ["server", "apiKey", "timeoutMs", "retries", "fetch"];
 
 /** A failure after which the server may or may not have acted. */
 class Lost extends HarnessError {}
+
+/** The server asks whether the tool could take these masked arguments. Nothing has been recorded or spent. */
+export class UntriedMask extends HarnessError {
+  constructor(
+    detail: string,
+    readonly id: string,
+    readonly args: Json,
+  ) {
+    super("untried_mask", detail);
+  }
+}
 
 export class Http {
   /** Where the client's tools run. It is absent in a runtime with no file system. */
@@ -74,6 +85,9 @@ export class Http {
     if (status === success && answer[field] !== undefined) return answer as T;
     if (status < 400 || typeof answer.code !== "string" || typeof answer.detail !== "string") {
       throw new Lost("unavailable", `server ${this.#server} answered ${status}, and not as Bridle does; check the URL`);
+    }
+    if (answer.code === "untried_mask" && isObject(answer.mask) && typeof answer.mask.id === "string") {
+      throw new UntriedMask(answer.detail, answer.mask.id, answer.mask.args ?? null);
     }
     const Kind = answer.code === "unavailable" ? Lost : HarnessError;
     const execution = isObject(answer.result) ? (answer.result as unknown as Executed) : undefined;

@@ -87,17 +87,27 @@ async function admit<A, Rest extends unknown[]>(
   }
   const { signal = signalIn(rest[0]), waitMs, ...fields } = chosen;
   const intent = { ...fields, tool, args: sent as JsonObject };
-  const decision = await guard(http, intent, { signal, waitMs });
+  const decision = await guard(http, intent, { signal, waitMs }, (masked) => fits(masked, sent));
   if (!released(decision)) throw refusal(decision);
   try {
     signal?.throwIfAborted();
     const args = decision.action === "redact" ? retype(decision.args as Json, sent) : copyJSON(sent, "args");
     return [args as A, new Release(http, intent, decision)];
   } catch (error) {
+    // The call was aborted, or a server of the first release sent a mask without asking whether it fits.
     await report(http, decision, "failed", {}).catch(() => {}); // That the tool did not run matters more.
     signal?.throwIfAborted();
     const { args: _, ...rest } = decision;
     throw refusal({ ...rest, action: "block", code: "cannot_redact", reasons: [...rest.reasons, messageOf(error)] });
+  }
+}
+
+function fits(masked: Json, sent: Json): boolean {
+  try {
+    retype(masked, sent);
+    return true;
+  } catch {
+    return false;
   }
 }
 

@@ -4,16 +4,19 @@ import contextlib
 import math
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from urllib.parse import urlencode
 
 from ._errors import HarnessError, refusal, unjudged
-from ._http import Http, dump, encode, plain
+from ._http import Http, UntriedMask, dump, encode, plain
 from ._values import HALF_A_PAIR
 from .types import CallOptions, Decision, Executed, Json, Observation, Outcome
 
 LONGEST_WAIT = 240
 LONGEST_CONNECTOR = 60
+# A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile.
+MOST_MASKS = 4
 
 _session = ContextVar[str | None]("bridle_session", default=None)
 
@@ -36,16 +39,33 @@ def released(decision: Decision) -> bool:
     return decision["action"] in ("allow", "redact")
 
 
-def guard(http: Http, tool: str, args: Json, payload: str | None, options: CallOptions) -> Decision:
+def guard(
+    http: Http,
+    tool: str,
+    args: Json,
+    payload: str | None,
+    options: CallOptions,
+    fits: Callable[[Json], bool] | None = None,
+) -> Decision:
+    """`fits` says whether the tool could take masked arguments. With it, the server asks before it releases any."""
     fields: dict[str, Json] = dict(options)
     wait = fields.pop("wait", 0)
     deadline = time.monotonic() + wait
+    tried: dict[str, str] = {}
 
     def ask(_: bool) -> Decision:
         while True:
             asked = time.monotonic()
             extra = min(max(deadline - asked, 0), LONGEST_WAIT)
-            decision: Decision = http.send(f"/guard?wait={math.ceil(extra * 1000)}ms", "action", body, extra, headers)
+            path = f"/guard?wait={math.ceil(extra * 1000)}ms"
+            masks = {"Bridle-Masks": urlencode(tried) or "none"} if fits else {}
+            try:
+                decision: Decision = http.send(path, "action", body, extra, headers | masks)
+            except UntriedMask as mask:
+                if not fits or mask.id in tried or len(tried) >= MOST_MASKS:
+                    raise
+                tried[mask.id] = "fits" if fits(mask.masked) else "no"
+                continue
             if not _understood(decision, args, payload):
                 raise HarnessError("unavailable", "the server's answer is not a decision")
             # A server that answers a hold early is full or stopping, and is not asked again.

@@ -78,19 +78,31 @@ class Call:
 
     def admit(self) -> inspect.BoundArguments:
         """Returns the arguments to run with, or raises."""
-        self.decision = decision = _agent.guard(self.tool.http, self.tool.name, self.args, None, self.options)
+        decision = _agent.guard(self.tool.http, self.tool.name, self.args, None, self.options, self._fits)
+        self.decision = decision
         if not _agent.released(decision):
             raise refusal(decision)
         try:
-            values = self.rebuild(decision.pop("args") if decision["action"] == "redact" else self.args)
-            for p in self.judged:
-                self.bound.arguments[p.name] = values if p.kind is p.VAR_KEYWORD else values.pop(p.name)
-        except (TypeError, KeyError):
+            args = decision.pop("args") if decision["action"] == "redact" else self.args
+            self.bound.arguments.update(self._by_parameter(args))
+        except (TypeError, KeyError):  # A server of the first release sends a mask without asking whether it fits.
             with contextlib.suppress(HarnessError):  # That the tool did not run matters more.
                 _agent.report(self.tool.http, decision, "failed")
             reasons = [*decision["reasons"], MISFIT]
             raise HarnessBlocked({**decision, "action": "block", "code": "cannot_redact", "reasons": reasons}) from None
         return self.bound
+
+    def _by_parameter(self, args: Json) -> dict[str, Json]:
+        """Gives arguments the types that were passed. A mask that does not fit is a TypeError or a KeyError."""
+        values = self.rebuild(args)
+        return {p.name: values if p.kind is p.VAR_KEYWORD else values.pop(p.name) for p in self.judged}
+
+    def _fits(self, masked: Json) -> bool:
+        try:
+            self._by_parameter(masked)
+        except (TypeError, KeyError):
+            return False
+        return True
 
     def show(self, shown: Shown) -> None:
         """Tells the session what the model may be about to read."""

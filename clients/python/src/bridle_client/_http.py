@@ -27,6 +27,14 @@ class AnswerLost(HarnessError):
     """A failure after which the server may or may not have acted."""
 
 
+class UntriedMask(HarnessError):
+    """The server asks whether the tool could take the `masked` arguments. Nothing has been recorded or spent."""
+
+    def __init__(self, detail: str, id: str, masked: Json) -> None:
+        super().__init__("untried_mask", detail)
+        self.id, self.masked = id, masked
+
+
 class Http:
     """It follows no redirect, which would carry the key and the decision somewhere that nobody configured."""
 
@@ -61,6 +69,9 @@ class Http:
             raise AnswerLost(
                 "unavailable", f"server {self.server} answered {status}, and not as Bridle does; check the URL"
             )
+        mask = answer.get("mask")
+        if code == "untried_mask" and isinstance(mask, dict) and isinstance(mask.get("id"), str):
+            raise UntriedMask(detail, mask["id"], mask.get("args"))
         execution: Json = result if isinstance(result, dict) else None
         raise (AnswerLost if code == "unavailable" else HarnessError)(code, detail, execution=execution)
 
