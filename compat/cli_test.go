@@ -61,9 +61,9 @@ func (f facts) value(command, name string, v *kong.Value) {
 	}
 }
 
-// variables finds those that are read by name, with no flag.
+// variables finds those that are read by name, with no flag, and those in the table of coding agents.
 func variables(t *testing.T) facts {
-	f, pattern := facts{}, regexp.MustCompile(`(?:Getenv|LookupEnv)\("(\w+)"\)`)
+	f, pattern := facts{}, regexp.MustCompile(`(?:Getenv\(|LookupEnv\(|Variable: )"(\w+)"`)
 	testkit.Must(t, filepath.WalkDir("../internal", func(path string, _ fs.DirEntry, err error) error {
 		if filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || strings.Contains(path, "testkit") {
 			return err
