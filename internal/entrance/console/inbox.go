@@ -169,17 +169,18 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 		return c, nil
 	}
 	whole, err := x.as.Approval(x.Context(), id)
-	if refusal.Is(err) {
+	switch {
+	case refusal.Is(err):
 		c.Unshown = "The call has been erased, so it cannot be answered."
 		return c, nil
-	} else if errors.Is(err, ledger.ErrTampered) {
+	case errors.Is(err, ledger.ErrTampered):
 		c.Unshown = "The call was changed outside Bridle, so it cannot be answered. Have the operator run `bridle audit verify`."
 		return c, nil
-	} else if err != nil {
+	case err != nil:
 		return c, err
 	}
 	call, who := jsonv.Own(whole.Call), x.as.Who().Identity
-	// The queue's row is not signed, so the heading is taken from what is signed.
+	// No signature covers the queue's row, so the heading is taken from the call.
 	c.Agent, c.Tool = call.Get("agent").Text, call.Get("tool").Text
 	c.MayApprove = mayApprove(who, a)
 	c.MayReject = (a.Status == intent.Pending || a.Status == intent.Approved) && approval.Eligible(who, a.Requires)

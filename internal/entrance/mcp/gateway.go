@@ -112,7 +112,7 @@ func (x *exchange) identify() bool {
 	}
 	who, ids := owned{apikey.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
 	if len(ids) == 0 {
-		x.conn = x.gateway.connect(judge, who)
+		x.conn = x.connect(judge, who)
 		return true
 	}
 	x.conn = x.resume(who)
