@@ -129,7 +129,7 @@ func testProxyWithServer(t *testing.T, start func(server, key, personsKey string
 
 	send("list", `{}`, `"read"`)
 	send("call", `{"name":"read"}`, refused, "tool_changed")
-	if log := run(t, append([]string{"audit", "list", "--json"}, store...)...); !strings.Contains(log, "succeeded") || !strings.Contains(log, "mcp.message") {
+	if log := run(t, append([]string{"audit", "list", "--json"}, store...)...); !strings.Contains(log, "succeeded") || !strings.Contains(log, "bad_input") {
 		t.Errorf("an outcome or a refused message is missing from %s", log)
 	}
 
