@@ -16,6 +16,7 @@ linters:
   exclusions:
     rules:
       - {linters: [lll], path: _test\.go} # Their tables read best with a case to a line.
+      - {linters: [lll], source: 'help:"'} # A struct's tag cannot be wrapped.
   settings:
     lll:
       line-length: 140

@@ -36,7 +36,7 @@ var mayImport = map[string]string{
 	"entrance/server":  "core state/identity",
 	"entrance/console": "core state/identity",
 	"entrance/cli":     "core state/identity evidence",
-	"entrance/demo":    "core state/identity evidence client",
+	"entrance/demo":    "core state/identity client",
 }
 
 const common = "base intent detect"

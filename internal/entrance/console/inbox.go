@@ -13,8 +13,8 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/state/ledger"
 )
 
 const (
@@ -173,7 +173,7 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	case refusal.Is(err):
 		c.Unshown = "The call has been erased, so it cannot be answered."
 		return c, nil
-	case errors.Is(err, ledger.ErrTampered):
+	case errors.Is(err, browse.ErrTampered):
 		c.Unshown = "The call was changed outside Bridle, so it cannot be answered. Have the operator run `bridle audit verify`."
 		return c, nil
 	case err != nil:

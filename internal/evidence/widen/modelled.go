@@ -15,7 +15,7 @@ var modelledFields = map[reflect.Type][]string{
 	reflect.TypeFor[guard.Policy](): strings.Fields(`Name Version Description Digest Agent Default HoldAbove Observe Internal Provenance
 		Tools Rules Budgets Waivers Limits Warnings toolIndex ruleIndex`),
 	reflect.TypeFor[guard.Rule](): strings.Fields(`Action ID Label Reason Tools When Origins SendsTo Carrying EscalatesTo Runs Touches
-		Approver Quorum Expires usual`),
+		Approver Quorum Expires`),
 	reflect.TypeFor[guard.Tool](): strings.Fields(`Glob Classes Irreversible Cost Destinations Targets Shell Paths Trusted Untrusted
 		Bindings Ignore`),
 	reflect.TypeFor[guard.Binding]():   strings.Fields("Policy Signals Arguments"),
