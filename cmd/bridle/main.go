@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/bridle/bridle/cmd/bridle/internal/warm"
 	"github.com/bridle/bridle/internal/entrance/cli"
 )
 

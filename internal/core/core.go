@@ -159,7 +159,7 @@ func (c *Core) WithKey(ctx context.Context, apiKey string, need identity.Permiss
 // WithKnownKey is WithKey, but goes by what this process last saw if that admits the holder. Each
 // operation checks again, so this is safe, and it spares a server a read of the store for every call.
 func (c *Core) WithKnownKey(ctx context.Context, apiKey string, need identity.Permission) (*Core, error) {
-	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known().Control, need); err == nil {
+	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known(), need); err == nil {
 		return c.As(who), nil
 	}
 	return c.WithKey(ctx, apiKey, need)

@@ -100,7 +100,7 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 		if v.Now.Before(state.Seal.Time) { // as for a write
 			v.Now = state.Seal.Time
 		}
-		v.Who, err = l.who.Authorize(state.Control, need)
+		v.Who, err = l.who.Authorize(state, need)
 		if err == nil {
 			result, err = fn(v)
 		}
@@ -157,7 +157,7 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 	}
 	var result T
 	j := l.queue.submit(ctx, func(b *Batch) (err error) {
-		b.Who, err = l.who.Authorize(b.Control(), need)
+		b.Who, err = l.who.Authorize(b.State(), need)
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,8 @@ type Principal struct {
 	kind kind
 	// credential is the hash of an API key, or the name of a passkey.
 	credential string
+	// control is the digest of the control state that Identity was read from.
+	control string
 }
 
 type kind uint8
@@ -95,13 +97,16 @@ var ErrUnknownKey = refusal.New(intent.CodeUnauthorized,
 	"the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
 
 // Authorize returns p as a control state has them, and refuses unless they have a permission there.
-func (p Principal) Authorize(c ledger.Control, need Permission) (Principal, error) {
+func (p Principal) Authorize(state *ledger.State, need Permission) (Principal, error) {
 	known := p.kind == operator || p.kind == anonymous && need == Enter
-	switch p.kind {
-	case keyHolder:
-		p.Identity, known = Holding(c, p.credential)
-	case passkeyHolder:
-		p.Identity, known = Signing(c, p.credential)
+	switch {
+	case p.control != "" && p.control == state.Seal.Control:
+		known = true
+	case p.kind == keyHolder:
+		p.Identity, known = Holding(state.Control, p.credential)
+		p.control = state.Seal.Control
+	case p.kind == passkeyHolder:
+		p.Identity, known = Signing(state.Control, p.credential)
 	}
 	if !known {
 		return Principal{}, ErrUnknownKey
