@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/mcp"
+	"github.com/bridle/bridle/internal/evidence/draft"
 )
 
 type initCmd struct {
@@ -35,7 +36,7 @@ func (c *initCmd) Run(a *app) error {
 	if c.Upstream == "" {
 		next = "bridle mcp --policy " + hook.Quote(c.Output) + " -- COMMAND"
 	}
-	return c.write(a, mcp.Starter(tools), next)
+	return c.write(a, draft.FromTools(tools), next)
 }
 
 func (c *initCmd) tools(a *app) ([]jsonv.Value, error) {
@@ -68,10 +69,7 @@ func (c *initCmd) write(a *app, policy, next string) error {
 	if err = cmp.Or(err, f.Close()); err != nil {
 		return errors.Join(err, os.Remove(c.Output)) // Part of a policy may load, and grant more than the whole.
 	}
-	if a.JSON {
-		printJSON(a.printer, map[string]string{"file": c.Output})
-		return nil
-	}
+	asJSON(a, map[string]string{"file": c.Output})
 	a.line("Wrote %s. Read it, and then run:", c.Output)
 	a.line("  %s", next)
 	return nil

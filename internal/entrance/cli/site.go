@@ -1,18 +1,23 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"iter"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/project"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/gate"
+	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/proof/apikey"
 )
@@ -20,38 +25,30 @@ import (
 // A site is the store or the server that the flags name. What its methods do is said in package core.
 type site struct {
 	gate.Judge
-	requestDesk
-	changeDesk
-	keyDesk
-	logDesk
+	desk
 	// One of these is set, for what the two do differently.
 	local  *core.Core
 	server *remote.Client
 }
 
-type requestDesk interface {
+// A desk is what people do at a site: answer requests, change policies, manage keys and read the log.
+type desk interface {
 	Approvals(ctx context.Context, status intent.ApprovalStatus, after int64) iter.Seq2[intent.Approval, error]
 	Approval(ctx context.Context, id string) (intent.Approval, error)
 	Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Approval, error)
 	Run(ctx context.Context, id string) (intent.Run, error)
-}
 
-type changeDesk interface {
 	Propose(context.Context, intent.Proposal) (intent.Change, error)
 	Changes(ctx context.Context, status intent.ChangeStatus, after int64) iter.Seq2[intent.Change, error]
 	Change(ctx context.Context, id string) (intent.Change, error)
 	AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (intent.Change, error)
-}
 
-type keyDesk interface {
 	Identities(context.Context) ([]intent.Identity, error)
 	AddKey(context.Context, intent.Identity) (apikey.Credential, error)
 	Revoke(ctx context.Context, name, keyID string) error
 	Freeze(ctx context.Context, agent, reason string) error
 	Unfreeze(ctx context.Context, agent, reason string) error
-}
 
-type logDesk interface {
 	history.Log
 	Snapshot(context.Context) (intent.Snapshot, error)
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
@@ -65,7 +62,7 @@ type logDesk interface {
 	Restored(ctx context.Context, reason string) (int64, error)
 }
 
-func siteOf(c *core.Core) site { return site{c, c, c, c, c, c, nil} }
+func siteOf(c *core.Core) site { return site{Judge: c, desk: c, local: c} }
 
 // A command whose Run takes one of these has an existing site opened for it.
 type (
@@ -90,10 +87,11 @@ func (a *app) open(c core.Config) (site, error) {
 		return siteOf(local), err
 	}
 	if a.Data != "" || a.Database != "" {
-		return site{}, errors.New("both a server and a store are named; give one of --server, --data and --database, or of their BRIDLE_ variables")
+		return site{}, errors.New(
+			"both a server and a store are named; give one of --server, --data and --database, or of their BRIDLE_ variables")
 	}
 	r, err := remote.New(remote.Config{Server: a.Server, APIKey: os.Getenv("BRIDLE_API_KEY"), Agent: c.Agent})
-	return site{r, r, r, r, r, nil, r}, err
+	return site{Judge: r, desk: r, server: r}, err
 }
 
 // openStore is open for what cannot be done through a server.
@@ -105,4 +103,62 @@ func (a *app) openStore(c core.Config) (*core.Core, error) {
 	local, err := core.Open(a.ctx, c)
 	a.opened.Store(local)
 	return local, err
+}
+
+// adapterFlags say how a hook or a proxy decides.
+type adapterFlags struct {
+	Policy   string `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, such as bridle init writes. Required unless there is a --server."`
+	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies that its tools are bound to."`
+	Agent    string `env:"BRIDLE_AGENT" placeholder:"NAME" help:"The agent that makes the calls."`
+}
+
+func checkWait(wait time.Duration) error {
+	if wait < 0 || wait > 24*time.Hour {
+		return errors.New("--wait is out of range; give 0s to 24h")
+	}
+	return nil
+}
+
+// load reads the policies. It warns of nothing, since a host reads what its hook prints.
+func (f *adapterFlags) load(a *app) (c core.Config, err error) {
+	c = core.Config{Agent: f.Agent}
+	switch {
+	case a.Server != "" && (f.Policy != "" || f.Policies != ""):
+		// The server may have been named by a variable, which the agent's project can set.
+		return c, errors.New("both a policy file and a server are named; give one of --policy and --server, or of their BRIDLE_ variables")
+	case a.Server != "":
+		return c, nil
+	case isStdin(f.Policy):
+		return c, errors.New("no policy file is named; give --policy FILE, which `bridle init` writes, or --server URL")
+	}
+	if c.Policy, err = a.loadPolicy(f.Policy); err != nil {
+		return c, err
+	}
+	c.Files, err = a.readFolder(f.Policies)
+	return c, err
+}
+
+// machine describes this one, with all that an agent on it must leave alone: the stores, the key,
+// this program, every host's hook settings, and the policy files that are given and not empty.
+func (a *app) machine(policies ...string) (local.Machine, error) {
+	m, err := local.Here()
+	if err != nil {
+		return m, err
+	}
+	program, err := os.Executable()
+	state, stateErr := project.DataDir()
+	if a.Data == "" {
+		err = cmp.Or(err, stateErr)
+	}
+	if stateErr == nil {
+		m.Protected = append(m.Protected, filepath.Dir(state))
+	}
+	m.Protected = append(m.Protected, hook.SettingsFiles(m.Root, m.Home)...)
+	for _, path := range append(policies, a.Data, a.KeyFile, program) {
+		if path != "" && err == nil {
+			path, err = filepath.Abs(path)
+			m.Protected = append(m.Protected, path)
+		}
+	}
+	return m, err
 }

@@ -102,7 +102,7 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 			v.Now = state.Seal.Time
 		}
 		v.Table = state.Table(tx, v.Now)
-		v.Who, err = l.who.Authorize(state.Control, need)
+		v.Who, err = l.who.Authorize(state, need)
 		if err == nil {
 			result, err = fn(v)
 			err = cmp.Or(v.Table.Err(), err)
@@ -160,7 +160,7 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 	}
 	var result T
 	j := l.queue.submit(ctx, func(b *Batch) (err error) {
-		b.Who, err = l.who.Authorize(b.Control(), need)
+		b.Who, err = l.who.Authorize(b.State(), need)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/entrance/words"
+	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/state/identity"
+)
+
+type proposeCmd struct {
+	File   string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
+	Reason string `required:"" help:"Why, for the person who checks it and for the log."`
+	Tests  string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+}
+
+// proposal checks the tests here too, where their faults have places.
+func (c *proposeCmd) proposal(a *app) (p intent.Proposal, _ error) {
+	it, err := a.readItem(c.File)
+	if err != nil {
+		return p, err
+	}
+	a.warn(it.Warnings)
+	p = intent.Proposal{Kind: it.Kind, Reason: c.Reason, Content: it.Content}
+	if c.Tests == "" && !isStdin(c.File) {
+		c.Tests, err = policyset.TestsOf(c.File)
+	}
+	if c.Tests == "" || err != nil {
+		return p, err
+	}
+	suite, err := a.readSuite(c.Tests, it)
+	if err == nil {
+		p.Tests = suite.Content
+	}
+	return p, err
+}
+
+func (c *proposeCmd) Run(a *app) error {
+	proposal, err := c.proposal(a)
+	if problems, ok := errors.AsType[doc.Problems](err); ok {
+		a.warnAs("", problems)
+		return exitFailed
+	} else if err != nil {
+		return err
+	}
+	s, err := a.writer()
+	if err != nil {
+		return err
+	}
+	// On a store the API key still says who proposes, since the approver must be another.
+	if s.local != nil {
+		if s.desk, err = s.local.WithKey(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), identity.Propose); err != nil {
+			return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
+		}
+	}
+	change, err := s.Propose(a.ctx, proposal)
+	if err != nil {
+		return err
+	}
+	asJSON(a, wire.AsPolicyChange(change))
+	if change.Evidence != nil {
+		a.line("Evidence: %s", words.Evidence(change.Evidence))
+	}
+	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, s.Store())
+	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
+	return nil
+}
+
+type pendingCmd struct {
+	ID  string `arg:"" optional:"" help:"Show this change with its content and evidence."`
+	All bool   `help:"List answered changes too."`
+}
+
+func (c *pendingCmd) Run(a *app, s reader) error {
+	if c.ID != "" {
+		change, err := s.Change(a.ctx, c.ID)
+		if err != nil {
+			return err
+		}
+		asJSON(a, wire.AsPolicyChange(change))
+		return a.change(change, a.argumentsIn(s.site))
+	}
+	a.row("ID", "STATUS", "KIND", "NAME", "VERSION", "BY", "EVIDENCE", "REASON")
+	status := intent.ChangePending
+	if c.All {
+		status = ""
+	}
+	for change, err := range s.Changes(a.ctx, status, 0) {
+		if err != nil {
+			return err
+		}
+		asJSON(a, wire.AsPolicyChange(change))
+		a.row(change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version,
+			change.ProposedBy, words.Evidence(change.Evidence), change.Reason)
+	}
+	return a.endTable("change", s.Store())
+}
+
+func (p *printer) change(c intent.Change, arguments func(intent.Sample) []byte) error {
+	p.line("Change    %s, %s", c.ID, words.Standing(c))
+	p.line("Of        %s %s %s", c.Kind, c.Name, c.Version)
+	if c.Base != "" {
+		p.line("Replaces  %s", c.Base)
+	}
+	p.line("Proposed  by %s at %s: %s", c.ProposedBy, c.Proposed.Format(time.RFC3339), c.Reason)
+	p.line("Content")
+	if err := p.indented(c.Content); err != nil || c.Evidence == nil || p.jsonOnly {
+		return err
+	}
+	if c.Stale {
+		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
+	}
+	p.evidence(c.Evidence, c.Base == "", arguments)
+	return nil
+}
+
+type (
+	approveChangeCmd struct{ answerCmd }
+	rejectChangeCmd  struct{ answerCmd }
+)
+
+func (c *approveChangeCmd) Run(a *app, s writer) error { return c.answerChange(a, s, intent.Approve) }
+func (c *rejectChangeCmd) Run(a *app, s writer) error  { return c.answerChange(a, s, intent.Reject) }
+
+func (c *answerCmd) answerChange(a *app, s writer, verdict intent.Verdict) error {
+	change, err := s.Change(a.ctx, c.ID)
+	if err != nil {
+		return err
+	}
+	if change.Status != intent.ChangePending {
+		return refusal.New(intent.CodeConflict, "change %s is already %s", change.ID, change.Status)
+	}
+	signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(s.site)) },
+		func() ([]byte, error) { return approval.DraftStepUp(change, verdict, c.Reason, time.Now()) })
+	if err != nil {
+		return err
+	}
+	if change, err = s.AnswerChange(a.ctx, c.ID, verdict, signed); err != nil {
+		return err
+	}
+	asJSON(a, wire.AsPolicyChange(change))
+	a.line("Signed. %s %s is %s.", change.Name, change.Version, words.Standing(change))
+	return nil
+}
+
+type policyVerifyCmd struct {
+	Dir string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
+}
+
+func (c *policyVerifyCmd) Run(a *app, s reader) error {
+	files, mismatches, err := a.compare(s.site, c.Dir)
+	if err != nil {
+		return err
+	}
+	asJSON(a, struct {
+		OK         bool     `json:"ok"`
+		Mismatches []string `json:"mismatches"`
+	}{mismatches == nil, mismatches})
+	if mismatches == nil {
+		a.line("ok: %s in %s, as approved in %s", words.Count(files, "file"), c.Dir, s.Store())
+	}
+	for _, mismatch := range mismatches {
+		a.line("%s", mismatch)
+	}
+	return failedIf(mismatches != nil)
+}
+
+// compare says how a folder differs from what was approved. A file that does not load differs.
+func (a *app) compare(s site, dir string) (files int, mismatches []string, _ error) {
+	items, err := policyset.ReadFolder(dir, a.limits())
+	problems, faulty := errors.AsType[doc.Problems](err)
+	if err != nil && !faulty {
+		return 0, nil, err
+	}
+	for _, p := range problems {
+		mismatches = append(mismatches, p.String())
+	}
+	var approved []intent.Change
+	for change, err := range s.Changes(a.ctx, intent.ChangeApproved, 0) {
+		if err != nil {
+			return 0, nil, err
+		}
+		approved = append(approved, change)
+	}
+	return len(items), append(mismatches, policyset.Mismatches(items, approved)...), nil
+}
