@@ -9,8 +9,10 @@ package bridle
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/bridle/bridle/audit"
@@ -153,28 +155,67 @@ func (h *Harness) Close() error { return h.store.Close() }
 // Paths are taken to be this machine's, from the working directory, in the project where the
 // Harness was opened. Their symbolic links are followed. For files elsewhere, set the intent's Host.
 func (h *Harness) Guard(ctx context.Context, in Intent) (Decision, error) {
-	in.Session = session(ctx, in.Session)
-	return h.gate.Guard(ctx, in)
+	return h.gate.Guard(ctx, within(ctx, in))
 }
 
-// Observe tells the policy's provenance what an agent is about to see. Report each prompt,
+// Check answers what Guard would, and waits for nobody. A hold is queued and a block recorded as usual. A
+// release is no permit to run, since nothing is spent, charged or recorded for it: call Guard before running.
+func (h *Harness) Check(ctx context.Context, in Intent) (Decision, error) {
+	return h.gate.Check(ctx, within(ctx, in))
+}
+
+// Observe tells the policy what an agent is about to see, for provenance and `remember`.
+// Report each prompt,
 // and the results of tools that are not wrapped. After an error, keep a result from the model.
 func (h *Harness) Observe(ctx context.Context, e Event) (intent.Observation, error) {
-	e.Session = session(ctx, e.Session)
+	c := conversationOf(ctx)
+	e.Session, e.User = cmp.Or(e.Session, c.session), cmp.Or(e.User, c.user)
 	return h.gate.Observe(ctx, e)
 }
 
-type sessionKey struct{}
+// A conversation is what a context says of the calls and events made under it.
+type conversation struct {
+	session, user string
+	context       json.RawMessage
+}
+
+type conversationKey struct{}
+
+func conversationOf(ctx context.Context) conversation {
+	c, _ := ctx.Value(conversationKey{}).(conversation)
+	return c
+}
 
 // WithSession returns a context whose intents and events belong to a session, unless they
 // name their own. So a tool is wrapped once, and serves many conversations.
 func WithSession(ctx context.Context, session string) context.Context {
-	return context.WithValue(ctx, sessionKey{}, session)
+	c := conversationOf(ctx)
+	c.session = session
+	return context.WithValue(ctx, conversationKey{}, c)
 }
 
-func session(ctx context.Context, named string) string {
-	ambient, _ := ctx.Value(sessionKey{}).(string)
-	return cmp.Or(named, ambient)
+// WithUser is WithSession for the person whom the agent acts for. Take the name from your own sign-in, never from the model.
+func WithUser(ctx context.Context, user string) context.Context {
+	c := conversationOf(ctx)
+	c.user = user
+	return context.WithValue(ctx, conversationKey{}, c)
+}
+
+// WithContext is WithSession for an intent's Context: a JSON object, such as {"tenant":"acme","plan":"trial"}.
+func WithContext(ctx context.Context, object json.RawMessage) context.Context {
+	c := conversationOf(ctx)
+	c.context = slices.Clone(object)
+	return context.WithValue(ctx, conversationKey{}, c)
+}
+
+// within returns an intent with what it lacks of its context's conversation.
+func within(ctx context.Context, in Intent) Intent {
+	c := conversationOf(ctx)
+	in.Session, in.User = cmp.Or(in.Session, c.session), cmp.Or(in.User, c.user)
+	if len(in.Context) == 0 {
+		in.Context = c.context
+	}
+	return in
 }
 
 // Report records how a call that Guard released has ended. Wrap does so by itself.

@@ -56,11 +56,10 @@ func (e *RefusedError) Unwrap() error { return e.Err }
 // from the released bytes, so it gets nothing that was not judged: no unexported field, and
 // no change that the caller makes meanwhile. A number in an `any` arrives as a json.Number,
 // with all its digits. Then the outcome is recorded, as unknown if fn panics or times out.
-// If the policy traces provenance, the result or the error is reported to the session.
+// If the policy has provenance on or remembers results, the result or the error is reported to the session.
 func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, error)) func(context.Context, A) (R, error) {
 	return func(ctx context.Context, arg A) (result R, err error) {
-		in := base
-		in.Session = session(ctx, in.Session)
+		in := within(ctx, base)
 		released, d, err := admit(ctx, h, &in, arg)
 		if !d.Released() {
 			return result, &RefusedError{d, err}
@@ -132,7 +131,8 @@ func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failur
 	if !h.gate.Traces() {
 		return nil
 	}
-	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
+	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session,
+		User: in.User, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
 	if failure != nil {
 		e.Text = provenance.ProseMark + e.Text + "\n" + failure.Error()
 	}

@@ -52,6 +52,12 @@ func (c *Client) Guard(ctx context.Context, in intent.Intent) (intent.Decision, 
 	return c.gate.Guard(ctx, in)
 }
 
+// Check answers what Guard would, and waits for nobody. A hold is queued and a block recorded as usual. A
+// release is no permit to run, since nothing is spent, charged or recorded for it: call Guard before running.
+func (c *Client) Check(ctx context.Context, in intent.Intent) (intent.Decision, error) {
+	return c.gate.Check(ctx, in)
+}
+
 // Observe reports what the agent is about to see. After an error, keep a result from the model.
 func (c *Client) Observe(ctx context.Context, e intent.Event) (intent.Observation, error) {
 	return c.gate.Observe(ctx, e)

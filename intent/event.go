@@ -17,6 +17,8 @@ type Event struct {
 	Args json.RawMessage `json:"args,omitzero"`
 	// Text is the prompt or the result. Nothing of it is stored but what a policy's `remember` keeps.
 	Text string `json:"text,omitzero"`
+	// Data, if not empty, is a JSON object that `remember` reads as the result, where Text is not the result's JSON.
+	Data json.RawMessage `json:"data,omitzero"`
 }
 
 // An EventKind says whose words an event holds.

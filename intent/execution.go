@@ -16,6 +16,8 @@ type Execution struct {
 	Signals        json.RawMessage `json:"signals,omitzero"`
 	IdempotencyKey string          `json:"idempotencyKey,omitzero"`
 	Session        string          `json:"session,omitzero"`
+	User           string          `json:"user,omitzero"`
+	Context        json.RawMessage `json:"context,omitzero"`
 }
 
 // A PolicyRef names one version of an action policy.

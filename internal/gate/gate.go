@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/promise"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/local"
@@ -36,6 +37,9 @@ type Gate struct {
 	Judge
 	// Caller, if not nil, speaks for this machine in calls that name no host.
 	Caller *local.Caller
+	// User and Context are those of the calls and events that have none.
+	User    string
+	Context jsonv.Value
 	// Ask, if not nil, may settle a hold at once. Otherwise it returns the hold.
 	Ask func(ctx context.Context, c *call.Call, held intent.Decision) (intent.Decision, error)
 	// Wait is how long a held call waits for people to answer.
@@ -59,14 +63,26 @@ func (g Gate) GuardTyped(ctx context.Context, in intent.Intent, fits func(call.M
 	return g.Submit(ctx, c).Wait()
 }
 
+// Check answers what Guard would, and waits for nobody. A hold is queued and a block recorded, but a
+// release is no permit to run: nothing is spent, charged or recorded for it.
+func (g Gate) Check(ctx context.Context, in intent.Intent) (intent.Decision, error) {
+	c, err := call.New(in, g.Limits())
+	if err != nil {
+		return g.Reject(ctx, in.ID, err).Wait()
+	}
+	c.Check = true
+	return g.Submit(ctx, c).Wait()
+}
+
 // Submit takes over c, and sees a hold through. Unless the gate may have to wait for people, it
 // returns before the answer, so that many calls share a commit.
 func (g Gate) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Decision] {
+	c.User, c.Context = cmp.Or(c.User, g.User), cmp.Or(c.Context, g.Context)
 	if err := g.Caller.Locate(c); err != nil {
 		return g.Reject(ctx, c.ID, err)
 	}
 	decided := g.Judge.Submit(ctx, c)
-	if g.Ask == nil && g.Wait <= 0 {
+	if c.Check || g.Ask == nil && g.Wait <= 0 {
 		return decided
 	}
 	d, err := decided.Wait()
@@ -96,39 +112,56 @@ func (g Gate) Await(ctx context.Context, id string, limit time.Duration) bool {
 	return false
 }
 
+// SubmitEvent takes over an event.
+func (g Gate) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[intent.Observation] {
+	event.User = cmp.Or(event.User, g.User)
+	return g.Judge.SubmitEvent(ctx, event)
+}
+
 // Observe takes note of an event made in Go. A result that is bad input still counts against its
 // session, or it could keep that clean by being too long.
-func (g Gate) Observe(ctx context.Context, in intent.Event) (seen intent.Observation, _ error) {
+func (g Gate) Observe(ctx context.Context, in intent.Event) (intent.Observation, error) {
+	return g.observe(ctx, in).Wait()
+}
+
+func (g Gate) observe(ctx context.Context, in intent.Event) promise.Of[intent.Observation] {
 	event, err := call.NewEvent(in, g.Limits())
+	taken := promise.Kept(intent.Observation{}, refusal.BadInput(err))
 	if err == nil {
-		seen, err = g.SubmitEvent(ctx, event).Wait()
-	} else {
-		err = refusal.BadInput(err)
+		taken = g.SubmitEvent(ctx, event)
 	}
-	if unreadable(in, err) {
-		err = cmp.Or(g.Unread(ctx, in.Agent, in.Session), err)
-	}
-	return seen, err
+	return promise.Then(taken, func(seen intent.Observation, err error) (intent.Observation, error) {
+		if unreadable(in, err) {
+			err = cmp.Or(g.Unread(ctx, in), err)
+		}
+		return seen, err
+	})
 }
 
 func unreadable(in intent.Event, err error) bool {
 	return in.Kind != intent.Prompt && (refusal.Code(err) == intent.CodeBadInput || refusal.Code(err) == intent.CodeTooLarge)
 }
 
-// Saw is Observe for an entrance that only needs to know whether the model may see the event.
+// Saw is Observe, in order, for an entrance that only needs to know whether the model may see some events.
 // It may see a result that could not be read, since the session has been told so.
-func (g Gate) Saw(ctx context.Context, in intent.Event) error {
+func (g Gate) Saw(ctx context.Context, events ...intent.Event) (failed error) {
 	if !g.Traces() {
 		return nil
 	}
-	if _, err := g.Observe(ctx, in); !unreadable(in, err) {
-		return err
+	taken := make([]promise.Of[intent.Observation], len(events))
+	for i, in := range events {
+		taken[i] = g.observe(ctx, in)
 	}
-	return nil
+	for i, in := range events {
+		if _, err := taken[i].Wait(); !unreadable(in, err) {
+			failed = cmp.Or(failed, err)
+		}
+	}
+	return failed
 }
 
-// Unread tells a session that it may have seen a result which could not be read.
-func (g Gate) Unread(ctx context.Context, agent, session string) error {
-	_, err := g.SubmitEvent(ctx, &call.Event{Kind: intent.Result, Agent: agent, Session: session, Unread: true}).Wait()
+// Unread tells an event's session that it may have seen a result which could not be read, of that event's tool or with none of any.
+func (g Gate) Unread(ctx context.Context, of intent.Event) error {
+	_, err := g.SubmitEvent(ctx, call.Unread(of)).Wait()
 	return err
 }

@@ -25,7 +25,8 @@ type Dispatch struct {
 // Execute decides a call that is for a connector, down the same path as any other.
 func (e Engine) Execute(ctx context.Context, x intent.Execution) (Dispatch, error) {
 	c, err := call.New(intent.Intent{
-		Tool: x.Action, Args: x.Parameters, Target: x.Target, Signals: x.Signals, IdempotencyKey: x.IdempotencyKey, Session: x.Session,
+		Tool: x.Action, Args: x.Parameters, Target: x.Target, Signals: x.Signals, IdempotencyKey: x.IdempotencyKey,
+		Session: x.Session, User: x.User, Context: x.Context,
 	}, e.config.Limits)
 	if err != nil {
 		err = refusal.New(intent.CodeBadInput, "%v (action is the tool, and parameters the args)", err)

@@ -134,19 +134,22 @@ func (c *receiptCmd) Run(a *app, s writer) error {
 }
 
 type auditListCmd struct {
-	Action *string `enum:"allow,redact,hold,block" placeholder:"ACTION" help:"Decisions with this action: ${enum}."`
-	Type   *string `enum:"${recordTypes}" placeholder:"TYPE" help:"Records of this type: ${enum}."`
-	Agent  string  `placeholder:"GLOB" help:"Records of these agents."`
-	Tool   string  `placeholder:"GLOB" help:"Records of these tools."`
-	Since  moment  `placeholder:"TIME" help:"From this date, time or age, such as 2026-03-31 or 2h."`
-	Until  moment  `placeholder:"TIME" help:"Up to, but not at, this date, time or age."`
-	Newest bool    `help:"Start with the newest."`
-	Limit  uint    `placeholder:"N" help:"At most this many. Default: all."`
-	After  *int64  `placeholder:"SEQ" help:"Go on from the page that ended with this record."`
+	Action  *string `enum:"allow,redact,hold,block" placeholder:"ACTION" help:"Decisions with this action: ${enum}."`
+	Type    *string `enum:"${recordTypes}" placeholder:"TYPE" help:"Records of this type: ${enum}."`
+	Agent   string  `placeholder:"GLOB" help:"Records of these agents."`
+	Tool    string  `placeholder:"GLOB" help:"Records of these tools."`
+	User    string  `placeholder:"ID" help:"Decisions on calls for exactly this user."`
+	Session string  `placeholder:"NAME" help:"Decisions on calls in exactly this session."`
+	Since   moment  `placeholder:"TIME" help:"From this date, time or age, such as 2026-03-31 or 2h."`
+	Until   moment  `placeholder:"TIME" help:"Up to, but not at, this date, time or age."`
+	Newest  bool    `help:"Start with the newest."`
+	Limit   uint    `placeholder:"N" help:"At most this many. Default: all."`
+	After   *int64  `placeholder:"SEQ" help:"Go on from the page that ended with this record."`
 }
 
 func (c *auditListCmd) query() audit.Query {
-	q := audit.Query{Agent: c.Agent, Tool: c.Tool, Since: c.Since.Time, Until: c.Until.Time, Newest: c.Newest}
+	q := audit.Query{Agent: c.Agent, Tool: c.Tool, User: c.User, Session: c.Session,
+		Since: c.Since.Time, Until: c.Until.Time, Newest: c.Newest}
 	if c.Action != nil {
 		q.Action = intent.Action(*c.Action)
 	}

@@ -31,6 +31,7 @@ type commands struct {
 	Globals
 
 	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Report    reportCmd    `cmd:"" help:"Record how a released call ended."`
 	Demo      demoCmd      `cmd:"" help:"Try the console, with a scripted agent and a temporary store."`
 	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent or from an MCP server's tools."`
 	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`

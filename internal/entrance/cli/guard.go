@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
+	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -28,7 +29,11 @@ type guardCmd struct {
 	DryRun   bool          `help:"Store nothing. Budgets start empty, and freezes are not seen."`
 	Wait     time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer each hold."`
 	ExitCode bool          `help:"Exit 1 if any call is held or blocked."`
-	Calls    string        `arg:"" optional:"" complete:"files" help:"One call to a line. Default: standard input."`
+	Check    bool          `help:"Answer what guarding would. A call that would be released spends and records nothing, and must not be run."`
+	Explain  bool          `help:"Say why, with the values that the rules read. It is for people, and not for the model."`
+	Now      moment        `placeholder:"TIME" help:"With --dry-run, the time of every call, such as 2026-03-31T09:00:00Z."`
+	userFlags
+	Calls string `arg:"" optional:"" complete:"files" help:"One call to a line. Default: standard input."`
 }
 
 // Lines are read ahead of their answers so that many share a commit. Each weighs its
@@ -52,7 +57,8 @@ func (c *guardCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return c.stream(a, gate.Gate{Judge: s.Judge, Caller: local.NewCaller(config.Policy.Files), Wait: c.Wait}, in)
+	here := local.NewCaller(config.Policy.Files)
+	return c.stream(a, gate.Gate{Judge: s.Judge, Caller: here, User: c.User, Context: c.Context.Value, Wait: c.Wait}, in)
 }
 
 func (c *guardCmd) config(a *app) (config core.Config, err error) {
@@ -60,7 +66,12 @@ func (c *guardCmd) config(a *app) (config core.Config, err error) {
 	if c.DryRun {
 		config.Access, a.Server = core.DryRun, ""
 	}
+	if !c.Now.IsZero() {
+		config.Now = func() time.Time { return c.Now.Time }
+	}
 	switch {
+	case config.Now != nil && !c.DryRun:
+		err = errors.New("--now goes with --dry-run, since a store keeps the true time")
 	case a.Server != "" && c.Policy != "":
 		a.notef("warning: the server's policy decides, and %s is not read", c.Policy)
 	case a.Server != "":
@@ -81,7 +92,7 @@ func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 	var readErr error
 	go func() {
 		defer close(lines)
-		readErr = submitLines(ctx, g, in, a.limits(), room, lines)
+		readErr = c.submitLines(ctx, g, in, a.limits(), room, lines)
 	}()
 
 	t := decisionTable{app: a, counts: map[intent.Action]int64{}}
@@ -109,7 +120,7 @@ func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 	return failedIf(c.ExitCode && t.counts[intent.Hold]+t.counts[intent.Block] > 0)
 }
 
-func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted,
+func (c *guardCmd) submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted,
 	out chan<- pendingLine) error {
 	for line, err := range textio.Lines(in, limits.Bytes) {
 		if err != nil {
@@ -119,7 +130,7 @@ func submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.L
 		if err := room.Acquire(ctx, p.weight); err != nil {
 			return err
 		}
-		p.submit(ctx, g, line, limits)
+		p.submit(ctx, g, line, limits, c)
 		out <- p
 	}
 	return nil
@@ -140,7 +151,7 @@ type lineResult struct {
 }
 
 // submit hands in a line, which is a call, an event, or bad input.
-func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits) {
+func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits, flags *guardCmd) {
 	var c *call.Call
 	var event *call.Event
 	v, err := call.ParseLine(line, limits)
@@ -156,6 +167,7 @@ func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line,
 		p.Of = promise.Then(g.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err)), decided)
 	case c != nil:
 		p.tool = c.Tool
+		c.Check, c.Explain = flags.Check, flags.Explain
 		p.Of = promise.Then(g.Submit(ctx, c), decided)
 	default:
 		p.tool = event.Tool
@@ -190,6 +202,9 @@ func (t *decisionTable) add(line pendingLine) {
 	if !t.JSON {
 		t.print(line, d.Action, fmt.Sprint(d.Risk.Score), words.Decision(d))
 	}
+	for _, sentence := range d.Explanation {
+		t.line("%7s%s", "", sentence)
+	}
 	t.counts[d.Action]++
 	t.total++
 	if d.Error != "" {
@@ -218,4 +233,18 @@ func (t *decisionTable) summarize(store string, dryRun bool) {
 	} else {
 		t.line("Store: %s", store)
 	}
+}
+
+type reportCmd struct {
+	Record  int64          `arg:"" help:"The decision that released the call."`
+	Outcome intent.Outcome `arg:"" enum:"succeeded,failed,unknown" help:"One of ${enum}."`
+}
+
+func (c *reportCmd) Run(a *app, s writer) error {
+	if err := s.Report(a.ctx, c.Record, c.Outcome); err != nil {
+		return err
+	}
+	asJSON(a, wire.Outcome{Record: c.Record, Outcome: c.Outcome})
+	a.line("The outcome of record %d in %s is %s.", c.Record, s.Store(), c.Outcome)
+	return nil
 }

@@ -38,7 +38,10 @@ func (f *hookFlags) config(a *app) (core.Config, error) {
 	return c, cmp.Or(checkWait(f.Wait), err)
 }
 
-type hookAnswerCmd struct{ hookFlags }
+type hookAnswerCmd struct {
+	hookFlags
+	userFlags
+}
 
 func isHookEvent(args []string) bool {
 	return len(args) > 1 && args[0] == "hook" && slices.ContainsFunc(hook.Hosts, func(h *hook.Host) bool { return h.Name == args[1] })
@@ -93,6 +96,6 @@ func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
 		return site, err
 	}
 	opened, err := a.open(config)
-	site.Policy, site.Gate = config.Policy, gate.Gate{Judge: opened.Judge, Wait: c.Wait}
+	site.Policy, site.Gate = config.Policy, gate.Gate{Judge: opened.Judge, User: c.User, Context: c.Context.Value, Wait: c.Wait}
 	return site, err
 }

@@ -61,6 +61,8 @@ type settingsResult struct {
 type hookInstallCmd struct {
 	hookPlace
 	hookFlags
+	ForUser string `placeholder:"ID" help:"The person whom the agent acts for: the hook's --user."`
+	ContextFlag
 }
 
 func (c *hookInstallCmd) Run(a *app) error {
@@ -113,10 +115,11 @@ func (c *hookInstallCmd) words(a *app) ([]string, error) {
 	}
 	for _, flag := range [][2]string{
 		{"--server", a.Server}, {"--database", a.Database}, {"--agent", c.Agent}, {"--wait", c.Wait.String()},
+		{"--user", c.ForUser}, {"--context", string(c.Context.Literal())},
 		{"--max-bytes", fmt.Sprint(a.MaxBytes)}, {"--max-depth", fmt.Sprint(a.MaxDepth)},
 		{"--max-expr-length", fmt.Sprint(a.MaxExprLength)}, {"--max-expr-cost", fmt.Sprint(a.MaxExprCost)},
 	} {
-		if flag[1] != "" && (flag[0] == "--agent" || flag[1] != "0" && flag[1] != "0s") {
+		if flag[1] != "" && (flag[0] == "--agent" || flag[0] == "--user" || flag[1] != "0" && flag[1] != "0s") {
 			words = append(words, flag[0], flag[1])
 		}
 	}

@@ -46,6 +46,7 @@ func (s *MCPServer) process() *exec.Cmd {
 
 type mcpCmd struct {
 	adapterFlags
+	userFlags
 	Session   string        `env:"BRIDLE_SESSION" placeholder:"NAME" help:"The session of its calls and results. Default: the agent's shared one."`
 	Wait      time.Duration `default:"45s" placeholder:"TIME" help:"Keep a held call waiting this long for people (${default})."`
 	Listen    string        `default:"127.0.0.1:8471" placeholder:"ADDR" help:"Where to listen, with --upstream (${default})."`
@@ -72,7 +73,10 @@ func (c *mcpCmd) Run(a *app) error {
 		return err
 	}
 	a.warnIdle(store.Policy)
-	config := mcp.Config{Session: c.Session, Wait: c.Wait, Limits: a.limits(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	config := mcp.Config{
+		Session: c.Session, User: c.User, Context: c.Context.Value,
+		Wait: c.Wait, Limits: a.limits(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+	}
 	if config.Cwd, err = os.Getwd(); err != nil {
 		return err
 	}

@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/project"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
@@ -20,6 +22,7 @@ import (
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/proof/apikey"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A site is the store or the server that the flags name. What its methods do is said in package core.
@@ -161,4 +164,34 @@ func (a *app) machine(policies ...string) (local.Machine, error) {
 		}
 	}
 	return m, err
+}
+
+// ContextFlag holds the context of a command's calls.
+type ContextFlag struct {
+	Context jsonObject `env:"BRIDLE_CONTEXT" placeholder:"JSON" help:"The context of calls that have none, such as {\"plan\":\"trial\"}."`
+}
+
+// userFlags say whom a command's calls are for.
+type userFlags struct {
+	User string `env:"BRIDLE_USER" placeholder:"ID" help:"The person whom the agent acts for, in calls and events that name none."`
+	ContextFlag
+}
+
+// A jsonObject is one that is given as a flag.
+type jsonObject struct{ jsonv.Value }
+
+func (o *jsonObject) UnmarshalText(text []byte) (err error) {
+	if len(text) == 0 { // as from a variable that is set to nothing
+		return nil
+	}
+	o.Value, err = call.ParseContext(text)
+	return err
+}
+
+// Validate is for kong.
+func (f userFlags) Validate() error {
+	if !utf8.ValidString(f.User) {
+		return errors.New("--user is not valid UTF-8")
+	}
+	return nil
 }

@@ -15,7 +15,7 @@ import (
 func (r *run) conclude(ctx context.Context) error {
 	var err error
 	if r.fault != nil {
-		err = r.Gate.Unread(ctx, "", r.session())
+		err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()})
 	} else {
 		err = r.Gate.Saw(ctx, r.seen())
 	}
@@ -38,6 +38,8 @@ func (e *event) seen() intent.Event {
 		}
 		if e.stage == failed {
 			seen.Text = provenance.ProseMark + seen.Text
+		} else if strings.HasPrefix(seen.Text, provenance.ProseMark) {
+			seen.Data = e.data().Literal()
 		}
 		return seen
 	}
@@ -90,4 +92,23 @@ func (e *event) outcome() intent.Outcome {
 		return intent.Unknown
 	}
 	return intent.Succeeded
+}
+
+// data returns the object that an MCP tool's response stands for, if any. The hosts' own tools have no namespace in their names.
+func (e *event) data() jsonv.Value {
+	v := e.response()
+	namespaced := strings.ContainsAny(e.tool(), ".:/") || strings.Contains(e.tool(), "__") || strings.HasPrefix(e.tool(), "mcp_")
+	if !namespaced || e.outcome() == intent.Failed {
+		return jsonv.Value{}
+	}
+	if structured := v.Get("structuredContent"); structured.Kind == jsonv.Object {
+		return structured
+	}
+	if content := v.Get("content"); content.Kind == jsonv.Array {
+		v, _ = jsonv.Parse([]byte(readable(content)), intent.Limits{}.OrDefault().Depth-1) // What is not JSON is no object.
+	}
+	if v.Kind != jsonv.Object {
+		return jsonv.Value{}
+	}
+	return v
 }

@@ -65,7 +65,7 @@ func (r *run) catchUp(ctx context.Context) error {
 	if _, err := os.Stat(note); err != nil {
 		return unlessMissing(err)
 	}
-	if err := r.Gate.Unread(ctx, "", r.session()); err != nil {
+	if err := r.Gate.Unread(ctx, intent.Event{Session: r.session()}); err != nil {
 		return fmt.Errorf("reporting an earlier result: %w", err)
 	}
 	return unlessMissing(os.Remove(note))

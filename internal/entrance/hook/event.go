@@ -66,7 +66,7 @@ func salvage(in io.Reader) jsonv.Value {
 	for s, isKey := range call.OuterStrings(bufio.NewReader(in)) {
 		if isKey {
 			key = s
-		} else if strings.HasSuffix(key, "_id") && len(found.Keys()) < 32 || key == "hook_event_name" {
+		} else if strings.HasSuffix(key, "_id") && len(found.Keys()) < 32 || key == "hook_event_name" || key == "tool_name" {
 			found = found.With(key, jsonv.NewString(s))
 		}
 	}

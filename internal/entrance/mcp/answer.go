@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
@@ -227,16 +225,14 @@ func (s *serverContent) texts() (texts []string) {
 	return texts
 }
 
-// observe tells provenance of what a model may read. After an error the client must not see it.
+// observe tells the session of what a model may read. After an error the client must not see it.
 func (c *conn) observe(ctx context.Context, s serverContent) error {
 	if !c.gate.Traces() {
 		return nil
 	}
-	var events errgroup.Group
-	for _, text := range s.texts() {
-		events.Go(func() error {
-			return c.gate.Saw(ctx, intent.Event{Kind: intent.Result, Session: c.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
-		})
+	var events []intent.Event
+	for _, text := range slices.Backward(s.texts()) { // Structured content comes last, so that it is what is remembered.
+		events = append(events, intent.Event{Kind: intent.Result, Session: c.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
 	}
-	return events.Wait()
+	return c.gate.Saw(ctx, events...)
 }

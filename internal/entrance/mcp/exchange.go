@@ -119,7 +119,7 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 	defer response.Body.Close()
 	status := response.StatusCode
 	if id := response.Header.Get(sessionHeader); id != "" && id != x.conn.name {
-		x.begin(x.conn.gate.Judge, owned{x.conn.owner, id})
+		x.begin(x.conn.gate, owned{x.conn.owner, id})
 	}
 	if x.conn.name != "" && (status == http.StatusNotFound || x.in.Method == http.MethodDelete && status/100 == 2) {
 		defer x.finish(x.conn)

@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"net"
@@ -10,12 +12,14 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/apikey"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 const ioTimeout = 30 * time.Second
@@ -110,17 +114,46 @@ func (x *exchange) identify() bool {
 	if err != nil {
 		return x.refuseKey(err)
 	}
-	who, ids := owned{apikey.Hash(key), x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
+	g, err := x.gateFor(judge)
+	if err != nil {
+		x.fail(http.StatusBadRequest, &fault{codeRequest, err.Error()})
+		return false
+	}
+	owner := fmt.Sprintf("%s %q %s", apikey.Hash(key), g.User, g.Context.Canonical())
+	who, ids := owned{owner, x.in.Header.Get(sessionHeader)}, x.in.Header.Values(sessionHeader)
 	if len(ids) == 0 {
-		x.conn = x.connect(judge, who)
+		x.conn = x.connect(g, who)
 		return true
 	}
 	x.conn = x.resume(who)
 	if x.conn == nil || len(ids) > 1 {
-		x.fail(http.StatusNotFound, &fault{codeRequest, "this key has no such session; start a new one"})
+		x.fail(http.StatusNotFound, &fault{codeRequest, "there is no such session for this key, user and context; start a new one"})
 		return false
 	}
 	return true
+}
+
+// gateFor returns the gate of a request, for the user and context that its headers give where the proxy has none.
+func (x *exchange) gateFor(judge gate.Judge) (gate.Gate, error) {
+	users, contexts := x.in.Header.Values("Bridle-User"), x.in.Header.Values("Bridle-Context")
+	g := gate.Gate{Judge: judge, User: x.User, Context: x.Context}
+	if len(users) > 1 || len(contexts) > 1 {
+		return g, errors.New("send Bridle-User and Bridle-Context once each")
+	}
+	if g.User == "" && len(users) == 1 {
+		g.User = decodeHeader(users[0])
+		if !utf8.ValidString(g.User) {
+			return g, errors.New("the header Bridle-User is not valid UTF-8")
+		}
+	}
+	if g.Context.Kind == jsonv.Missing && len(contexts) == 1 {
+		given, err := call.ParseContext([]byte(decodeHeader(contexts[0])))
+		if err != nil {
+			return g, fmt.Errorf("the header Bridle-Context: %w", err)
+		}
+		g.Context = given
+	}
+	return g, nil
 }
 
 func (x *exchange) refuseKey(err error) bool {
@@ -152,7 +185,7 @@ func (g *gateway) resume(who owned) *conn {
 }
 
 // begin notes a session that the server has begun, in place of the longest unused if there are too many.
-func (g *gateway) begin(j gate.Judge, who owned) {
+func (g *gateway) begin(through gate.Gate, who owned) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.sessions[who.name] != nil {
@@ -163,7 +196,7 @@ func (g *gateway) begin(j gate.Judge, who owned) {
 		oldest.close()
 		delete(g.sessions, oldest.name)
 	}
-	g.sessions[who.name] = &session{g.connect(j, who), time.Now()}
+	g.sessions[who.name] = &session{g.connect(through, who), time.Now()}
 }
 
 func (g *gateway) finish(c *conn) {

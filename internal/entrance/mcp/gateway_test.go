@@ -138,6 +138,28 @@ func TestASessionBelongsToTheKeyThatBeganIt(t *testing.T) {
 	f.post(404, calling(1, "read", "{}"), "Mcp-Session-Id: s1", "Authorization: Bearer "+f.agentKey("other"))
 }
 
+func TestAClientSaysWhomItsCallsAreFor(t *testing.T) {
+	const own = `allow: [{tool: read, context: {plan: pro}, when: "args.owner == intent.user"}]` + "\ndefault: block"
+	f := newSite(t, own).gateway(answers(answering(1, "{}"), "Mcp-Session-Id: s1"))
+	read, zoe, pro := calling(1, "read", `{"owner":"zoë"}`), "Bridle-User: =?base64?em/Dqw==?=", `Bridle-Context: {"plan":"pro"}`
+	contains(t, f.post(200, read, pro), "blocked")
+	contains(t, f.post(200, read, "Bridle-User: al", pro), "blocked")
+	contains(t, f.post(200, read, zoe), "blocked")
+	contains(t, f.post(400, read, zoe, "Bridle-Context: plan=pro"), "Bridle-Context", "write a JSON object")
+	contains(t, f.post(400, read, "Bridle-User: =?base64?/w==?="), "UTF-8")
+	f.quiet()
+	contains(t, f.post(200, read, zoe, pro), "!blocked")
+	if got := <-f.got; got.header.Get("Bridle-User")+got.header.Get("Bridle-Context") != "" {
+		t.Errorf("the server got %v", got.header)
+	}
+	contains(t, f.post(200, read, zoe, pro, "Mcp-Session-Id: s1"), "!blocked")
+	f.post(404, read, "Bridle-User: al", pro, "Mcp-Session-Id: s1")
+
+	s := newSite(t, own)
+	s.config.User = "al"
+	contains(t, s.gateway(answers(answering(1, "{}"))).post(200, read, zoe, pro), "blocked")
+}
+
 func TestEventsArriveOneByOne(t *testing.T) {
 	heard := make(chan struct{})
 	f := newSite(t, policy).gateway(func(w http.ResponseWriter, r *http.Request) {

@@ -25,6 +25,9 @@ type Config struct {
 	// Session is that of every call and result. A connection is not a conversation, and what
 	// one server returns may steer a call to another, so none is made up.
 	Session string
+	// User and Context are those of every call. Over HTTP a client may give the ones that are empty.
+	User    string
+	Context jsonv.Value
 	// Cwd is the folder that relative paths in calls are taken from.
 	Cwd string
 	// Describe says what this machine knows about a call.
@@ -49,7 +52,7 @@ type proxy struct {
 	tasks  map[owned]*clientMessage
 }
 
-// An owned name is a tool's, a task's or a session's, as the holder of one API key knows it.
+// An owned name is a tool's, a task's or a session's, as the holder of one API key knows it for one user.
 type owned struct{ owner, name string }
 
 // maxOpen bounds each of the proxy's tables, and the unanswered requests of one connection.
@@ -114,8 +117,8 @@ type clientMessage struct {
 	notices atomic.Int64
 }
 
-func (p *proxy) connect(j gate.Judge, who owned) *conn {
-	return &conn{proxy: p, gate: gate.Gate{Judge: j}, owned: who, pending: map[string]*clientMessage{}}
+func (p *proxy) connect(g gate.Gate, who owned) *conn {
+	return &conn{proxy: p, gate: g, owned: who, pending: map[string]*clientMessage{}}
 }
 
 func keyOf(id jsonv.Value) string { return string(id.Canonical()) }

@@ -34,7 +34,7 @@ func (s *Server) guard(x *exchange) (intent.Decision, error) {
 	if wait < 0 || wait > wire.MaxWait {
 		return intent.Decision{}, refusal.New(intent.CodeBadInput, "wait must be a length of time such as 30s, up to %s", wire.MaxWait)
 	}
-	c, d, err := s.decide(x)
+	c, d, err := s.decide(x, false)
 	if err != nil || d.Action != intent.Hold || wait == 0 || !s.await(x, d.ApprovalID, wait) {
 		return d, err
 	}
@@ -43,7 +43,17 @@ func (s *Server) guard(x *exchange) (intent.Decision, error) {
 	return d, err
 }
 
-func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) {
+func (s *Server) check(x *exchange) (intent.Decision, error) {
+	_, d, err := s.decide(x, true)
+	return d, err
+}
+
+func (s *Server) decide(x *exchange, check bool) (c *call.Call, d intent.Decision, _ error) {
+	p := parameters{Values: x.query}
+	explain := p.oneOf("explain", "true", "false") == "true"
+	if p.err != nil {
+		return nil, d, p.err
+	}
 	_, v, err := x.json()
 	if errors.Is(err, errBusy) {
 		return nil, d, err
@@ -54,6 +64,7 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 		err = errors.New(call.Note(fault.Get("cause")))
 	}
 	if err == nil {
+		c.Check, c.Explain = check, explain
 		x.complete(c)
 		d, err = x.as.Submit(x.Context(), c).Wait()
 	} else {
@@ -62,7 +73,7 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 	x.record = d.Record
 	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
 		x.mask = &untried
-	} else {
+	} else if !check || d.Record != 0 {
 		s.metrics.decision(d)
 	}
 	return c, d, err

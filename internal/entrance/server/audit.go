@@ -16,14 +16,16 @@ import (
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
-var recordFilters = []string{"type", "action", "agent", "tool", "since", "until", "from", "to", "newest", "after", "limit"}
+var recordFilters = []string{"type", "action", "agent", "tool", "user",
+	"session", "since", "until", "from", "to", "newest", "after", "limit"}
 
 func listRecords(x *exchange) (wire.Records, error) {
 	p := parameters{Values: x.query}
 	q := audit.Query{
 		Type:   audit.Type(p.oneOf("type", strings.Split(wire.RecordTypes, ",")...)),
 		Action: intent.Action(p.oneOf("action", "allow", "redact", "hold", "block")),
-		Agent:  p.Get("agent"), Tool: p.Get("tool"), Since: p.time("since"), Until: p.time("until"),
+		Agent:  p.Get("agent"), Tool: p.Get("tool"), User: p.Get("user"), Session: p.Get("session"),
+		Since: p.time("since"), Until: p.time("until"),
 		From: p.number("from", 0), To: p.number("to", 0), Newest: p.oneOf("newest", "true", "false") == "true",
 	}
 	if last := p.number("after", -1); last >= 0 {

@@ -65,7 +65,9 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 		s.Log.Error("outcome not recorded", "record", d.Record, "outcome", result.Outcome, "error", failed)
 	}
 	if result.Response != nil {
-		seen := intent.Event{Kind: intent.Result, Session: in.Session, Tool: in.Action, Args: in.Parameters, Text: string(result.Response)}
+		seen := intent.Event{
+			Kind: intent.Result, Session: in.Session, User: in.User, Tool: in.Action, Args: in.Parameters, Text: string(result.Response),
+		}
 		if (gate.Gate{Judge: x.as}).Saw(ctx, seen) != nil {
 			result.Response = nil // The model must not read what its session was not told of.
 		}

@@ -11,7 +11,9 @@ func (s *Server) routes() []route {
 	paged := []string{"status", "after", "limit"}
 	return []route{
 		{"POST /guard", identity.Act, "Decide a call. Any decision is 200; run the call for allow and redact alone.",
-			[]string{"wait"}, reads[intent.Intent](s.guard)},
+			[]string{"wait", "explain"}, reads[intent.Intent](s.guard)},
+		{"POST /check", identity.Act, "Ask what /guard would answer. A release spends and records nothing, and is no permit to run.",
+			[]string{"explain"}, reads[intent.Intent](s.check)},
 		{"POST /events", identity.Act, "Report a prompt or a result, before the model reads it.", nil, reads[intent.Event](event)},
 		{"POST /outcomes", identity.Act, "Report how a released call ended.", nil, takes(outcome)},
 		{"POST /tools", identity.Act, "Report the tools that a server offers. One whose definition has changed is held.",

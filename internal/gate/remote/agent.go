@@ -32,11 +32,15 @@ func (c *Client) Submit(ctx context.Context, in *call.Call) promise.Of[intent.De
 	if in.Located != nil {
 		header.Set(wire.Located, url.Values{"cwd": {in.Located.Cwd}}.Encode())
 	}
+	path := map[bool]string{false: "/guard", true: "/check"}[in.Check]
+	if in.Explain {
+		path += "?explain=true"
+	}
 	for {
 		if in.Fits != nil {
 			header.Set(wire.Masks, cmp.Or(masks.Encode(), "none"))
 		}
-		d, problem, err := exchange[intent.Decision](ctx, c, timeout, httpRequest{http.MethodPost, "/guard", header, body})
+		d, problem, err := exchange[intent.Decision](ctx, c, timeout, httpRequest{http.MethodPost, path, header, body})
 		// A call has one mask if its session is trusted and another if it is not, and its policy may change meanwhile.
 		if m := problem.Mask; m != nil && in.Fits != nil && len(masks) < 4 && !masks.Has(m.ID) {
 			fits, _ := in.Fits(m.Mask)
@@ -80,7 +84,7 @@ func understood(d intent.Decision, sent *call.Call) bool {
 	if d.Action == intent.Redact && lacksMask {
 		return false
 	}
-	return d.Released() && d.Record > 0 || d.Action == intent.Hold || d.Action == intent.Block
+	return d.Released() && (d.Record > 0 || sent.Check) || d.Action == intent.Hold || d.Action == intent.Block
 }
 
 // Reject has the server record bad input as a blocked call.
@@ -95,7 +99,7 @@ func (c *Client) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[
 	e := event.Public()
 	e.Agent = cmp.Or(e.Agent, c.config.Agent)
 	if event.Unread { // The server counts a result that is bad input against its session.
-		e = intent.Event{Kind: intent.Result, Session: strings.ToValidUTF8(e.Session, "?"), Args: []byte(`"unread"`)}
+		e = intent.Event{Kind: intent.Result, Session: e.Session, User: e.User, Tool: e.Tool, Args: []byte(`"unread"`)}
 	}
 	seen, err := post[intent.Observation](ctx, c, "/events", e)
 	if event.Unread && refusal.Code(err) == intent.CodeBadInput {

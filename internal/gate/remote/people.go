@@ -110,6 +110,11 @@ func encodeQuery(q audit.Query) string {
 		"type": {string(q.Type)}, "action": {string(q.Action)}, "tool": {q.Tool}, "limit": {"500"},
 		"from": {fmt.Sprint(max(q.From, 0))}, "to": {fmt.Sprint(max(q.To, 0))}, "newest": {strconv.FormatBool(q.Newest)},
 	})
+	for name, text := range map[string]string{"user": q.User, "session": q.Session} {
+		if text != "" { // A server of the first release knows neither.
+			values.Set(name, text)
+		}
+	}
 	return values.Encode()
 }
 

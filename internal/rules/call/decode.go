@@ -21,6 +21,18 @@ func ParseJSON(text []byte, maxDepth int) (jsonv.Value, error) {
 	return v, err
 }
 
+// ParseContext reads a call's context that is given apart from the call.
+func ParseContext(text []byte) (jsonv.Value, error) {
+	v, err := ParseJSON(text, intent.Limits{}.OrDefault().Depth-1)
+	if err == nil && v.Kind != jsonv.Object {
+		err = errors.New("it is not an object")
+	}
+	if err != nil {
+		return jsonv.Value{}, fmt.Errorf(`%w; write a JSON object, such as {"plan":"trial"}`, err)
+	}
+	return v, nil
+}
+
 // ParseLine is ParseJSON on one of JSON Lines.
 func ParseLine(line textio.Line, limits intent.Limits) (jsonv.Value, error) {
 	if line.Err != nil {

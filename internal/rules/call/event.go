@@ -21,7 +21,7 @@ import (
 type Event struct {
 	Kind                                 intent.EventKind
 	ID, Agent, Session, User, Tool, Text string
-	Args, Context                        jsonv.Value
+	Args, Context, Data                  jsonv.Value
 	// Unread marks what is left of a result that was bad input. The agent may have seen
 	// anything in it. Its Tool is empty if that is not known.
 	Unread bool
@@ -42,7 +42,7 @@ func DecodeLine(v jsonv.Value) (c *Call, e *Event, err error) {
 
 // NewEvent checks an event made in Go, by the same rules as DecodeEvent.
 func NewEvent(in intent.Event, limits intent.Limits) (*Event, error) {
-	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session)+len(in.User)+len(in.Context) > limits.Bytes {
+	if len(in.Text)+len(in.Args)+len(in.ID)+len(in.Session)+len(in.User)+len(in.Context)+len(in.Data) > limits.Bytes {
 		return nil, fmt.Errorf("the event is %w", textio.TooLongError(limits.Bytes))
 	}
 	keys, items := []string{"event", "id", "agent", "session", "user", "tool", "text"}, []jsonv.Value{}
@@ -50,7 +50,7 @@ func NewEvent(in intent.Event, limits intent.Limits) (*Event, error) {
 	for _, text := range []string{string(in.Kind), in.ID, in.Agent, in.Session, in.User, in.Tool, in.Text} {
 		items = append(items, jsonv.NewString(strings.ToValidUTF8(text, "?")))
 	}
-	for key, text := range map[string][]byte{"args": in.Args, "context": in.Context} {
+	for key, text := range map[string][]byte{"args": in.Args, "context": in.Context, "data": in.Data} {
 		if len(text) == 0 {
 			continue
 		}
@@ -76,6 +76,7 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 		{"tool", jsonv.String, &e.Tool, nil},
 		{"args", jsonv.Object, nil, &e.Args},
 		{"text", jsonv.String, &e.Text, nil},
+		{"data", jsonv.Object, nil, &e.Data},
 	})
 	if err != nil {
 		return nil, err
@@ -99,7 +100,7 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 func (e *Event) Public() intent.Event {
 	return intent.Event{
 		Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, User: e.User, Context: e.Context.Literal(),
-		Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text,
+		Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text, Data: e.Data.Literal(),
 	}
 }
 

@@ -44,7 +44,8 @@ var objectType = cel.MapType(cel.StringType, cel.DynType)
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return newEnvironment(
-		cel.Variable("args", objectType), cel.Variable("intent", objectType), cel.Variable("seen", objectType), cel.Variable("now", cel.TimestampType))
+		cel.Variable("args", objectType), cel.Variable("intent",
+			objectType), cel.Variable("seen", objectType), cel.Variable("now", cel.TimestampType))
 })
 
 func newEnvironment(variables ...cel.EnvOption) (*cel.Env, error) {

@@ -206,7 +206,8 @@ func CompileExtract(source string, patterns *pattern.Set, limits intent.Limits) 
 
 // ResultValues returns what an Extract reads. The result is the zero Value if it is not JSON.
 func ResultValues(result, args jsonv.Value) Values {
-	v := Values{map[string]ref.Val{"result": types.NewErr("the result is not JSON"), "args": convert(cmp.Or(args, jsonv.NewObject(nil, nil)), true)}}
+	v := Values{map[string]ref.Val{"result": types.NewErr("the result is not JSON"),
+		"args": convert(cmp.Or(args, jsonv.NewObject(nil, nil)), true)}}
 	if result.Kind != jsonv.Missing {
 		v.values["result"] = convert(result, true)
 	}

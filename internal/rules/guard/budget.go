@@ -98,7 +98,8 @@ func (l *loader) budget(key, n *doc.Node) {
 func (l *loader) by(n *doc.Node) string {
 	by := l.Text(n, "by")
 	part, path, dotted := strings.Cut(by, ".")
-	if _, err := cond.ParsePath(path); by != "" && by != "user" && by != "session" && !(dotted && err == nil && (part == "args" || part == "context")) {
+	if _, err := cond.ParsePath(path); by != "" && by != "user" && by != "session" &&
+		!(dotted && err == nil && (part == "args" || part == "context")) {
 		l.Fail(n, "by must be user, session, or a field such as context.tenant or args.account")
 	}
 	return by

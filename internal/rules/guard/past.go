@@ -142,7 +142,12 @@ type Entry struct {
 
 // Remember returns what the policy keeps of an event. mac is as for call.Conceal.
 func (p *Policy) Remember(e *call.Event, mac func(secret string) string) (entries []Entry) {
-	parse := sync.OnceValues(func() (jsonv.Value, error) { return jsonv.Parse([]byte(e.Text), p.Limits.Depth) })
+	parse := sync.OnceValues(func() (jsonv.Value, error) {
+		if e.Data.Kind != jsonv.Missing {
+			return e.Data, nil
+		}
+		return jsonv.Parse([]byte(e.Text), p.Limits.Depth)
+	})
 	for _, t := range p.Tables {
 		if e.Kind != intent.Result || !glob.Any(t.From, strings.ToLower(e.Tool)) && !(e.Unread && e.Tool == "") {
 			continue

@@ -150,7 +150,8 @@ var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
 
 // HadCalls reports whether a call of an agent with just these labels, before a seq, may have run.
 func (tx *Tx) HadCalls(agent string, l Labels, before int64) (bool, error) {
-	query := "SELECT true FROM calls c JOIN records r ON r.seq = c.seq WHERE c.seq < $1 AND agent = $2 AND action IN ('allow', 'redact', 'hold')"
+	query := `SELECT true FROM calls c JOIN records r ON r.seq = c.seq
+		WHERE c.seq < $1 AND agent = $2 AND action IN ('allow', 'redact', 'hold')`
 	args := []any{before, agent}
 	for i, digest := range []sql.NullInt64{l.User, l.Session} {
 		query += []string{" AND user_digest", " AND session_digest"}[i]
