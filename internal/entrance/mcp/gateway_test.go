@@ -139,7 +139,7 @@ func TestASessionBelongsToTheKeyThatBeganIt(t *testing.T) {
 }
 
 func TestAClientSaysWhomItsCallsAreFor(t *testing.T) {
-	const own = `allow: [{tool: read, context: {plan: pro}, when: "args.owner == intent.user"}]` + "\ndefault: block"
+	const own = `allow: [{tool: read, context: {plan: pro}, when: "args.owner == intent.user"}]` + "\ndefaultAction: block"
 	f := newSite(t, own).gateway(answers(answering(1, "{}"), "Mcp-Session-Id: s1"))
 	read, zoe, pro := calling(1, "read", `{"owner":"zoë"}`), "Bridle-User: =?base64?em/Dqw==?=", `Bridle-Context: {"plan":"pro"}`
 	contains(t, f.post(200, read, pro), "blocked")
