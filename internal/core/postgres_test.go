@@ -25,6 +25,9 @@ func TestOnPostgres(t *testing.T) {
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 		TestAProposalCarriesEvidence, TestEvidenceGoesStale, TestADamagedPolicyCanBeReplaced, TestReplayAgreesWithTheEngine, TestReplayCountsWhatItCannotJudge,
 		TestReplayUsesWhatTheSessionHadRead,
+		TestASessionRemembersWhatThePolicyDeclares, TestHistoryFromBeforeARuleIsUnknown, TestAnEditToWhatIsRememberedRefusesAndShows,
+		TestReplicasRacingOneUsersBudgetNeverOverspend, TestEachValueHasItsBalance, TestRecordsAreFoundByUserAndSession,
+		TestOldBalancesAndSessionsAreClearedAway,
 		TestALinkEnrolsOnce, TestAVisitEnds, TestAChallengeSignsInOnce, TestAPasskeyApprovesAsItsPerson, TestTalliesAndSearchesAgreeWithTheLog,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()
