@@ -72,7 +72,7 @@ func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []i
 // Pending implements decide.Queue.
 func (h *Hold) Pending() (int, error) {
 	n, err := h.Batch.Store.CountPending(h.Call.Agent, h.Batch.Now.UnixMicro())
-	return int(n), err
+	return n, err
 }
 
 // Join gives the call's request new terms, and adds where the repeat's targets came from.
