@@ -181,6 +181,25 @@ func TestObservingStopsFreezesAlone(t *testing.T) {
 	s.expect(e, intent.Intent{Tool: "t"}, intent.Block, "frozen")
 }
 
+func TestARefusalFailsNothingThatSharesItsCommit(t *testing.T) {
+	s := newSite(t)
+	e := s.open(allowAll)
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			for range 40 {
+				s.expect(e, pay("1"), intent.Allow)
+			}
+		})
+		group.Go(func() {
+			for range 40 {
+				refusedAs(t, e.Report(t.Context(), 999999, intent.Failed), intent.CodeNotFound)
+			}
+		})
+	}
+	group.Wait()
+}
+
 func TestEnginesShareOneStore(t *testing.T) {
 	s := newSite(t)
 	const policy = `{defaultAction: allow, budgets: {b: {tool: pay, limit: 10, per: hour}}}`

@@ -133,6 +133,14 @@ func TestAChangeNeedsASecondAdmin(t *testing.T) {
 	o.expect(o.open(allowAll), pay("1"), intent.Block, "store_is_governed")
 }
 
+func TestNoKeyIsNobodysKey(t *testing.T) {
+	o := newOffice(t)
+	_, public := testkit.SSHKey(t)
+	o.enact(intent.Person, fmt.Sprintf(`{"person":"slip","roles":["admin"],"sshKeys":[%q],"sha256":%q}`, public, apikey.Hash("")))
+	_, err := o.e.WithKnownKey(t.Context(), "", identity.ReadOwn)
+	refusedAs(t, err, intent.CodeUnauthorized)
+}
+
 func TestNobodyMakesTheirOwnSecondPerson(t *testing.T) {
 	o := newOffice(t)
 	path, public := testkit.SSHKey(t)

@@ -59,12 +59,19 @@ export class Machine {
   #locate(own: string, args: Json | undefined): JsonObject {
     if (!this.folders) throw new Veto(NO_FOLDER);
     const { root, home = "" } = this.folders;
-    const cwd = own.startsWith("~") || split(own, WINDOWS).absolute ? own : fromWorkingDirectory(own);
+    const cwd = own.startsWith("~") || split(own, WINDOWS).absolute ? own : this.#place(own, root);
     for (const folder of [root, home]) mustBeText(folder);
     const search = new LinkSearch(this.fs, root, home, cwd);
     for (const text of new Set([".", ...strings(args)])) search.add(text);
     const host = { ...this.folders, ...(search.links.size > 0 && { links: Object.fromEntries(search.links) }) };
     return !own && cwd === root ? { host } : { host, cwd };
+  }
+
+  /** A folder that is under the root and not under the working directory can only have been meant from the root. */
+  #place(relative: string, root: string): string {
+    const here = fromWorkingDirectory(relative);
+    const rooted = root + builtin("node:path").sep + relative;
+    return !this.fs.existsSync(here) && this.fs.existsSync(rooted) ? rooted : here;
   }
 }
 

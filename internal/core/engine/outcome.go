@@ -14,16 +14,16 @@ import (
 
 // Report records, once, how the call that a record released has ended.
 func (e Engine) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
-	return e.report(ctx, record, outcome, false)
+	return e.report(ctx, record, outcome, false, e.log.Who().Name)
 }
 
 // Conclude is Report for a call that was for a connector. It is the store's own word, so that a key
 // which was revoked meanwhile loses no outcome.
 func (e Engine) Conclude(ctx context.Context, d Dispatch, outcome intent.Outcome) error {
-	return e.On(e.log.As(identity.Operator())).report(ctx, d.Record, outcome, true)
+	return e.On(e.log.As(identity.Operator())).report(ctx, d.Record, outcome, true, e.log.Who().Name)
 }
 
-func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool) error {
+func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome, executed bool, by string) error {
 	if outcome != intent.Succeeded && outcome != intent.Failed && outcome != intent.Unknown {
 		return refusal.New(intent.CodeBadInput, "outcome must be succeeded, failed or unknown")
 	}
@@ -46,7 +46,7 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 		} else if earlier != "" {
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
-		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: b.Who.Name}, nil)
+		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: by}, nil)
 		return err
 	})
 }

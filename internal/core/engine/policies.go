@@ -57,10 +57,9 @@ func (e Engine) memoOf(b *access.Batch) (*memo, error) {
 	}
 	if e.memo.batch == b {
 		err = e.memo.budgets.Close() // The new policy may give a budget another window.
-	} else {
-		b.BeforeCommit(func() error { return e.memo.budgets.Close() })
 	}
 	e.memo = memo{b, set, budget.Open(b.Store, b.Now), map[string]bool{}}
+	b.BeforeCommit = e.memo.budgets.Close
 	return &e.memo, err
 }
 

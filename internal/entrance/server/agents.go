@@ -60,9 +60,7 @@ func (s *Server) decide(x *exchange) (c *call.Call, d intent.Decision, _ error) 
 		d, err = x.as.Reject(x.Context(), v.Get("id").Text, err).Wait()
 	}
 	x.record = d.Record
-	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
-		x.mask = &untried
-	} else {
+	if refusal.Code(err) != wire.CodeUntriedMask {
 		s.metrics.decision(d)
 	}
 	return c, d, err

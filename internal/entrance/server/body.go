@@ -78,7 +78,7 @@ func reply[Out any](x *exchange, status int, contentType string, out Out) error 
 	return err
 }
 
-func (x *exchange) problem(status int, code, detail string) {
+func (x *exchange) problem(status int, err error) {
 	if x.status != 0 {
 		panic(http.ErrAbortHandler) // A cut connection tells the client that what it got is not whole.
 	}
@@ -89,8 +89,11 @@ func (x *exchange) problem(status int, code, detail string) {
 		x.w.Header().Set("Retry-After", "1")
 	}
 	p := wire.Problem{
-		Title: http.StatusText(status), Status: status, Code: code, Detail: strings.ToValidUTF8(detail, "?"),
-		Record: x.record, Result: x.executed, Mask: x.mask,
+		Title: http.StatusText(status), Status: status, Code: refusal.Code(err),
+		Detail: strings.ToValidUTF8(err.Error(), "?"), Record: x.record, Result: x.executed,
+	}
+	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
+		p.Mask = &untried
 	}
 	if x.executed != nil {
 		p.ApprovalID = x.executed.Decision.ApprovalID

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"errors"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -51,7 +52,6 @@ type exchange struct {
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
 	record    int64
 	executed  *intent.Executed
-	mask      *wire.UntriedMask
 	refusedAs int
 
 	// size is that of the body read so far, which has been taken from bytes if that is not nil.
@@ -73,11 +73,11 @@ func (s *Server) register(routes []route) {
 	for path, allowed := range methods {
 		s.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, intent.CodeBadInput, "this route takes "+strings.Join(allowed, " or "))
+			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, refusal.New(intent.CodeBadInput, "this route takes %s", strings.Join(allowed, " or ")))
 		})
 	}
 	s.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		(&exchange{w: w}).problem(http.StatusNotFound, intent.CodeNotFound, "there is no such route; see /openapi.json")
+		(&exchange{w: w}).problem(http.StatusNotFound, refusal.New(intent.CodeNotFound, "there is no such route; see /openapi.json"))
 	})
 }
 
@@ -87,25 +87,25 @@ func (s *Server) handle(r *route, x *exchange) {
 	if err == nil {
 		err = s.serve(r, x)
 	}
-	// A key that was revoked through another process is told so, whatever else is wrong.
-	if refusal.Is(err) && x.as != nil && x.record == 0 {
+	// A key that was revoked through another process is told so, whatever else is wrong. A busy server must not add to its load.
+	if refusal.Is(err) && !errors.Is(err, errBusy) && x.as != nil && x.record == 0 {
 		if denied := x.as.Authorize(x.Context(), r.need); refusal.Is(denied) {
-			err, x.mask = denied, nil
+			err = denied
 		}
 	}
 	level := slog.LevelDebug
-	if code := refusal.Code(err); refusal.Is(err) {
+	switch {
+	case refusal.Is(err):
 		level = slog.LevelInfo
-		x.problem(cmp.Or(x.refusedAs, wire.Statuses[code]), code, err.Error())
-	} else if err != nil && x.Context().Err() == nil {
+		x.problem(cmp.Or(x.refusedAs, wire.Statuses[refusal.Code(err)]), err)
+	case err != nil && x.Context().Err() != nil:
+		x.problem(http.StatusServiceUnavailable, errors.New("the request was given up"))
+	case err != nil && x.as == nil: // A stranger is not told what is wrong.
 		level = slog.LevelError
-		detail := "the store cannot be used; the server's log says why"
-		if x.as != nil {
-			detail = err.Error()
-		}
-		x.problem(http.StatusServiceUnavailable, intent.CodeUnavailable, detail)
-	} else if err != nil {
-		x.problem(http.StatusServiceUnavailable, intent.CodeUnavailable, "the request was given up")
+		x.problem(http.StatusServiceUnavailable, errors.New("the store cannot be used; the server's log says why"))
+	case err != nil:
+		level = slog.LevelError
+		x.problem(http.StatusServiceUnavailable, err)
 	}
 	status, took := cmp.Or(x.status, http.StatusOK), time.Since(start)
 	s.metrics.request(r.pattern, status, took)

@@ -61,7 +61,8 @@
   steps:
     - {call: read, args: {path: key}, cwd: config, want: [block rule_blocked]}
     - {call: run, args: {command: cat key}, cwd: ../svc/settings, want: [block rule_blocked]}
-    - {call: read, args: {path: key}, cwd: svc/config, want: [allow]}
+    - {call: read, args: {path: key}, cwd: svc/config, want: [block rule_blocked]} # It is there under the root alone.
+    - {call: read, args: {path: key}, cwd: docs, want: [allow]}
     - {call: read, args: {path: config/key}, cwd: $ROOT/docs, want: [allow]}
   charged: 2
 

@@ -4,10 +4,12 @@ package local
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -82,14 +84,21 @@ func (caller *Caller) Locate(c *call.Call) error {
 	}
 	c.Located = &call.Located{Cwd: c.Cwd}
 	here, err := os.Getwd()
+	here = resolved(here)
+	if !utf8.ValidString(here) {
+		err = errors.New("its name is not UTF-8; rename it")
+	}
 	if err := cmp.Or(caller.err, err); err != nil {
 		return c.SetHost(&intent.Host{Veto: "this machine's working directory is not known: " + err.Error()})
 	}
-	here = resolved(here)
 	switch {
 	case c.Cwd == "" && here != caller.machine.Root:
 		c.Cwd = here
 	case c.Cwd != "" && !filepath.IsAbs(c.Cwd) && !strings.HasPrefix(c.Cwd, "~") && !strings.HasPrefix(c.Cwd, "/"):
+		_, notHere := os.Stat(here + "/" + c.Cwd)
+		if _, notAtRoot := os.Stat(caller.machine.Root + "/" + c.Cwd); notHere != nil && notAtRoot == nil { // It was meant from the root.
+			here = caller.machine.Root
+		}
 		c.Cwd = here + "/" + c.Cwd // It is not cleaned, since .. may come after a link.
 	}
 	s := caller.machine.survey(c.Tool, c.Args, c.Cwd, shell)

@@ -5,10 +5,12 @@ package tree
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math/bits"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 )
@@ -115,4 +117,14 @@ func Open(signed []byte, key note.Verifier) (Checkpoint, error) {
 		return Checkpoint{}, errors.New("it is not signed by the log's key")
 	}
 	return c, nil
+}
+
+// WriteCheckpoint writes the last line of an export.
+func WriteCheckpoint(w io.Writer, checkpoint string) error {
+	line, err := json.Marshal(map[string]string{"checkpoint": checkpoint})
+	if err == nil {
+		// In ASCII, the signature line survives a shell that recodes what it redirects.
+		_, err = fmt.Fprintln(w, strings.ReplaceAll(string(line), "—", `\u2014`))
+	}
+	return err
 }

@@ -21,24 +21,13 @@ var errClosed = errors.New("the store has been closed")
 type Batch struct {
 	*ledger.Tx
 	// Who is the principal of the job that is running, as they now are.
-	Who  identity.Principal
-	last []func() error
+	Who identity.Principal
+	// BeforeCommit runs after the batch's last job. It is the engine's to set.
+	BeforeCommit func() error
 }
 
 // View returns the store as the batch has left it so far.
 func (b *Batch) View() View { return View{State: b.State(), Store: b.Store, Now: b.Now, Who: b.Who} }
-
-// BeforeCommit has fn run after the batch's last job.
-func (b *Batch) BeforeCommit(fn func() error) { b.last = append(b.last, fn) }
-
-func (b *Batch) finish() error {
-	for _, fn := range b.last {
-		if err := fn(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 // A job runs inside a batch, and sees what the jobs before it did.
 type job struct {
@@ -109,14 +98,14 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 	}
 	gather() // so that if the store is down, all who wait are refused at once
 	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
-		b := &Batch{Tx: tx}
+		b := &Batch{Tx: tx, BeforeCommit: func() error { return nil }}
 		for i := 0; ; i++ {
 			if i == len(jobs) { // Jobs that have come since, or are just about to, can still share this sync.
 				runtime.Gosched()
 				gather()
 			}
 			if i == len(jobs) {
-				return b.finish()
+				return b.BeforeCommit()
 			}
 			j := jobs[i]
 			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {

@@ -38,6 +38,9 @@ func Operator() Principal { return Principal{kind: operator} }
 
 // ByKey is whoever holds an API key, which Authorize looks up.
 func ByKey(apiKey string) Principal {
+	if apiKey == "" { // Even if someone has been given its hash by a slip.
+		return Principal{}
+	}
 	return Principal{kind: keyHolder, credential: apikey.Hash(apiKey)}
 }
 

@@ -28,9 +28,10 @@ func (tx *Tx) flush() error {
 	if len(tx.pending) == 0 {
 		return nil
 	}
-	pending := tx.pending
-	tx.pending = nil
-	return tx.dialect.insertRecords(tx.session, pending)
+	writes := tx.writes
+	err := tx.dialect.insertRecords(tx.session, tx.pending)
+	tx.pending, tx.writes = nil, writes // They were counted as they came, and a read that flushes them has written nothing.
+	return err
 }
 
 // A Filter selects records. Its zero fields select all.

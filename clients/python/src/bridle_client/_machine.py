@@ -59,7 +59,7 @@ class Machine:
         if not self.root:
             raise Veto(NO_FOLDER)
         _, absolute = _split(own, WINDOWS)
-        cwd = own if absolute or own.startswith("~") else _from_working_directory(own)
+        cwd = own if absolute or own.startswith("~") else _place(own, self.root)
         search = LinkSearch(self.root, self.home, cwd)
         for text in {".", *_strings(args)}:
             search.add(text)
@@ -70,12 +70,15 @@ class Machine:
         return {"host": host} if not own and cwd == self.root else {"host": host, "cwd": cwd}
 
 
-def _from_working_directory(relative: str) -> str:
+def _place(relative: str, root: str) -> str:
     """It does not clean the path, in which a `..` may come after a link."""
     try:
-        return os.path.join(os.getcwd(), relative) if relative else os.getcwd()
+        here = os.path.join(os.getcwd(), relative) if relative else os.getcwd()
     except OSError:
         raise Veto(NO_FOLDER) from None
+    # A folder that is under the root and not under the working directory can only have been meant from the root.
+    rooted = os.path.join(root, relative)
+    return rooted if os.path.exists(rooted) and not os.path.exists(here) else here
 
 
 def _strings(value: Json) -> Iterator[str]:
