@@ -266,7 +266,8 @@ func TestOnlyAnApprovalToOverspendOverspends(t *testing.T) {
 	clerk.approves(e, pay("3"))
 	s.expect(e, pay("4"), intent.Allow)
 	id := s.expect(e, pay("3"), intent.Hold, "budget").ApprovalID
-	refusedAs(t, clerk.answer(id, intent.Approve), intent.CodeForbidden)
+	testkit.Must(t, clerk.answer(id, intent.Approve))
+	s.expect(e, pay("3"), intent.Hold)
 	testkit.Must(t, finance.answer(id, intent.Approve))
 	s.expect(e, pay("3"), intent.Allow)
 	s.expect(e, pay("1"), intent.Hold, "budget")

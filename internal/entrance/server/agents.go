@@ -71,9 +71,7 @@ func (s *Server) decide(x *exchange, check bool) (c *call.Call, d intent.Decisio
 		d, err = x.as.Reject(x.Context(), v.Get("id").Text, err).Wait()
 	}
 	x.record = d.Record
-	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
-		x.mask = &untried
-	} else if !check || d.Record != 0 {
+	if refusal.Code(err) != wire.CodeUntriedMask && (!check || d.Record != 0) {
 		s.metrics.decision(d)
 	}
 	return c, d, err

@@ -73,7 +73,7 @@ func isHead(name string) bool { return name == "head" }
 func TestWhatIsPastALimitIsUnknown(t *testing.T) {
 	c := newChat(t)
 	for i := range 1001 {
-		if i == 1000 && c.ask(cond.Keys, "").Len() != 1000 {
+		if i == 1000 && len(c.ask(cond.Keys, "").Items()) != 1000 {
 			t.Error("1,000 keys are not listed")
 		}
 		c.show(fmt.Sprintf(`{"id":"o%d","total":1}`, i))

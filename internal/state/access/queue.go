@@ -21,17 +21,15 @@ var errClosed = errors.New("the store has been closed")
 type Batch struct {
 	*ledger.Tx
 	// Who is the principal of the job that is running, as they now are.
-	Who  identity.Principal
-	last []func()
+	Who identity.Principal
+	// BeforeCommit runs after the batch's last job. It is the engine's to set.
+	BeforeCommit func()
 }
 
 // View returns the store as the batch has left it so far.
 func (b *Batch) View() View {
 	return View{State: b.State(), Store: b.Store, Table: b.Table, Now: b.Now, Who: b.Who}
 }
-
-// BeforeCommit has fn run after the batch's last job.
-func (b *Batch) BeforeCommit(fn func()) { b.last = append(b.last, fn) }
 
 // A job runs inside a batch, and sees what the jobs before it did.
 type job struct {
@@ -102,16 +100,14 @@ func (q *queue) commit(log *ledger.Writer, first *job) {
 	}
 	gather() // so that if the store is down, all who wait are refused at once
 	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
-		b := &Batch{Tx: tx}
+		b := &Batch{Tx: tx, BeforeCommit: func() {}}
 		for i := 0; ; i++ {
 			if i == len(jobs) { // Jobs that have come since, or are just about to, can still share this sync.
 				runtime.Gosched()
 				gather()
 			}
 			if i == len(jobs) {
-				for _, fn := range b.last {
-					fn()
-				}
+				b.BeforeCommit()
 				return nil
 			}
 			j := jobs[i]
