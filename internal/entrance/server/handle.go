@@ -53,7 +53,6 @@ type exchange struct {
 	record    int64
 	executed  *intent.Executed
 	refusedAs int
-
 	// size is that of the body read so far, which has been taken from bytes if that is not nil.
 	size  int64
 	bytes *semaphore.Weighted
@@ -71,9 +70,10 @@ func (s *Server) register(routes []route) {
 		methods[path] = append(methods[path], method)
 	}
 	for path, allowed := range methods {
+		wrongMethod := refusal.New(intent.CodeBadInput, "this route takes %s", strings.Join(allowed, " or "))
 		s.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, refusal.New(intent.CodeBadInput, "this route takes %s", strings.Join(allowed, " or ")))
+			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, wrongMethod)
 		})
 	}
 	s.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
