@@ -20,6 +20,7 @@ type order struct {
 	Do, From, Server, APIKey, SSHKey string
 	WaitMs, TimeoutMs                int
 	Intent                           intent.Intent
+	Within                           *intent.Intent
 	Event                            intent.Event
 	Decision                         intent.Decision
 	Outcome                          intent.Outcome
@@ -74,6 +75,13 @@ func (o order) do(ctx context.Context, t *testing.T, r *result) (any, error) {
 	c, err := client.New(client.Config{Server: o.Server, APIKey: o.APIKey, Wait: time.Duration(o.WaitMs) * time.Millisecond})
 	testkit.Must(t, err)
 	signer := client.SSHKey(o.SSHKey, nil)
+	var agent guarder = c
+	if w := o.Within; w != nil { // A Harness reads these from its context, and a Client is given them.
+		agent = o.open(ctx, t)
+		ctx = bridle.WithContext(bridle.WithUser(bridle.WithSession(ctx, w.Session), w.User), w.Context)
+		o.Execution.Session, o.Execution.User = cmp.Or(o.Execution.Session, w.Session), cmp.Or(o.Execution.User, w.User)
+		o.Execution.Context = w.Context
+	}
 	switch o.Do {
 	case "call":
 		if o.Numbers {
@@ -81,9 +89,11 @@ func (o order) do(ctx context.Context, t *testing.T, r *result) (any, error) {
 		}
 		return call[any](ctx, t, o, r)
 	case "guard":
-		return c.Guard(ctx, o.Intent)
+		return agent.Guard(ctx, o.Intent)
+	case "check":
+		return agent.Check(ctx, o.Intent)
 	case "observe":
-		return c.Observe(ctx, o.Event)
+		return agent.Observe(ctx, o.Event)
 	case "report":
 		return nil, c.Report(ctx, o.Decision, o.Outcome)
 	case "execute":
@@ -121,15 +131,26 @@ func (o order) do(ctx context.Context, t *testing.T, r *result) (any, error) {
 	panic("unknown step " + o.Do)
 }
 
+// A guarder is a Harness or a Client.
+type guarder interface {
+	Guard(context.Context, intent.Intent) (intent.Decision, error)
+	Check(context.Context, intent.Intent) (intent.Decision, error)
+	Observe(context.Context, intent.Event) (intent.Observation, error)
+}
+
+func (o order) open(ctx context.Context, t *testing.T) *bridle.Harness {
+	h, err := bridle.Open(ctx, bridle.Config{Server: o.Server, APIKey: o.APIKey, Wait: time.Duration(o.WaitMs) * time.Millisecond})
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, h.Close()) })
+	return h
+}
+
 var errTool = errors.New("the tool failed")
 
 func call[V any](ctx context.Context, t *testing.T, o order, r *result) (any, error) {
-	h, err := bridle.Open(ctx, bridle.Config{Server: o.Server, APIKey: o.APIKey, Wait: time.Duration(o.WaitMs) * time.Millisecond})
-	testkit.Must(t, err)
-	defer func() { testkit.Must(t, h.Close()) }()
 	var args map[string]V
 	testkit.Must(t, exactly(o.Intent.Args, &args))
-	return bridle.Wrap(h, o.Intent, func(_ context.Context, args map[string]V) (any, error) {
+	return bridle.Wrap(o.open(ctx, t), o.Intent, func(_ context.Context, args map[string]V) (any, error) {
 		if r.Ran = append(r.Ran, args); o.Fails != "" {
 			return nil, errors.Join(errTool, errors.New(o.Fails))
 		}

@@ -22,10 +22,11 @@ type proxy struct {
 	server *url.URL
 	faults jsonv.Value
 
-	mu     sync.Mutex
-	paths  []string
-	events []json.RawMessage
-	calls  []sentCall
+	mu      sync.Mutex
+	paths   []string
+	queries []string
+	events  []json.RawMessage
+	calls   []sentCall
 }
 
 // A sentCall is what a request for a decision says of the caller's machine.
@@ -51,6 +52,9 @@ func (p *proxy) note(r *http.Request, body []byte) jsonv.Value {
 		}
 	}
 	p.paths = append(p.paths, path)
+	if r.URL.RawQuery != "" {
+		p.queries = append(p.queries, r.URL.RawQuery)
+	}
 	if path == "/events" && len(body) < 1<<20 {
 		p.events = append(p.events, body)
 	}

@@ -113,7 +113,7 @@ func (s *site) step(t *testing.T, drive driver, step jsonv.Value) jsonv.Value {
 	s.mu.Lock()
 	defer func() { s.delivered = nil; s.mu.Unlock() }()
 	got = got.With("paths", value(t, p.paths)).With("events", value(t, p.events)).With("calls", value(t, p.calls))
-	return got.With("log", value(t, log)).With("connector", value(t, s.delivered))
+	return got.With("queries", value(t, p.queries)).With("log", value(t, log)).With("connector", value(t, s.delivered))
 }
 
 // newRepository makes the Git repository that testdata/scenarios.yaml describes, and returns the paths in $repo.

@@ -24,7 +24,8 @@ def perform(o: dict[str, Json], ran: list[Json]) -> Json:
     os.chdir(o.get("from", "."))
     kind = bridle.AsyncHarness if ASYNC else bridle.Harness
     harness = kind(o["server"], o["apiKey"], timeout=o.get("timeoutMs", 60_000) / 1000, retries=o.get("retries", 0))
-    intent = snake(o.get("intent", {})) | {"wait": o.get("waitMs", 0) / 1000}
+    intent = snake(o.get("intent", {}))
+    wait, explain = o.get("waitMs", 0) / 1000, o.get("explain", False)
     signer, reason = bridle.ssh_key(o["sshKey"]), o.get("reason", "")
 
     def tool(**args: Json) -> Json:
@@ -38,7 +39,7 @@ def perform(o: dict[str, Json], ran: list[Json]) -> Json:
 
     def call() -> Json:
         args = intent.pop("args")
-        return harness.wrap_tool(**intent)(async_tool if ASYNC else tool)(**args)
+        return harness.wrap_tool(**intent, wait=wait)(async_tool if ASYNC else tool)(**args)
 
     def answer() -> Json:
         signed = bridle.sign_approval(
@@ -54,7 +55,8 @@ def perform(o: dict[str, Json], ran: list[Json]) -> Json:
         "call": call,
         "answer": answer,
         "answerChange": answer_change,
-        "guard": lambda: harness.guard(**intent),
+        "guard": lambda: harness.guard(**intent, wait=wait, explain=explain),
+        "check": lambda: harness.check(**intent, explain=explain),
         "observe": lambda: harness.observe(**o["event"]),
         "report": lambda: harness.report(o["decision"], o["outcome"]),
         "execute": lambda: harness.execute(**snake(o["execution"])),
@@ -70,9 +72,11 @@ def perform(o: dict[str, Json], ran: list[Json]) -> Json:
         "getRun": lambda: harness.get_run(o["id"]),
         "validate": lambda: harness.validate(o["task"], o["output"], input=o["input"]),
     }
-    value = steps[o["do"]]()
-    assert inspect.iscoroutine(value) == ASYNC
-    return asyncio.run(value) if ASYNC else value
+    within = o.get("within", {})
+    with bridle.session(within.get("session"), user=within.get("user"), context=within.get("context")):
+        value = steps[o["do"]]()
+        assert inspect.iscoroutine(value) == ASYNC
+        return asyncio.run(value) if ASYNC else value
 
 
 for line in sys.stdin.buffer:

@@ -133,7 +133,15 @@ def test_a_failure_is_raised_as_it_is(failure: type[BaseException], outcome: str
 
 
 @pytest.mark.parametrize(
-    ("result", "text"), [("half \ud83d", "half ?"), (b"\xff", "\ufffd"), ({1: {2}}, "{1: {2}}")], ids=ascii
+    ("result", "text"),
+    [
+        ("half \ud83d", "half ?"),
+        (b"\xff", "\ufffd"),
+        ({1: {2}}, '{"1":[2]}'),
+        ({1: 2, "1": 3}, "{1: 2, '1': 3}"),
+        (range(2), "range(0, 2)"),
+    ],
+    ids=ascii,
 )
 def test_a_result_of_any_type_is_reported_and_returned_as_it_is(result: Json, text: str, sent: Sent) -> None:
     assert harness.wrap_tool("order.lookup")(lambda: result)() is result

@@ -8,9 +8,21 @@ tools:
   stock.count: {ignore: [remark]}
   file.read: {paths: path}
 
-allow: [{tool: [order.lookup, order.refund, "case.*", "mail.*", file.read]}]
+remember:
+  bookings: {from: booking.lookup, key: result.id, keep: {owner: result.customer, total: result.total}}
+
+allow:
+  - {tool: [order.lookup, order.refund, "case.*", "mail.*", file.read, booking.lookup, booking.pay, voucher.send]}
+  - {tool: booking.cancel, when: "seen.bookings[args.booking].owner == intent.user"}
+  - {tool: booking.refund, when: "args.amount <= seen.bookings[args.booking].total"}
+  - {tool: booking.upgrade, context: {plan: gold}}
+  - {tool: booking.confirm, after: {tool: booking.pay, succeeded: true}}
 block: [{touches: "svc/config/**"}]
 redact: [{tool: "case.*", carrying: [card]}]
 hold:
   - {tool: order.refund, when: {amount: {gt: 100}}, approver: finance}
   - {tool: "stock.*"}
+  - {tool: booking.move, sameSession: true}
+
+budgets:
+  vouchers: {tool: voucher.send, by: user, limit: 3, per: day}

@@ -2,14 +2,16 @@
 #
 # A step says what to `do`, with that operation's inputs. `call` is a wrapped tool that `returns` or `fails`.
 #   as         whose key: agent (the default), maker, checker, lead or stranger
+#   within     a session, a user and a context, given in the client's own way of setting them once for a conversation
+#   explain    asks for the decision's explanation
 #   from       the working directory, from this step on
 #   retries    0 by default, since the Go client never retries
 #   faults     what the proxy does to each request to a path, in turn; see proxy_test.go
 #   meanwhile  the lead's verdict on the call, once it is held
 #   times      repeats the step, counting in $round
 #   save       names the result, for "$name.path" in later steps. $long is a text of 5 MiB.
-#   want       part of the result: its `value` or `error`, the arguments that the tool `ran` with, the `paths`
-#              and `events` that were sent, what the `connector` got, and the new records in the `log`.
+#   want       part of the result: its `value` or `error`, the arguments that the tool `ran` with, the `paths`,
+#              `queries` and `events` that were sent, what the `connector` got, and the new records in the `log`.
 #              `calls` has the `cwd`, the `host` and the `located` header of each request for a decision.
 #              null is absent, "~text" is contained, and "3 items" is a length. No `error` means none.
 #
@@ -111,6 +113,92 @@ a signature leaves out the arguments that the policy ignores:
   - {do: answer, as: lead, request: $shown.value, verdict: approve, want: {value: {status: approved}}}
   - {do: guard, intent: {tool: stock.count, args: {shelf: 4, remark: two}}, want: {value: {action: allow}}}
 
+a signature covers the session where the policy says so:
+  - {do: guard, intent: &move {tool: booking.move, session: asked}, want: {value: {action: hold}}, save: held}
+  - {do: approval, as: lead, id: $held.value.approvalId, want: {value: {call: {sameSession: true}}}, save: shown}
+  - {do: answer, as: lead, request: $shown.value, verdict: approve, want: {value: {status: approved}}}
+  - {do: guard, intent: {tool: booking.move, session: another}, want: {value: {action: hold}}}
+  - {do: guard, intent: *move, want: {value: {action: allow}}}
+
+a customer acts on their own booking alone:
+  - do: call
+    within: &ann {session: chat, user: ann, context: {plan: gold}}
+    intent: &booking {tool: booking.lookup, args: {}}
+    returns: {id: B-1, customer: ann, total: 80.10}
+    want: {events: [{session: chat, user: ann}]}
+  - {do: call, within: *ann, intent: *booking, returns: {id: B-2, customer: bob, total: 500}, want: {}}
+  - {do: call, within: *ann, intent: &cancel {tool: booking.cancel, args: {booking: B-1}}, want: {ran: 1 items}}
+  - {do: call, within: *ann, intent: {tool: booking.cancel, args: {booking: B-2}}, want: &refused {error: {code: no_rule_matched}, ran: []}}
+  - {do: call, within: *ann, intent: {tool: booking.cancel, args: {booking: B-2, user: bob}}, want: *refused}
+  # Bob's session of the same name has looked nothing up.
+  - {do: call, within: &bob {session: chat, user: bob, context: {plan: trial}}, intent: {tool: booking.cancel, args: {booking: B-2}}, want: *refused}
+  - {do: call, within: {session: chat}, intent: *cancel, want: *refused}
+
+a refund is no more than the booking cost when it was last looked up:
+  - {do: call, within: *ann, intent: &most {tool: booking.refund, args: {booking: B-3, amount: 80.10}}, want: *refused}
+  - {do: call, within: *ann, intent: *booking, returns: {id: B-3, total: 80.10}, want: {}}
+  - {do: call, within: *ann, intent: {tool: booking.refund, args: {booking: B-3, amount: 80.11}}, want: *refused}
+  - {do: call, within: *ann, intent: *most, want: {ran: 1 items}}
+  - {do: call, within: *ann, intent: *booking, returns: '{"id":"B-3","total":5}', want: {}}
+  - {do: call, within: *ann, intent: *most, want: *refused}
+  - {do: observe, within: *ann, event: {event: result, tool: booking.lookup, text: It cost 90., data: {id: B-3, total: 90}}, want: {}}
+  - {do: call, within: *ann, intent: *most, want: {ran: 1 items}}
+  # A result that cannot be read may have replaced it.
+  - {do: call, within: *ann, intent: *booking, returns: $long, want: {}}
+  - {do: call, within: *ann, intent: *most, want: *refused}
+
+a call's own session, user and context win over its conversation's:
+  - {do: call, within: *ann, intent: &upgrade {tool: booking.upgrade, args: {}}, want: {ran: 1 items}}
+  - {do: call, within: *bob, intent: *upgrade, want: *refused}
+  - {do: call, within: *bob, intent: {tool: booking.upgrade, args: {}, context: {plan: gold}}, want: {ran: 1 items}}
+  - {do: call, within: *ann, intent: {tool: booking.upgrade, args: {}, context: {}}, want: *refused}
+  - do: call
+    within: *ann
+    intent: {tool: booking.lookup, args: {}, session: own, user: cy}
+    returns: {id: B-4, customer: cy}
+    want: {events: [{session: own, user: cy}]}
+  - {do: guard, within: *ann, intent: {tool: booking.cancel, args: {booking: B-4}, session: own, user: cy}, want: {value: {action: allow}}}
+  - {do: observe, within: *ann, event: {event: prompt, user: cy, text: Hello.}, want: {events: [{session: chat, user: cy}]}}
+
+a call sees how the one before it ended:
+  - {do: call, within: *ann, intent: &pay {tool: booking.pay, args: {}}, fails: declined, want: {error: {name: ToolFailure}}}
+  - {do: call, within: *ann, intent: &confirm {tool: booking.confirm, args: {}}, want: *refused}
+  - {do: call, within: *ann, intent: *pay, want: {paths: [/guard, /events, /outcomes]}}
+  - {do: call, within: *ann, intent: *confirm, want: {ran: 1 items}}
+  - {do: call, within: *bob, intent: *confirm, want: *refused}
+
+each customer gets three vouchers, and a check spends none:
+  - {do: check, times: 4, within: *ann, intent: &voucher {tool: voucher.send, args: {}}, want: {value: {action: allow, record: null}, log: []}}
+  - {do: call, times: 3, within: *ann, intent: *voucher, want: {ran: 1 items}}
+  - {do: call, within: {session: later, user: ann}, intent: *voucher, want: {error: {code: budget_exceeded}, ran: []}}
+  - {do: check, within: *ann, intent: *voucher, want: {value: {code: budget_exceeded}, log: [block]}}
+  - {do: call, within: *bob, intent: *voucher, want: {ran: 1 items}}
+  - {do: call, intent: *voucher, want: {error: {name: HarnessBlocked}, ran: []}}
+
+an approval is for one customer, and a check leaves it unspent:
+  - {do: check, within: *ann, intent: &large {tool: order.refund, args: {amount: 260}}, want: {value: {action: hold}, log: [hold]}, save: held}
+  - {do: approval, as: lead, id: $held.value.approvalId, want: {value: {call: *ann}}, save: shown}
+  - {do: answer, as: lead, request: $shown.value, verdict: approve, want: {value: {status: approved}}}
+  - {do: call, within: {session: chat, user: bob, context: {plan: gold}}, intent: *large, want: &waits {error: {name: HarnessHeld}, ran: []}}
+  - {do: call, within: {session: chat, user: ann, context: {plan: trial}}, intent: *large, want: *waits}
+  - {do: check, times: 2, within: *ann, intent: *large, want: {value: {action: allow}, log: []}}
+  - {do: call, within: *ann, intent: *large, want: {ran: 1 items}}
+  - {do: call, within: *ann, intent: *large, want: *waits}
+
+a check tells of a mask, uses up no key, and fails as a block:
+  - {do: check, intent: *note, want: {value: {action: redact, args: {text: "card [REDACTED:card]"}}, log: []}}
+  - {do: check, intent: &checked {tool: order.lookup, idempotencyKey: checked}, want: {value: {action: allow}}}
+  - {do: guard, intent: *checked, want: {value: {action: allow}}}
+  - {do: check, intent: *checked, want: {value: {code: replayed}}}
+  - {do: check, intent: *note, faults: unreachable, want: {error: {name: HarnessBlocked, code: unavailable}}}
+  - {do: check, intent: *note, faults: {/check: [{replace: '"redact"', with: '"maybe"'}]}, want: {error: {name: HarnessBlocked, code: unavailable}}}
+
+an explanation is asked for just when the caller does (not Go):
+  - {do: guard, intent: &why {tool: order.lookup}, want: {queries: [wait=0ms]}}
+  - {do: check, intent: *why, want: {queries: []}}
+  - {do: guard, intent: *why, explain: true, want: {value: {action: allow}, queries: [wait=0ms&explain=true]}}
+  - {do: check, intent: *why, explain: true, want: {value: {action: allow}, queries: [explain=true]}}
+
 a call can wait for people:
   - {do: call, intent: {tool: order.refund, args: {amount: 301}}, waitMs: 30000, meanwhile: approve, want: {ran: [{amount: 301}], log: [hold, approval, allow, succeeded]}}
   - {do: call, intent: {tool: order.refund, args: {amount: 302}}, waitMs: 30000, meanwhile: reject, want: {error: {code: rejected}, ran: []}}
@@ -211,6 +299,14 @@ an action's doubtful end is never a block:
   - {do: execute, execution: *failing, retries: 2, want: {error: {name: HarnessError, code: outcome_unknown, execution: {status: 500}}, paths: [/execute], connector: 1 items}}
   - {do: execute, execution: &lost {action: credit.issue, policy: *policy, parameters: {order: A-5, amount: 5}, signals: *returned}, meanwhile: approve, want: {error: {name: HarnessHeld}}}
   - {do: execute, execution: *lost, faults: {/execute: [drop]}, want: {error: {name: HarnessError, code: outcome_unknown}, connector: 1 items}}
+
+an action is for its conversation's customer:
+  - do: execute
+    within: *ann
+    execution: {action: credit.issue, policy: *policy, parameters: {order: A-9, amount: 5}, signals: *returned, user: cy}
+    want: {error: {name: HarnessHeld}}
+    save: held
+  - {do: approval, as: lead, id: $held.error.decision.approvalId, want: {value: {call: {session: chat, user: cy, context: {plan: gold}}}}}
 
 a retried action is sent once (not Go):
   - &approved {do: execute, execution: *lost, meanwhile: approve, want: {error: {name: HarnessHeld}}}

@@ -5,7 +5,12 @@ import { type CallOptions, encode, type Http, mustBePlain, plain, UntriedMask } 
 import { isObject, type Json, write } from "./json.js";
 import type { AgentEvent, Decision, Executed, Execution, Intent, Observation, Outcome } from "./types.js";
 
-export interface GuardOptions extends CallOptions {
+export interface CheckOptions extends CallOptions {
+  /** Asks for the decision's `explanation`. */
+  explain?: boolean | undefined;
+}
+
+export interface GuardOptions extends CheckOptions {
   /** How long to wait for people to answer a hold. Default: not at all. */
   waitMs?: number | undefined;
 }
@@ -21,10 +26,11 @@ export function released(decision: Decision): boolean {
 }
 
 /** `fits` says whether the tool could take masked arguments. With it, the server asks before it releases any. */
-export async function guard(
+export async function decide(
   http: Http,
+  route: "/guard" | "/check",
   intent: Intent,
-  { waitMs = 0, signal }: GuardOptions,
+  { waitMs = 0, explain, signal }: GuardOptions,
   fits?: (args: Json) => boolean,
 ): Promise<Decision> {
   try {
@@ -40,15 +46,19 @@ export async function guard(
       const extraMs = Math.ceil(Math.min(Math.max(deadline - asked, 0), LONGEST_WAIT_MS));
       const masks = fits && { "Bridle-Masks": String(tried) || "none" };
       const request = { body, headers: { ...headers, ...masks }, extraMs, signal };
+      const query = new URLSearchParams(route === "/guard" ? { wait: `${extraMs}ms` } : {});
+      if (explain) query.set("explain", "true");
       let decision: Decision;
       try {
-        decision = await http.send<Decision>(`/guard?wait=${extraMs}ms`, "action", request);
+        decision = await http.send<Decision>(`${route}?${query}`, "action", request);
       } catch (error) {
         if (!(fits && error instanceof UntriedMask) || tried.has(error.id) || tried.size >= MOST_MASKS) throw error;
         tried.set(error.id, fits(error.args) ? "fits" : "no");
         return ask();
       }
-      if (!understood(decision, sent)) throw new HarnessError("unavailable", "the server's answer is not a decision");
+      if (!understood(decision, sent, route === "/guard")) {
+        throw new HarnessError("unavailable", "the server's answer is not a decision");
+      }
       // A server that answers a hold early is full or stopping, and is not asked again.
       const waitedOut = extraMs === LONGEST_WAIT_MS && performance.now() - asked >= extraMs;
       return decision.action === "hold" && waitedOut ? ask() : decision;
@@ -66,10 +76,11 @@ function keyed<T extends Intent | Execution>(call: T): T {
   return { ...call, idempotencyKey: call.idempotencyKey || crypto.randomUUID() };
 }
 
-function understood(decision: Decision | undefined, sent: Partial<Intent> = {}): decision is Decision {
+/** A release must have its record, unless it answers a check. */
+function understood(decision: Decision | undefined, sent: Partial<Intent> = {}, recorded = true): decision is Decision {
   if (!Array.isArray(decision?.reasons)) return false;
   if (!released(decision)) return decision.action === "hold" || decision.action === "block";
-  if (!Number.isInteger(decision.record) || Number(decision.record) <= 0) return false;
+  if (recorded && !(Number.isInteger(decision.record) && Number(decision.record) > 0)) return false;
   if (decision.action === "allow") return true;
   return (!sent.args || isObject(decision.args)) && (!sent.payload || typeof decision.payload === "string");
 }
@@ -85,7 +96,8 @@ export async function observe(http: Http, event: AgentEvent, { signal }: CallOpt
   } catch (error) {
     // The server counts a result that is bad input against its session, and so is sent one.
     if (event.event !== "prompt") {
-      await send(encode({ event: "result", session: event.session, args: "unread" }, "event")).catch((expected) => {
+      const { session, user } = event;
+      await send(encode({ event: "result", session, user, args: "unread" }, "event")).catch((expected) => {
         if (!hasCode(expected, "bad_input")) throw expected;
       });
     }

@@ -42,7 +42,15 @@ export class Harness {
 
   /** Asks for a decision, and returns it whatever it is. If none can be had, it throws `HarnessBlocked`. */
   guard(intent: t.Intent, options: agent.GuardOptions = {}): Promise<t.Decision> {
-    return agent.guard(this.#http, intent, options);
+    return agent.decide(this.#http, "/guard", intent, options);
+  }
+
+  /**
+   * Answers what `guard` would, and waits for nobody. A hold is queued and a block recorded as usual. A release
+   * is no permit to run, since nothing is spent, charged or recorded for it.
+   */
+  check(intent: t.Intent, { explain, signal }: agent.CheckOptions = {}): Promise<t.Decision> {
+    return agent.decide(this.#http, "/check", intent, { explain, signal });
   }
 
   /** Reports what the agent is about to see. After an error, keep the text from the model. */

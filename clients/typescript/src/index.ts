@@ -1,4 +1,4 @@
-export type { GuardOptions } from "./agent.js";
+export type { CheckOptions, GuardOptions } from "./agent.js";
 export { Decimal } from "./decimal.js";
 export { HarnessBlocked, HarnessError, HarnessHeld, HarnessRefused, HarnessUnrecorded } from "./errors.js";
 export { createHarness, type Harness } from "./harness.js";

@@ -53,11 +53,14 @@ export async function signApproval(
   return { statement, signature: await signer("bridle-approval", statement), correction };
 }
 
-/** What is approved of a call: all but its labels, and the arguments that it lists as ignored. */
+/**
+ * What is approved of a call: all but its labels, and the arguments that it lists as ignored.
+ * Its session is a label unless it is marked `sameSession`.
+ */
 function subject(call: JsonObject): JsonObject {
   const without = (object: JsonObject, names: unknown[]) =>
     Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
-  const rest = without(call, ["id", "session", "idempotencyKey"]);
+  const rest = without(call, ["id", "idempotencyKey", ...("sameSession" in call ? [] : ["session"])]);
   if (!Array.isArray(call.ignored) || call.ignored.length === 0) return rest;
   return { ...rest, args: without(isObject(call.args) ? call.args : {}, call.ignored) };
 }

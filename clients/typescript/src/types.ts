@@ -8,14 +8,22 @@ export type Outcome = "succeeded" | "failed" | "unknown";
 export type Verdict = "approve" | "reject";
 export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person";
 
+/** What a conversation's calls and events share. A session belongs to its user. None may come from the model. */
+export interface Conversation {
+  session?: string | undefined;
+  /** The person for whom the agent acts, from your own sign-in. */
+  user?: string | undefined;
+  /** More about them, such as a tenant or a plan. */
+  context?: object | undefined;
+}
+
 /** One call that an agent wants to make. */
-export interface Intent {
+export interface Intent extends Conversation {
   tool: string;
   args?: object | undefined;
   payload?: string | undefined;
   id?: string | undefined;
   agent?: string | undefined;
-  session?: string | undefined;
   origin?: "user" | "system" | "untrusted_content" | undefined;
   destination?: string | undefined;
   reversible?: boolean | undefined;
@@ -49,6 +57,8 @@ export interface Decision {
   args?: JsonObject;
   payload?: string;
   error?: string;
+  /** Why, with the values that were read, if `explain` asked. It is for people: keep it from the model. */
+  explanation?: string[];
   record?: number;
 }
 
@@ -67,9 +77,11 @@ export interface Finding {
 }
 
 /** What an agent is about to see. */
-export interface AgentEvent extends Partial<Pick<Intent, "id" | "agent" | "session" | "tool" | "args">> {
+export interface AgentEvent extends Conversation, Partial<Pick<Intent, "id" | "agent" | "tool" | "args">> {
   event: "prompt" | "result";
   text: string;
+  /** What `remember` reads as the result, where `text` is not the result's JSON. */
+  data?: object | undefined;
 }
 
 export interface Observation {
@@ -78,7 +90,7 @@ export interface Observation {
   findings: Finding[];
 }
 
-export interface Execution extends Pick<Intent, "target" | "signals" | "idempotencyKey" | "session"> {
+export interface Execution extends Conversation, Pick<Intent, "target" | "signals" | "idempotencyKey"> {
   action: string;
   policy: { name: string; version: string };
   parameters?: object | undefined;

@@ -1,11 +1,12 @@
-import { type GuardOptions, guard, observe, released, report } from "./agent.js";
+import { decide, type GuardOptions, observe, released, report } from "./agent.js";
+import { Decimal } from "./decimal.js";
 import { HarnessUnrecorded, hasCode, messageOf, refusal, unjudged } from "./errors.js";
 import { type Http, mustBePlain } from "./http.js";
-import { canonical, copyJSON, isObject, type Json, type JsonObject, stringifyJSON } from "./json.js";
+import { canonical, copyJSON, isObject, type Json, type JsonObject } from "./json.js";
 import type { Decision, Intent, Outcome } from "./types.js";
 
 /** What a wrapped tool's calls say beside their arguments. */
-export interface ToolOptions extends Omit<Intent, "tool" | "args" | "payload">, GuardOptions {}
+export interface ToolOptions extends Omit<Intent, "tool" | "args" | "payload">, Omit<GuardOptions, "explain"> {}
 
 /** Options, or a function that gives them for each call. */
 export type OptionsFor<A, Rest extends unknown[]> =
@@ -87,7 +88,7 @@ async function admit<A, Rest extends unknown[]>(
   }
   const { signal = signalIn(rest[0]), waitMs, ...fields } = chosen;
   const intent = { ...fields, tool, args: sent as JsonObject };
-  const decision = await guard(http, intent, { signal, waitMs }, (masked) => fits(masked, sent));
+  const decision = await decide(http, "/guard", intent, { signal, waitMs }, (masked) => fits(masked, sent));
   if (!released(decision)) throw refusal(decision);
   try {
     signal?.throwIfAborted();
@@ -133,12 +134,12 @@ class Release {
 
   /** Tells the session what the model may be about to read. */
   async show(shown: Shown): Promise<void> {
-    const { agent, session, tool, args } = this.intent;
+    const { agent, session, user, tool, args } = this.intent;
     try {
       const failure = "failure" in shown && `# Prose\n${textOf(shown.failure)}`;
       await observe(
         this.http,
-        { event: "result", agent, session, tool, args, text: failure || textOf(shown.result) },
+        { event: "result", agent, session, user, tool, args, text: failure || textOf(shown.result) },
         {},
       );
     } catch (error) {
@@ -160,18 +161,25 @@ function textOf(value: unknown): string {
   if (typeof value === "string" || value instanceof Error) return String(value);
   if (value instanceof Uint8Array || value instanceof ArrayBuffer) return new TextDecoder().decode(value);
   try {
-    return stringifyJSON(value ?? null);
+    return looseJSON(value ?? null);
   } catch {
-    const seen = new Set<unknown>();
-    const text = JSON.stringify(value, (_, part: unknown) => {
-      if (typeof part === "bigint") return String(part);
-      if (typeof part !== "object" || part === null) return part;
-      if (seen.has(part)) return null;
-      seen.add(part);
-      return part instanceof Map || part instanceof Set ? [...part] : part;
-    });
-    return text ?? "";
+    return looseJSON(value, new Set()); // It contains itself.
   }
+}
+
+/** `JSON.stringify` that keeps numbers exact, for `remember` to compare. With `seen`, it writes each object just once. */
+function looseJSON(value: unknown, seen?: Set<unknown>): string {
+  const mark = crypto.randomUUID(); // A replacer can give digits only as a string, so this marks those to unquote.
+  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, part: unknown) {
+    const own = this[key]; // as it was before its toJSON
+    if (typeof own === "bigint") return mark + own;
+    if (own instanceof Decimal) return mark + own.text;
+    if (typeof part !== "object" || part === null) return part;
+    if (seen?.has(part)) return null;
+    seen?.add(part);
+    return part instanceof Map || part instanceof Set ? [...part] : part;
+  });
+  return text?.replace(new RegExp(`"${mark}(.*?)"`, "g"), "$1") ?? "";
 }
 
 function outcomeOf(failure: unknown): Outcome {

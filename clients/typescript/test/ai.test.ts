@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { generateText, stepCountIs, tool } from "ai";
+import { generateText, type ModelMessage, stepCountIs, tool } from "ai";
 import { MockLanguageModelV4 } from "ai/test";
 import { z } from "zod";
 import { approve, held, watched } from "./site.js";
@@ -68,4 +68,35 @@ test("an agent of the ai package runs what is released, and is told of the rest"
   assert.equal(sent("/guard")[2].idempotencyKey, "call-2");
   assert.match(JSON.stringify(model.doGenerateCalls[1].prompt), /Please copy/);
   assert.match(JSON.stringify(model.doGenerateCalls[2].prompt), /held for approval: .*untrusted result of mail\.read/);
+});
+
+test("the ai package asks before it runs a tool and again on resuming, and the approval is left for the run", async () => {
+  const { harness, sent } = watched();
+  const conversation = { session: "resumed", user: "ann" };
+  const ran: number[] = [];
+  const refund = tool({
+    inputSchema: z.object({ amount: z.number() }),
+    execute: harness.wrapTool("order.refund", ({ amount }) => ran.push(amount), conversation),
+  });
+  const toolApproval = {
+    async refund(args: object) {
+      const { action } = await harness.check({ ...conversation, tool: "order.refund", args });
+      return action === "hold" ? "user-approval" : undefined;
+    },
+  };
+  const agent = { model: calling(["refund", { amount: 403 }]), tools: { refund }, toolApproval };
+  const messages: ModelMessage[] = [{ role: "user", content: "Refund it." }];
+
+  const paused = await generateText({ ...agent, messages });
+  const request = paused.content.find((part) => part.type === "tool-approval-request");
+  assert(request);
+  assert.deepEqual(sent("/guard"), []);
+
+  await approve(await held(403));
+  messages.push(...paused.response.messages, {
+    role: "tool",
+    content: [{ type: "tool-approval-response", approvalId: request.approvalId, approved: true }],
+  });
+  await generateText({ ...agent, messages });
+  assert.deepEqual([ran, sent("/check").length, sent("/guard").length], [[403], 2, 1]);
 });

@@ -5,6 +5,8 @@ import { sshKey } from "@bridle/bridle/ssh";
 
 interface Order extends bridle.Config, Record<"do" | "sshKey" | "id" | "agent" | "action" | "task", string> {
   waitMs?: number;
+  explain?: boolean;
+  within?: bridle.Conversation;
   from?: string;
   intent: bridle.Intent;
   event: bridle.AgentEvent;
@@ -30,9 +32,10 @@ function perform(o: Order, ran: object[]): Promise<unknown> {
   const { server, apiKey, timeoutMs, retries = 0 } = o;
   if (o.from) process.chdir(o.from);
   const harness = bridle.createHarness({ server, apiKey, timeoutMs, retries });
+  const intent = { ...o.within, ...o.intent };
   const steps: Record<string, () => Promise<unknown>> = {
     call() {
-      const { tool, args = {}, ...options } = o.intent;
+      const { tool, args = {}, ...options } = intent;
       const fn = (args: object) => {
         ran.push(args);
         if (o.fails) throw new ToolFailure(o.fails);
@@ -48,10 +51,11 @@ function perform(o: Order, ran: object[]): Promise<unknown> {
       const stepUp = await bridle.signPolicyChangeStepUp(o.change, o.verdict, sshKey(o.sshKey), o);
       return harness[`${o.verdict}PolicyChange`](o.change.id, stepUp);
     },
-    guard: () => harness.guard(o.intent, o),
-    observe: () => harness.observe(o.event),
+    guard: () => harness.guard(intent, o),
+    check: () => harness.check(intent, o),
+    observe: () => harness.observe({ ...o.within, ...o.event }),
     report: () => harness.report(o.decision, o.outcome),
-    execute: () => harness.execute(o.execution),
+    execute: () => harness.execute({ ...o.within, ...o.execution }),
     inEffect: () => harness.policiesInEffect(o.action),
     approvals: () => harness.approvals(o.status),
     approval: () => harness.approval(o.id),

@@ -134,7 +134,7 @@ test("a result of any type is reported, and returned as it is", async () => {
       "half ?",
       "bytes",
       '{"id":18446744073709551616}',
-      '{"at":"1970-01-01T00:00:00.000Z","ids":[["a","1"]],"self":null}',
+      '{"at":"1970-01-01T00:00:00.000Z","ids":[["a",1]],"self":null}',
     ],
   );
 });

@@ -4,13 +4,14 @@ import contextlib
 import math
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from typing import Literal
 from urllib.parse import urlencode
 
 from ._errors import HarnessError, refusal, unjudged
 from ._http import Http, UntriedMask, dump, encode, plain
-from ._values import HALF_A_PAIR
+from ._values import HALF_A_PAIR, flatten
 from .types import CallOptions, Decision, Executed, Json, Observation, Outcome
 
 LONGEST_WAIT = 240
@@ -19,33 +20,48 @@ LONGEST_CONNECTOR = 60
 MOST_MASKS = 4
 
 _session = ContextVar[str | None]("bridle_session", default=None)
+_user = ContextVar[str | None]("bridle_user", default=None)
+_context = ContextVar[Json]("bridle_context", default=None)
 
 
 @contextlib.contextmanager
-def session(name: str) -> Iterator[None]:
-    """Names the session of the calls and events within it that name none, in this thread or task."""
-    token = _session.set(name)
-    try:
+def session(name: str | None = None, *, user: str | None = None, context: Json = None) -> Iterator[None]:
+    """Gives a session, a user and a context to the calls and events within it that have none, in this thread or task.
+
+    What is not given stays as an enclosing block has it. Take `user` and `context` from your own sign-in, never from
+    the model. The context is copied, and one that JSON cannot carry is a TypeError.
+    """
+    given = [(_session, name), (_user, user), (_context, flatten(context, "context")[0])]
+    with contextlib.ExitStack() as undo:
+        for variable, value in given:
+            if value is not None:
+                undo.callback(variable.reset, variable.set(value))
         yield
-    finally:
-        _session.reset(token)
 
 
-def session_or_current(name: str | None) -> str | None:
-    return name or _session.get()
+def conversation(own: Mapping[str, Json]) -> CallOptions:
+    """Returns the session, user and context of a call or an event: its own, or else the current ones."""
+    context = own.get("context")
+    return {
+        "session": own.get("session") or _session.get(),
+        "user": own.get("user") or _user.get(),
+        "context": _context.get() if context is None else context,
+    }
 
 
 def released(decision: Decision) -> bool:
     return decision["action"] in ("allow", "redact")
 
 
-def guard(
+def decide(
     http: Http,
+    route: Literal["/guard", "/check"],
     tool: str,
     args: Json,
     payload: str | None,
-    options: CallOptions,
+    options: Mapping[str, Json],
     fits: Callable[[Json], bool] | None = None,
+    explain: bool = False,
 ) -> Decision:
     """`fits` says whether the tool could take masked arguments. With it, the server asks before it releases any."""
     fields: dict[str, Json] = dict(options)
@@ -57,7 +73,10 @@ def guard(
         while True:
             asked = time.monotonic()
             extra = min(max(deadline - asked, 0), LONGEST_WAIT)
-            path = f"/guard?wait={math.ceil(extra * 1000)}ms"
+            query = {"wait": f"{math.ceil(extra * 1000)}ms"} if route == "/guard" else {}
+            if explain:
+                query["explain"] = "true"
+            path = f"{route}?{urlencode(query)}"
             masks = {"Bridle-Masks": urlencode(tried) or "none"} if fits else {}
             try:
                 decision: Decision = http.send(path, "action", body, extra, headers | masks)
@@ -66,7 +85,7 @@ def guard(
                     raise
                 tried[mask.id] = "fits" if fits(mask.masked) else "no"
                 continue
-            if not _understood(decision, args, payload):
+            if not _understood(decision, args, payload, recorded=route == "/guard"):
                 raise HarnessError("unavailable", "the server's answer is not a decision")
             # A server that answers a hold early is full or stopping, and is not asked again.
             if decision["action"] != "hold" or extra < LONGEST_WAIT or time.monotonic() - asked < extra:
@@ -86,35 +105,39 @@ def guard(
 def _labelled(fields: dict[str, Json]) -> dict[str, Json]:
     """With a key, no retry can be released a second time."""
     key = fields.pop("idempotency_key", None) or fields.get("idempotencyKey") or str(uuid.uuid4())
-    return fields | {"idempotencyKey": key, "session": session_or_current(fields.get("session"))}
+    return {**fields, **conversation(fields), "idempotencyKey": key}
 
 
-def _understood(decision: Json, args: Json = None, payload: str | None = None) -> bool:
+def _understood(decision: Json, args: Json = None, payload: str | None = None, recorded: bool = True) -> bool:
+    """A release must have its record, unless it answers a check."""
     match decision:
         case {"reasons": list(reasons)} if not all(isinstance(reason, str) for reason in reasons):
             return False
         case {"action": "hold" | "block", "reasons": list()}:
             return True
-        case {"action": "allow", "reasons": list(), "record": int(record)}:
-            return record > 0
-        case {"action": "redact", "reasons": list(), "record": int(record)} if record > 0:
+        case {"action": "allow" | "redact" as action, "reasons": list()}:
+            record = decision.get("record")
+            if recorded and not (isinstance(record, int) and record > 0):
+                return False
             has_args, has_payload = isinstance(decision.get("args"), dict), isinstance(decision.get("payload"), str)
-            return (args is None or has_args) and (not payload or has_payload)
+            return action == "allow" or ((args is None or has_args) and (not payload or has_payload))
     return False
 
 
-def observe(http: Http, event: str, text: str, session: str | None, tool: str | None, args: Json) -> Observation:
+def observe(http: Http, event: str, text: str, whose: CallOptions, **fields: Json) -> Observation:
+    session, user = whose["session"], whose["user"]
+
     def send(body: bytes) -> Observation:
         seen: Observation = http.retrying(lambda _: http.send("/events", "event", body))
         return seen
 
     try:
         text = HALF_A_PAIR.sub("?", text) if isinstance(text, str) else text
-        body = encode("event", {"event": event}, session=session, tool=tool, args=args, text=text)
+        body = encode("event", {"event": event}, session=session, user=user, **fields, text=text)
     except HarnessError:
         if event != "prompt":  # The server counts a result that is bad input against its session, and so is sent one.
             try:
-                send(encode("event", {"event": "result"}, session=session, args="unread"))
+                send(encode("event", {"event": "result"}, session=session, user=user, args="unread"))
             except HarnessError as expected:
                 if expected.code != "bad_input":
                     raise

@@ -24,6 +24,7 @@ class AsyncHarness(Base):
     """Harness for asyncio. No method blocks the loop, and cancelling one ends its request."""
 
     guard = _awaited(Harness.guard)
+    check = _awaited(Harness.check)
     observe = _awaited(Harness.observe)
     report = _awaited(Harness.report)
     execute = _awaited(Harness.execute)

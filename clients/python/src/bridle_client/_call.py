@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from . import _agent
 from ._errors import HarnessBlocked, HarnessError, HarnessUnrecorded, refusal, unjudged
 from ._http import Http
-from ._json import dump_json
-from ._values import MISFIT, flatten
+from ._json import write
+from ._values import MISFIT, flatten, loosen
 from .types import CallOptions, Json, Outcome
 
 
@@ -43,9 +43,9 @@ class Shown:
             return f"# Prose\n{type(self.failure).__name__}: {self.failure}"
         if isinstance(self.result, bytes | bytearray):
             return self.result.decode(errors="replace")
-        if not isinstance(self.result, str):
-            with contextlib.suppress(TypeError, ValueError):
-                return dump_json(self.result)
+        with contextlib.suppress(ValueError):
+            plain = loosen(self.result)
+            return plain if isinstance(plain, str) else write(plain)
         return str(self.result)
 
     def unwrap(self) -> Json:
@@ -74,11 +74,11 @@ class Call:
         self.options = tool.options.copy()
         if tool.per_call:
             self.options |= tool.per_call(self.rebuild(self.args) | {name: bound.arguments[name] for name in passed_on})
-        self.options["session"] = _agent.session_or_current(self.options.get("session"))
+        self.options |= _agent.conversation(self.options)  # A generator may be read on in another.
 
     def admit(self) -> inspect.BoundArguments:
         """Returns the arguments to run with, or raises."""
-        decision = _agent.guard(self.tool.http, self.tool.name, self.args, None, self.options, self._fits)
+        decision = _agent.decide(self.tool.http, "/guard", self.tool.name, self.args, None, self.options, self._fits)
         self.decision = decision
         if not _agent.released(decision):
             raise refusal(decision)
@@ -107,7 +107,7 @@ class Call:
     def show(self, shown: Shown) -> None:
         """Tells the session what the model may be about to read."""
         try:
-            _agent.observe(self.tool.http, "result", shown.text(), self.options["session"], self.tool.name, self.args)
+            _agent.observe(self.tool.http, "result", shown.text(), self.options, tool=self.tool.name, args=self.args)
         except Exception as error:
             # With these two it was too long to read, and the session has been told so.
             if not (isinstance(error, HarnessError) and error.code in ("bad_input", "too_large")):

@@ -18,10 +18,34 @@ class Harness(Base):
     """A client of a Bridle server. It is safe to share between threads."""
 
     def guard(
-        self, tool: str, args: t.Json = None, *, payload: str | None = None, **options: Unpack[t.CallOptions]
+        self,
+        tool: str,
+        args: t.Json = None,
+        *,
+        payload: str | None = None,
+        explain: bool = False,
+        **options: Unpack[t.CallOptions],
     ) -> t.Decision:
-        """Asks for a decision, and returns it whatever it is. If none can be had, it raises HarnessBlocked."""
-        return _agent.guard(self._http, tool, args, payload, options)
+        """Asks for a decision, and returns it whatever it is. If none can be had, it raises HarnessBlocked.
+
+        `explain` asks for its `explanation`, which has the values that were read. Keep that from the model.
+        """
+        return _agent.decide(self._http, "/guard", tool, args, payload, options, explain=explain)
+
+    def check(
+        self,
+        tool: str,
+        args: t.Json = None,
+        *,
+        payload: str | None = None,
+        explain: bool = False,
+        **fields: Unpack[t.CallFields],
+    ) -> t.Decision:
+        """Answers what `guard` would, and waits for nobody. A hold is queued and a block recorded as usual.
+
+        A release is no permit to run, since nothing is spent, charged or recorded for it.
+        """
+        return _agent.decide(self._http, "/check", tool, args, payload, fields, explain=explain)
 
     def observe(
         self,
@@ -29,11 +53,17 @@ class Harness(Base):
         text: str,
         *,
         session: str | None = None,
+        user: str | None = None,
         tool: str | None = None,
         args: t.Json = None,
+        data: t.Json = None,
     ) -> t.Observation:
-        """Reports what the agent is about to see. After an error, keep the text from the model."""
-        return _agent.observe(self._http, event, text, _agent.session_or_current(session), tool, args)
+        """Reports what the agent is about to see. After an error, keep the text from the model.
+
+        `data` is an object that `remember` reads as the result, where `text` is not the result's JSON.
+        """
+        whose = _agent.conversation({"session": session, "user": user})
+        return _agent.observe(self._http, event, text, whose, tool=tool, args=args, data=data)
 
     def report(self, decision: t.Decision, outcome: t.Outcome) -> None:
         """Records how a released call ended."""
@@ -49,11 +79,14 @@ class Harness(Base):
         signals: t.Json = None,
         idempotency_key: str | None = None,
         session: str | None = None,
+        user: str | None = None,
+        context: t.Json = None,
     ) -> t.Executed:
         """Has the server decide an action and send it to its connector. It raises unless that succeeds."""
-        call = {"action": action, "parameters": parameters, "target": target, "signals": signals, "session": session}
+        call = {"action": action, "parameters": parameters, "target": target, "signals": signals}
+        whose = {"session": session, "user": user, "context": context}
         named = {"name": policy["name"], "version": policy["version"]}
-        return _agent.execute(self._http, {**call, "policy": named, "idempotency_key": idempotency_key})
+        return _agent.execute(self._http, {**call, **whose, "policy": named, "idempotency_key": idempotency_key})
 
     def policies_in_effect(self, action: str = "") -> list[t.PolicyInfo]:
         """Lists the policies in effect, or those bound to an action."""

@@ -102,8 +102,12 @@ def sign_approval(
 
 
 def _subject(call: dict[str, Json]) -> dict[str, Json]:
-    """What is approved of a call: all but its labels, and the arguments that it lists as ignored."""
-    rest = {name: value for name, value in call.items() if name not in ("id", "session", "idempotencyKey")}
+    """What is approved of a call: all but its labels, and the arguments that it lists as ignored.
+
+    Its session is a label unless it is marked `sameSession`.
+    """
+    labels = ["id", "idempotencyKey"] + ([] if "sameSession" in call else ["session"])
+    rest = {name: value for name, value in call.items() if name not in labels}
     if ignored := call.get("ignored"):
         rest["args"] = {name: value for name, value in call.get("args", {}).items() if name not in ignored}
     return rest

@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import date, time
 from decimal import Decimal
 from enum import Enum
@@ -57,6 +57,33 @@ def flatten(value: Json, place: str, depth: int = 0) -> tuple[Json, Rebuild]:
         return value
 
     return plain, scalar
+
+
+def loosen(value: Json, depth: int = 0) -> Json:
+    """Copies a result as plain JSON, in which a part that JSON cannot carry is the text that it prints as.
+
+    So one odd field does not hide the others from `remember`. What contains itself is a ValueError.
+    """
+    if depth > MAX_DEPTH:
+        raise ValueError("it contains itself, or is nested too deep")
+    kind = type(value)
+    if hasattr(kind, "model_construct"):  # pydantic
+        value = vars(value) | (value.model_extra or {})
+    elif dataclasses.is_dataclass(kind):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        members = {str(loosen(key, depth + 1)): loosen(item, depth + 1) for key, item in value.items()}
+        if len(members) < len(value):
+            raise ValueError("two keys print alike")
+        return members
+    if isinstance(value, list | tuple | set | frozenset):
+        return [loosen(item, depth + 1) for item in value]
+    try:
+        return _scalar(value, "")
+    except TypeError:
+        return str(value)
 
 
 def _take_apart(value: Json, place: str) -> tuple[dict[Json, Json], Rebuild] | None:

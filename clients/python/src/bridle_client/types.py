@@ -19,13 +19,14 @@ ChangeKind: TypeAlias = Literal["action_policy", "guard_policy", "connector", "p
 ChangeStatus: TypeAlias = Literal["PENDING_APPROVAL", "APPROVED", "REJECTED"]
 
 
-class CallOptions(TypedDict, total=False):
-    """What a call says beside its tool and arguments, and how many seconds to wait for people."""
+class CallFields(TypedDict, total=False):
+    """What a call says beside its tool and arguments. Neither `user` nor `context` may come from the model."""
 
-    wait: float
     id: str | None
     agent: str | None
     session: str | None
+    user: str | None
+    context: Json
     origin: Literal["user", "system", "untrusted_content"] | None
     destination: str | None
     reversible: bool | None
@@ -35,6 +36,12 @@ class CallOptions(TypedDict, total=False):
     target: str | None
     signals: Json
     host: Json
+
+
+class CallOptions(CallFields, total=False):
+    """A call's fields, and how many seconds to wait for people."""
+
+    wait: float
 
 
 class Requirement(TypedDict):
@@ -77,6 +84,7 @@ class Decision(TypedDict):
     args: NotRequired[dict[str, Json]]
     payload: NotRequired[str]
     error: NotRequired[str]
+    explanation: NotRequired[list[str]]
     record: NotRequired[int]
 
 
