@@ -22,7 +22,7 @@ type Judge interface {
 	// Reject records input that was too malformed to judge as a blocked call.
 	Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision]
 	SubmitEvent(context.Context, *call.Event) promise.Of[intent.Observation]
-	// Traces reports whether a policy may look at events.
+	// Traces reports whether a policy may look at events or outcomes.
 	Traces() bool
 	Request(ctx context.Context, id string) (intent.Approval, error)
 	Report(ctx context.Context, record int64, outcome intent.Outcome) error

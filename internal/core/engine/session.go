@@ -137,7 +137,7 @@ func endRun(b *access.Batch, record int64, outcome intent.Outcome) {
 	}
 }
 
-// Traces reports whether a policy may look at events.
+// Traces reports whether a policy may look at events or outcomes.
 func (e Engine) Traces() bool {
 	return e.Governed() || slices.ContainsFunc(e.policies.Load().Guards, func(it *policyset.Item) bool { return it.Guard.Traces() })
 }

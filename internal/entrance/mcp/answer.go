@@ -58,7 +58,9 @@ func (c *conn) pass(ctx context.Context, m message) []byte {
 	// A client may match an id more loosely than we do, so an answer to nothing is judged by its shape.
 	seen := serverContent{body: result, failure: m.Get("error")}
 	if r != nil {
-		seen.from(cmp.Or(c.follow(r, m), r))
+		call := cmp.Or(c.follow(r, m), r)
+		defer call.awaitReport()
+		seen.from(call)
 	}
 	if result.Get("tools").Kind != jsonv.Missing && (r == nil || r.method() == methodList) {
 		listed, err := c.list(ctx, m)
@@ -95,6 +97,7 @@ func (c *conn) passRequest(ctx context.Context, m message) []byte {
 	}
 	seen := serverContent{tool: m.method(), body: m.params()}
 	if call := c.updateTask(m.params().Get("taskId"), m.params()); call != nil {
+		defer call.awaitReport()
 		seen.from(call)
 	}
 	if err := c.observe(ctx, seen); err != nil {

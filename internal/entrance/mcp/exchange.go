@@ -64,6 +64,7 @@ func (x *exchange) serve() {
 		time.AfterFunc(resumeWithin, func() { x.conn.end(r, intent.Unknown) })
 	case status/100 == 4:
 		x.conn.end(r, intent.Failed)
+		r.awaitReport()
 	default:
 		x.conn.end(r, intent.Unknown)
 	}

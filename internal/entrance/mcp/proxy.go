@@ -68,15 +68,32 @@ func maxReply(l intent.Limits) int { return 8 * l.Bytes }
 // reportEvery gathers outcomes into one commit, so that few calls wait behind that of the call before.
 const reportEvery = 5 * time.Millisecond
 
-// conclude records how a request ended, if it was a released call. The client need not wait for that.
+// conclude starts to record how a request ended, if it was a released call.
 func (p *proxy) conclude(r *clientMessage, outcome intent.Outcome) {
-	if record := r.record.Swap(0); record != 0 {
-		p.reports.Go(func() {
+	record := r.record.Swap(0)
+	if record == 0 {
+		return
+	}
+	done, urgent := make(chan struct{}), r.gate.Traces()
+	if urgent {
+		r.reported.Store(&done)
+	}
+	p.reports.Go(func() {
+		defer close(done)
+		if !urgent {
 			time.Sleep(time.Until(time.Now().Truncate(reportEvery).Add(reportEvery)))
-			if err := r.gate.Report(context.Background(), record, outcome); err != nil {
-				p.Log.Error("an outcome was not recorded", "record", record, "error", err)
-			}
-		})
+		}
+		if err := r.gate.Report(context.Background(), record, outcome); err != nil {
+			p.Log.Error("an outcome was not recorded", "record", record, "error", err)
+		}
+	})
+}
+
+// awaitReport waits for a concluded call's outcome to be recorded, if a rule may look at that. Otherwise
+// the client's next call could be judged as if a failed one had not failed.
+func (r *clientMessage) awaitReport() {
+	if done := r.reported.Load(); done != nil {
+		<-*done
 	}
 }
 
@@ -113,6 +130,8 @@ type clientMessage struct {
 	cancel context.CancelFunc
 	// record is that of a call's release, until its outcome is known.
 	record atomic.Int64
+	// reported, if set, is closed once its outcome has been recorded.
+	reported atomic.Pointer[chan struct{}]
 	// notices counts the progress notifications sent while it was held.
 	notices atomic.Int64
 }

@@ -40,8 +40,8 @@ type After struct {
 // Remembers reports whether the policy keeps anything of sessions, provenance aside.
 func (p *Policy) Remembers() bool { return p.Tables != nil || p.Watched != nil }
 
-// Traces reports whether the policy looks at events.
-func (p *Policy) Traces() bool { return p.Provenance != provenance.Off || p.Tables != nil }
+// Traces reports whether the policy looks at events or outcomes.
+func (p *Policy) Traces() bool { return p.Provenance != provenance.Off || p.Remembers() }
 
 var tableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
