@@ -38,6 +38,8 @@ type row struct {
 
 type step struct {
 	Call, From, Cwd   string
+	User              string
+	Context           object
 	Args, Ran         object
 	RawArgs           string `yaml:"rawArgs"`
 	IdempotencyKey    string `yaml:"idempotencyKey"`
@@ -46,6 +48,7 @@ type step struct {
 	Wait              time.Duration
 	Person, Meanwhile string
 	Returns           string
+	Fails             bool
 	Want              []string
 }
 
@@ -242,7 +245,7 @@ func agreement(d intent.Decision, e entry) string {
 
 // incidental matches what varies from one agent's reasons to the next: a time, a request's id, a
 // record's number, and whether the entrance has reported an outcome.
-var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|ap_\w+|record \d+|outcome is \w+`)
+var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|ap_\w+|record \d+|outcome is \w+|"(released|succeeded)":`)
 
 // recorded returns the parts of an entry that must be the same at every entrance.
 func (a *agent) recorded(e entry, root string) facts {
@@ -284,13 +287,44 @@ func (s step) args() json.RawMessage {
 }
 
 func (s step) intent(a *agent) intent.Intent {
-	return intent.Intent{Session: a.name, Tool: s.Call, Args: s.args(), Cwd: s.Cwd, Host: s.Host, IdempotencyKey: s.IdempotencyKey}
+	return intent.Intent{
+		Session: a.name, User: s.User, Context: s.context(),
+		Tool: s.Call, Args: s.args(), Cwd: s.Cwd, Host: s.Host, IdempotencyKey: s.IdempotencyKey,
+	}
+}
+
+func (s step) context() json.RawMessage {
+	if s.Context == nil {
+		return nil
+	}
+	return encode(s.Context)
+}
+
+// anonymous returns the step for an entrance that is told of its user and context apart from the call.
+func (s step) anonymous() step {
+	s.User, s.Context = "", nil
+	return s
+}
+
+func (s step) outcome() intent.Outcome {
+	if s.Fails {
+		return intent.Failed
+	}
+	return intent.Succeeded
 }
 
 func (s step) result() string { return expand(s.Returns) }
 
+// reported is the result as a caller who makes its own events gives it: a failure is marked as prose.
+func (s step) reported() string {
+	if s.Fails {
+		return "# Prose\n" + s.result()
+	}
+	return s.result()
+}
+
 func (s step) event(a *agent) []byte {
-	return encode(object{"event": intent.Result, "session": a.name, "tool": s.Call, "args": s.args(), "text": quote(s.result())})
+	return encode(object{"event": intent.Result, "session": a.name, "user": s.User, "tool": s.Call, "args": s.args(), "text": quote(s.reported())})
 }
 
 var long = sync.OnceValue(func() string { return strings.Repeat("long ", 1<<20) })
@@ -302,8 +336,10 @@ func expand(text string) string {
 	return strings.ReplaceAll(text, "$BYTE", "\xe9")
 }
 
-// quote writes text that needs no escapes as a JSON string. Unlike encode, it keeps bytes that are not UTF-8.
-func quote(text string) json.RawMessage { return json.RawMessage(`"` + text + `"`) }
+// quote writes text as a JSON string. Unlike encode, it keeps bytes that are not UTF-8.
+func quote(text string) json.RawMessage {
+	return json.RawMessage(`"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`)
+}
 
 func encode[T any](value T) []byte {
 	text, err := json.Marshal(value)

@@ -33,6 +33,7 @@ var abilities = map[string]string{
 	"inputResponses": "a call may carry MCP's inputResponses",
 	"mendsText":      "it reads a result that is not UTF-8, with the bad bytes replaced",
 	"noMendsText":    "it cannot read one",
+	"outcomes":       "it reports whether a call succeeded",
 }
 
 // An entrance makes one call from the working directory, and reports the result if the call is released.
@@ -45,14 +46,14 @@ type entrance struct {
 }
 
 var entrances = []entrance{
-	{name: "guard", call: viaGuard, can: "machine fields optionalCwd waits rewrites mendsText"},
-	{name: "wrap", call: viaWrap, can: "machine fields optionalCwd waits rewrites mendsText typed"},
-	{name: "client", call: viaClient, can: "machine fields optionalCwd waits rewrites mendsText", serverOnly: true},
+	{name: "guard", call: viaGuard, can: "machine fields optionalCwd waits rewrites mendsText outcomes"},
+	{name: "wrap", call: viaWrap, can: "machine fields optionalCwd waits rewrites mendsText typed outcomes"},
+	{name: "client", call: viaClient, can: "machine fields optionalCwd waits rewrites mendsText outcomes", serverOnly: true},
 	{name: "cli", call: viaCommand, can: "machine fields optionalCwd waits rewrites noMendsText"},
-	{name: "http", call: viaHTTP, can: "noMachine fields optionalCwd waits rewrites noMendsText", serverOnly: true},
-	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText"},
+	{name: "http", call: viaHTTP, can: "noMachine fields optionalCwd waits rewrites noMendsText outcomes", serverOnly: true},
+	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText outcomes"},
 	{name: "codex", call: viaHook, can: "machine waits noRewrites noMendsText"},
-	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses"},
+	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses outcomes"},
 }
 
 func (e entrance) has(needs ...string) bool {
@@ -94,7 +95,11 @@ func viaGuard(ctx context.Context, a *agent, s step) (_ answer, err error) {
 		return answer{}, err
 	}
 	defer func() { err = errors.Join(err, h.Close()) }()
-	return viaMethods(ctx, h, a, s)
+	return viaMethods(conversation(ctx, s), h, a, s.anonymous())
+}
+
+func conversation(ctx context.Context, s step) context.Context {
+	return bridle.WithContext(bridle.WithUser(ctx, s.User), s.context())
 }
 
 func viaClient(ctx context.Context, a *agent, s step) (answer, error) {
@@ -109,13 +114,15 @@ func viaClient(ctx context.Context, a *agent, s step) (answer, error) {
 type guarder interface {
 	Guard(context.Context, intent.Intent) (intent.Decision, error)
 	Observe(context.Context, intent.Event) (intent.Observation, error)
+	Report(context.Context, intent.Decision, intent.Outcome) error
 }
 
 func viaMethods(ctx context.Context, g guarder, a *agent, s step) (answer, error) {
 	d, _ := g.Guard(ctx, s.intent(a)) // The decision holds the error.
 	if d.Released() && s.Returns != "" {
 		// Whether a result was read or refused shows in the next call's decision.
-		_, _ = g.Observe(ctx, intent.Event{Kind: intent.Result, Session: a.name, Tool: s.Call, Args: s.args(), Text: s.result()})
+		_, _ = g.Observe(ctx, intent.Event{Kind: intent.Result, Session: a.name, User: s.User, Tool: s.Call, Args: s.args(), Text: s.reported()})
+		return decided(s, d), g.Report(ctx, d, s.outcome())
 	}
 	return decided(s, d), nil
 }
@@ -134,11 +141,19 @@ func viaWrap(ctx context.Context, a *agent, s step) (_ answer, err error) {
 	return callWrapped(ctx, h, a, s, s.args())
 }
 
+var errTool = errors.New("the tool failed")
+
 func callWrapped[A any](ctx context.Context, h *bridle.Harness, a *agent, s step, args A) (got answer, err error) {
-	_, err = bridle.Wrap(h, s.intent(a), func(_ context.Context, given A) (string, error) {
+	_, err = bridle.Wrap(h, s.anonymous().intent(a), func(_ context.Context, given A) (string, error) {
 		got.ran = encode(given)
+		if s.Fails {
+			return s.result(), errTool
+		}
 		return s.result(), nil
-	})(ctx, args)
+	})(conversation(ctx, s), args)
+	if errors.Is(err, errTool) && !errors.Is(err, bridle.ErrUnrecorded) {
+		return got, nil
+	}
 	if refused, ok := errors.AsType[*bridle.RefusedError](err); ok {
 		got.decision = &refused.Decision
 		return got, nil
@@ -148,12 +163,12 @@ func callWrapped[A any](ctx context.Context, h *bridle.Harness, a *agent, s step
 
 func viaCommand(ctx context.Context, a *agent, s step) (answer, error) {
 	var d intent.Decision
-	out, _, err := run(a.command(ctx, s, "guard", "--json"), encode(s.intent(a)))
+	out, _, err := run(a.command(ctx, s, "guard", "--json"), encode(s.anonymous().intent(a)))
 	if err = cmp.Or(err, json.Unmarshal(out, &d)); err != nil {
 		return answer{}, err
 	}
 	if d.Released() && s.Returns != "" {
-		_, _, err = run(a.command(ctx, s, "guard", "--json"), s.event(a))
+		_, _, err = run(a.command(ctx, s, "guard", "--json"), s.anonymous().event(a))
 	}
 	return decided(s, d), err
 }
@@ -166,6 +181,9 @@ func viaHTTP(ctx context.Context, a *agent, s step) (answer, error) {
 	}
 	if d.Released() && s.Returns != "" {
 		_, err = a.request(ctx, a.key, "/events", s.event(a))
+		if err == nil {
+			_, err = a.request(ctx, a.key, "/outcomes", encode(object{"record": d.Record, "outcome": s.outcome()}))
+		}
 	}
 	return decided(s, d), err
 }
@@ -195,6 +213,11 @@ func viaHook(ctx context.Context, a *agent, s step) (got answer, err error) {
 	if got.ran != nil && s.Returns != "" {
 		event["hook_event_name"] = "PostToolUse"
 		event["tool_response"] = quote(s.result())
+		if s.Fails {
+			event["hook_event_name"] = "PostToolUseFailure"
+			event["error"] = event["tool_response"]
+			delete(event, "tool_response")
+		}
 		_, _, err = run(a.command(ctx, s, "hook", a.entrance.name), encode(event))
 	}
 	return got, err
@@ -208,7 +231,7 @@ func viaMCP(ctx context.Context, a *agent, s step) (got answer, err error) {
 	cmd := a.command(ctx, s, "mcp", "--session", a.name)
 	cmd.Args = append(cmd.Args, "--", self, mcpServerRole)
 	ran := a.state + ".ran"
-	cmd.Env = append(cmd.Env, "RETURNS="+s.Returns, "RAN="+ran)
+	cmd.Env = append(cmd.Env, "RETURNS="+s.Returns, "RAN="+ran, "OUTCOME="+string(s.outcome()))
 	params := object{"name": s.Call, "arguments": s.args()}
 	if s.InputResponses != nil {
 		params["inputResponses"] = s.InputResponses
@@ -232,7 +255,7 @@ func viaMCP(ctx context.Context, a *agent, s step) (got answer, err error) {
 
 const mcpServerRole = "mcp-server"
 
-// serveMCP answers one call with the result in $RETURNS, and leaves its arguments in the file $RAN.
+// serveMCP answers one call with $RETURNS and $OUTCOME, and leaves its arguments in the file $RAN.
 func serveMCP() error {
 	var call struct {
 		ID     json.RawMessage
@@ -247,7 +270,8 @@ func serveMCP() error {
 		return err
 	}
 	content := object{"type": "text", "text": quote(expand(os.Getenv("RETURNS")))}
-	fmt.Printf("%s\n", encode(object{"jsonrpc": "2.0", "id": call.ID, "result": object{"content": []object{content}}}))
+	result := object{"content": []object{content}, "isError": os.Getenv("OUTCOME") == string(intent.Failed)}
+	fmt.Printf("%s\n", encode(object{"jsonrpc": "2.0", "id": call.ID, "result": result}))
 	_, err := io.Copy(io.Discard, os.Stdin)
 	return err
 }

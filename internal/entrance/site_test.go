@@ -15,6 +15,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -167,6 +168,15 @@ func (a *agent) command(ctx context.Context, s step, args ...string) *exec.Cmd {
 		cmd.Env = append(cmd.Env, "BRIDLE_SERVER="+a.url, "BRIDLE_API_KEY="+a.key)
 	} else {
 		cmd.Env = append(cmd.Env, "BRIDLE_POLICY="+a.policy, "BRIDLE_DATA="+a.data, "BRIDLE_AGENT="+a.name)
+	}
+	for name, value := range map[string]string{"user": s.User, "context": string(s.context())} {
+		switch {
+		case value == "":
+		case a.remote: // So each entrance is tried with both the variables and the flags.
+			cmd.Env = append(cmd.Env, "BRIDLE_"+strings.ToUpper(name)+"="+value)
+		default:
+			cmd.Args = append(cmd.Args, "--"+name, value)
+		}
 	}
 	return cmd
 }

@@ -4,9 +4,11 @@
 # A row has a `policy` and `steps`, and says how much its calls are `charged` in all. A step is one of:
 #   call       a tool's name, with any of these:
 #     args, or `rawArgs` as JSON text; cwd, host, idempotencyKey and inputResponses
+#     user, context   whom it is for. An entrance that can be told so once, for all its calls, is told in that way.
 #     from       the caller's working directory, from the repository's root; default: svc
 #     wait       how long to wait for people, who may `meanwhile` approve or reject
 #     returns    the result, if the call is released. $LONG is 5 MiB of text, and $BYTE is a byte that is not UTF-8.
+#     fails      the call ends in failure, and what it `returns` is the error
 #     want       the decisions that are recorded, of which the last is the answer. Each is an action, any action that
 #                observe mode `would` have taken, any code, and any approval request, numbered from 1 within the row.
 #     ran        the arguments that the tool is given, if they are masked
@@ -229,6 +231,114 @@
     - {call: fetch, returns: caf$BYTE, want: [allow]}
     - {call: erase, want: [allow]}
   charged: 2
+
+# Users and their history
+
+- name: rules read the user and the context
+  policy:
+    allow:
+      - {tool: profile, when: args.owner == intent.user}
+      - {tool: upgrade, context: {plan: gold, seats: {gt: 5}}}
+    block: [{tool: upgrade, when: intent.context.tenant != args.tenant}]
+  steps:
+    - {call: profile, user: Zoë Ng, args: {owner: Zoë Ng}, want: [allow]}
+    - {call: profile, user: bob, args: {owner: ann, user: ann}, want: [block no_rule_matched]}
+    - {call: profile, args: {owner: ""}, want: [block no_rule_matched]}
+    - {call: upgrade, context: &gold {tenant: acme, plan: gold, seats: 6}, args: {tenant: acme}, want: [allow]}
+    - {call: upgrade, context: *gold, args: {tenant: other}, want: [block rule_blocked]}
+    - {call: upgrade, context: {tenant: acme, plan: gold, seats: 5}, args: {tenant: acme}, want: [block no_rule_matched]}
+    - {call: upgrade, args: {tenant: acme}, want: [block rule_blocked]}
+  charged: 2
+
+- name: an approval covers the user and the context
+  policy: *holding
+  steps:
+    - {call: pay, user: ann, context: *gold, want: [hold rule_held request-1]}
+    - {person: approve}
+    - {call: pay, user: bob, context: *gold, want: [hold rule_held request-2]}
+    - {call: pay, user: ann, want: [hold rule_held request-3]}
+    - {call: pay, user: ann, context: *gold, want: [allow request-1]}
+  charged: 1
+
+- name: a result is remembered for its user, until another replaces it
+  policy: &remembering
+    remember:
+      orders: {from: lookup, key: result.id, keep: {owner: result.customer, total: result.total}}
+    allow:
+      - {tool: lookup}
+      - {tool: refund, when: "seen.orders[args.order].owner == intent.user && args.amount <= seen.orders[args.order].total"}
+  steps:
+    - &unknown {call: refund, user: ann, args: {order: A, amount: 80}, want: [block no_rule_matched]}
+    - &lookup {call: lookup, user: ann, returns: '{"id":"A","customer":"ann","total":80}', want: [allow]}
+    - {call: refund, user: ann, args: {order: A, amount: 80.01}, want: [block no_rule_matched]}
+    - &refund {call: refund, user: ann, args: {order: A, amount: 80}, want: [allow]}
+    - {call: lookup, user: bob, returns: '{"id":"A","customer":"ann","total":5}', want: [allow]}
+    - {call: refund, user: bob, args: {order: A, amount: 5}, want: [block no_rule_matched]}
+    - *refund
+    - {call: lookup, user: ann, returns: '{"id":"A","customer":"ann","total":5}', want: [allow]}
+    - *unknown
+  charged: 5
+
+- name: a result that is too long may have replaced what its user's session remembered
+  policy: *remembering
+  steps:
+    - *lookup
+    - {call: lookup, user: bob, returns: $LONG, want: [allow]}
+    - *refund
+    - {call: lookup, user: ann, returns: $LONG, want: [allow]}
+    - *unknown
+  charged: 4
+
+- name: a failure is not remembered
+  needs: [outcomes]
+  policy: *remembering
+  steps:
+    - {call: lookup, user: ann, returns: '{"id":"A","customer":"ann","total":80}', fails: true, want: [allow]}
+    - *unknown
+  charged: 1
+
+- name: rules look at the earlier calls of their user's session
+  policy:
+    allow: [{tool: [crm, mail]}, {tool: publish, after: crm}]
+    block: [{tool: mail, after: crm}]
+  steps:
+    - {call: publish, user: ann, want: [block no_rule_matched]}
+    - {call: crm, user: ann, want: [allow]}
+    - {call: mail, user: ann, want: [block rule_blocked]}
+    - {call: publish, user: ann, want: [allow]}
+    - {call: mail, user: bob, want: [allow]}
+    - {call: publish, user: bob, want: [block no_rule_matched]}
+  charged: 3
+
+- name: rules look at how earlier calls ended
+  needs: [outcomes]
+  policy:
+    allow: [{tool: test}, {tool: stage, after: test}, {tool: deploy, after: {tool: test, succeeded: true}}]
+  steps:
+    - {call: test, user: ann, returns: 2 failed, fails: true, want: [allow]}
+    - {call: stage, user: ann, want: [block no_rule_matched]}
+    - {call: deploy, user: ann, want: [block no_rule_matched]}
+    - {call: test, user: ann, returns: passed, want: [allow]}
+    - {call: deploy, user: ann, want: [allow]}
+    - {call: deploy, user: bob, want: [block no_rule_matched]}
+  charged: 3
+
+- name: a budget keeps a balance for each user, or for each tenant
+  policy:
+    defaultAction: allow
+    budgets:
+      refunds: {tool: refund, by: user, limit: 2, per: day}
+      exports: {tool: export, by: context.tenant, limit: 1, per: day, over: hold}
+  steps:
+    - {call: refund, user: ann, want: [allow]}
+    - {call: refund, user: ann, context: *gold, want: [allow]}
+    - {call: refund, user: ann, want: [block budget_exceeded]}
+    - {call: refund, user: bob, want: [allow]}
+    - {call: refund, want: [block no_balance]}
+    - {call: export, user: ann, context: *gold, want: [allow]}
+    - {call: export, user: bob, context: *gold, want: [hold budget_exceeded request-1]}
+    - {call: export, user: bob, context: {tenant: other}, want: [allow]}
+  charged: 5
 
 # Bad input
 
