@@ -2,16 +2,18 @@ package mcp
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
 func TestTheNextCallSeesHowTheLastEnded(t *testing.T) {
 	const rounds = 20
-	policy := "allow:\n  - {tool: 'test*'}\n"
+	var policy strings.Builder
+	policy.WriteString("allow:\n  - {tool: 'test*'}\n")
 	for i := range rounds {
-		policy += fmt.Sprintf("  - {tool: stage%d, after: test%[1]d}\n  - {tool: deploy%[1]d, after: {tool: test%[1]d, succeeded: true}}\n", i)
+		fmt.Fprintf(&policy, "  - {tool: stage%d, after: test%[1]d}\n  - {tool: deploy%[1]d, after: {tool: test%[1]d, succeeded: true}}\n", i)
 	}
-	x := newSite(t, policy).relay()
+	x := newSite(t, policy.String()).relay()
 	for i := range rounds {
 		test := calling(1, fmt.Sprint("test", i), "{}")
 		relays(x.client, x.server, test)
