@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
@@ -16,6 +21,7 @@ import (
 	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
 )
 
@@ -48,6 +54,7 @@ type checkResult struct {
 func (c *policyCheckCmd) Run(a *app) error {
 	var status exit
 	checked := 0
+	roles := sync.OnceValues(a.roles)
 	for file := range files(c.Paths) {
 		if file.found && !policyset.IsDocument(file.path) && file.err == nil {
 			continue
@@ -57,7 +64,7 @@ func (c *policyCheckCmd) Run(a *app) error {
 			continue
 		}
 		checked++
-		status = max(status, c.check(a, file))
+		status = max(status, c.check(a, file, roles))
 	}
 	if checked == 0 {
 		return errors.New("there is no .yaml, .yml or .json file, test files aside, in " + strings.Join(c.Paths, ", "))
@@ -65,12 +72,12 @@ func (c *policyCheckCmd) Run(a *app) error {
 	return status.orNil()
 }
 
-func (*policyCheckCmd) check(a *app, f file) (status exit) {
+func (*policyCheckCmd) check(a *app, f file, roles guard.Roles) (status exit) {
 	result := checkResult{File: nameOf(f.path)}
 	var p *policyset.Item
 	err := f.err
 	if err == nil {
-		p, err = a.readItem(f.path)
+		p, err = a.lint(f.path, roles)
 	}
 	result.Errors = problemsOf(result.File, err)
 	if _, faulty := errors.AsType[doc.Problems](err); faulty {
@@ -92,6 +99,46 @@ func (*policyCheckCmd) check(a *app, f file) (status exit) {
 		a.line("%s: ok (%s %s %s)", result.File, p.Kind, p.Name, p.Version)
 	}
 	return status
+}
+
+// lint is readItem with the warnings that take too long for every load.
+func (a *app) lint(path string, roles guard.Roles) (*policyset.Item, error) {
+	in, err := open(path)
+	if err != nil {
+		return nil, fmt.Errorf("reading the policy: %w", err)
+	}
+	defer in.Close()
+	var text bytes.Buffer
+	it, err := policyset.Read(nameOf(path), io.TeeReader(in, &text), "", a.limits())
+	if err != nil || it.Guard == nil {
+		return it, err
+	}
+	root, err := doc.ReadOwn(nameOf(path), &text, a.limits())
+	if err == nil {
+		it.Warnings = append(it.Warnings, it.Guard.Lint(nameOf(path), root, roles)...)
+	}
+	return it, err
+}
+
+// roles is a guard.Roles. It makes no store, and a store that is not to be had fails nothing.
+func (a *app) roles() (held []string, known bool) {
+	ctx, cancel := context.WithTimeout(a.ctx, 5*time.Second)
+	defer cancel()
+	var all []intent.Identity
+	s, err := a.reader()
+	if err == nil {
+		all, err = s.Identities(ctx)
+	}
+	named := a.Server != "" || a.Data != "" || a.Database != ""
+	if err != nil && named {
+		a.notef("Approvers' roles were not checked: %s", err)
+	}
+	for _, who := range all {
+		if who.Holder == intent.Human {
+			held, known = append(held, who.Roles...), true
+		}
+	}
+	return held, known || named && err == nil
 }
 
 type evalCmd struct {
