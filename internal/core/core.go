@@ -110,6 +110,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	}
 	opened := &Core{log: log}
 	opened.People.Limits, opened.Governor.Limits, opened.CheckCorrection = decider.Limits, decider.Limits, c.CheckCorrection
+	opened.PolicyLimits = decider.Limits
 	if c.Governed {
 		decider.Approved = opened.Approved
 	}

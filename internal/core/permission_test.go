@@ -92,6 +92,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Records":    {persons, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
 		"Search":     {persons, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
 		"Prove":      {persons, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
+		"Explain":    {persons, func(x ctx, c c) error { return failure(c.Explain(x, 0)) }},
 		"Receipt":    {persons, func(x ctx, c c) error { return failure(c.Receipt(x, 0)) }},
 		"Export":     {persons, func(x ctx, c c) error { return c.Export(x, io.Discard) }},
 		"PublicKey":  {persons, func(x ctx, c c) error { return failure(c.PublicKey(x)) }},

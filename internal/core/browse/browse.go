@@ -28,6 +28,8 @@ type Browser struct {
 	Log access.Log
 	// Mismatches are for Snapshot.
 	Mismatches []string
+	// PolicyLimits are for loading the policies that Explain needs.
+	PolicyLimits intent.Limits
 }
 
 // Snapshot returns the store's present state.

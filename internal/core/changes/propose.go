@@ -10,7 +10,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
-	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/core/people"
@@ -40,7 +39,7 @@ func (g Governor) readProposal(p intent.Proposal) (*policyset.Item, error) {
 	if err != nil {
 		return nil, refusal.BadInput(err)
 	}
-	if holdsSecret(it) {
+	if policyset.HoldsSecret(it.Content) {
 		return nil, refusal.New(intent.CodeBadInput,
 			"proposedContent holds what looks like a secret, and the log would keep it for good; `bridle scan` shows where")
 	}
@@ -52,17 +51,6 @@ func (g Governor) readProposal(p intent.Proposal) (*policyset.Item, error) {
 		return nil, refusal.BadInput(err)
 	}
 	return it, nil
-}
-
-// holdsSecret reads each text without its key, since a policy may well pair a name such as
-// apiKey with a path or a pattern.
-func holdsSecret(it *policyset.Item) (found bool) {
-	content := jsonv.Own(it.Content)
-	content.Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
-		found = found || call.Label(text) != text
-		return text
-	})
-	return found
 }
 
 // Propose records a change with its evidence. It takes effect once another admin has signed both.

@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/decide"
+	"github.com/bridle/bridle/internal/rules/explain"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/rules/provenance"
@@ -39,6 +40,9 @@ type judged struct {
 	findings, canonical []byte
 	// mandates has one entry for each binding.
 	mandates []requests.Mandates
+	// used has a member for each budget that the call did not fit. decided is set for a call that is to be explained.
+	used    jsonv.Value
+	decided *explain.Input
 }
 
 func (e Engine) judge(in decide.Input, set *policyset.Set) *judged {
@@ -78,6 +82,7 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	}
 	d := ruling.Answer()
 	if j.Check && effects.Runs {
+		j.noteDecision(b.Now, effects, audit.Record{ActionPolicies: effects.ActionPolicies, Approvals: effects.Approvals})
 		return d, nil
 	}
 	r := audit.Record{
@@ -90,7 +95,11 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	if r.Approvals, err = f.apply(effects); err != nil {
 		return none, err
 	}
+	if err := e.keepPolicies(b, j); err != nil {
+		return none, err
+	}
 	f.remember(effects.Runs, !d.Released())
+	j.noteDecision(b.Now, effects, r)
 	return e.record(b, d, r, j.stored(effects), j.labels())
 }
 
@@ -130,7 +139,11 @@ func (f *facts) Frozen(agent string) bool { return Frozen(f.batch.Control(), age
 func (f *facts) Overruled() bool { return !f.Governed() && epochOf(f.batch.Control()) != "" }
 
 func (f *facts) Overdrawn(j *decide.Judged, c guard.Charge) string {
-	return f.memo.budgets.Check(j.Agent, c)
+	why := f.memo.budgets.Check(j.Agent, c)
+	if why != "" {
+		f.judged.noteUsed(c.Name, f.memo.budgets.Used(j.Agent, c))
+	}
+	return why
 }
 
 func (f *facts) Mandates(binding int) []decide.Mandate {
@@ -241,8 +254,11 @@ func (j *judged) stored(effects decide.Effects) []byte {
 	if effects.Notes.Kind != jsonv.Missing {
 		shown = j.concealed.Shown(effects.Notes).Canonical()
 	}
+	if j.used.Kind != jsonv.Missing {
+		end = `,"used":` + string(j.used.Canonical()) + end
+	}
 	if effects.Distrusted {
-		end = `,"untrusted":true}`
+		end = `,"untrusted":true` + end
 	}
 	if read := j.storable(effects.Read); read != nil {
 		text, _ := json.Marshal(read) // It holds our own JSON.
@@ -251,7 +267,7 @@ func (j *judged) stored(effects decide.Effects) []byte {
 	if j.Sensitive() {
 		end = `,"provenance":"` + string(j.Guard.Guard.Provenance) + `"` + end
 	}
-	return slices.Concat([]byte(`{"findings":`), j.findings, []byte(`,"intent":`), shown, []byte(end))
+	return slices.Concat([]byte("{"+j.actionDigests()+`"findings":`), j.findings, []byte(`,"intent":`), shown, []byte(end))
 }
 
 // record completes r from d, appends it, and returns d with its place.

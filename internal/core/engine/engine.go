@@ -47,11 +47,13 @@ type shared struct {
 	// These are for the jobs of batches, which run one at a time.
 	memo      memo
 	sightings seenCache
+	// kept has the digests of the policies that are in the store. With each is the batch that added it, until that is seen to have committed.
+	kept map[string]*access.Batch
 }
 
 // New returns an engine that acts for nobody until On.
 func New(c Config) Engine {
-	e := Engine{shared: &shared{config: c}}
+	e := Engine{shared: &shared{config: c, kept: map[string]*access.Batch{}}}
 	e.policies.Store(c.Policies)
 	return e
 }
@@ -79,8 +81,10 @@ func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decisio
 		if err != nil {
 			d = refusal.Decision(refusal.Code(err), err)
 			d.ID = call.Label(j.input.ID)
+			return d, err
 		}
-		return d, err
+		d.Explanation = j.explanation(d)
+		return d, nil
 	})
 }
 

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,15 +57,46 @@ func (c *approvalsShowCmd) Run(a *app, s reader) error {
 	if err != nil {
 		return err
 	}
-	asJSON(a, r)
-	return a.request(r)
+	shown := a.explained(s.site, r)
+	asJSON(a, shown)
+	return a.request(shown)
 }
 
-func (p *printer) request(r intent.Approval) error {
+// An explainedRequest has the explanation of the decision that held its call, if there is one to be had.
+type explainedRequest struct {
+	intent.Approval
+	Explanation []string `json:"explanation,omitempty"`
+}
+
+// explained never fails, so that a request can be answered without. An agent's key is refused one, and an older server has none.
+func (a *app) explained(s site, r intent.Approval) explainedRequest {
+	if r.Run != "" {
+		return explainedRequest{Approval: r}
+	}
+	e, err := s.Explain(a.ctx, r.Record)
+	if err != nil && !slices.Contains(refusals, refusal.Code(err)) {
+		a.notef("There is no explanation: %s", err)
+	}
+	return explainedRequest{r, e.Lines}
+}
+
+func (p *printer) request(r explainedRequest) error {
+	held, err := jsonv.Parse(r.Call, math.MaxUint16)
+	if err != nil {
+		return fmt.Errorf("the call of request %s: %w", r.ID, err)
+	}
 	p.line("Request  %s, %s, expires %s", r.ID, r.Status, r.Expires.Format(time.RFC3339))
 	p.line("Needs    %s", guard.Approvers(r.Requires))
+	for _, label := range []string{"User", "Context"} {
+		if value := held.Get(strings.ToLower(label)); value.Kind != jsonv.Missing {
+			p.line("%-8s %s", label, textio.Clip(string(value.Literal()), 200))
+		}
+	}
 	for _, reason := range r.Reasons {
 		p.line("Held     %s", reason)
+	}
+	for _, line := range words.Details(r.Explanation, r.Reasons) {
+		p.line("Why      %s", line)
 	}
 	if r.Risk.Score > 0 {
 		factors := make([]string, len(r.Risk.Factors))
@@ -74,6 +107,11 @@ func (p *printer) request(r intent.Approval) error {
 	}
 	for _, s := range r.Sources {
 		p.line("Source   %s", words.Source(s))
+	}
+	if r.Run == "" {
+		for _, note := range words.Coverage(held) {
+			p.line("Note     %s", note)
+		}
 	}
 	for _, answer := range r.Answers {
 		p.line("Answer   %s by %s  %s", answer.Verdict, answer.By, answer.Reason)
@@ -133,9 +171,10 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 	if r.Status != intent.Pending && r.Status != intent.Approved {
 		return refusal.New(intent.CodeConflict, "request %s is already %s", r.ID, r.Status)
 	}
+	shown := a.explained(s, r)
 	// The digest is made from the very bytes that are shown.
 	show := func(p *printer) error {
-		if err := p.request(r); err != nil || correction.Kind == jsonv.Missing {
+		if err := p.request(shown); err != nil || correction.Kind == jsonv.Missing {
 			return err
 		}
 		p.line("Correction")

@@ -31,6 +31,7 @@ type commands struct {
 	Globals
 
 	Guard     guardCmd     `cmd:"" help:"Decide tool calls, given as JSON Lines among any prompts and results."`
+	Explain   explainCmd   `cmd:"" help:"Say why a call was decided as it was, with the values that its rules read."`
 	Demo      demoCmd      `cmd:"" help:"Try the console, with a scripted agent and a temporary store."`
 	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent or from an MCP server's tools."`
 	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`

@@ -20,6 +20,7 @@ import (
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/proof/apikey"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // A site is the store or the server that the flags name. What its methods do is said in package core.
@@ -53,6 +54,7 @@ type desk interface {
 	Snapshot(context.Context) (intent.Snapshot, error)
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
 	Record(ctx context.Context, seq int64) (record, stored []byte, _ error)
+	Explain(ctx context.Context, seq int64) (call.Explanation, error)
 	Receipt(ctx context.Context, seq int64) ([]byte, error)
 	Export(context.Context, io.Writer) error
 	PublicKey(context.Context) (string, error)

@@ -35,9 +35,9 @@ type activityView struct {
 	Chart        chart
 	Selections   []selection
 	// These are the filters, as they were typed.
-	Show, Agent, Tool, From, To string
-	Filtered                    bool
-	Records                     []audit.Record
+	Show, Agent, Tool, User, Session, From, To string
+	Filtered                                   bool
+	Records                                    []audit.Record
 	// Newest and Older are addresses, or empty. Short says that Older may find more for this very page.
 	Newest, Older string
 	Short         bool
@@ -48,7 +48,7 @@ func (v *activityView) query() (q audit.Query, _ error) {
 	if at < 0 {
 		return q, refusal.New(intent.CodeBadInput, "choose what to show from the list")
 	}
-	q = audit.Query{Type: selections[at].kind, Agent: v.Agent, Tool: v.Tool}
+	q = audit.Query{Type: selections[at].kind, Agent: v.Agent, Tool: v.Tool, User: v.User, Session: v.Session}
 	if string(q.Type) != v.Show {
 		q.Action = intent.Action(v.Show)
 	}
@@ -70,6 +70,7 @@ func activity(x *exchange) error {
 	v := activityView{
 		Verification: x.check.view(), Selections: selections,
 		Show: x.param("show"), Agent: x.param("agent"), Tool: x.param("tool"), From: x.param("from"), To: x.param("to"),
+		User: x.param("user"), Session: x.param("session"),
 	}
 	q, err := v.query()
 	if err != nil {

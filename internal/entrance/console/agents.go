@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 const agentsPage = 50
@@ -29,6 +30,8 @@ type agentView struct {
 	// ByName says that a freeze names the agent, where a glob might match it.
 	ByName bool
 	Gauges []gauge
+	// Split lists the budgets that are kept by a value or by session, and so have no gauge.
+	Split []guard.Budget
 }
 
 type gauge struct {
@@ -84,6 +87,9 @@ func agents(x *exchange) error {
 		a := agentView{Standing: s, ByName: slices.Contains(status.Frozen, strings.ToLower(s.Name))}
 		for _, spending := range s.Budgets {
 			a.Gauges = append(a.Gauges, gaugeOf(spending))
+		}
+		if s.Policy != nil {
+			a.Split = slices.DeleteFunc(slices.Clone(s.Policy.Budgets), func(b guard.Budget) bool { return b.By == "" && b.Window > 0 })
 		}
 		v.Agents = append(v.Agents, a)
 		v.Freezes = slices.DeleteFunc(v.Freezes, func(name string) bool { return name == strings.ToLower(s.Name) })

@@ -36,8 +36,11 @@ type desk struct {
 }
 
 func newDesk(t testing.TB, c core.Config) *desk {
-	fixed, err := guard.Load(guard.Source{Text: strings.NewReader(
-		`{allow: [{tool: read}], hold: [{tool: pay, approver: finance}], budgets: {calls: {limit: 1e9, per: day}}}`)})
+	return deskUnder(t, c, `{allow: [{tool: read}], hold: [{tool: pay, approver: finance}], budgets: {calls: {limit: 1e9, per: day}}}`)
+}
+
+func deskUnder(t testing.TB, c core.Config, policy string) *desk {
+	fixed, err := guard.Load(guard.Source{Text: strings.NewReader(policy)})
 	if testkit.Must(t, err); !c.Governed {
 		c.Policy = fixed
 	}

@@ -145,6 +145,8 @@ type card struct {
 	// Unshown says why the call is not on the card, which then takes no answer.
 	Unshown string
 	Shown   callView
+	// Why is what the explanation adds to the reasons.
+	Why []string
 	// These are for an escalated run. Draft is its answer, as JSON to correct, and Output what it ended with.
 	Input, Answer, Output *node
 	Draft                 string
@@ -186,7 +188,8 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	c.MayReject = (a.Status == intent.Pending || a.Status == intent.Approved) && approval.Eligible(who, a.Requires)
 	c.MayAccept = c.MayApprove
 	if a.Run == "" {
-		c.Shown = showCall(call)
+		c.Shown = showCall(call, true)
+		c.Why = details(x, a.Record, a.Reasons)
 		return c, nil
 	}
 	args := call.Get("args")

@@ -50,6 +50,8 @@ type recordView struct {
 	// Shown is empty if there is no call, and Erased says that there was one.
 	Shown  callView
 	Erased bool
+	// Why is what a decision's explanation adds to its reasons.
+	Why []string
 	// Run, and with it Output, may be nil.
 	Run    *intent.Run
 	Output *node
@@ -76,7 +78,8 @@ func record(x *exchange, seq int64) error {
 	stored := jsonv.Own(p.Stored)
 	v := recordView{Record: p.Record, Erased: p.Call != "" && p.Stored == nil, Later: p.Later}
 	if p.Type == audit.Decision {
-		v.Shown = showCall(stored.Get("intent"))
+		v.Shown = showCall(stored.Get("intent"), p.ApprovalID != "" && p.Action != intent.Block)
+		v.Why = details(x, seq, p.Reasons)
 	}
 	if run := stored.Get("run").Literal(); p.Type == audit.Run && run != nil {
 		if err := json.Unmarshal(run, &v.Run); err != nil {
@@ -88,6 +91,16 @@ func record(x *exchange, seq int64) error {
 		return err
 	}
 	return page(x, "record", frame{Title: fmt.Sprintf("Record %d", seq), Tab: "activity"}, v)
+}
+
+// details never fails, so that one damaged record does not take the inbox with it.
+func details(x *exchange, seq int64, reasons []string) []string {
+	e, err := x.as.Explain(x.Context(), seq)
+	if err != nil {
+		x.Log.Error("explaining a decision", "record", seq, "error", err.Error())
+		return []string{"Its record could not be read and checked, so there is no explanation."}
+	}
+	return words.Details(e.Lines, reasons)
 }
 
 func receipt(x *exchange, seq int64) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -186,21 +187,31 @@ func marked(text string) template.HTML {
 
 // A callView shows a call as it is stored, with its secrets masked.
 type callView struct {
-	// Args and Rest, which is every other field, may be nil.
-	Args, Rest *node
+	// Args, For, which is the user and the context, and Rest, which is every other field, may be nil.
+	Args, For, Rest *node
 	// Ignored lists the arguments that an approval does not pin.
 	Ignored []string
+	// Coverage says, for a call that was held, what an approval does.
+	Coverage []string
 }
 
-func showCall(call jsonv.Value) callView {
+func showCall(call jsonv.Value, held bool) callView {
 	rest := call
-	for _, shown := range []string{"agent", "tool", "args", "ignored"} {
+	for _, shown := range []string{
+		"agent", "tool", "args", "user", "context", decide.NoteIgnored, decide.NoteSameSession, decide.NoteOverBudget,
+	} {
 		rest = rest.With(shown, jsonv.Value{})
 	}
 	if len(rest.Items()) == 0 {
 		rest = jsonv.Value{}
 	}
 	v := callView{Args: layOut(call.Get("args")), Rest: layOut(rest)}
+	if whose := (jsonv.Value{}).With("user", call.Get("user")).With("context", call.Get("context")); len(whose.Items()) > 0 {
+		v.For = layOut(whose)
+	}
+	if held {
+		v.Coverage = words.Coverage(call)
+	}
 	for _, name := range call.Get("ignored").Items() {
 		v.Ignored = append(v.Ignored, name.Text)
 	}

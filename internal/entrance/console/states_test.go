@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -127,4 +128,26 @@ func TestChangesWithNoEvidenceSayWhatTheyDo(t *testing.T) {
 
 	d.sign(d.admin, propose(intent.GuardPolicy, `{"agent":"*","mode":"observe"}`), choice{Verdict: intent.Approve})
 	d.shows(d.admin, "agents", "Observing")
+}
+
+func TestTheApproverSeesWhoItIsForAndWhy(t *testing.T) {
+	d := deskUnder(t, core.Config{Data: t.TempDir()}, `{hold: [{id: big, when: {amount: {gt: 100}}, approver: finance, sameSession: true}],
+  budgets: {spend: {sum: amount, limit: 150, per: day, by: user, over: hold}}}`)
+	in := intent.Intent{Tool: "pay", User: "ann", Session: "s1", Context: []byte(`{"plan":"trial"}`), Args: []byte(`{"amount":180}`)}
+	held, err := (gate.Gate{Judge: d.engine}).Guard(t.Context(), in)
+	testkit.Must(t, err)
+	record := fmt.Sprint("records/", held.Record)
+	for _, path := range []string{"", record} {
+		d.shows(d.clerk, path, "Who it is for", "ann", "trial", "amount 180 is above 100", "go over budget spend", "Only the session that asked")
+	}
+	for filter, listed := range map[string]bool{"user=ann": true, "user=bo": false, "session=s1": true, "user=ann&session=s2": false} {
+		if strings.Contains(d.get(d.clerk, "activity?"+filter), record+`"`) != listed {
+			t.Errorf("%s: listed must be %v", filter, listed)
+		}
+	}
+	d.shows(d.clerk, "agents", "a balance for each user, so there is no one balance")
+
+	d = newDesk(t, core.Config{Data: t.TempDir()})
+	d.hold("{}")
+	d.shows(d.clerk, "", "Any session of this agent may use the approval")
 }

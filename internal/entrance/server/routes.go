@@ -55,6 +55,8 @@ func (s *Server) routes() []route {
 		{"GET /audit/decisions", identity.Read, "Get decisions with their calls, oldest first, as JSON Lines.",
 			[]string{"agent", "since", "until"}, endpoint{serve: decisions}},
 		{"GET /audit/receipts/{seq}", identity.Read, "Get the evidence for one decision.", nil, answers(getReceipt)},
+		{"GET /audit/explanations/{seq}", identity.Read, "Say why a decision was made, with the values that its rules read.",
+			nil, answers(getExplanation)},
 		{"GET /audit/checkpoint", identity.Read, "Get the latest signed checkpoint.", nil, answers(checkpoint)},
 		{"GET /audit/key", identity.Read, "Get the log's public key.", nil, answers(publicKey)},
 		{"GET /audit/export", identity.Read, "Get every record and then the checkpoint, as JSON Lines.", nil, endpoint{serve: export}},

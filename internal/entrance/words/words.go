@@ -10,6 +10,8 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
@@ -118,6 +120,28 @@ func Grounds(r intent.Ruling) (text string) {
 		text += " (" + strings.Join(causes, ", ") + ")"
 	}
 	return text
+}
+
+// Details returns what an explanation adds for someone who is shown the decision and its reasons.
+func Details(explanation, reasons []string) []string {
+	return slices.DeleteFunc(slices.Clone(explanation[min(1, len(explanation)):]), func(line string) bool {
+		return slices.ContainsFunc(reasons, func(reason string) bool { return strings.EqualFold(strings.TrimSuffix(reason, ".")+".", line) })
+	})
+}
+
+// Coverage says what approving a held call does beyond releasing it. The call is as it is stored, with its notes.
+func Coverage(held jsonv.Value) (notes []string) {
+	for _, budget := range held.Get(decide.NoteOverBudget).Items() {
+		notes = append(notes, "approving lets this call go over budget "+budget.Text)
+	}
+	if held.Get(decide.NoteSameSession).Kind != jsonv.Missing {
+		return append(notes, "only the session that asked may use the approval")
+	}
+	whose := "this agent"
+	if held.Get("user").Kind != jsonv.Missing {
+		whose += " and user"
+	}
+	return append(notes, "any session of "+whose+" may use the approval, once")
 }
 
 // Source says where a target came from.

@@ -19,6 +19,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/apikey"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 // Approvals yields the requests with a status, or with "" all, whose record is past after.
@@ -226,6 +227,11 @@ func (c *Client) Prune(ctx context.Context, before time.Time) (int64, error) {
 func (c *Client) Restored(ctx context.Context, reason string) (int64, error) {
 	voided, err := post[wire.Count](ctx, c, "/audit/restored", wire.Note{Reason: reason})
 	return voided.Count, err
+}
+
+// Explain says why a decision was made.
+func (c *Client) Explain(ctx context.Context, seq int64) (call.Explanation, error) {
+	return get[call.Explanation](ctx, c, fmt.Sprint("/audit/explanations/", seq))
 }
 
 // Receipt returns the evidence for one decision.

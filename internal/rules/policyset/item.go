@@ -17,6 +17,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -91,6 +92,16 @@ func Read(file string, text io.Reader, kind intent.ChangeKind, limits intent.Lim
 		return nil, err
 	}
 	return it, nil
+}
+
+// HoldsSecret reports whether an Item's Content does. It reads each text without its key, since a
+// policy may well pair a name such as apiKey with a path or a pattern.
+func HoldsSecret(content []byte) (found bool) {
+	jsonv.Own(content).Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
+		found = found || call.Label(text) != text
+		return text
+	})
+	return found
 }
 
 func kindOf(root *doc.Node) intent.ChangeKind {
