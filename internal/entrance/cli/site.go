@@ -56,6 +56,7 @@ type desk interface {
 	Snapshot(context.Context) (intent.Snapshot, error)
 	Records(context.Context, audit.Query) iter.Seq2[audit.Record, error]
 	Record(ctx context.Context, seq int64) (record, stored []byte, _ error)
+	Explain(ctx context.Context, seq int64) (call.Explanation, error)
 	Receipt(ctx context.Context, seq int64) ([]byte, error)
 	Export(context.Context, io.Writer) error
 	PublicKey(context.Context) (string, error)
