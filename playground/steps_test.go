@@ -50,6 +50,7 @@ func (p page) scenarios() {
 		{"high_risk", "70", "90", "Allow"},
 		{"(no-push)", " && env CI=1 sh -c 'git -C site push'", "", "Allow"},
 		{"budget_exceeded", "750", "50", "Allow"},
+		{"no_rule_matched", "g-371", "g-204", "Allow"},
 		{"it would have held the call", "observe", "enforce", "Hold"},
 		{"The policy has 2 errors", "", "", ""},
 	}

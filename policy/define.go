@@ -31,6 +31,15 @@ type Spec struct {
 	Block         []Rule            `json:"block,omitzero"`
 	Budgets       map[string]Budget `json:"budgets,omitzero"`
 	Waive         []Waiver          `json:"waive,omitzero"`
+	Remember      map[string]Table  `json:"remember,omitzero"`
+}
+
+// A Table says what to keep of some tools' results, which an Expr then reads as seen.NAME[key].FIELD.
+// Key, and each value of Keep, is a CEL expression over result and args.
+type Table struct {
+	From []string          `json:"from,omitzero"`
+	Key  string            `json:"key,omitzero"`
+	Keep map[string]string `json:"keep,omitzero"`
 }
 
 // A Tool declares facts about the tools that its key matches.
@@ -63,6 +72,16 @@ type Rule struct {
 	Approver    string          `json:"approver,omitzero"`
 	Quorum      int             `json:"quorum,omitzero"`
 	Expires     string          `json:"expires,omitzero"`
+	// Context tests the fields of the call's context, as a When of Args tests its arguments.
+	Context     Args  `json:"context,omitzero"`
+	After       After `json:"after,omitzero"`
+	SameSession bool  `json:"sameSession,omitzero"`
+}
+
+// After matches once the session has had a call to one of some tools.
+type After struct {
+	Tool      []string `json:"tool,omitzero"`
+	Succeeded bool     `json:"succeeded,omitzero"`
 }
 
 // A Condition is an Args, an Expr or a Func.
@@ -71,7 +90,7 @@ type Condition interface{ condition() }
 // Args is true when every argument, dotted for nested, passes its tests.
 type Args map[string]Is
 
-// An Expr is a CEL expression over args and intent.
+// An Expr is a CEL expression over args, intent, seen and now.
 type Expr string
 
 // A Func is a condition in Go. An error or a panic makes it unknown, which never grants.
@@ -100,10 +119,13 @@ type Is struct {
 // A Budget bounds the sum of released calls in any window. Limit counts as the decimal
 // that it prints as.
 type Budget struct {
-	Tool  []string `json:"tool,omitzero"`
-	Sum   string   `json:"sum,omitzero"`
-	Limit float64  `json:"limit"`
-	Per   string   `json:"per,omitzero"`
+	Tool     []string `json:"tool,omitzero"`
+	Sum      string   `json:"sum,omitzero"`
+	Limit    float64  `json:"limit"`
+	Per      string   `json:"per,omitzero"`
+	By       string   `json:"by,omitzero"`
+	Over     string   `json:"over,omitzero"`
+	Approver string   `json:"approver,omitzero"`
 }
 
 // A Waiver drops findings of one kind in one field of one tool.

@@ -1,5 +1,5 @@
 // Package policy loads guard policies, from YAML, JSON or Go, and judges calls by them
-// with no store and no clock. To enforce one, with budgets, freezes and a log, give it
+// with no store. To enforce one, with budgets, freezes and a log, give it
 // to bridle.Open. The format is described in docs/policies.md.
 package policy
 
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
@@ -68,8 +69,8 @@ func (p *Policy) Digest() string { return guard.Reveal(p).Digest }
 // Warnings lists what the policy says that is legal but unlikely to be meant.
 func (p *Policy) Warnings() []Problem { return export(guard.Reveal(p).Warnings) }
 
-// Decide says what the policy makes of a call, for tests and previews. It knows nothing
-// of freezes, sessions or what budgets have left, and records nothing, so its answer is no
+// Decide says what the policy makes of a call, made now as the first of a session, for tests and previews.
+// It knows nothing of freezes or what budgets have left, and records nothing, so its answer is no
 // permission to act. Bad input is blocked, with the cause in Error, and so is a tool
 // that is bound to an action policy.
 func (p *Policy) Decide(in intent.Intent) intent.Decision {
@@ -82,6 +83,7 @@ func (p *Policy) Decide(in intent.Intent) intent.Decision {
 		return refusal.Decision(intent.CodeBadInput, err)
 	}
 	empty := decide.Alone(rules)
+	empty.Now = time.Now()
 	return empty.Decide(empty.Judge(c, nil))
 }
 

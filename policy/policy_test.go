@@ -60,6 +60,42 @@ func TestGoAndYAMLAreOnePolicy(t *testing.T) {
 	}
 }
 
+func TestGoCanSayWhoBeforeAndWhen(t *testing.T) {
+	inGo, err := policy.Define(policy.Spec{
+		Remember: map[string]policy.Table{"orders": {From: []string{"find"}, Key: "result.id", Keep: map[string]string{"of": "result.of"}}},
+		Allow: []policy.Rule{
+			{Tool: []string{"find"}, When: policy.Expr(`now > timestamp("2020-01-01T00:00:00Z") && size(seen.orders) == 0`)},
+			{Tool: []string{"pay"}, After: policy.After{Tool: []string{"find"}, Succeeded: true}},
+		},
+		Hold:    []policy.Rule{{Context: policy.Args{"seats": {Gt: 5}}, SameSession: true}},
+		Budgets: map[string]policy.Budget{"b": {Limit: 1, Per: "week", By: "user", Over: "hold", Approver: "lead"}},
+	})
+	testkit.Must(t, err)
+	inYAML, err := policy.Parse("p.yaml", []byte(`
+remember: {orders: {from: [find], key: result.id, keep: {of: result.of}}}
+allow:
+  - {tool: [find], when: 'now > timestamp("2020-01-01T00:00:00Z") && size(seen.orders) == 0'}
+  - {tool: [pay], after: {tool: [find], succeeded: true}}
+hold: [{context: {seats: {gt: 5}}, sameSession: true}]
+budgets: {b: {limit: 1, per: week, by: user, over: hold, approver: lead}}`))
+	testkit.Must(t, err)
+	if inGo.Digest() != inYAML.Digest() {
+		t.Error("the digests differ")
+	}
+	few, many := json.RawMessage(`{"seats":5}`), json.RawMessage(`{"seats":6}`)
+	for code, in := range map[string]intent.Intent{
+		"":                        {Tool: "find", User: "u", Context: few},
+		intent.CodeRuleHeld:       {Tool: "find", User: "u", Context: many},
+		intent.CodeNoBalance:      {Tool: "find", Context: few},
+		intent.CodeBudgetExceeded: {Tool: "find", User: "u", Context: few, Cost: "2"},
+		intent.CodeNoRuleMatched:  {Tool: "pay", User: "u", Context: few},
+	} {
+		if d := inGo.Decide(in); d.Code != code {
+			t.Errorf("got %q %q, want %q", d.Code, d.Reasons, code)
+		}
+	}
+}
+
 func TestAFailingFuncNeverGrants(t *testing.T) {
 	for _, f := range []policy.Func{
 		func(intent.Intent) (bool, error) { return true, errors.New("down") },

@@ -153,6 +153,18 @@ budgets:
     call: written({ tool: "voucher.issue", args: { booking: "BK-2207", value: 750 } }),
   },
   {
+    name: "Another guest's booking",
+    story: "The program around the agent says who is signed in, and at which hotel. Ask for the guest g-204 instead.",
+    policy: `agent: front-desk
+allow:
+  - id: own-bookings
+    tool: booking.list
+    when: args.guest == intent.user
+    context: {hotel: {in: [harbour, station]}}
+`,
+    call: written({ tool: "booking.list", user: "g-204", context: { hotel: "harbour" }, args: { guest: "g-371" } }),
+  },
+  {
     name: "Only watching",
     story: "A policy on trial lets calls through, and says what it would have done. Set its mode to enforce.",
     policy: `mode: observe\n${refunds}`,

@@ -21,6 +21,8 @@ func TestEdits(t *testing.T) {
 		{`{"a":[1,2,3]}`, `{"a":[0,1,5,3]}`, `[{a[0]  0} {a[2] 2 5}]`},
 		{`{"a":[1,2,3,4]}`, `{"a":[4,1,2,3]}`, `[{a[0]  4} {a[3] 4 }]`},
 		{`{"tools":{"x":{"cost":1},"y":{}}}`, `{"tools":{"x":{"cost":2},"y":{}}}`, `[{tools.x {"cost":1} {"cost":2}}]`},
+		{`{}`, `{"remember":{"t":{"key":"a"}}}`, `[{remember.t  {"key":"a"}}]`},
+		{`{"hold":[{"id":"h","sameSession":true}]}`, `{"hold":[{"id":"h"}]}`, `[{hold[0] h {"id":"h","sameSession":true} {"id":"h"}}]`},
 		{`{"a":[]}`, `{"b":{}}`, `[{a [] } {b  {}}]`},
 		{`{"a":null}`, `{"a":[1]}`, `[{a null [1]}]`},
 	} {

@@ -1,11 +1,12 @@
 // Package trial judges one call by one policy, as `bridle guard --dry-run` does, and lays the
-// answer out for a page. It does no I/O.
+// answer out for a page. It reads the clock, and does no other I/O.
 package trial
 
 import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -86,6 +87,7 @@ func (r *Report) answer(policy *guard.Policy, in input) {
 		r.mark([]call.Hit{{Part: "text", Text: in.event.Text, Findings: seen.Findings}})
 	default:
 		empty := decide.Alone(policy)
+		empty.Now = time.Now()
 		j := empty.Judge(in.call, nil)
 		d := empty.Decide(j)
 		r.Answer, r.Decision = printed(d), decisionOf(d, policy)
