@@ -42,7 +42,7 @@ type tool struct {
 	name             string
 	calls, wouldStop int64 // wouldStop counts those that an observing policy would have held or blocked.
 	arguments        map[string]*argument
-	// overflowed says that it had more arguments than are kept.
+	// overflowed says that it had arguments that are not kept, or cannot be named.
 	overflowed bool
 	carried    map[string]bool
 	// risk is the highest score, and riskIfDeclared that if its destinations are declared.
@@ -53,10 +53,13 @@ type tool struct {
 // Read summarizes a source. agent is that of calls which name none, and may be empty.
 func Read(source history.Source, agent string) (*Draft, error) {
 	d := &Draft{tools: map[string]*tool{}, bare: guard.None(intent.Limits{})}
+	ids := users{}
 	for e, err := range source {
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
+		}
+		ids.add(e)
+		switch {
 		case e.Logged() && e.Record.Type != "" && (stops(e.Record.Action) || e.Record.Approvals != nil):
 			d.Refused++
 		case e.Cause != "":
@@ -73,6 +76,7 @@ func Read(source history.Source, agent string) (*Draft, error) {
 	if d.Calls == 0 {
 		return nil, errors.New("there is no call to draw a policy from; " + cmp.Or(d.Fault, "record some under a policy with `mode: observe`"))
 	}
+	ids.removeFrom(d)
 	return d, nil
 }
 

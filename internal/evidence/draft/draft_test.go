@@ -2,6 +2,7 @@ package draft_test
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +67,7 @@ var (
 	others = []string{"Amount", "URL", "Path", "cmd", "a.b", "x: y", "*", "jo.doe@mail.example", "", "cc", "dir"}
 	extras = []string{
 		`"origin":"untrusted_content"`, `"reversible":false`, `"cost":7.5`, `"destination":"https://x.example"`, `"destination":"a\\b"`, `"agent":"a: #b*"`, `"agent":"jo.doe@mail.example"`,
-		`"payload":"` + testkit.Token() + `"`, `"cwd":"/srv"`, `"host":{"root":"/home/jodoe/p","home":"/home/jodoe"}`,
+		`"payload":"` + testkit.Token() + `"`, `"cwd":"/srv"`, `"user":"Margaret","context":{"desk":"jo.doe"}`, `"host":{"root":"/home/jodoe/p","home":"/home/jodoe"}`,
 	}
 )
 
@@ -154,6 +155,29 @@ func TestADraftRefusesWhatWasNotSeen(t *testing.T) {
 	} {
 		if got := judge(t, t, policy, line)[0]; got.Action != want {
 			t.Errorf("%s is %s %q under\n%s", line, got.Action, got.Reasons, policy)
+		}
+	}
+}
+
+func TestADraftQuotesNoUser(t *testing.T) {
+	lines := []string{`{"event":"prompt","user":"wren","text":"Hello."}`}
+	for _, call := range []string{
+		`"tool":"plan","args":{"for":"ines","tier":"gold","ines":3}`, `"tool":"share","args":{"with":"OTTO_K"}`, `"tool":"greet","args":{"whom":"wren"}`,
+		`"tool":"post","args":{"to":"#ines"}`, `"tool":"get","args":{"url":"https://ines.shop.example/"}`,
+		`"tool":"read","args":{"path":"ines/a.txt"}`, `"tool":"open","args":{"ines_path":"src/a"}`, `"tool":"sh","args":{"command":"ls > ines/a"}`,
+	} {
+		for range 12 {
+			lines = append(lines, `{"agent":"for-ines","user":"Ines","context":{"tenant":"north"},`+call+`}`)
+		}
+	}
+	lines = append(lines, `{"agent":"for-ines","user":"otto_k","tool":"plan","args":{"for":"ines","tier":"gold"}}`)
+	policy := drawn(t, read(lines...))
+	if regexp.MustCompile(`(?i)ines|otto|wren|north`).MatchString(policy) || !strings.Contains(policy, "[gold]") {
+		t.Errorf("got\n%s", policy)
+	}
+	for i, d := range judge(t, t, policy, lines[1:]...) {
+		if d.Action != intent.Allow {
+			t.Fatalf("%s is %s %q under\n%s", lines[i+1], d.Action, d.Reasons, policy)
 		}
 	}
 }
