@@ -93,7 +93,7 @@ type Replay struct {
 
 // Unjudged counts the calls that could not be judged again for one cause.
 type Unjudged struct {
-	// Cause is "pruned", "unreadable", "secret", "session", "signals" or "budget".
+	// Cause is "pruned", "unreadable", "secret", "session", "past", "time", "signals" or "budget".
 	Cause string `json:"cause"`
 	Count int64  `json:"count"`
 	// Example is the earliest, and Why explains it.

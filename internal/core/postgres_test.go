@@ -24,7 +24,7 @@ func TestOnPostgres(t *testing.T) {
 		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 		TestAProposalCarriesEvidence, TestEvidenceGoesStale, TestADamagedPolicyCanBeReplaced, TestReplayAgreesWithTheEngine, TestReplayCountsWhatItCannotJudge,
-		TestReplayUsesWhatTheSessionHadRead,
+		TestReplayUsesWhatTheSessionHadRead, TestReplayUsesWhatCameBefore, TestMemoryAgreesWithTheEngine,
 		TestALinkEnrolsOnce, TestAVisitEnds, TestAChallengeSignsInOnce, TestAPasskeyApprovesAsItsPerson, TestTalliesAndSearchesAgreeWithTheLog,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()

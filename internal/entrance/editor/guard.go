@@ -18,6 +18,11 @@ func guardPolicy() *schema {
 		may("internal", either(text(), list(text())), "Globs on the destinations that are not external."),
 		may("provenance", enum("off", "balanced", "strict"), "Holds a call whose target came from an outsider's text. Default: off."),
 		may("tools", mapOf(tool()), "Facts about tools, by globs on their names. Of several that match, the strictest wins."),
+		may("remember", mapOf(object(
+			must("from", oneOrSome(text()), "Globs on the tools whose results are read."),
+			must("key", text(), "A CEL expression over result and args that names the entry, such as result.id."),
+			may("keep", mapOf(text()), "The entry's fields, each such an expression."),
+		)), "Tables of what to keep of results, by name. An expression reads one as seen.NAME[key].FIELD."),
 		may("allow", list(ref("rule")), "Rules that release a call, unless a hold or a block rule matches."),
 		may("redact", list(ref("rule")), "Rules that mask secrets and personal data in a released call. They grant nothing."),
 		may("hold", list(ref("holdRule")), "Rules that have a call wait for people. Each that matches must be satisfied."),
@@ -26,7 +31,11 @@ func guardPolicy() *schema {
 			may("tool", oneOrSome(text()), "Globs on the tools that are charged. Default: all."),
 			may("sum", text(), "The argument to add up. Default: each call's cost."),
 			must("limit", amount(), "The most that any window may hold."),
-			must("per", enum("second", "minute", "hour", "day"), "The length of the sliding window."),
+			must("per", enum("second", "minute", "hour", "day", "week", "month", "session"),
+				"The length of the sliding window, in which a month is 30 days. With session, each has a balance for as long as it lasts."),
+			may("by", text(), "Keeps a balance for each value of user, session, context.PATH or args.PATH. A call that has none is blocked."),
+			may("over", enum("block", "hold"), "The answer to a call that does not fit. Default: block."),
+			may("approver", text(), "With over: hold, the role that must sign. Default: any person."),
 		)), "Limits on released calls, by name. A renamed budget starts empty."),
 		may("waive", list(object(
 			must("tool", oneOrSome(text()), "Globs on the tools."),
@@ -36,11 +45,12 @@ func guardPolicy() *schema {
 		)), "Findings that are expected in a field, and do not count."),
 	)
 	s.Definitions = map[string]*schema{
-		"rule": rule(), "when": when(), "findings": findings(),
+		"rule": rule(), "when": either(text(), some(ref("when")), comparisons()), "findings": findings(),
 		"holdRule": rule(
 			may("approver", text(), "The role that must sign. Default: any person."),
 			may("quorum", integer(1, 100), "How many of its holders must. Default: 1."),
 			may("expires", text(), "How long the request lasts, such as 30m or 7d. Default: 24h."),
+			may("sameSession", of("boolean"), "true has an approval release the call only in the session that asked."),
 		),
 	}
 	return s
@@ -74,6 +84,11 @@ func rule(more ...member) *schema {
 		may("escalatesTo", oneOrSome(text()), "The tool's class, or its name up to the first dot."),
 		may("runs", oneOrSome(text()), "Patterns of shell commands, such as git push."),
 		may("touches", oneOrSome(text()), "Patterns of paths, such as src/**."),
+		may("context", oneOrSome(comparisons()), "Comparisons of the fields of the call's context. A list means any of its entries."),
+		may("after", either(text(), some(text()), object(
+			must("tool", oneOrSome(text()), "Globs on its tool."),
+			may("succeeded", &schema{Type: "boolean", Const: new(any(true))}, "In an allow rule, its success must have been reported."),
+		)), "Globs on the tool of an earlier call in the session."),
 	}, more...)...)
 }
 
@@ -88,7 +103,7 @@ func findings() *schema {
 	return oneOrSome(enum(names...))
 }
 
-func when() *schema {
+func comparisons() *schema {
 	operators := object(
 		may("eq", scalars(), "Equal to this."),
 		may("ne", scalars(), "Not equal to this."),
@@ -100,8 +115,7 @@ func when() *schema {
 		may("notIn", some(scalar()), "None of these."),
 		may("startsWith", text(), "A string that starts with this."),
 		may("matches", text(), "A string that this unanchored RE2 pattern matches."),
-		may("exists", of("boolean"), "Whether the argument is there. A null is."),
+		may("exists", of("boolean"), "Whether the value is there. A null is."),
 	)
-	comparisons := &schema{Type: "object", AdditionalProperties: either(of("string", "number", "boolean"), operators)}
-	return either(text(), some(ref("when")), comparisons)
+	return &schema{Type: "object", AdditionalProperties: either(of("string", "number", "boolean"), operators)}
 }

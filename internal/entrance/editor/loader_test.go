@@ -127,7 +127,11 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 					fault, invalid := load(t, path, edited), validate(edited)
 					lists := known.FindAllStringSubmatch(fmt.Sprint(fault), -1)
 					for _, list := range lists {
-						inLoader[set(strings.Split(strings.ReplaceAll(list[1], " or ", ", "), ", "))] = true
+						names := strings.Split(strings.ReplaceAll(list[1], " or ", ", "), ", ")
+						if slices.Contains(names, "idempotencyKey") { // A case takes the outcome off a call before that is read.
+							names = append(names, "outcome")
+						}
+						inLoader[set(names)] = true
 					}
 					if fault == nil && invalid != nil {
 						t.Errorf("%s%s loads, and is not valid: %v", sample.Name, where, invalid)
@@ -138,7 +142,8 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 				}
 			}
 			vocabularies(t, parse(t, schemaOf(t, kind)), inSchema)
-			delete(inSchema, "carrying escalatesTo id origin reason runs sendsTo tool touches when") // The loader refuses a hold rule's keys later.
+			// The loader refuses a hold rule's keys later.
+			delete(inSchema, "after carrying context escalatesTo id origin reason runs sendsTo tool touches when")
 			if !maps.Equal(inLoader, inSchema) {
 				lines := func(m map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(m)), "\n") }
 				t.Errorf("the loader takes\n%s\n\nand the schema\n%s", lines(inLoader), lines(inSchema))

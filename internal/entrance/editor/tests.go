@@ -14,6 +14,10 @@ func tests() *schema {
 					may("call", ref("call"), "The call to judge."),
 					may("calls", some(either(ref("call"), event())), "In place of call: calls and events. The last is the one that is checked."),
 					may("repeat", integer(1, 100_000), "How many times to make that last call, to fill a budget."),
+					may("now", text(), "The time of every line, such as 2030-01-07T09:30:00Z. A case whose rules read the time needs it."),
+					may("user", text(), "The user of each line that gives none."),
+					may("context", of("object"), "The context of each line that gives none."),
+					may("session", text(), "The session of each line that gives none."),
 					may("wouldHave", action(), "In observe mode, what enforcing would do."),
 				),
 				testCase(
@@ -61,7 +65,10 @@ func call() *schema {
 		may("reversible", of("boolean"), "A claim, which can only tighten the decision."),
 		may("cost", amount(), "A claim, which can only tighten the decision."),
 		may("id", text(), "A label."),
-		may("session", text(), "The conversation, for provenance."),
+		may("session", text(), "The conversation."),
+		may("user", text(), "The person for whom the agent acts."),
+		may("context", of("object"), "Facts from the code around the model, such as a tenant or a plan."),
+		may("outcome", enum("succeeded", "failed"), "How the call ended, for a rule with after. The last line has none."),
 		may("idempotencyKey", text(), "The same for each retry of one operation."),
 		may("target", text(), "The resource that it acts on, for an action policy."),
 		may("signals", of("object"), "Facts for an action policy."),
@@ -86,5 +93,7 @@ func event() *schema {
 		may("id", text(), "A label."),
 		may("agent", text(), "The agent that sees it."),
 		may("session", text(), "The conversation."),
+		may("user", text(), "The person for whom the agent acts."),
+		may("context", of("object"), "Facts from the code around the model."),
 	)
 }

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/rules/action"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -33,7 +35,9 @@ type testCase struct {
 	// lines end in the call or the request that is judged, which is made repeat times.
 	lines  []jsonv.Value
 	repeat int
-	want   outcome
+	// now is the zero time if the case sets none.
+	now  time.Time
+	want outcome
 
 	request action.Input
 	assumed action.Set
@@ -83,7 +87,7 @@ func (l *loader) testCase(index int, n *doc.Node) testCase {
 		c.name = shown(name)
 		l.Part = fmt.Sprintf("case %q", c.name)
 	}
-	keys, read := []string{"call", "calls", "repeat", "wouldHave"}, l.calls
+	keys, read := []string{"call", "calls", "repeat", "now", "user", "context", "session", "wouldHave"}, l.calls
 	if l.policy.Action != nil {
 		keys, read = []string{"request"}, l.request
 	}
@@ -106,6 +110,8 @@ func (l *loader) calls(c *testCase, n *doc.Node) {
 	actions := []string{string(intent.Allow), string(intent.Redact), string(intent.Hold), string(intent.Block)}
 	c.want.action, c.want.wouldHave = l.OneOf(n.Get("expect"), "expect", actions...), l.OneOf(n.Get("wouldHave"), "wouldHave", actions...)
 	c.repeat = l.Int(n.Get("repeat"), "repeat", 1, maxRepeat, 1)
+	c.now = l.time(n.Get("now"))
+	shared := l.shared(n)
 	faults := l.Faults()
 	lines := l.List(n.Get("calls"), "calls")
 	switch one := n.Get("call"); {
@@ -119,13 +125,49 @@ func (l *loader) calls(c *testCase, n *doc.Node) {
 		l.Fail(n, "call is missing; give one, as in call: {tool: crm.read}")
 	}
 	for i, line := range lines {
-		c.lines = append(c.lines, line.Value())
-		if _, event, err := call.DecodeLine(c.lines[i]); err != nil {
-			l.Fail(line, err.Error())
-		} else if event != nil && i == len(lines)-1 {
-			l.Fail(line, "the last line is the one that is judged, so it must be a call and not an event")
+		c.lines = append(c.lines, l.line(line, shared, i == len(lines)-1))
+	}
+}
+
+func (l *loader) time(n *doc.Node) time.Time {
+	text := l.Text(n, "now")
+	now, err := time.Parse(time.RFC3339, text)
+	if text != "" && (err != nil || now.IsZero()) {
+		l.Fail(n, "now must be a date and a time with its offset, such as "+exampleTime)
+	}
+	return now
+}
+
+// shared returns the fields that a case gives once for all its lines.
+func (l *loader) shared(n *doc.Node) (fields jsonv.Value) {
+	take := func(key string, kind jsonv.Kind) {
+		if l.Is(n.Get(key), key, kind) {
+			fields = fields.With(key, n.Get(key).Value())
 		}
 	}
+	take("session", jsonv.String)
+	take("user", jsonv.String)
+	take("context", jsonv.Object)
+	return fields
+}
+
+// line gives a call or an event the shared fields that it lacks. With a null it does without one.
+func (l *loader) line(n *doc.Node, shared jsonv.Value, last bool) jsonv.Value {
+	v := n.Value()
+	for i, key := range shared.Keys() {
+		if v.Kind == jsonv.Object && v.Get(key).Kind == jsonv.Missing {
+			v = v.With(key, shared.Items()[i])
+		}
+	}
+	switch step, err := replay.DecodeStep(v); {
+	case err != nil:
+		l.Fail(n, err.Error())
+	case last && step.Event != nil:
+		l.Fail(n, "the last line is the one that is judged, so it must be a call and not an event")
+	case last && step.Outcome != "":
+		l.Fail(n.Get("outcome"), "the last line is the one that is judged, so it has no outcome yet; write expect for its decision")
+	}
+	return v
 }
 
 func (l *loader) request(c *testCase, n *doc.Node) {

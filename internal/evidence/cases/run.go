@@ -1,6 +1,7 @@
 package cases
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/evidence/widen"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -18,6 +20,11 @@ const (
 	approve = "approve"
 	reject  = "reject"
 )
+
+// undecided is what a case gets if it cannot be played as it is written.
+const undecided = "no decision"
+
+const exampleTime = "2030-01-07T09:30:00Z"
 
 // maxShown bounds each text of a result.
 const maxShown = 400
@@ -87,7 +94,12 @@ func (s *Suite) Run(play widen.Play) (report intent.TestReport, _ error) {
 func (s *Suite) run(c testCase, play widen.Play) (outcome, error) {
 	p := s.policy.Action
 	if p == nil {
-		d, err := play(s.policy, slices.Concat(c.lines, slices.Repeat(c.lines[len(c.lines)-1:], c.repeat-1)))
+		d, err := play(s.policy, slices.Concat(c.lines, slices.Repeat(c.lines[len(c.lines)-1:], c.repeat-1)), c.now)
+		if errors.Is(err, replay.ErrNoTime) {
+			return outcome{action: undecided, reasons: []string{err.Error() + "; set it in the case, as in now: " + exampleTime}}, nil
+		} else if errors.Is(err, replay.ErrNotReleased) {
+			return outcome{action: undecided, reasons: append([]string{err.Error()}, d.Reasons...)}, nil
+		}
 		return outcome{string(d.Action), string(d.WouldHave), d.Code, d.Rules, d.Reasons, d.Requires}, err
 	}
 	result := p.Evaluate(c.request, c.assumed)

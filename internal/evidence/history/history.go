@@ -47,6 +47,8 @@ type Entry struct {
 	Untrusted  bool
 	// Read is what its rules read of its session.
 	Read []recall.Fact
+	// Whole says that it comes from a log, after every earlier decision on its agent.
+	Whole bool
 
 	concealed *call.Call
 }
@@ -98,8 +100,9 @@ type Log interface {
 // FromLog reads decisions. It leaves out those on input that was never a call.
 func FromLog(ctx context.Context, log Log, q audit.Query) Source {
 	return func(yield func(*Entry, error) bool) {
+		whole := q == audit.Query{Agent: q.Agent, To: q.To, Until: q.Until}
 		err := log.Decisions(ctx, q, func(r audit.Record, stored []byte) bool {
-			return r.Call == "" && stored == nil || yield(fromLog(r, stored), nil)
+			return r.Call == "" && stored == nil || yield(fromLog(r, stored, whole), nil)
 		})
 		if err != nil {
 			yield(nil, err)
@@ -107,8 +110,8 @@ func FromLog(ctx context.Context, log Log, q audit.Query) Source {
 	}
 }
 
-func fromLog(r audit.Record, text []byte) *Entry {
-	e := &Entry{Record: r}
+func fromLog(r audit.Record, text []byte, whole bool) *Entry {
+	e := &Entry{Record: r, Whole: whole}
 	if text == nil {
 		e.Cause, e.Why = Pruned, "the call was erased by `bridle audit prune`"
 		return e

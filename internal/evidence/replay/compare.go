@@ -17,6 +17,8 @@ import (
 // The causes, beside those of package history, for which a call cannot be judged.
 const (
 	causeSession = "session"
+	causePast    = "past"
+	causeTime    = "time"
 	causeSignals = "signals"
 	causeBudget  = "budget"
 )
@@ -24,75 +26,155 @@ const (
 // beyondPolicy lists the codes of calls that were refused whatever any policy said.
 var beyondPolicy = []string{intent.CodeFrozen, intent.CodeReplayed, intent.CodeAgentMismatch, intent.CodeStoreIsGoverned}
 
-// supposed is a side's facts, with what a session made of a call given, and perhaps room in every budget.
+// supposed is a side's facts for one call. It notes what it is asked and cannot be sure of.
 type supposed struct {
-	*decide.Memory
-	distrusted, roomy bool
+	*side
+	entry *history.Entry
+	// distrusted is what the call's session made of it, and refilled has every sliding budget empty.
+	distrusted, refilled bool
+
+	// unknown says why a question about the past or the time had no answer, if one had none.
+	unknown Finding
+	// full says that a sliding budget had no room, and maybeFull that one had room only if unjudged calls did not run.
+	full, maybeFull bool
 }
 
-func (s supposed) Distrust(*decide.Judged) ([]string, error) {
+func (s *supposed) Distrust(*decide.Judged) ([]string, error) {
 	if s.distrusted {
 		return []string{"its session gave cause"}, nil
 	}
 	return nil, nil
 }
 
-func (s supposed) Overdrawn(j *decide.Judged, c guard.Charge) string {
-	if s.roomy {
+func (s *supposed) Overdrawn(j *decide.Judged, c guard.Charge) string {
+	if s.refilled && c.Window > 0 || s.repeats(s.entry) {
 		return ""
 	}
-	return s.Memory.Overdrawn(j, c)
+	why := s.Memory.Overdrawn(j, c)
+	s.full = s.full || why != "" && c.Window > 0
+	s.maybeFull = s.maybeFull || why == "" && s.most.Overdrawn(j, c) != ""
+	return why
 }
+
+// A trial is what one version makes of a call.
+type trial struct {
+	guard.Ruling
+	runs, full bool
+	// doubt has a Cause if the ruling might be another.
+	doubt Finding
+}
+
+func (s supposed) try(j *decide.Judged) trial {
+	ruling, effects, _ := decide.Decide(j, &s) // Nothing here can fail.
+	t := trial{Ruling: ruling, runs: effects.Runs, full: s.full}
+	if s.unknown.Cause != "" && mayTurnOnPast(ruling, j.Guard.Guard) {
+		t.doubt = s.unknown
+	} else if s.maybeFull && ruling.Action != intent.Block {
+		t.doubt = errMaybeFull
+	}
+	return t
+}
+
+var (
+	errSession = Finding{
+		Cause: causeSession, Why: "it depends on what its session had read, which was not looked at as these versions would",
+	}
+	errRefill    = Finding{Cause: causeBudget, Why: "it flips if a budget has room again, and a file does not say when its calls were made"}
+	errMaybeFull = Finding{Cause: causeBudget, Why: "whether a budget has room for it depends on earlier calls that cannot be judged"}
+)
 
 // compare returns the zero Finding, or one whose rulings are alike, for a call that does not flip.
-func (r *replayer) compare(e *history.Entry, judged [2]*decide.Judged) (f Finding) {
+func (r *replayer) compare(e *history.Entry, judged [2]*decide.Judged) Finding {
 	if slices.Contains(beyondPolicy, e.Record.Code) {
-		return f
+		return Finding{}
 	}
-	settle := func(distrusted [2]bool, roomy bool) (rulings [2]guard.Ruling) {
+	settle := func(distrusted [2]bool, refilled bool) (trials [2]trial) {
 		for i, s := range r.sides {
-			s.Now = e.Record.Time
-			rulings[i], _, _ = decide.Decide(judged[i], supposed{s.Memory, distrusted[i], roomy}) // Nothing here can fail.
+			s.Now, s.most.Now = e.Record.Time, e.Record.Time
+			trials[i] = supposed{side: s, entry: e, distrusted: distrusted[i], refilled: refilled}.try(judged[i])
 		}
-		return rulings
+		return trials
+	}
+	flips := func(trials [2]trial) bool {
+		f := finding(trials)
+		return differ(f.From, f.To)
 	}
 	facts := r.sessionFacts(e, judged)
-	rulings := settle(facts[0], false)
-	f = finding(rulings)
-	for _, other := range facts[1:] {
-		if g := finding(settle(other, false)); differ(g.From, g.To) != differ(f.From, f.To) {
-			f = Finding{Cause: causeSession, Why: "it depends on what its session had read, which was not looked at as these versions would"}
-			break
+	trials := settle(facts[0], false)
+	var doubts []Finding // in order of precedence
+	var unsure [2]bool   // whether a version would have had the call run
+	for i := range trials {
+		if e.Repeats || readsSecret(e, judged[i]) {
+			doubts, unsure[i] = append(doubts, errSecret), true
 		}
+	}
+	for n, distrusted := range facts {
+		other := trials
+		if n > 0 {
+			other = settle(distrusted, false)
+		}
+		for i, t := range other {
+			if t.doubt.Cause != "" {
+				doubts = append(doubts, t.doubt)
+			}
+			unsure[i] = unsure[i] || t.doubt.Cause != "" || t.Action != trials[i].Action
+		}
+		if flips(other) != flips(trials) {
+			doubts = append(doubts, errSession)
+		}
+	}
+	if !e.Logged() && trials[0].full && trials[1].full && !flips(trials) && flips(settle(facts[0], true)) {
+		doubts = append(doubts, errRefill)
 	}
 	for i, s := range r.sides {
-		if ran(e, rulings[i]) {
-			s.Charge(judged[i], rulings[i].Charges)
-		}
-		if e.Repeats || readsSecret(e, judged[i]) {
-			f = errSecret
-		}
+		s.keep(e, judged[i], trials[i], unsure[i])
 	}
-	if !e.Logged() && f.From.Code == intent.CodeBudgetExceeded && f.To.Code == intent.CodeBudgetExceeded {
-		if g := finding(settle(facts[0], true)); differ(g.From, g.To) {
-			f = Finding{Cause: causeBudget, Why: "it flips if a budget has room again, and a file does not say when its calls were made"}
-		}
+	if doubts != nil {
+		return doubts[0]
 	}
-	return f
+	return finding(trials)
 }
 
-// ran reports whether a call would have been charged. One that people approved is in the log
-// twice, held and released, and is charged once.
+// keep has a call bear on later ones. If it is unsure that the call ran, they are in doubt where that matters.
+func (s *side) keep(e *history.Entry, j *decide.Judged, t trial, unsure bool) {
+	id := e.Record.ApprovalID
+	switch {
+	case s.repeats(e):
+		delete(s.charged, id)
+	case unsure:
+		s.most.Charge(j, j.Case.Charges())
+	case ran(e, t.Ruling):
+		s.Charge(j, t.Charges)
+		s.most.Charge(j, t.Charges)
+		if e.Record.Action == intent.Hold && id != "" && t.Charges != nil {
+			s.charged[id] = true
+		}
+	}
+	switch {
+	case e.Logged():
+	case unsure:
+		for _, tools := range watching(j.Guard.Guard, j.Tool) {
+			s.mayHaveRun[watch{j.Agent, j.User, j.Session, tools}] = true
+		}
+	case t.runs:
+		s.Ran(j)
+	}
+}
+
+// repeats reports whether a record is the release of a call that the side has charged already.
+// One that people approved is in the log twice, held and released, and is charged once.
+func (s *side) repeats(e *history.Entry) bool {
+	return e.Record.Approvals != nil && s.charged[e.Record.ApprovalID]
+}
+
+// ran reports whether a call would have been charged.
 func ran(e *history.Entry, v guard.Ruling) bool {
-	if v.Action == intent.Hold {
-		return e.Record.Approvals != nil || e.Record.Code == intent.CodeAskUser
-	}
-	return v.Released() && (e.Record.Approvals == nil || e.Record.ApprovalID == "")
+	return v.Released() || v.Action == intent.Hold && (e.Record.Approvals != nil || e.Record.Code == intent.CodeAskUser)
 }
 
-func finding(v [2]guard.Ruling) Finding {
+func finding(v [2]trial) Finding {
 	observed := v[0].Observed && v[1].Observed
-	ruling := func(v guard.Ruling) intent.Ruling {
+	ruling := func(v trial) intent.Ruling {
 		if v.Observed && !observed {
 			return intent.Ruling{Action: intent.Allow}
 		}
@@ -170,16 +252,16 @@ func readsSecret(e *history.Entry, j *decide.Judged) bool {
 	name := strings.ToLower(e.Tool)
 	concerns := func(tools []glob.Glob) bool { return tools == nil || glob.Any(tools, name) }
 	for i := range j.Guard.Guard.Rules {
-		if r := &j.Guard.Guard.Rules[i]; r.When != nil && concerns(r.Tools) && tests(r.When, e.Secrets) {
+		if r := &j.Guard.Guard.Rules[i]; concerns(r.Tools) && (tests(r.When, "args", e.Secrets) || tests(r.Context, "context", e.Secrets)) {
+			return true
+		}
+	}
+	for _, b := range j.Guard.Guard.Budgets {
+		if concerns(b.Tools) && budgetHides(b, e.Secrets) {
 			return true
 		}
 	}
 	var read []cond.Path
-	for _, b := range j.Guard.Guard.Budgets {
-		if b.Sum != "" && concerns(b.Tools) {
-			read = append(read, b.Sum)
-		}
-	}
 	for _, t := range j.Guard.Guard.Tools {
 		for _, b := range t.Bindings {
 			if t.Glob.Match(name) {
@@ -187,37 +269,45 @@ func readsSecret(e *history.Entry, j *decide.Judged) bool {
 			}
 		}
 	}
-	return inArgs(e.Secrets, read...) ||
+	return under(e.Secrets, "args", read...) ||
 		slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item != nil && requestHides(b.Item.Action, e.Secrets) })
 }
 
-func tests(n cond.Node, secrets []call.Hit) bool {
-	within := func(n cond.Node) bool { return tests(n, secrets) }
+func budgetHides(b guard.Budget, secrets []call.Hit) bool {
+	part, path, _ := strings.Cut(b.By, ".")
+	return b.Sum != "" && under(secrets, "args", b.Sum) || under(secrets, part, cond.Path(path)) ||
+		(b.Window == 0 || part == "session") && (in(secrets, "user") || in(secrets, "session"))
+}
+
+// tests reports whether a condition on one part of a call may read a secret.
+func tests(n cond.Node, part string, secrets []call.Hit) bool {
+	within := func(n cond.Node) bool { return tests(n, part, secrets) }
 	switch n := n.(type) {
+	case nil:
+		return false
 	case cond.All:
 		return slices.ContainsFunc(n, within)
 	case cond.Any:
 		return slices.ContainsFunc(n, within)
 	case *cond.Compare:
-		return n.Op != cond.Exists && inArgs(secrets, n.Path)
+		return n.Op != cond.Exists && under(secrets, part, n.Path)
 	}
 	return true // An expression can read anything.
 }
 
-func inArgs(secrets []call.Hit, paths ...cond.Path) bool {
+func in(secrets []call.Hit, part string) bool { return under(secrets, part, "") }
+
+func under(secrets []call.Hit, part string, paths ...cond.Path) bool {
 	return slices.ContainsFunc(secrets, func(hit call.Hit) bool {
-		return hit.Part == "args" && slices.ContainsFunc(paths, func(p cond.Path) bool { return p.Covers(hit.Path()) })
+		return hit.Part == part && slices.ContainsFunc(paths, func(p cond.Path) bool { return p.Covers(hit.Path()) })
 	})
 }
 
 func requestHides(p *action.Policy, secrets []call.Hit) bool {
-	in := func(part string) bool {
-		return slices.ContainsFunc(secrets, func(hit call.Hit) bool { return hit.Part == part })
-	}
-	return in("signals") || slices.ContainsFunc(p.Fields(), func(field cond.Path) bool {
+	return in(secrets, "signals") || slices.ContainsFunc(p.Fields(), func(field cond.Path) bool {
 		if parameter, ok := strings.CutPrefix(string(field), "parameters."); ok {
-			return inArgs(secrets, cond.Path(parameter))
+			return under(secrets, "args", cond.Path(parameter))
 		}
-		return in("target")
+		return in(secrets, "target")
 	})
 }

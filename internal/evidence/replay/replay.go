@@ -4,11 +4,9 @@ package replay
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -49,6 +47,7 @@ type Finding struct {
 // Run replays a source. With an error it still returns what it had found.
 func Run(c Config, source history.Source) (flips []intent.Flip, _ intent.Replay, err error) {
 	r := &replayer{sides: [2]*side{{Policy: c.Old}, {Policy: c.New}}, alike: map[[2]*guard.Policy]bool{}}
+	runs := &logRuns{latest: map[watch]time.Time{}, unplaced: map[watch]bool{}}
 	for i := 0; i < len(r.sides) && !c.Alone; i++ {
 		s, items := r.sides[i], c.Others
 		if s.Policy != nil {
@@ -58,8 +57,9 @@ func Run(c Config, source history.Source) (flips []intent.Flip, _ intent.Replay,
 		if err != nil {
 			return nil, intent.Replay{}, err
 		}
-		s.Memory = decide.NewMemory(set)
-		s.Agent = c.Agent
+		s.Memory, s.most = decide.NewMemory(set), decide.NewMemory(set)
+		s.Agent, s.log = c.Agent, runs
+		s.charged, s.mayHaveRun = map[string]bool{}, map[watch]bool{}
 	}
 	t := &tally{Config: c, groups: map[string]*intent.Flip{}}
 	for e, failed := range source {
@@ -68,6 +68,11 @@ func Run(c Config, source history.Source) (flips []intent.Flip, _ intent.Replay,
 		}
 		if err != nil {
 			break
+		}
+		for _, s := range r.sides {
+			if e.Logged() && s.Memory != nil {
+				runs.add(e, s.Set.For(e.Record.Agent).Guard)
+			}
 		}
 	}
 	return t.flips(), t.Replay, err
@@ -83,6 +88,13 @@ type replayer struct {
 type side struct {
 	Policy *policyset.Item
 	*decide.Memory
+	// most has the charges of Memory, and those of the calls that could not be judged.
+	most *decide.Memory
+	// charged holds the requests whose calls were charged when the log has them held.
+	charged map[string]bool
+	// mayHaveRun is for a file's calls that could not be judged, and log for a log's calls.
+	mayHaveRun map[watch]bool
+	log        *logRuns
 }
 
 func (r *replayer) take(e *history.Entry, t *tally) error {
@@ -138,34 +150,6 @@ func byRole(requires []intent.Requirement) []intent.Requirement {
 		return requires
 	}
 	return slices.SortedFunc(slices.Values(requires), func(a, b intent.Requirement) int { return cmp.Compare(a.Role, b.Role) })
-}
-
-// Player returns a widen.Play. The action policies and connectors among others are in effect
-// beside the guard policy that is played. All lines fall in one instant, so no budget refills.
-func Player(ctx context.Context, others []*policyset.Item) func(*policyset.Item, []jsonv.Value) (intent.Decision, error) {
-	return func(policy *policyset.Item, lines []jsonv.Value) (last intent.Decision, _ error) {
-		if policy == nil || policy.Guard == nil || len(lines) == 0 || call.IsEvent(lines[len(lines)-1]) {
-			return last, errors.New("a play needs a guard policy, and lines that end in a call")
-		}
-		set, err := policyset.With(policy.Guard, others)
-		if err != nil {
-			return last, err
-		}
-		store := decide.NewMemory(set)
-		for i, line := range lines {
-			switch c, event, err := call.DecodeLine(line); {
-			case err != nil:
-				return last, fmt.Errorf("line %d: %w", i+1, err)
-			case ctx.Err() != nil:
-				return last, context.Cause(ctx)
-			case event != nil:
-				store.Observe(event)
-			default:
-				last = store.Decide(store.Judge(c, nil))
-			}
-		}
-		return last, nil
-	}
 }
 
 // alone compares two action policies with no guard policy before them.

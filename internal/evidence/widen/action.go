@@ -30,7 +30,7 @@ func compareActions(old, next *action.Policy, work *int) (Answer, error) {
 	for signed := range 1 << len(next.Approvals) {
 		signed, p := action.Set(signed), newProblem(work)
 		target := &argument{field: p.field("target")}
-		r := &anyInput{problem: p, next: next, parameters: newArguments(p), target: target, claims: map[string]*field{}}
+		r := &anyInput{problem: p, next: next, parameters: newArguments(p, "args"), target: target, claims: map[string]*field{}}
 		p.Require(r.target.is(jsonv.Missing), r.target.names(jsonv.String))
 		goal, equals := r.approves(next, signed), signable(old, needs(next, signed))
 		for _, set := range equals {

@@ -9,9 +9,11 @@ import (
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
-// arguments are those of a call that either policy reads, each after its parent.
+// arguments are the fields that either policy reads in one part of a call, each after its parent.
 type arguments struct {
 	*problem
+	// part is "args" or "context".
+	part   string
 	list   []*argument
 	byPath map[cond.Path]*argument
 	// alike groups those whose paths differ in case alone.
@@ -25,8 +27,8 @@ type argument struct {
 	shadowed, lost sat.Lit
 }
 
-func newArguments(p *problem) *arguments {
-	return &arguments{problem: p, byPath: map[cond.Path]*argument{}, alike: map[string][]*argument{}}
+func newArguments(p *problem, part string) *arguments {
+	return &arguments{problem: p, part: part, byPath: map[cond.Path]*argument{}, alike: map[string][]*argument{}}
 }
 
 // get follows cond.Path.Get.
@@ -34,9 +36,9 @@ func (args *arguments) get(path cond.Path) *argument {
 	if a := args.byPath[path]; a != nil {
 		return a
 	}
-	a := &argument{field: args.field(string(path)), path: path}
+	a := &argument{field: args.field(args.part + "." + string(path)), path: path}
 	if lookalike(path) != string(path) || nested(path) {
-		a.shadowed = args.flag(unambiguous, "shadowed "+string(path))
+		a.shadowed = args.flag(unambiguous, "shadowed "+a.name)
 	}
 	a.lost = a.shadowed
 	if dot := strings.LastIndexByte(string(path), '.'); dot >= 0 {

@@ -3,7 +3,9 @@ package widen
 import (
 	"math/big"
 	"slices"
+	"strings"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -13,33 +15,62 @@ import (
 // Both versions are taken to have released the same calls before this one. Otherwise any
 // stricter policy would widen, by leaving room in a budget with the calls that it refused.
 
-// overBudget says whether a budget blocks the call: for its amount alone, or for lack of room.
-func (q *question) overBudget(s *side) sat.Lit {
-	var over []sat.Lit
+// checkBudgets blocks a call that cannot be charged, and blocks or holds one that does not fit.
+func (q *question) checkBudgets(s *side, v *outcome) {
+	exceed := func(b *guard.Budget, over sat.Lit) {
+		if !b.Holds {
+			v.blocked = q.Or(v.blocked, over)
+			return
+		}
+		v.held = q.Or(v.held, over)
+		if b.Approver != "" {
+			v.approvals = append(v.approvals, approval{Requirement: intent.Requirement{Role: b.Approver, Quorum: 1}, when: over})
+		}
+	}
 	for _, b := range s.budgets {
+		v.blocked = q.Or(v.blocked, q.lacksBalance(b))
 		limit := &cond.Compare{Op: cond.Gt, Operand: exact(b.Limit)}
 		var exceeds truth
 		if b.Sum != "" {
 			a := q.args.get(b.Sum)
 			exceeds = a.compare(limit)
-			over = append(over, a.test(&cond.Compare{Op: cond.Lt, Operand: number("0")}).maybe)
+			v.blocked = q.Or(v.blocked, a.test(&cond.Compare{Op: cond.Lt, Operand: number("0")}).maybe)
 		} else {
 			exceeds = q.claimedCost().compare(limit)
 			exceeds.maybe = q.And(exceeds.maybe, q.cost.is(jsonv.Number))
-			over = append(over, sat.Const(s.tool.Cost.Rat().Cmp(b.Limit) > 0))
+			exceed(b, sat.Const(s.tool.Cost.Rat().Cmp(b.Limit) > 0))
 		}
 		if s == q.old {
-			over = append(over, exceeds.maybe, q.flag(oneLine, "full "+b.Name))
+			exceed(b, q.Or(exceeds.maybe, q.flag(oneLine, "full "+b.Name)))
 		} else {
-			over = append(over, exceeds.yes)
+			exceed(b, exceeds.yes)
 		}
 	}
 	for _, b := range q.old.budgets {
 		if s == q.next && q.keeps(b) {
-			over = append(over, q.flag(oneLine, "full "+b.Name))
+			exceed(q.of.successor(b), q.flag(oneLine, "full "+b.Name))
 		}
 	}
-	return q.Any(over...)
+}
+
+// lacksBalance follows guard.Budget.Balance.
+func (q *question) lacksBalance(b *guard.Budget) sat.Lit {
+	part, path, _ := strings.Cut(b.By, ".")
+	fields := q.context
+	switch part {
+	case "":
+		return sat.False
+	case "user", "session":
+		return q.flag(plain, "has "+part).Not()
+	case "args":
+		fields = q.args
+	}
+	a := fields.get(cond.Path(path))
+	blank := a.compare(&cond.Compare{Op: cond.Eq, Operand: jsonv.NewString("")}).yes
+	if part == "args" { // Spaces and invisible characters do not count there.
+		blank = q.Or(blank, q.And(a.is(jsonv.String), q.flag(showable, "blank "+b.By)))
+	}
+	return q.Any(a.lost, a.is(jsonv.Bool, jsonv.Number, jsonv.String).Not(), blank)
 }
 
 // claimedCost takes a blurred cost for one of the numbers beside it, since a cost is added exactly.
@@ -53,12 +84,24 @@ func (q *question) claimedCost() *field {
 	return q.cost
 }
 
+// sameBalances reports whether two budgets would put each call in the same balance.
+func sameBalances(a, b *guard.Budget) bool { return a.By == b.By && (a.Window == 0) == (b.Window == 0) }
+
+// counts reports whether a budget's balances hold all that those of another do, if they are for the same tools.
+func counts(b, other *guard.Budget) bool {
+	return b.Sum == other.Sum && sameBalances(b, other) && b.Window >= other.Window
+}
+
+// refuses reports whether a budget blocks what does not fit, or asks just whom another does.
+func refuses(b, other *guard.Budget) bool {
+	return !b.Holds || other.Holds && b.Approver == other.Approver
+}
+
 // successor returns the budget of next that is taken to do an old one's job, for all tools alike.
 func (c *comparison) successor(b *guard.Budget) (successor *guard.Budget) {
 	for i := range c.next.Budgets {
 		other := &c.next.Budgets[i]
-		windows := big.NewRat(int64((b.Window+other.Window-1)/other.Window), 1)
-		if other.Sum == b.Sum && windows.Mul(windows, other.Limit).Cmp(b.Limit) <= 0 && (other.Name == b.Name ||
+		if counts(other, b) && refuses(other, b) && other.Limit.Cmp(b.Limit) <= 0 && (other.Name == b.Name ||
 			successor == nil && (other.Tools == nil || slices.Equal(other.Tools, b.Tools))) {
 			successor = other
 		}
@@ -82,7 +125,7 @@ func (v *version) budget(name string) *guard.Budget {
 func (q *question) renamedBudget() string {
 	for _, b := range q.old.budgets {
 		if successor := q.of.successor(b); successor != nil && successor.Name != b.Name && !q.old.Observe {
-			if was := q.old.budget(successor.Name); was == nil || was.Sum != b.Sum || !slices.Equal(was.Tools, successor.Tools) {
+			if was := q.old.budget(successor.Name); was == nil || !counts(was, b) || !slices.Equal(was.Tools, successor.Tools) {
 				return b.Name
 			}
 		}
@@ -98,6 +141,30 @@ func (q *question) looserBudget() *guard.Budget {
 	return nil
 }
 
+// looserHold returns an old budget that holds and that next does not keep, if there is one. That may show in no decision
+// on this tool, if both versions hold its calls anyway, and yet leave room for another once those are approved.
+func (q *question) looserHold() *guard.Budget {
+	if at := slices.IndexFunc(q.old.budgets, func(b *guard.Budget) bool { return b.Holds && !q.keeps(b) }); at >= 0 && !q.old.Observe {
+		return q.old.budgets[at]
+	}
+	return nil
+}
+
+// whyLooser says what has become of an old budget that next does not keep.
+func (q *question) whyLooser(b *guard.Budget) string {
+	why := "may have more room for " + q.name + "; an example would need approvals, or calls to other tools, to fill it"
+	switch is := q.next.budget(b.Name); {
+	case is == nil:
+	case !sameBalances(is, b):
+		why = "has other balances, each of which starts empty"
+	case is.Window < b.Window:
+		why = "has a shorter window, so more may pass in the same time; an example would need a clock"
+	case !refuses(is, b):
+		why = "can be exceeded with an approval that would not have been enough"
+	}
+	return "budget " + b.Name + " " + why
+}
+
 // maxRepeats bounds the calls that an example spends on filling a budget.
 const maxRepeats = 2000
 
@@ -106,6 +173,10 @@ func (q *question) histories(last candidate) [][]jsonv.Value {
 	b := q.looserBudget()
 	if b == nil {
 		return [][]jsonv.Value{nil}
+	}
+	is := q.next.budget(b.Name)
+	if is != nil && !sameBalances(is, b) {
+		last = last.inAnotherBalance(is)
 	}
 	charge, worth := func(s *side) *big.Rat { return s.tool.Cost.Rat() }, func(amount *big.Rat) jsonv.Value {
 		other := last
@@ -120,7 +191,7 @@ func (q *question) histories(last candidate) [][]jsonv.Value {
 		}
 	}
 	spent := b.Limit
-	if is := q.next.budget(b.Name); slices.Contains(q.next.budgets, is) && is.Sum == b.Sum {
+	if slices.Contains(q.next.budgets, is) && is.Sum == b.Sum && sameBalances(is, b) && refuses(is, b) {
 		if room := new(big.Rat).Sub(is.Limit, charge(q.next)); room.Cmp(spent) < 0 {
 			spent = room
 		}
@@ -136,4 +207,20 @@ func (q *question) histories(last candidate) [][]jsonv.Value {
 		}
 	}
 	return all
+}
+
+// inAnotherBalance returns the call with another value for what a budget is kept by.
+func (d candidate) inAnotherBalance(b *guard.Budget) candidate {
+	const another = "another"
+	switch part, path, _ := strings.Cut(b.By, "."); {
+	case part == "session" || b.Window == 0:
+		d.session = another
+	case part == "user":
+		d.user = another
+	case part == "context":
+		d.context = put(d.context, cond.Path(path), text(another))
+	case part == "args":
+		d.args = put(d.args, cond.Path(path), text(another))
+	}
+	return d
 }

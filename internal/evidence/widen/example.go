@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -11,20 +12,43 @@ import (
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
-// A candidate is a call in the making, with the events before it.
+// A candidate is a call in the making, with the lines before it.
 type candidate struct {
 	agent, tool, origin          string
 	payload, destination, target string
-	args, cost                   jsonv.Value
+	user, session                string
+	args, context, cost          jsonv.Value
 	irreversible                 bool
 	// second says to spell it the less natural way, where there are two and the first may not do.
 	second     bool
 	recipients []string
 	events     []jsonv.Value
+	// earlier are the calls that after looks for, and results what tables remember. Neither says whose it is.
+	earlier, results []jsonv.Value
+	now              time.Time
+}
+
+// own puts a line in the call's session.
+func (d candidate) own(line jsonv.Value) jsonv.Value {
+	return line.With("agent", text(d.agent)).With("user", text(d.user)).With("session", text(d.session))
+}
+
+// lines ends in the call.
+func (d candidate) lines() (lines []jsonv.Value) {
+	for _, earlier := range d.earlier {
+		lines = append(lines, d.intent().With("tool", earlier.Get("tool")).With("outcome", earlier.Get("outcome")))
+	}
+	for _, event := range slices.Concat(d.results, d.events) {
+		lines = append(lines, d.own(event))
+	}
+	return append(lines, d.intent())
 }
 
 func (d candidate) intent() jsonv.Value {
-	v := emptyObject.With("agent", text(d.agent)).With("tool", text(d.tool))
+	v := d.own(emptyObject).With("tool", text(d.tool))
+	if len(d.context.Keys()) > 0 {
+		v = v.With("context", d.context)
+	}
 	if len(d.args.Keys()) > 0 {
 		v = v.With("args", d.args)
 	}
@@ -42,7 +66,14 @@ func (d candidate) event(kind, said string) jsonv.Value {
 // candidate makes a call of the values that were found.
 func (q *question) candidate(second bool) candidate {
 	d := candidate{second: second, agent: cmp.Or(q.of.known, q.of.newAgent), tool: q.name, args: q.args.example()}
-	d.irreversible = q.raised("irreversible")
+	d.irreversible, d.context, d.earlier = q.raised("irreversible"), q.context.example(), q.earlierCalls()
+	d.now = monday
+	if q.raised("has user") {
+		d.user = someone
+	}
+	if q.raised("has session") {
+		d.session = "one"
+	}
 	if q.raised("new agent") {
 		d.agent = q.of.newAgent
 	}
@@ -68,7 +99,7 @@ func (q *question) confirm() (Answer, bool) {
 	candidates := []candidate{q.candidate(false), q.candidate(true)}
 	for _, d := range slices.CompactFunc(candidates, func(a, b candidate) bool { return jsonv.Equal(a.intent(), b.intent()) }) {
 		tried := 0
-		for d.args = range q.guesses(d.args) {
+		for d := range q.variants(d) {
 			if *q.work < 0 || tried == 3 {
 				break
 			}
@@ -77,7 +108,7 @@ func (q *question) confirm() (Answer, bool) {
 			}
 			tried++
 			for _, history := range q.histories(d) {
-				if answer, ok := q.of.show(slices.Concat(history, d.events, []jsonv.Value{d.intent()})); ok {
+				if answer, ok := q.of.show(slices.Concat(history, d.lines()), d.now); ok {
 					return answer, true
 				}
 			}
@@ -89,6 +120,9 @@ func (q *question) confirm() (Answer, bool) {
 // promising asks the pure decision, which is quick, whether a call is worth playing.
 func (q *question) promising(d candidate) bool {
 	*q.work -= 500 + 10*(len(q.old.rules)+len(q.next.rules))
+	if q.watched != nil || q.readsBeyondArgs() {
+		return q.rehearse(d)
+	}
 	c, err := call.Decode(d.intent())
 	if err != nil {
 		return false
@@ -110,18 +144,39 @@ func (q *question) promising(d candidate) bool {
 	return loosens(was, is) != "" || is.Action != intent.Block && (q.old.budgets != nil || q.old.tool.Bindings != nil)
 }
 
-// show puts lines to the real engine under both versions.
-func (c *comparison) show(lines []jsonv.Value) (_ Answer, ok bool) {
+// maxRehearsals bounds the guesses of one question that are played to see whether they are promising.
+const maxRehearsals = 1500
+
+// rehearse is promising for rules that the pure decision cannot settle.
+func (q *question) rehearse(d candidate) bool {
+	q.rehearsals++
+	*q.work -= 1000
+	was, is, err := q.of.playBoth(d.lines(), d.now)
+	return err == nil && (loosens(was, is) != "" || is.Action != intent.Block && q.looserBudget() != nil)
+}
+
+func (c *comparison) playBoth(lines []jsonv.Value, now time.Time) (was, is intent.Decision, err error) {
+	is, err = c.play(c.next.item, lines, now)
+	was = intent.Decision{Action: intent.Block}
+	if err == nil && c.old.item != nil {
+		was, err = c.play(c.old.item, lines, now)
+	}
+	return was, is, err
+}
+
+// show puts lines to the real engine under both versions. It names the time only if a rule reads that.
+func (c *comparison) show(lines []jsonv.Value, now time.Time) (_ Answer, ok bool) {
 	c.plays++
 	if c.plays > maxPlays {
 		return Answer{}, false
 	}
-	is, err := c.play(c.next.item, lines)
-	was := intent.Decision{Action: intent.Block}
-	if err == nil && c.old.item != nil {
-		was, err = c.play(c.old.item, lines)
+	when := ""
+	was, is, err := c.playBoth(lines, time.Time{})
+	if err != nil {
+		when = "at " + now.Format(time.RFC3339) + ", "
+		was, is, err = c.playBoth(lines, now)
 	}
-	answer := Answer{Yes, lines[0], loosens(was, is)}
+	answer := Answer{Yes, lines[0], when + loosens(was, is)}
 	if len(lines) > 1 {
 		answer.Example, answer.Why = jsonv.NewArray(lines), "after the lines before it, "+answer.Why
 	}

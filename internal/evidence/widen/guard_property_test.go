@@ -1,20 +1,23 @@
 package widen_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/evidence/widen"
 	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -89,6 +92,57 @@ var opaque = modelled.with(grammar{
 	"fact":    {"policy: elsewhere", "destinations: [o.0]", "targets: [note]"},
 })
 
+// serving adds contexts, and budgets with several balances or that ask.
+var serving = grammar{
+	"policy":  {"agent: '*'\ndefaultAction: <default>\nallow: [<rules>]\nhold: [<holds>]\nblock: [<some>]\nbudgets: {<budgets>}"},
+	"default": words("block hold allow allow"),
+	"rules":   {"{<rule>}", "{tool: <glob>}, {<rule>}", "{tool: '*'}"},
+	"some":    {"", "{<rule>}"},
+	"holds":   {"", "{<rule><needs>}", "{<rule><needs>}, {<rule><needs>}"},
+	"needs":   {"", ", approver: lead", ", sameSession: true"},
+	"rule":    {"tool: <glob>", "tool: <glob>, <matcher>", "<matcher>"},
+	"glob":    words("pay find 'f*' '*'"),
+	"matcher": {"context: <when>", "context: [<when>, <when>]", "when: <when>", "context: <when>, when: <when>"},
+	"when":    {"{n: {<test>}}", "{o.k: {<test>}}", "{s: {eq: x}}", "{s: {ne: x}, n: {<test>}}"},
+	"test":    {"gt: <n>", "lte: <n>", "eq: <n>", "exists: true", "exists: false"},
+	"n":       words("1 2 5"),
+	"budgets": {"", "b: {<budget>}", "b: {<budget>}", "b: {<budget>}, c: {<budget>}"},
+	"budget":  {"tool: <glob>, limit: <n>, per: <per><by><over>", "tool: pay, sum: n, limit: <n>, per: <per><by><over>"},
+	"per":     words("day week month session"),
+	"by":      {"", "", ", by: user", ", by: session", ", by: context.s", ", by: args.s"},
+	"over":    {"", ", over: block", ", over: hold", ", over: hold, approver: lead"},
+
+	"lines":  {"<line>\n<call>", "<line>\n<line>\n<line>\n<call>"},
+	"line":   {"<call>"},
+	"call":   {`{"tool":"<tool>","args":<fields><who>,"context":<fields>}`, `{"tool":"<tool>","args":{"n":1,"s":"x"}<who>}`},
+	"tool":   words("pay pay find fetch"),
+	"who":    {"", `,"user":"x"`, `,"user":"x"`, `,"user":"x","session":"s"`, `,"user":"y","session":"s"`},
+	"fields": {`{"n":<v>,"s":<s>}`, `{"n":<v>,"s":<s>}`, `{"n":<v>,"s":<s>,"o":{"k":<v>}}`, `{"N":1,"s":<s>,"o":1}`, "{}"},
+	"v":      words(`0 1 1 2 3 6 "1"`),
+	"s":      {`"x"`, `"x"`, `"y"`, `"X"`, `""`, `" "`, "1", "true", "null"},
+}
+
+// remembering adds the session's past, the time, and expressions on the user and the context.
+var remembering = serving.with(grammar{
+	"policy": slices.Repeat([]string{"agent: '*'\ndefaultAction: <default>\nallow: [{tool: 'f*'}, {<recalls>}]\nhold: [{<recalls><needs>}]\n" +
+		"block: [<blocks>]\nremember: {orders: {from: <glob>, key: <key>, keep: {of: <key>}}<table>}"}, 20),
+	"blocks":  {"", "{<recalls>}"},
+	"key":     words("result.id result.id result.of args.s"),
+	"table":   {"", ", people: {from: find, key: result.of}"},
+	"recalls": {"tool: pay, <past>", "tool: pay, <past>, context: <when>", "tool: pay, after: <after>, when: <when>"},
+	"past":    {"after: <after>", "after: <after>", "when: '<expression>'"},
+	"after":   {"<glob>", "[find, fetch]", "{tool: <glob>, succeeded: true}"},
+	"expression": {
+		"args.s in seen.orders", "seen.orders[args.s].of == intent.user", "size(seen.orders) > 0", "now.getHours() < 9",
+		"args.s == intent.user", "intent.context.n > 1",
+	},
+	"line": {
+		`{"tool":"<tool>","args":{"n":1,"s":"x"}<who>,"outcome":"<outcome>"}`, `{"tool":"find"<who>,"outcome":"<outcome>"}`,
+		`{"event":"result","tool":"<tool>"<who>,"args":{"s":<s>},"text":"{\"id\":\"<id>\",\"of\":\"<id>\"}"}`,
+	},
+	"outcome": words("succeeded failed"), "id": words("x y"),
+})
+
 // working is about commands and paths.
 var working = grammar{
 	"policy":  {"defaultAction: <default>\nagent: '*'\ntools: {sh: {<facts>}}\nallow: [<grant>, <grant>, <grant>]\nhold: [<some>]\nblock: [<some>]"},
@@ -128,24 +182,31 @@ type bench struct {
 	*core.Core
 }
 
-func newBench(t *testing.T, policy *policyset.Item) bench {
-	e, err := core.Open(t.Context(), core.Config{Access: core.DryRun, Policy: policy.Guard})
+func newBench(t *testing.T, policy *policyset.Item, now *time.Time) bench {
+	config := core.Config{Access: core.DryRun, Policy: policy.Guard, Now: func() time.Time { return *now }}
+	if policy.Guard.Watched != nil { // An outcome needs a record.
+		config = core.Config{Data: t.TempDir(), KeyFile: filepath.Join(t.TempDir(), "key"), Policy: config.Policy, Now: config.Now}
+	}
+	e, err := core.Open(t.Context(), config)
 	testkit.Must(t, err)
 	return bench{t, e}
 }
 
 func (b bench) decide(lines []jsonv.Value) (all []intent.Decision) {
 	for _, line := range lines {
-		switch c, event, err := call.DecodeLine(line); {
+		switch step, err := replay.DecodeStep(line); {
 		case err != nil:
 			all = append(all, intent.Decision{Action: intent.Block})
-		case event != nil:
-			_, err = b.SubmitEvent(b.Context(), event).Wait()
+		case step.Event != nil:
+			_, err = b.SubmitEvent(b.Context(), step.Event).Wait()
 			testkit.Must(b, err)
 		default:
-			d, err := b.Submit(b.Context(), c).Wait()
+			d, err := b.Submit(b.Context(), step.Call).Wait()
 			testkit.Must(b, err)
 			all = append(all, d)
+			if step.Outcome != "" && d.Released() && d.Record != 0 {
+				testkit.Must(b, b.Report(b.Context(), d.Record, step.Outcome))
+			}
 		}
 	}
 	return all
@@ -170,8 +231,9 @@ func looser(was, is intent.Decision) bool {
 }
 
 // contradiction returns lines that widen, of which the earlier calls were released by both versions or by neither.
-func contradiction(t *testing.T, g grammar, rng *rand.Rand, was, is bench) string {
+func contradiction(t *testing.T, g grammar, rng *rand.Rand, was, is bench, now *time.Time) string {
 	for i := range 60 {
+		*now = now.Add(5 * time.Hour)
 		var lines []jsonv.Value
 		for line := range strings.Lines(g.grow(rng, "lines").String()) {
 			v, err := jsonv.Parse([]byte(line), 10)
@@ -194,20 +256,30 @@ func contradiction(t *testing.T, g grammar, rng *rand.Rand, was, is bench) strin
 // unshowable are the loosenings that no lines on an empty store could show.
 var unshowable = regexp.MustCompile(`less masked|starts empty|would need approvals`)
 
+// unservable adds those of approvals and windows.
+var unservable = regexp.MustCompile(unshowable.String() + `|another session|shorter window|would not have been enough`)
+
+var exampleTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
+
 func TestRandomGuardPolicies(t *testing.T) {
-	for name, g := range map[string]grammar{"modelled": modelled, "opaque": opaque, "working": working, "hostless": hostless} {
+	for name, g := range map[string]grammar{
+		"modelled": modelled, "opaque": opaque, "working": working, "hostless": hostless, "serving": serving, "remembering": remembering,
+	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			rng, answers := rand.New(rand.NewPCG(*seed, 1)), map[string]int{}
 			for range *pairs {
 				oldText, nextText := g.pair(rng, "policy")
 				old, next := read(t, oldText), read(t, nextText)
-				got, was, is := compare(old, next), newBench(t, old), newBench(t, next)
+				got := compare(old, next)
+				now, err := time.Parse(time.RFC3339, cmp.Or(exampleTime.FindString(got.Why), "2029-03-01T00:00:00Z"))
+				testkit.Must(t, err)
+				was, is := newBench(t, old, &now), newBench(t, next, &now)
 				answers[got.Widens]++
 				fault := ""
 				switch got.Widens {
 				case widen.No:
-					fault = contradiction(t, g, rng, was, is)
+					fault = contradiction(t, g, rng, was, is, &now)
 				case widen.Yes:
 					lines := []jsonv.Value{got.Example}
 					if got.Example.Kind == jsonv.Array {
@@ -217,7 +289,7 @@ func TestRandomGuardPolicies(t *testing.T) {
 						fault = "the example shows nothing"
 					}
 				default:
-					if name == "modelled" && !unshowable.MatchString(got.Why) {
+					if name == "modelled" && !unshowable.MatchString(got.Why) || name == "serving" && !unservable.MatchString(got.Why) {
 						fault = "nothing is opaque"
 					}
 				}

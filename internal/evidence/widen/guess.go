@@ -49,7 +49,9 @@ func (q *question) guesses(args jsonv.Value) iter.Seq[jsonv.Value] {
 // fails reports whether an expression cannot be evaluated on some arguments, which makes a poorer example.
 func (q *question) fails(args jsonv.Value) bool {
 	env := cond.Env{Args: args}
-	return slices.ContainsFunc(q.expressions, func(e *expr.Program) bool { return e.Sees == nil && e.Eval(&env).Truth == cond.Unknown })
+	return slices.ContainsFunc(q.expressions, func(e *expr.Program) bool {
+		return e.Sees == nil && !e.Recalls && e.Eval(&env).Truth == cond.Unknown
+	})
 }
 
 var literal = regexp.MustCompile(`"[^"\\]*"|'[^'\\]*'|\d+(\.\d+)?`)

@@ -13,13 +13,15 @@ import (
 // Nothing is proved about a policy that sets any other, so list a new field only once the formulas follow it.
 var modelledFields = map[reflect.Type][]string{
 	reflect.TypeFor[guard.Policy](): strings.Fields(`Name Version Description Digest Agent Default HoldAbove Observe Internal Provenance
-		Tools Rules Budgets Waivers Limits Warnings Content toolIndex ruleIndex`),
+		Tools Rules Budgets Waivers Tables Watched Limits Warnings Content toolIndex ruleIndex`),
 	reflect.TypeFor[guard.Rule](): strings.Fields(`Action ID Label Reason Tools When Origins SendsTo Carrying EscalatesTo Runs Touches
-		Approver Quorum Expires`),
+		Context After Approver Quorum Expires SameSession Recalls`),
+	reflect.TypeFor[guard.After](): strings.Fields("Tools Succeeded"),
+	reflect.TypeFor[guard.Table](): strings.Fields("Table Name From key keep"),
 	reflect.TypeFor[guard.Tool](): strings.Fields(`Glob Classes Irreversible Cost Destinations Targets Shell Paths Trusted Untrusted
 		Bindings Ignore`),
 	reflect.TypeFor[guard.Binding]():   strings.Fields("Policy Signals Arguments"),
-	reflect.TypeFor[guard.Budget]():    strings.Fields("Name Tools Sum Limit Window Terms"),
+	reflect.TypeFor[guard.Budget]():    strings.Fields("Name Tools Sum Limit Window By Holds Approver Terms"),
 	reflect.TypeFor[guard.Waiver]():    strings.Fields("Tools Field Kinds"),
 	reflect.TypeFor[action.Policy]():   strings.Fields("ID Version Description Schema Bound Approvals Unbound Rules Warnings"),
 	reflect.TypeFor[action.Bound]():    strings.Fields("Name Field"),

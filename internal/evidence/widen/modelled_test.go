@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -30,8 +31,10 @@ tools:
   web: {results: untrusted, policy: pay, signals: {amount: amount}}
 hold:
   - {id: a, reason: b, tool: pay, when: {n: 1}, origin: user, sendsTo: external, carrying: pii, escalatesTo: payments,
-     runs: ls, touches: a, approver: lead, quorum: 2, expires: 1h}
-budgets: {b: {tool: pay, sum: amount, limit: 1, per: day}}
+     runs: ls, touches: a, approver: lead, quorum: 2, expires: 1h,
+     context: {plan: trial}, after: {tool: web, succeeded: true}, sameSession: true}
+remember: {orders: {from: web, key: result.id, keep: {total: result.total}}}
+budgets: {b: {tool: pay, sum: amount, limit: 1, per: day, by: user, over: hold, approver: lead}}
 waive: [{tool: pay, field: to, kind: email}]`
 
 	fullAction = `{policyId: pay, policyVersion: "1", schemaVersion: "1.0.0", description: Every setting, signalsSchema: {ok: boolean},
@@ -47,7 +50,7 @@ func load(t *testing.T, text string) *policyset.Item {
 	return it
 }
 
-func noEngine(*policyset.Item, []jsonv.Value) (intent.Decision, error) {
+func noEngine(*policyset.Item, []jsonv.Value, time.Time) (intent.Decision, error) {
 	return intent.Decision{}, errors.New("there is no engine")
 }
 

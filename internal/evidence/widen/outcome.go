@@ -20,6 +20,8 @@ type outcome struct {
 	approvals []approval
 	// distrusted says that the call's session gave cause.
 	distrusted sat.Lit
+	// sameSession says that an approval is good in the call's session alone.
+	sameSession sat.Lit
 }
 
 // An approval is one that the call may need: some people's, or whatever an action policy asks for.
@@ -36,6 +38,7 @@ func (q *question) outcome(s *side) outcome {
 		v.distrusted = q.And(q.distrusts(s), v.blocked.Not())
 		u := q.decide(s, true)
 		v.blocked, v.held = q.If(v.distrusted, u.blocked, v.blocked), q.Or(v.distrusted, v.held)
+		v.sameSession = q.If(v.distrusted, u.sameSession, v.sameSession)
 		for i := range v.masks {
 			v.masks[i] = q.If(v.distrusted, u.masks[i], v.masks[i])
 		}
@@ -43,7 +46,7 @@ func (q *question) outcome(s *side) outcome {
 			v.approvals[i].when = q.If(v.distrusted, d.when, v.approvals[i].when)
 		}
 	}
-	v.blocked = q.Or(v.blocked, q.overBudget(s))
+	q.checkBudgets(s, &v)
 	if s.Observe {
 		v = outcome{masks: make([]sat.Lit, len(v.masks))}
 	}
@@ -60,7 +63,7 @@ func (q *question) outcome(s *side) outcome {
 // matches are the rules' answers, by what they do.
 type matches struct {
 	block, unresolved, hold, allow []sat.Lit
-	masks                          []sat.Lit
+	masks, sameSession             []sat.Lit
 	approvals                      map[intent.Requirement][]sat.Lit
 	// needs are the keys of approvals, in the order of the rules.
 	needs []intent.Requirement
@@ -71,7 +74,7 @@ func (q *question) decide(s *side, distrusted bool) (v outcome) {
 	m := q.matchRules(s, distrusted)
 	hold := q.Any(m.hold...)
 	unmatched := q.All(hold.Not(), q.Any(m.allow...).Not(), sat.Const(s.tool.Bindings == nil))
-	v.masks = m.masks
+	v.masks, v.sameSession = m.masks, q.Any(m.sameSession...)
 	v.blocked = q.Or(q.Any(m.block...), q.And(unmatched, sat.Const(s.Default == intent.Block)))
 	v.held = q.Any(hold, q.And(unmatched, sat.Const(s.Default == intent.Hold)), q.Any(m.unresolved...), q.risky(s, distrusted))
 	for i, f := range q.findings {
@@ -132,6 +135,7 @@ func (q *question) restrict(s *side, r *rule, may sat.Lit, m *matches) {
 			m.needs = append(m.needs, need(r))
 		}
 		m.hold, m.approvals[need(r)] = append(m.hold, matched), append(m.approvals[need(r)], matched)
+		m.sameSession = append(m.sameSession, q.And(matched, sat.Const(r.SameSession)))
 	default:
 		for i, f := range q.findings {
 			if f.counts[q.which(s)] && f.maskable() && (r.Carrying == nil || f.among(r.Carrying)) {
@@ -152,15 +156,26 @@ func (q *question) match(s *side, r *rule, distrusted bool) truth {
 	if r.SendsTo != nil {
 		t = q.all(t, q.sendsTo(s, r.SendsTo, r.Action == intent.Allow))
 	}
-	return q.all(t, q.condition(r.When, func(n cond.Node) truth {
+	if r.Context != nil {
+		t = q.all(t, q.test(s, r.Context, q.context, distrusted))
+	}
+	if r.After != nil {
+		t = q.all(t, q.after(r.After, r.Action == intent.Allow))
+	}
+	return q.all(t, q.test(s, r.When, q.args, distrusted))
+}
+
+// test gives a condition whose comparisons are of some fields.
+func (q *question) test(s *side, condition cond.Node, fields *arguments, distrusted bool) truth {
+	return q.condition(condition, func(n cond.Node) truth {
 		switch n := n.(type) {
 		case *cond.Compare:
-			return q.args.get(n.Path).test(n)
+			return fields.get(n.Path).test(n)
 		case *expr.Program:
 			return q.opaque(s, n, distrusted)
 		}
 		return q.free(fmt.Sprint("condition ", q.Var())) // Any other kind may have a new value each time.
-	}))
+	})
 }
 
 func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
@@ -173,12 +188,15 @@ func (q *question) origin(o intent.Origin, distrusted bool) sat.Lit {
 	return q.flag(plain, string(o))
 }
 
-// opaque gives an expression one value in both versions, unless they show it different intents.
+// opaque gives an expression one value in both versions, unless they show it different intents or tables.
 func (q *question) opaque(s *side, e *expr.Program, distrusted bool) truth {
 	name := []string{"expression", e.Source}
 	shown := map[string]string{"origin": fmt.Sprint(distrusted), "reversible": fmt.Sprint(s.tool.Irreversible), "cost": s.tool.Cost.Text}
 	for _, field := range e.Sees {
 		name = append(name, shown[field])
+	}
+	if e.Recalls {
+		name = append(name, s.signatures(e.Source))
 	}
 	if !slices.ContainsFunc(q.expressions, func(other *expr.Program) bool { return other.Source == e.Source }) {
 		q.expressions = append(q.expressions, e)

@@ -22,7 +22,8 @@ type problem struct {
 type rank int
 
 const (
-	oneLine rank = iota
+	showable rank = iota
+	oneLine
 	unambiguous
 	wellTyped
 	plain

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -19,23 +20,27 @@ type question struct {
 	// sketches has a rule of each sort among those that the sides leave out.
 	sketches []*rule
 
-	args         *arguments
-	cost         *field
-	destinations destinations
-	findings     []finding
-	shell        shellModel
+	args, context *arguments
+	cost          *field
+	destinations  destinations
+	findings      []finding
+	shell         shellModel
 	// expressions are those that the rules have, and causes the ways in which old alone may doubt a target.
 	expressions []*expr.Program
 	causes      []cause
+	// watched has the globs that the rules have under after.
+	watched []glob.Glob
+	// rehearsals counts the guesses that have been played.
+	rehearsals int
 
 	was, is outcome
-	// These are the ways to widen: by the action, by who must approve, and by what is masked or signed.
+	// These are the ways to widen: by the action, by who must approve, and by what is masked, signed or charged.
 	lower, weaker, lessCovered sat.Lit
 }
 
 func newQuestion(c *comparison, t subject, sketched []*rule) *question {
 	q := &question{problem: newProblem(c.work), subject: t, of: c, sketches: oneOfEachSort(sketched)}
-	q.args = newArguments(q.problem)
+	q.args, q.context = newArguments(q.problem, "args"), newArguments(q.problem, "context")
 	q.implies(q.flag(plain, string(intent.System)), q.flag(plain, string(intent.UntrustedContent)).Not())
 	q.findDestinations()
 	q.findFindings()
@@ -63,7 +68,8 @@ func newQuestion(c *comparison, t subject, sketched []*rule) *question {
 	open := is.blocked.Not()
 	q.lower = q.And(open, q.Or(was.blocked, q.And(is.held.Not(), q.Or(was.held, q.And(q.Any(was.masks...), q.Any(is.masks...).Not())))))
 	q.weaker = q.All(open, was.held, q.Any(unmet...))
-	q.lessCovered = q.And(open, q.Or(q.Any(unmasked...), q.And(was.held, sat.Const(q.newlyIgnored() != ""))))
+	lessSigned := q.And(was.held, q.Or(sat.Const(q.newlyIgnored() != ""), q.And(was.sameSession, is.sameSession.Not())))
+	q.lessCovered = q.And(open, q.Any(q.Any(unmasked...), lessSigned, sat.Const(q.looserHold() != nil)))
 	q.prefer(plain, is.held.Not())
 	return q
 }
@@ -103,6 +109,10 @@ func (q *question) answer() (Answer, error) {
 	switch lessCovered, err := q.search(q.lessCovered, func() bool { return true }); {
 	case lessCovered && q.newlyIgnored() != "":
 		return Answer{Widens: Unknown, Why: "an approval of " + q.name + " would no longer cover its argument " + q.newlyIgnored()}, nil
+	case lessCovered && q.looserHold() != nil:
+		return Answer{Widens: Unknown, Why: q.whyLooser(q.looserHold())}, nil
+	case lessCovered && q.Holds(q.was.sameSession) && !q.Holds(q.is.sameSession):
+		return Answer{Widens: Unknown, Why: "an approval of " + q.name + " could be used in another session than the one that asked"}, nil
 	case lessCovered:
 		return Answer{Widens: Unknown, Why: "a call to " + q.name + " may get the same verdict, and be released with less masked"}, nil
 	case q.renamedBudget() != "":
@@ -118,6 +128,9 @@ func (q *question) obstacle() string {
 	for _, pair := range [][2]*side{{q.old, q.next}, {q.next, q.old}} {
 		for _, r := range pair[0].rules {
 			opaque := expressionsIn(r.When)
+			if r.After != nil {
+				opaque = append(opaque, "the earlier calls that rule "+r.Label+" looks for")
+			}
 			if r.onWork() {
 				opaque = append(opaque, "what rule "+r.Label+" runs or touches")
 			}
@@ -133,10 +146,7 @@ func (q *question) obstacle() string {
 	}
 	why := "the versions may differ on " + q.name + ", but no call was found that shows it"
 	if b := q.looserBudget(); b != nil && changed == nil {
-		if is := q.next.budget(b.Name); is != nil && is.Window < b.Window {
-			return "budget " + b.Name + " has a shorter window, so more may pass in the same time; an example would need a clock"
-		}
-		return "budget " + b.Name + " may have more room for " + q.name + "; an example would need approvals, or calls to other tools, to fill it"
+		return q.whyLooser(b)
 	}
 	if changed == nil {
 		changed = shared

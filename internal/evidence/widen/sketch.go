@@ -12,7 +12,7 @@ import (
 // widen, so a proof that holds with sketches holds without.
 
 func sketchOf(r *rule, distrusted bool) string {
-	return fmt.Sprintln("sketch", r.Action, need(r), distrusted)
+	return fmt.Sprintln("sketch", r.Action, need(r), r.SameSession, distrusted)
 }
 
 // oneOfEachSort returns a rule of each action and approval among some.

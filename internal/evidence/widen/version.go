@@ -24,7 +24,7 @@ type version struct {
 
 type rule struct {
 	*guard.Rule
-	// terms are its action and text, less its tools and what only people read.
+	// terms are its action and text, less its tools and what only people read, and the declarations of the tables that it may read.
 	terms string
 	globs []glob.Glob
 	// sketchable says that the other version has the same rule with the same meaning, and that
@@ -44,6 +44,9 @@ func newVersion(item *policyset.Item) *version {
 	for i := range v.Rules {
 		r := &rule{Rule: &v.Rules[i], globs: orEvery(v.Rules[i].Tools)}
 		r.terms = string(r.Action) + without(v.content.Get(string(r.Action)).Items()[place[r.Action]], "tool", "id", "reason", "expires")
+		if r.Recalls {
+			r.terms += v.signatures(r.terms)
+		}
 		place[r.Action]++
 		for _, g := range r.globs {
 			v.index.Add(g, i)

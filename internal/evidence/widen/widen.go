@@ -9,6 +9,7 @@ package widen
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -35,7 +36,8 @@ type Answer struct {
 
 // Play has the real engine decide lines of intents and events under a guard policy, on an
 // empty store that is then dropped. It returns the decision on the last, which is an intent.
-type Play func(policy *policyset.Item, lines []jsonv.Value) (intent.Decision, error)
+// An earlier one may have an outcome. With the zero time, it is an error for a rule to read the time.
+type Play func(policy *policyset.Item, lines []jsonv.Value, now time.Time) (intent.Decision, error)
 
 // maxWork is a count of steps and not a time, so that an answer is the same on every machine.
 const maxWork = 50_000_000

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"hash/maphash"
 	"math/big"
+	"slices"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -24,6 +25,8 @@ type Memory struct {
 	Agent string
 	// Now is the time of the next call, and never goes back. The zero time is not known to rules.
 	Now time.Time
+	// LackedTime says that Decide has had a rule read the time while that was not known.
+	LackedTime bool
 
 	// sessions are by agent, user and name, balances by agent, budget and balance, and keys by agent and key.
 	sessions map[[3]string]*session
@@ -76,6 +79,9 @@ func (m *Memory) Judge(c *call.Call, hits []call.Hit) *Judged {
 func (m *Memory) Decide(j *Judged) intent.Decision {
 	ruling, effects, _ := Decide(j, m) // Nothing here can fail.
 	m.calls++
+	if m.Now.IsZero() && slices.ContainsFunc(effects.Read, func(f recall.Fact) bool { return f.About == cond.Now }) {
+		m.LackedTime = true
+	}
 	m.Charge(j, effects.Charges)
 	m.last.session = nil
 	if effects.Runs {
@@ -101,6 +107,9 @@ func (m *Memory) recall(s *session, policy *guard.Policy) *recall.Session {
 
 // Past implements Facts.
 func (m *Memory) Past(j *Judged) cond.Past {
+	if !j.Guard.Guard.Remembers() {
+		return recall.Clock(m.Now)
+	}
 	return m.recall(m.session(j.Agent, j.User, j.Session), j.Guard.Guard)
 }
 
@@ -166,7 +175,7 @@ func (m *Memory) balance(j *Judged, c guard.Charge) *balance {
 	key := [3]string{j.Agent, c.Name, c.Balance}
 	a := cmp.Or(m.balances[key], new(balance))
 	m.balances[key] = a
-	for len(a.charges) > 0 && c.Window > 0 && m.Now.Sub(a.charges[0].time) >= c.Window {
+	for len(a.charges) > 0 && m.Now.Sub(a.charges[0].time) >= cmp.Or(c.Window, recall.SessionLife) {
 		a.total.Sub(&a.total, a.charges[0].amount)
 		a.charges = a.charges[1:]
 	}
@@ -191,8 +200,11 @@ func (m *Memory) Charge(j *Judged, charges []guard.Charge) {
 		if len(a.charges) == 0 || c.Window > 0 && m.Now.Sub(a.charges[len(a.charges)-1].time) >= c.Window/ticks {
 			a.charges = append(a.charges, charge{m.Now, new(big.Rat)})
 		}
-		last := a.charges[len(a.charges)-1].amount
-		last.Add(last, c.Amount)
+		last := &a.charges[len(a.charges)-1]
+		if c.Window == 0 && c.Amount.Sign() > 0 { // A session's balance is kept whole, from its latest charge.
+			last.time = m.Now
+		}
+		last.amount.Add(last.amount, c.Amount)
 		a.total.Add(&a.total, c.Amount)
 	}
 }

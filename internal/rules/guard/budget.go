@@ -133,6 +133,16 @@ func (k *Case) price(ruling *Ruling) {
 	}
 }
 
+// Charges returns what the call would add to budgets if it were released, whatever the rules say of it.
+func (k *Case) Charges() []Charge {
+	var ruling Ruling
+	k.price(&ruling)
+	if ruling.Action == intent.Block {
+		return nil
+	}
+	return ruling.Charges
+}
+
 func (k *Case) amount(b *Budget) (_ jsonv.Value, fault string) {
 	if b.Sum == "" {
 		return k.tool.Cost, ""
