@@ -167,7 +167,7 @@ func newDraw(random *rand.Rand, settings [][]string, traffic []string) (d draw) 
 }
 
 func rounds(t *testing.T) int {
-	return map[bool]int{false: 120, true: 6}[strings.Contains(t.Name(), "Postgres")]
+	return map[bool]int{false: 120, true: 18}[strings.Contains(t.Name(), "Postgres")]
 }
 
 func TestReplayAgreesWithTheEngine(t *testing.T) {
