@@ -24,10 +24,10 @@ func TestOnPostgres(t *testing.T) {
 		TestAChangeNeedsASecondAdmin, TestNobodyMakesTheirOwnSecondPerson, TestTheMostSpecificGuardPolicyCovers, TestAnEditedPolicyAuthorizesNothing,
 		TestAnApprovalSignedAheadCoversWhatItNames, TestTheMoreSevereAnswerStands, TestAPolicyReplacedBeforeReleaseStopsIt, TestChangingAnyFieldOfAReceiptFails,
 		TestAProposalCarriesEvidence, TestEvidenceGoesStale, TestADamagedPolicyCanBeReplaced, TestReplayAgreesWithTheEngine, TestReplayCountsWhatItCannotJudge,
-		TestReplayUsesWhatTheSessionHadRead,
 		TestASessionRemembersWhatThePolicyDeclares, TestHistoryFromBeforeARuleIsUnknown, TestAnEditToWhatIsRememberedRefusesAndShows,
 		TestReplicasRacingOneUsersBudgetNeverOverspend, TestEachValueHasItsBalance, TestRecordsAreFoundByUserAndSession,
 		TestOldBalancesAndSessionsAreClearedAway,
+		TestReplayUsesWhatTheSessionHadRead, TestReplayUsesWhatCameBefore, TestMemoryAgreesWithTheEngine,
 		TestALinkEnrolsOnce, TestAVisitEnds, TestAChallengeSignsInOnce, TestAPasskeyApprovesAsItsPerson, TestTalliesAndSearchesAgreeWithTheLog,
 	} {
 		name := runtime.FuncForPC(reflect.ValueOf(test).Pointer()).Name()

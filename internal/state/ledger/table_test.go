@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) { testkit.Main(m) }
 
-// A shelf is a store in memory, with a clock that the test sets.
+// A shelf is a store, with a clock that the test sets.
 type shelf struct {
 	*testing.T
 	db     *store.DB
@@ -26,7 +26,7 @@ type shelf struct {
 }
 
 func newShelf(t *testing.T) *shelf {
-	db, err := store.OpenMemory(t.Context())
+	db, err := store.OpenSQLite(t.Context(), t.TempDir(), true)
 	testkit.Must(t, err)
 	t.Cleanup(func() { testkit.Must(t, db.Close()) })
 	s := &shelf{T: t, db: db, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
