@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -58,7 +59,8 @@ func generate(t *testing.T, dir string) error {
 	return nil
 }
 
-// dump writes a SQLite store as the SQL that makes the same in PostgreSQL. No table may be empty.
+// dump writes a SQLite store as the SQL that makes the same in PostgreSQL. No table may be empty,
+// but those that format 1 alone used.
 func dump(t *testing.T, db *sql.DB) (text []byte) {
 	for _, path := range glob(t, migrationFiles) {
 		text = append(text, read(t, path)...)
@@ -66,7 +68,7 @@ func dump(t *testing.T, db *sql.DB) (text []byte) {
 	text = fmt.Appendf(text, "\nCREATE TABLE bridle_format (version BIGINT NOT NULL);\nINSERT INTO bridle_format VALUES (%d);\n", store.Format())
 	for _, table := range query(t, db, "SELECT name FROM sqlite_schema WHERE type = 'table'") {
 		rows := query(t, db, fmt.Sprint("SELECT * FROM ", table[0]))
-		if rows == nil {
+		if rows == nil && !slices.Contains([]string{"charges", "releases", "sessions"}, fmt.Sprint(table[0])) {
 			t.Fatalf("the story leaves table %s empty", table[0])
 		}
 		for _, row := range rows {

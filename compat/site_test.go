@@ -53,6 +53,10 @@ func credit(order string, mandate jsonv.Value) intent.Intent {
 	return in
 }
 
+func atTill(user, tool, args string) intent.Intent {
+	return intent.Intent{Agent: "till", User: user, Context: []byte(`{"tenant":"north"}`), Tool: tool, Args: []byte(args)}
+}
+
 func mail(session, to string) intent.Intent {
 	in := calling("desk", "mail", `{"to":"`+to+`"}`)
 	in.Session = session

@@ -104,6 +104,14 @@ func (s *site) goOn(dir string) {
 		s.Error("a revoked key works")
 	}
 
+	if filepath.Base(dir) != "v1" {
+		s.expect(atTill("ann", "mail", `{}`), "block rule_blocked")
+		s.expect(atTill("bob", "mail", `{}`), "allow")
+		s.expect(atTill("ann", "refund", `{"order":"o1","amount":21}`), "block no_rule_matched")
+		s.expect(atTill("ann", "refund", `{"order":"o1","amount":20}`), "allow")
+		s.expect(atTill("ann", "refund", `{"order":"o1","amount":1}`), "block budget_exceeded")
+	}
+
 	s.expect(payment(1), "hold rule_held")
 	s.expect(payment(4), "block rejected")
 	var pending []intent.Approval

@@ -50,7 +50,8 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 	}
 	p := newProxy(c)
 	defer p.close()
-	r := &relay{conn: p.connect(gate.Gate{Judge: j, User: p.User, Context: p.Context}, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
+	through := gate.Gate{Judge: j, User: p.User, Context: p.Context}
+	r := &relay{conn: p.connect(through, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
 	calls, stop := context.WithCancel(ctx)
 	defer stop()
 

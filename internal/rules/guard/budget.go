@@ -98,8 +98,9 @@ func (l *loader) budget(key, n *doc.Node) {
 func (l *loader) by(n *doc.Node) string {
 	by := l.Text(n, "by")
 	part, path, dotted := strings.Cut(by, ".")
-	if _, err := cond.ParsePath(path); by != "" && by != "user" && by != "session" &&
-		!(dotted && err == nil && (part == "args" || part == "context")) {
+	_, err := cond.ParsePath(path)
+	isField := dotted && err == nil && (part == "args" || part == "context")
+	if by != "" && by != "user" && by != "session" && !isField {
 		l.Fail(n, "by must be user, session, or a field such as context.tenant or args.account")
 	}
 	return by

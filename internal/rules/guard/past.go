@@ -149,7 +149,8 @@ func (p *Policy) Remember(e *call.Event, mac func(secret string) string) (entrie
 		return jsonv.Parse([]byte(e.Text), p.Limits.Depth)
 	})
 	for _, t := range p.Tables {
-		if e.Kind != intent.Result || !glob.Any(t.From, strings.ToLower(e.Tool)) && !(e.Unread && e.Tool == "") {
+		ofAnyTool := e.Unread && e.Tool == ""
+		if e.Kind != intent.Result || !ofAnyTool && !glob.Any(t.From, strings.ToLower(e.Tool)) {
 			continue
 		}
 		result, err := parse()

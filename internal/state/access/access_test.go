@@ -52,7 +52,7 @@ func TestWhatIsWrittenBeforeARefusalIsNotCommitted(t *testing.T) {
 		"row": func(b *access.Batch) error { return b.Store.UsePass("p", b.Now.UnixMicro(), 0) },
 		"entry": func(b *access.Batch) error {
 			b.Table.Put(b.Table.Key("k"), []byte("v"), b.Now.Add(time.Hour), nil)
-			return nil
+			return b.Table.Err()
 		},
 	} {
 		err := log.Write(t.Context(), identity.Freeze, func(b *access.Batch) error {

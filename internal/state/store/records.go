@@ -154,15 +154,15 @@ func (tx *Tx) HadCalls(agent string, l Labels, before int64) (bool, error) {
 	query := `SELECT true FROM calls c JOIN records r ON r.seq = c.seq
 		WHERE c.seq < $1 AND agent = $2 AND action IN ('allow', 'redact', 'hold')`
 	args := []any{before, agent}
-	for i, digest := range []sql.NullInt64{l.User, l.Session} {
-		query += []string{" AND user_digest", " AND session_digest"}[i]
-		if digest.Valid {
-			args = append(args, digest)
-			query += fmt.Sprint(" = $", len(args))
-		} else {
-			query += " IS NULL"
+	equals := func(digest sql.NullInt64) string {
+		if !digest.Valid {
+			return " IS NULL"
 		}
+		args = append(args, digest)
+		return fmt.Sprint(" = $", len(args))
 	}
+	query += " AND user_digest" + equals(l.User)
+	query += " AND session_digest" + equals(l.Session)
 	if err := tx.flush(); err != nil {
 		return false, err
 	}
