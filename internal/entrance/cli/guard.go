@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,6 +123,7 @@ func (c *guardCmd) stream(a *app, g gate.Gate, in io.Reader) error {
 
 func (c *guardCmd) submitLines(ctx context.Context, g gate.Gate, in io.Reader, limits intent.Limits, room *semaphore.Weighted,
 	out chan<- pendingLine) error {
+	var events unsettled
 	for line, err := range textio.Lines(in, limits.Bytes) {
 		if err != nil {
 			return err
@@ -130,10 +132,28 @@ func (c *guardCmd) submitLines(ctx context.Context, g gate.Gate, in io.Reader, l
 		if err := room.Acquire(ctx, p.weight); err != nil {
 			return err
 		}
-		p.submit(ctx, g, line, limits, c)
+		if err := p.submit(ctx, g, line, limits, c, &events); err != nil {
+			return err
+		}
 		out <- p
 	}
 	return nil
+}
+
+// unsettled holds the events since the last call. A call must not be judged as if one that the store lost had never been.
+type unsettled []promise.Of[intent.Observation]
+
+func (u *unsettled) add(event promise.Of[intent.Observation]) promise.Of[intent.Observation] {
+	for len(*u) > 0 && (*u)[0].Ready() && !isLost((*u)[0]) {
+		*u = (*u)[1:]
+	}
+	*u = append(*u, event)
+	return event
+}
+
+func isLost(event promise.Of[intent.Observation]) bool {
+	_, err := event.Wait()
+	return err != nil && refusal.Code(err) == intent.CodeUnavailable
 }
 
 // A pendingLine has been submitted and awaits its answer.
@@ -151,7 +171,8 @@ type lineResult struct {
 }
 
 // submit hands in a line, which is a call, an event, or bad input.
-func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits, flags *guardCmd) {
+func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line, limits intent.Limits, flags *guardCmd,
+	events *unsettled) error {
 	var c *call.Call
 	var event *call.Event
 	v, err := call.ParseLine(line, limits)
@@ -162,16 +183,20 @@ func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line,
 	switch {
 	case err != nil:
 		if unread := call.Salvage(line.Reader()); unread != nil {
-			g.SubmitEvent(ctx, unread)
+			events.add(g.SubmitEvent(ctx, unread))
 		}
 		p.Of = promise.Then(g.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err)), decided)
 	case c != nil:
+		if slices.ContainsFunc(*events, isLost) {
+			return fmt.Errorf("line %d and those after it are not decided, since an event before it was not recorded", line.Number)
+		}
+		*events = nil
 		p.tool = c.Tool
 		c.Check, c.Explain = flags.Check, flags.Explain
 		p.Of = promise.Then(g.Submit(ctx, c), decided)
 	default:
 		p.tool = event.Tool
-		p.Of = promise.Then(g.SubmitEvent(ctx, event), func(seen intent.Observation, err error) (lineResult, error) {
+		p.Of = promise.Then(events.add(g.SubmitEvent(ctx, event)), func(seen intent.Observation, err error) (lineResult, error) {
 			if err != nil {
 				d := refusal.Decision(refusal.Code(err), fmt.Errorf("line %d: %w", line.Number, err))
 				d.ID = call.Label(event.ID)
@@ -180,6 +205,7 @@ func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line,
 			return lineResult{seen: &seen}, nil
 		})
 	}
+	return nil
 }
 
 // A decisionTable prints answers as they come, so its columns have fixed widths.

@@ -88,6 +88,7 @@ func event() *schema {
 	return line(
 		must("event", enum("prompt", "result"), "What the user asked, or what a tool returned."),
 		may("text", text(), "The prompt or the result."),
+		may("data", of("object"), "The result for remember, where the text is not its JSON."),
 		may("tool", text(), "The tool that a result is from."),
 		may("args", of("object"), "The arguments of its call."),
 		may("id", text(), "A label."),

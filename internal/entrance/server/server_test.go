@@ -140,7 +140,7 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 	const all, agent, person, admin = "none revoked leaver bot clerk admin", "bot", "clerk admin", "admin"
 	allowed := map[string]string{
 		"GET /healthz": all, "GET /readyz": all, "GET /openapi.json": all,
-		"POST /guard": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent, "POST /tools": agent,
+		"POST /guard": agent, "POST /check": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent, "POST /tools": agent,
 		"POST /runs": agent, "POST /validate": agent, "GET /runs/{id}": agent + " " + person,
 		"POST /changes": admin, "GET /changes": person, "GET /changes/{id}": person, "POST /changes/{id}/approve": admin, "POST /changes/{id}/reject": admin,
 		"GET /policies/in-effect": agent + " " + person, "POST /policies/{name}/{version}/pending-changes": admin, "GET /policies/pending-changes": person,

@@ -68,6 +68,7 @@ const (
 	Unresolved
 	TooCostly
 	Forgotten
+	Unseen
 )
 
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
@@ -120,6 +121,8 @@ func (d Doubt) String() string {
 		return "the expression passed the cost limit; send less, or raise --max-expr-cost"
 	case Forgotten:
 		return "not all that happened before in this session is known; start a new one"
+	case Unseen:
+		return fmt.Sprintf("this session has seen no such entry for table %s; look it up first", d.Argument)
 	case FuncFailed:
 		return "the rule's function failed"
 	}

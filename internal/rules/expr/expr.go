@@ -164,7 +164,7 @@ func (p *Program) Eval(env *cond.Env) cond.Result {
 		env.Vars = &vars{args: convert(env.Args, true), env: env}
 	}
 	v := env.Vars.(*vars)
-	v.tables, v.forgot = p.tables, false
+	v.tables, v.forgot, v.unseen = p.tables, false, ""
 	out, _, err := p.program.Eval(env.Vars)
 	if value, ok := out.(types.Bool); ok && err == nil {
 		return cond.Known(bool(value))
@@ -184,6 +184,9 @@ func (p *Program) Eval(env *cond.Env) cond.Result {
 		if value.Kind == jsonv.Missing {
 			return cond.Doubt{Cause: cond.ExprFailed, Argument: name + ", which is missing"}.Result()
 		}
+	}
+	if v.unseen != "" {
+		return cond.Doubt{Cause: cond.Unseen, Argument: v.unseen}.Result()
 	}
 	return cond.Doubt{Cause: cond.ExprFailed, Argument: strings.Join(p.Reads, ", ")}.Result()
 }

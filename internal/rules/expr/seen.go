@@ -149,6 +149,7 @@ func (t *table) Find(key ref.Val) (ref.Val, bool) {
 	}
 	switch entry := t.ask(cond.Entry, Key(exported)); entry.Kind {
 	case jsonv.Null:
+		t.vars.unseen = t.question.Name
 		return nil, false
 	case jsonv.Object:
 		fields := make(map[ref.Val]ref.Val, len(entry.Keys()))
@@ -214,11 +215,11 @@ func ResultValues(result, args jsonv.Value) Values {
 	return v
 }
 
-// Eval returns the zero Value if the expression fails, and says whether that was for its cost.
-func (e *Extract) Eval(v Values) (_ jsonv.Value, tooCostly bool) {
+// Eval returns the zero Value if the expression fails, and says whether there may have been a value all the same.
+func (e *Extract) Eval(v Values) (_ jsonv.Value, inDoubt bool) {
 	value, err := (&Rule{program: e.program}).Eval(v)
 	if err != nil {
-		return jsonv.Value{}, TooCostly(err)
+		return jsonv.Value{}, TooCostly(err) || errors.Is(err, errAmbiguous)
 	}
 	return value, false
 }

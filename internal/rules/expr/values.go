@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -25,6 +26,8 @@ type vars struct {
 	// tables are those of the running expression, and forgot says that something it asked of them was not known.
 	tables map[string]Table
 	forgot bool
+	// unseen names a table that lacked an entry which was asked for.
+	unseen string
 }
 
 // ResolveName implements interpreter.Activation.
@@ -62,6 +65,8 @@ func (v *vars) ResolveName(name string) (any, bool) {
 // Parent implements interpreter.Activation.
 func (*vars) Parent() interpreter.Activation { return nil }
 
+var errAmbiguous = errors.New("a number has more digits than a double keeps, or a key differs from another only in case")
+
 // convert reads a whole number as an integer however it is spelled, and others as doubles.
 // If it is strict, what a tool might read differently is an error to read.
 func convert(v jsonv.Value, strict bool) ref.Val {
@@ -80,10 +85,14 @@ func convert(v jsonv.Value, strict bool) ref.Val {
 		if u, err := strconv.ParseUint(text, 10, 64); err == nil {
 			return types.Uint(u)
 		}
-		if f := v.Float(); !strict || f != math.Trunc(f) || v.Rat().IsInt() {
+		f := v.Float()
+		if !strict || f != math.Trunc(f) {
 			return types.Double(f)
 		}
-		return types.NewErr("a double would drop the number's fraction")
+		if kept, _ := export(types.Double(f)); kept.Text == text {
+			return types.Double(f)
+		}
+		return types.WrapErr(errAmbiguous) // A double would drop its fraction, or make it equal to another id.
 	case jsonv.Array:
 		items := make([]ref.Val, len(v.Items()))
 		for i, item := range v.Items() {
@@ -119,7 +128,7 @@ func (o *object) Find(key ref.Val) (ref.Val, bool) {
 	value, found := o.Mapper.Find(key)
 	if name, ok := key.(types.String); ok {
 		if n := o.spellings[jsonv.Fold(string(name))]; n > 1 || n == 1 && !found {
-			return types.NewErr("a key differs only in case"), true
+			return types.WrapErr(errAmbiguous), true
 		}
 	}
 	return value, found

@@ -51,6 +51,8 @@ type Charge struct {
 // charge that must leave the window for it to fit, or the zero time.
 func (c Charge) Exceeds(charged time.Time) string {
 	switch {
+	case c.Amount.Cmp(c.Limit) > 0 && c.Holds:
+		return fmt.Sprintf("budget %s allows %s, and this call alone is more", c.Name, c.Terms)
 	case c.Amount.Cmp(c.Limit) > 0:
 		return fmt.Sprintf("budget %s allows %s, and this call alone is more; there will never be room for it", c.Name, c.Terms)
 	case charged.IsZero() || c.Window == 0:

@@ -166,20 +166,20 @@ func (p *Policy) Remember(e *call.Event, mac func(secret string) string) (entrie
 
 func (t *Table) entry(result, args jsonv.Value, mac func(string) string) (_ Entry, ok bool) {
 	values := expr.ResultValues(result, args)
-	key, tooCostly := t.key.Eval(values)
+	key, inDoubt := t.key.Eval(values)
 	e := Entry{Table: t, Key: expr.Key(key)}
 	if e.Key == "" {
-		return e, tooCostly
+		return e, inDoubt
 	}
 	fields := jsonv.NewObject(nil, nil)
 	for i, name := range t.Fields {
-		value, costly := t.keep[i].Eval(values)
-		fields, tooCostly = fields.With(name, value), tooCostly || costly
+		value, doubted := t.keep[i].Eval(values)
+		fields, inDoubt = fields.With(name, value), inDoubt || doubted
 	}
 	// The result is scanned with them, since its own keys may be all that shows a value to be a secret.
 	kept := &call.Call{Args: fields, Target: e.Key, Signals: jsonv.Value{}.With("result", result).With("args", args)}
 	kept = kept.Conceal(kept.Scan(), mac)
-	if !tooCostly && len(kept.Args.Literal())+len(kept.Target) <= maxEntry {
+	if !inDoubt && len(kept.Args.Literal())+len(kept.Target) <= maxEntry {
 		e.Listed, e.Fields = kept.Target, kept.Args
 	}
 	return e, true

@@ -85,8 +85,18 @@ func TestWhatIsPastALimitIsUnknown(t *testing.T) {
 	if c.ask(cond.Entry, "o1").Kind != jsonv.Missing {
 		t.Error("an entry that was too large left the earlier one standing")
 	}
-	c.show(`{"id":"o2","total":1,"total":2}`)
-	if c.ask(cond.Entry, "o2").Kind != jsonv.Missing || c.ask(cond.Entry, "none").Kind != jsonv.Missing {
-		t.Error("an ambiguous result left the table known")
+}
+
+func TestAnAmbiguousResultLeavesNoEntryStanding(t *testing.T) {
+	for _, text := range []string{
+		`{"id":"o1","total":1,"total":2}`, `{"id":"o1","ID":"o1"}`, `{"id":"o1","id.kind":"x"}`, `{"id":"o1","total":2,"Total":3}`,
+		`{"id":123456789012345678901}`, `{"id":"o1","total":123456789012345678901}`, `{"id":"o1","total":1.00000000000000000001}`,
+	} {
+		c := newChat(t)
+		c.show(`{"id":"o1","total":1}`)
+		c.show(text)
+		if got := c.ask(cond.Entry, "o1"); got.Kind != jsonv.Missing {
+			t.Errorf("after %s the entry is %s", text, got.Canonical())
+		}
 	}
 }
