@@ -52,7 +52,7 @@ func Open(table *ledger.Table, now time.Time) *Book {
 // Check returns why a charge does not fit, or "" if it does.
 func (b *Book) Check(agent string, c guard.Charge) string {
 	a := b.balance(agent, c)
-	over := new(big.Rat).Add(a.used, c.Amount)
+	over := sum(a.used, c.Amount)
 	if over.Cmp(c.Limit) <= 0 {
 		return ""
 	}
@@ -68,7 +68,17 @@ func (b *Book) Check(agent string, c guard.Charge) string {
 // Charge adds a charge, whether or not it fits.
 func (b *Book) Charge(agent string, c guard.Charge) {
 	a := b.balance(agent, c)
-	a.used.Add(a.used, c.Amount)
+	a.used = sum(a.used, c.Amount)
+}
+
+// sum spares whole numbers the search for a common divisor, which is done under the store's lock.
+func sum(a, b *big.Rat) *big.Rat {
+	if !a.IsInt() || !b.IsInt() {
+		return new(big.Rat).Add(a, b)
+	}
+	total := new(big.Rat)
+	total.Num().Add(a.Num(), b.Num())
+	return total
 }
 
 // Used returns what has been used in its window of the balance that a charge is to.

@@ -116,18 +116,17 @@ func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
 
 // checkRules takes the guard policy's ruling, given what the session has read and done.
 func checkRules(d *decision) (err error) {
-	k := d.call.Case
+	k, r := d.call.Case, d.call.ruled
 	var distrust []string
 	if d.call.Sensitive() {
 		distrust, err = d.facts.Distrust(d.call)
 	}
 	if distrust != nil {
-		k = d.call.doubted
+		k, r = d.call.doubted, d.call.ruledInDoubt
 	}
-	r, ok := d.call.rulings[k]
-	if !ok {
+	if r == nil {
 		past := &recall.Reader{Past: d.facts.Past(d.call)}
-		r = d.call.rule(k.With(past))
+		r = new(d.call.rule(k.With(past)))
 		d.effects.Read = past.Facts
 	}
 	d.Ruling = r.Ruling

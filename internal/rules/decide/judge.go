@@ -39,8 +39,8 @@ type Judged struct {
 
 	// doubted is Case with its origin taken to be untrusted content. It is nil unless the call is Sensitive.
 	doubted *guard.Case
-	// rulings has one for each of the two, unless they wait for the session's past.
-	rulings map[*guard.Case]ruled
+	// ruled and ruledInDoubt are for the two, and nil if they wait for the session's past.
+	ruled, ruledInDoubt *ruled
 }
 
 // A ruled call has a ruling, or the error of its Fits.
@@ -62,7 +62,6 @@ type Binding struct {
 // Judge puts a call, which it does not change, to the policies in a set.
 func Judge(in Input, set *policyset.Set) *Judged {
 	j := &Judged{Input: in, Set: set, Guard: set.For(in.Agent), Connector: set.Connectors[strings.ToLower(in.Tool)]}
-	j.rulings = map[*guard.Case]ruled{}
 	// Where the machine has no bearing, an approval must not be tied to the folder that asked for it.
 	if j.Located != nil {
 		if _, declared := j.Guard.Guard.Files(j.Tool); !declared {
@@ -81,18 +80,19 @@ func Judge(in Input, set *policyset.Set) *Judged {
 		seen := action.Input{Target: j.Target, Parameters: j.Args, Signals: signals}
 		j.Bindings = append(j.Bindings, Binding{declared.Policy, set.Actions[declared.Policy], seen, fault})
 	}
-	j.prepare(j.Case)
-	if r, ok := j.rulings[j.Case]; j.Case.Sensitive() && (!ok || r.Action != intent.Block || r.Observed || r.err != nil) {
+	j.ruled = j.prepare(j.Case)
+	if r := j.ruled; j.Case.Sensitive() && (r == nil || r.Action != intent.Block || r.Observed || r.err != nil) {
 		j.doubted, j.Targets = j.Case.Untrusted(), j.Case.Targets()
-		j.prepare(j.doubted)
+		j.ruledInDoubt = j.prepare(j.doubted)
 	}
 	return j
 }
 
-func (j *Judged) prepare(k *guard.Case) {
-	if !k.Recalls() {
-		j.rulings[k] = j.rule(k)
+func (j *Judged) prepare(k *guard.Case) *ruled {
+	if k.Recalls() {
+		return nil
 	}
+	return new(j.rule(k))
 }
 
 // Sensitive reports whether what the call's session has read can bear on the decision.

@@ -20,7 +20,8 @@ import (
 // A Log is a store as one principal may use it. It is safe for concurrent use.
 type Log struct {
 	*opened
-	who identity.Principal
+	// who is a pointer, since a server copies a Log several times for each request. It is never changed.
+	who *identity.Principal
 }
 
 type opened struct {
@@ -32,7 +33,7 @@ type opened struct {
 
 // Open takes over db, and checks it against its key if it is to be written. The Log acts for nobody until As.
 func Open(ctx context.Context, db *store.DB, c ledger.Config, writable bool) (Log, error) {
-	l := Log{opened: &opened{db: db, config: c}}
+	l := Log{&opened{db: db, config: c}, new(identity.Principal)}
 	if !writable {
 		return l, nil
 	}
@@ -53,10 +54,10 @@ func (l Log) Close() error {
 }
 
 // As returns the same store for another principal.
-func (l Log) As(who identity.Principal) Log { return Log{l.opened, who} }
+func (l Log) As(who identity.Principal) Log { return Log{l.opened, &who} }
 
 // Who is the principal, as they were when As was called.
-func (l Log) Who() identity.Principal { return l.who }
+func (l Log) Who() identity.Principal { return *l.who }
 
 // Name says where the store is, for people.
 func (l Log) Name() string { return l.db.Name }
