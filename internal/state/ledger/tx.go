@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/bridle/bridle/audit"
@@ -99,10 +97,7 @@ func (tx *Tx) AppendLabelled(r audit.Record, call []byte, labels store.Labels) (
 		_, _ = rand.Read(row.Salt) // It never fails.
 		r.Call = callDigest(row.Salt, call)
 	}
-	body, err := json.Marshal(&r)
-	if err == nil {
-		err = (*jsontext.Value)(&body).Format(jsontext.ReorderRawObjects(true))
-	}
+	body, err := encode(make([]byte, 0, 512), &r)
 	if err != nil {
 		return 0, err
 	}
