@@ -58,6 +58,16 @@ type Host struct {
 	Home string `json:"home,omitzero"`
 	// Links maps the absolute path of each symbolic link that the call's paths pass through to its target.
 	Links map[string]string `json:"links,omitzero"`
+	// Temp is the temporary folder that a command line means by $TMPDIR.
+	Temp string `json:"temp,omitzero"`
+	// Ignored lists, of the paths that a command line removes, those that Git ignores and that hold no file which it tracks.
+	// Missing lists those of its words that might have been paths, and name no file. Matches lists the files that its globs match.
+	// All are absolute.
+	Ignored []string `json:"ignored,omitzero"`
+	Missing []string `json:"missing,omitzero"`
+	Matches []string `json:"matches,omitzero"`
+	// Ports lists those on which Bridle listens on this machine, besides its usual ones.
+	Ports []string `json:"ports,omitzero"`
 	// Source names the server that offers the tool. The call is held while the tool's
 	// definition there is not the one that was accepted.
 	Source string `json:"source,omitzero"`

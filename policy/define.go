@@ -16,6 +16,7 @@ import (
 // A Spec is a policy in Go. Each field means what its key does in a file, and one left at
 // its zero value is a key left out.
 type Spec struct {
+	Edition       int               `json:"edition,omitzero"`
 	Name          string            `json:"name,omitzero"`
 	Version       string            `json:"version,omitzero"`
 	Agent         string            `json:"agent,omitzero"`
@@ -73,9 +74,12 @@ type Rule struct {
 	Quorum      int             `json:"quorum,omitzero"`
 	Expires     string          `json:"expires,omitzero"`
 	// Context tests the fields of the call's context, as a When of Args tests its arguments.
-	Context     Args  `json:"context,omitzero"`
-	After       After `json:"after,omitzero"`
-	SameSession bool  `json:"sameSession,omitzero"`
+	Context     Args     `json:"context,omitzero"`
+	After       After    `json:"after,omitzero"`
+	SameSession bool     `json:"sameSession,omitzero"`
+	Does        []string `json:"does,omitzero"`
+	// Unless holds exceptions to a hold, block or redact rule. Each has matchers alone, and perhaps a Reason.
+	Unless []Rule `json:"unless,omitzero"`
 }
 
 // After matches once the session has had a call to one of some tools.

@@ -4,10 +4,13 @@ import (
 	"slices"
 
 	"github.com/bridle/bridle/detect"
+	"github.com/bridle/bridle/internal/rules/does"
+	"github.com/bridle/bridle/internal/rules/guard"
 )
 
 func guardPolicy() *schema {
 	s := file("Bridle guard policy",
+		may("edition", integer(1, guard.LatestEdition), "Which of Bridle's built-in knowledge may grant, such as what commands do. Default: 1."),
 		may("name", label(), "The policy's name in a governed change. Default: its agent."),
 		may("version", label(), "Its version in a governed change. Default: its hash."),
 		may("description", text(), "What it is for."),
@@ -44,9 +47,13 @@ func guardPolicy() *schema {
 			may("reason", text(), "Why."),
 		)), "Findings that are expected in a field, and do not count."),
 	)
+	unless := may("unless", either(ref("exception"), some(ref("exception"))),
+		"In a hold, block or redact rule, matchers that lift it, read as an allow rule's are. A list means any of its entries.")
 	s.Definitions = map[string]*schema{
-		"rule": rule(), "when": either(text(), some(ref("when")), comparisons()), "findings": findings(),
+		"rule": rule(unless), "when": either(text(), some(ref("when")), comparisons()), "findings": findings(),
+		"exception": object(append(matchers(), may("reason", text(), "Why."))...),
 		"holdRule": rule(
+			unless,
 			may("approver", text(), "The role that must sign. Default: any person."),
 			may("quorum", integer(1, 100), "How many of its holders must. Default: 1."),
 			may("expires", text(), "How long the request lasts, such as 30m or 7d. Default: 24h."),
@@ -73,9 +80,18 @@ func tool() *schema {
 }
 
 func rule(more ...member) *schema {
-	return object(append([]member{
+	return object(slices.Concat([]member{
 		may("id", label(), "The rule's own name, which goes into decisions."),
 		may("reason", text(), "What the agent and the log are told."),
+	}, matchers(), more)...)
+}
+
+func matchers() []member {
+	var deeds []string
+	for _, deed := range does.Deeds {
+		deeds = append(deeds, string(deed))
+	}
+	return []member{
 		may("tool", oneOrSome(text()), "Globs on the tool's name, ignoring case."),
 		may("when", ref("when"), "Comparisons of arguments, or a CEL expression. A list means any of its entries."),
 		may("origin", oneOrSome(origin()), "What prompted the call."),
@@ -83,13 +99,14 @@ func rule(more ...member) *schema {
 		may("carrying", ref("findings"), "Categories or kinds of finding in the call."),
 		may("escalatesTo", oneOrSome(text()), "The tool's class, or its name up to the first dot."),
 		may("runs", oneOrSome(text()), "Patterns of shell commands, such as git push."),
+		may("does", oneOrSome(enum(deeds...)), "What a shell command does. It needs edition: 2."),
 		may("touches", oneOrSome(text()), "Patterns of paths, such as src/**."),
 		may("context", oneOrSome(comparisons()), "Comparisons of the fields of the call's context. A list means any of its entries."),
 		may("after", either(text(), some(text()), object(
 			must("tool", oneOrSome(text()), "Globs on its tool."),
 			may("succeeded", &schema{Type: "boolean", Const: new(any(true))}, "In an allow rule, its success must have been reported."),
 		)), "Globs on the tool of an earlier call in the session."),
-	}, more...)...)
+	}
 }
 
 func origin() *schema { return enum("user", "system", "untrusted_content") }

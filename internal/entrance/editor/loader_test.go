@@ -143,7 +143,7 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 			}
 			vocabularies(t, parse(t, schemaOf(t, kind)), inSchema)
 			// The loader refuses a hold rule's keys later.
-			delete(inSchema, "after carrying context escalatesTo id origin reason runs sendsTo tool touches when")
+			delete(inSchema, "after carrying context does escalatesTo id origin reason runs sendsTo tool touches unless when")
 			if !maps.Equal(inLoader, inSchema) {
 				lines := func(m map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(m)), "\n") }
 				t.Errorf("the loader takes\n%s\n\nand the schema\n%s", lines(inLoader), lines(inSchema))

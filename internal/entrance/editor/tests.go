@@ -77,6 +77,11 @@ func call() *schema {
 			may("root", text(), "The absolute path of the project."),
 			may("home", text(), "That of the user's home folder."),
 			may("links", &schema{Type: "object", AdditionalProperties: text()}, "The target of each symbolic link, by its absolute path."),
+			may("temp", text(), "The folder that $TMPDIR means."),
+			may("ignored", texts(), "Paths that a command removes, and Git ignores."),
+			may("missing", texts(), "A command's words that name no file, as absolute paths."),
+			may("matches", texts(), "The files that a command's globs match."),
+			may("ports", texts(), "Further ports on which Bridle listens."),
 			may("source", text(), "The server that offers the tool."),
 			may("veto", text(), "Why the host will not run the call."),
 			may("asks", of("boolean"), "Whether the host can ask its own user."),
@@ -98,3 +103,5 @@ func event() *schema {
 		may("context", of("object"), "Facts from the code around the model."),
 	)
 }
+
+func texts() *schema { return &schema{Type: "array", Items: text()} }

@@ -92,8 +92,9 @@ func (l *logRuns) calls(e *history.Entry, w watch, p *guard.Policy) string {
 		return `{}`
 	}
 	needsOutcome := slices.ContainsFunc(p.Rules, func(r guard.Rule) bool {
-		return r.After != nil && (r.Action == intent.Allow || r.After.Succeeded) && slices.Contains(r.After.Tools, w.tools) &&
-			(r.Tools == nil || glob.Any(r.Tools, strings.ToLower(e.Tool)))
+		return (r.Tools == nil || glob.Any(r.Tools, strings.ToLower(e.Tool))) && slices.ContainsFunc(r.WithExceptions(), func(r *guard.Rule) bool {
+			return r.After != nil && (r.Action == intent.Allow || r.After.Succeeded) && slices.Contains(r.After.Tools, w.tools)
+		})
 	})
 	if found && !needsOutcome && e.Record.Time.Sub(latest) < recall.SessionLife {
 		return `{"released":1}`

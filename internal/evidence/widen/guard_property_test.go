@@ -161,6 +161,17 @@ var working = grammar{
 	"path":    words("a a/b a/c a/b/c a/c/b b c/b ~/k/b ~/k ~ / /etc /etc/a/b /h/p/a/b /x/a/b ../k/b a/* *"),
 }
 
+// excepting adds the second edition, exact patterns and exceptions.
+var excepting = working.with(grammar{
+	"policy": slices.Repeat([]string{"edition: 2\ndefaultAction: <default>\nagent: '*'\ntools: {sh: {<facts>}}\n" +
+		"allow: [<grant>, <grant>, <grant>]\nhold: [<some>]\nblock: [<some>]"}, 5),
+	"some":    {"{<work>, unless: <grant>}", "{tool: sh, unless: [<grant>, <grant>]}"},
+	"grant":   {"{runs: <runs> $}"},
+	"work":    {"does: <deed>", "does: [<deed>, <deed>], touches: <touches>"},
+	"deed":    words("reads writes discards publishes unknown"),
+	"command": {"ls <path>", "cat <path> | rm b", "x=<path>; cat $x"},
+})
+
 // hostless is about restricting patterns alone, and calls that say little or nothing of their machine.
 var hostless = grammar{
 	"policy":  {"defaultAction: allow\nagent: '*'\ntools: {sh: {shell: c, paths: p}}\n<action>: [{touches: [<touches><more><more>]}]"},
@@ -264,6 +275,7 @@ var exampleTime = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z`)
 func TestRandomGuardPolicies(t *testing.T) {
 	for name, g := range map[string]grammar{
 		"modelled": modelled, "opaque": opaque, "working": working, "hostless": hostless, "serving": serving, "remembering": remembering,
+		"excepting": excepting,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

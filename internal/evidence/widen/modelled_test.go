@@ -21,6 +21,7 @@ import (
 // Between them, these policies set every field that there is.
 const (
 	fullGuard = `
+edition: 2
 name: full
 description: Every setting
 mode: observe
@@ -31,7 +32,7 @@ tools:
   web: {results: untrusted, policy: pay, signals: {amount: amount}}
 hold:
   - {id: a, reason: b, tool: pay, when: {n: 1}, origin: user, sendsTo: external, carrying: pii, escalatesTo: payments,
-     runs: ls, touches: a, approver: lead, quorum: 2, expires: 1h,
+     runs: ls, does: reads, touches: a, unless: {runs: ls}, approver: lead, quorum: 2, expires: 1h,
      context: {plan: trial}, after: {tool: web, succeeded: true}, sameSession: true}
 remember: {orders: {from: web, key: result.id, keep: {total: result.total}}}
 budgets: {b: {tool: pay, sum: amount, limit: 1, per: day, by: user, over: hold, approver: lead}}

@@ -102,12 +102,12 @@ func (q *question) matchRules(s *side, distrusted bool) matches {
 	var partial []grant
 	take := func(r *rule, t truth) {
 		switch {
-		case r.Action == intent.Allow && r.onWork():
+		case r.Action == intent.Allow && r.OnWork():
 			partial = append(partial, grant{r, t.yes})
 		case r.Action == intent.Allow:
 			m.allow = append(m.allow, t.yes)
 		default:
-			q.restrict(s, r, t.maybe, &m)
+			q.restrict(s, r, t.maybe, distrusted, &m)
 		}
 	}
 	for _, r := range s.rules {
@@ -125,8 +125,12 @@ func (q *question) matchRules(s *side, distrusted bool) matches {
 }
 
 // restrict notes a rule that does not allow, whose other matchers hold when they may.
-func (q *question) restrict(s *side, r *rule, may sat.Lit, m *matches) {
+func (q *question) restrict(s *side, r *rule, may sat.Lit, distrusted bool, m *matches) {
 	found, sure := q.finds(s, r)
+	if r.Unless != nil { // An exception may lift the rule, or just what was sure in it.
+		name := fmt.Sprint(r.terms, distrusted)
+		found, sure = q.And(found, q.flag(plain, "unexcepted "+name)), q.And(sure, q.Or(sat.Const(r.Touches == nil), q.flag(plain, "surely "+name)))
+	}
 	switch matched := q.And(may, found); r.Action {
 	case intent.Block:
 		m.block, m.unresolved = append(m.block, q.And(matched, sure)), append(m.unresolved, matched)

@@ -131,7 +131,10 @@ func (q *question) obstacle() string {
 			if r.After != nil {
 				opaque = append(opaque, "the earlier calls that rule "+r.Label+" looks for")
 			}
-			if r.onWork() {
+			if r.Unless != nil {
+				opaque = append(opaque, "the exceptions to rule "+r.Label)
+			}
+			if r.OnWork() {
 				opaque = append(opaque, "what rule "+r.Label+" runs or touches")
 			}
 			if slices.ContainsFunc(pair[1].rules, func(other *rule) bool { return other.terms == r.terms }) {

@@ -61,7 +61,7 @@ func spellings(p shell.Pattern) []shell.Pattern {
 		for _, start := range all {
 			for _, o := range options {
 				words := append(slices.Clip(start.Words), []string{o})
-				longer = append(longer, shell.Pattern{Text: strings.TrimSpace(start.Text + " " + o), Words: words})
+				longer = append(longer, shell.Pattern{Text: strings.TrimSpace(start.Text + " " + o), Words: words, Exact: p.Exact})
 			}
 		}
 		all = longer
@@ -71,6 +71,11 @@ func spellings(p shell.Pattern) []shell.Pattern {
 
 // finds follows guard's work.find. sure is false where a block rule would hold the call instead.
 func (q *question) finds(s *side, r *rule) (found, sure sat.Lit) {
+	if r.Does != nil {
+		name := s.reading() + r.terms
+		found = q.And(sat.Const(s.tool.Shell != nil), q.flag(plain, "does "+name))
+		return found, q.Or(sat.Const(r.Touches == nil), q.flag(plain, "surely does "+name))
+	}
 	runs := []sat.Lit{sat.Const(r.Runs == nil)}
 	if r.Runs != nil && s.tool.Shell != nil {
 		for _, p := range r.spellings() {
@@ -85,21 +90,26 @@ func (q *question) finds(s *side, r *rule) (found, sure sat.Lit) {
 	for _, p := range r.Touches {
 		if s.tool.Shell != nil || s.tool.Paths != nil {
 			z := zone{Pattern: p, sure: q.flag(plain, "touches "+s.reading()+p.Text)}
-			z.found = q.Or(z.sure, q.And(sat.Const(s.tool.Shell != nil), q.flag(wellTyped, "may touch "+s.reading()+p.Text)))
+			z.found = q.Or(z.sure, q.flag(wellTyped, "may touch "+s.reading()+p.Text))
 			touches, surely = append(touches, z.found), append(surely, z.sure)
 			if !slices.ContainsFunc(q.shell.zones, func(other zone) bool { return other.sure == z.sure }) {
 				q.shell.zones = append(q.shell.zones, z)
 			}
 		}
 	}
-	return q.And(q.Any(runs...), q.Any(touches...)), q.Any(surely...)
+	found, sure = q.And(q.Any(runs...), q.Any(touches...)), q.Any(surely...)
+	if s.Edition > 1 && r.Runs != nil && r.Touches != nil { // They must meet in one command.
+		name := s.reading() + r.terms
+		found, sure = q.And(found, q.flag(plain, "meet "+name)), q.And(sure, q.flag(plain, "surely meet "+name))
+	}
+	return found, sure
 }
 
 func (q *question) granted(s *side, grants []grant) sat.Lit {
 	if s.tool.Shell == nil && s.tool.Paths == nil {
 		return sat.False
 	}
-	grants = slices.DeleteFunc(grants, func(g grant) bool { return g.Runs != nil && s.tool.Shell == nil })
+	grants = slices.DeleteFunc(grants, func(g grant) bool { return (g.Runs != nil || g.Does != nil) && s.tool.Shell == nil })
 	name, some := "granted "+s.reading(), []sat.Lit{}
 	for _, g := range grants {
 		name, some = fmt.Sprint(name, g.terms, g.active), append(some, g.active)
@@ -119,7 +129,8 @@ func (q *question) relateShell() {
 		for _, narrow := range q.shell.zones {
 			if *q.work >= 0 && wide.sure != narrow.sure && wide.Restricts(narrow.Pattern) {
 				q.implies(narrow.sure, wide.sure)
-				q.implies(narrow.found, wide.found)
+				// From the second edition on, a glob may be aimed at one pattern and take in a wider one by chance alone.
+				q.implies(q.And(narrow.found, sat.Const(q.next.Edition < 2)), wide.found)
 			}
 		}
 	}
@@ -135,13 +146,22 @@ func (q *question) relateShell() {
 // usesMore says whether the call may rest on something that is granted now, and was not.
 func (q *question) usesMore(is, was []grant) sat.Lit {
 	granters := map[string][]grant{}
+	whole := map[string][]sat.Lit{}
 	for _, g := range was {
+		whole[g.terms] = append(whole[g.terms], g.active)
 		for _, p := range g.spellings() {
-			granters[fmt.Sprint(p.Words)] = append(granters[fmt.Sprint(p.Words)], g)
+			if g.Does != nil {
+				break
+			}
+			granters[fmt.Sprint(p.Words, p.Exact)] = append(granters[fmt.Sprint(p.Words, p.Exact)], g)
 		}
 	}
 	var more []sat.Lit
 	for _, g := range is {
+		if g.Does != nil {
+			more = append(more, q.And(g.active, q.Any(whole[g.terms]...).Not()))
+			continue
+		}
 		for _, p := range g.spellings() {
 			var before []sat.Lit
 			bare := soleCommand(p)
@@ -150,7 +170,7 @@ func (q *question) usesMore(is, was []grant) sat.Lit {
 				if n < len(p.Words) && (n == 0 || bare == nil || g.Touches != nil) {
 					continue
 				}
-				for _, old := range granters[fmt.Sprint(p.Words[:n])] {
+				for _, old := range granters[fmt.Sprint(p.Words[:n], p.Exact && n == len(p.Words))] {
 					*q.work -= 1 + len(old.Touches)*len(g.Touches)
 					if (old.Touches == nil) == (g.Touches == nil) && coversAll(old.Touches, g.Touches) {
 						before = append(before, old.active)
@@ -179,7 +199,7 @@ func (r *rule) spellings() (all []shell.Pattern) {
 // soleCommand returns the command that a pattern spells, if that is just one and has no wildcard.
 func soleCommand(p shell.Pattern) *shell.Command {
 	line := shell.Parse(p.Text)
-	if !strings.ContainsAny(p.Text, wild.All+`*|#\`) && line.Doubt == 0 && len(line.Commands) == 1 && line.Commands[0].Assigns == nil {
+	if !strings.ContainsAny(p.Text, wild.All+`*|#$\`) && line.Doubt == 0 && len(line.Commands) == 1 && line.Commands[0].Assigns == nil {
 		return line.Commands[0]
 	}
 	return nil

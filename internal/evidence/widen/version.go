@@ -32,8 +32,6 @@ type rule struct {
 	sketchable bool
 }
 
-func (r *rule) onWork() bool { return r.Runs != nil || r.Touches != nil }
-
 func newVersion(item *policyset.Item) *version {
 	v := &version{Policy: guard.None(intent.Limits{}), item: item}
 	if item != nil {
@@ -76,6 +74,23 @@ func (v *version) settings() string {
 	return without(v.content, "allow", "redact", "hold", "block", "name", "version", "description")
 }
 
+// unfollowed says why nothing is proved of a change from one version to another, if that is so. What commands
+// do and what exceptions cover are unknowns in the formulas, which are the same for both only if the settings are.
+func unfollowed(old, next *version) string {
+	opaque := func(v *version) bool {
+		return v.Edition > 1 && slices.ContainsFunc(v.Tools, func(t guard.Tool) bool { return t.Shell != nil }) ||
+			slices.ContainsFunc(v.Rules, func(r guard.Rule) bool { return r.Unless != nil })
+	}
+	switch {
+	case old.item == nil:
+	case old.Edition != next.Edition:
+		return "the edition changes, and with it what Bridle knows; `bridle policy diff` on past calls shows what that flips"
+	case (opaque(old) || opaque(next)) && old.context() != next.context():
+		return "the tools, internal or waive change along with exceptions or commands that the analysis does not look into"
+	}
+	return ""
+}
+
 // context spells what the meaning of a rule depends on.
 func (v *version) context() string {
 	return fmt.Sprintf("%q%q%q", v.content.Get("tools").Canonical(), v.content.Get("internal").Canonical(), v.content.Get("waive").Canonical())
@@ -91,7 +106,7 @@ func (v *version) share(other *version) (changed []glob.Glob) {
 		}
 	}
 	for _, r := range v.rules {
-		r.sketchable = alike && theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] && r.Action != intent.Redact && !r.onWork()
+		r.sketchable = alike && theirs[[2]string{r.terms, fmt.Sprint(r.globs)}] && r.Action != intent.Redact && !r.OnWork() && r.Unless == nil
 		for _, g := range r.globs {
 			if !theirs[[2]string{r.terms, string(g)}] {
 				changed = append(changed, g)

@@ -61,6 +61,11 @@ func Compare(old, next *policyset.Item, beside []*policyset.Item, play Play) Ans
 	if answer.Widens != Yes && (err != nil || work < 0) {
 		return Answer{Widens: Unknown, Why: "the analysis reached its work limit; change fewer rules or patterns at a time"}
 	}
+	if answer.Widens == No && next.Guard != nil {
+		if why := unfollowed(newVersion(old), newVersion(next)); why != "" {
+			return Answer{Widens: Unknown, Why: why}
+		}
+	}
 	for _, it := range []*policyset.Item{old, next} {
 		if it == nil || answer.Widens != No {
 			continue

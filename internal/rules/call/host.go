@@ -36,11 +36,16 @@ func readHost(v jsonv.Value) (*intent.Host, error) {
 		return nil, nil
 	}
 	h := new(intent.Host)
-	var links, asks jsonv.Value
+	var links, asks, ignored, missing, matches, ports jsonv.Value
 	if err := decode(v, []field{
 		{"root", jsonv.String, &h.Root, nil},
 		{"home", jsonv.String, &h.Home, nil},
 		{"links", jsonv.Object, nil, &links},
+		{"temp", jsonv.String, &h.Temp, nil},
+		{"ignored", jsonv.Array, nil, &ignored},
+		{"missing", jsonv.Array, nil, &missing},
+		{"matches", jsonv.Array, nil, &matches},
+		{"ports", jsonv.Array, nil, &ports},
 		{"source", jsonv.String, &h.Source, nil},
 		{"veto", jsonv.String, &h.Veto, nil},
 		{"asks", jsonv.Bool, nil, &asks},
@@ -48,6 +53,14 @@ func readHost(v jsonv.Value) (*intent.Host, error) {
 		return nil, fmt.Errorf("host: %w", err)
 	}
 	h.Asks = asks.Text == "true"
+	for texts, list := range map[*[]string]jsonv.Value{&h.Ignored: ignored, &h.Missing: missing, &h.Matches: matches, &h.Ports: ports} {
+		for _, item := range list.Items() {
+			if item.Kind != jsonv.String {
+				return nil, errors.New("host: ignored, missing, matches and ports must be lists of strings")
+			}
+			*texts = append(*texts, item.Text)
+		}
+	}
 	if len(links.Keys()) > 0 {
 		h.Links = make(map[string]string, len(links.Keys()))
 	}

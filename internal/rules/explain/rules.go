@@ -79,8 +79,6 @@ func title(r *guard.Rule) string {
 	return strings.ToUpper(string(r.Action[:1])) + string(r.Action[1:]) + " rule " + r.Label
 }
 
-func onWork(r *guard.Rule) bool { return r.Runs != nil || r.Touches != nil }
-
 // matched tells of the rules that the record names. A rejection's names none, so there it tells of those that hold the call.
 func (e *explainer) matched() {
 	wasHeld := e.Code == intent.CodeRejected || e.Code == intent.CodeQueueFull
@@ -93,7 +91,7 @@ func (e *explainer) matched() {
 		if !recorded && (found.truth() == cond.False || found.unchecked()) {
 			continue
 		}
-		if r.Action == intent.Allow && onWork(r) {
+		if r.Action == intent.Allow && r.OnWork() {
 			found = append(found, plain(e.rules.judged.Grants(r, nil)).with(cond.True)...)
 		}
 		name := title(r)
@@ -149,7 +147,7 @@ func (e *explainer) others() {
 func (e *explainer) escaped() {
 	left := 3
 	for _, r := range e.rules.all {
-		conditional := r.When != nil || r.Context != nil || r.After != nil
+		conditional := r.When != nil || r.Context != nil || r.After != nil || r.Unless != nil
 		if left == 0 || !conditional || r.Action != intent.Hold && r.Action != intent.Block || slices.Contains(e.Rules, r.Label) {
 			continue
 		}
@@ -176,7 +174,7 @@ func (e *explainer) nearest() {
 		}
 		c := candidate{r, e.rules.try(r)}
 		candidates = append(candidates, c)
-		if onWork(r) && c.truth() == cond.True {
+		if r.OnWork() && c.truth() == cond.True {
 			passing = append(passing, r)
 		}
 	}
@@ -185,7 +183,7 @@ func (e *explainer) nearest() {
 		return
 	}
 	for i, c := range candidates {
-		if onWork(c.Rule) {
+		if c.OnWork() {
 			candidates[i].checks = slices.Concat(c.checks, plain(e.rules.judged.Grants(c.Rule, passing)))
 		}
 	}

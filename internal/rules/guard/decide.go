@@ -2,6 +2,7 @@ package guard
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -68,37 +69,34 @@ func (k *Case) matchRules() (m matches) {
 		if r.Action == intent.Allow && len(m.block)+len(m.hold) > 0 {
 			continue // It could change nothing.
 		}
-		result := k.match(r)
-		if k.trusted != nil && r.Action != intent.Allow { // Losing trust frees a call from no rule.
-			result = result.Or(k.trusted.match(r))
-		}
-		unresolved := false
-		if result.Truth != cond.False && r.Action != intent.Allow && r.onWork() {
-			var found cond.Result
-			found, unresolved = k.work.find(r)
-			result = found.And(result)
+		var result cond.Result
+		var found *search
+		if r.Action == intent.Allow {
+			result = k.match(r)
+		} else {
+			result, found = k.restricts(r)
 		}
 		switch {
 		case result.Truth == cond.False:
-		case r.Action == intent.Block && unresolved:
+		case r.Action == intent.Block && r.Touches != nil && !found.sure:
 			m.unresolved = append(m.unresolved, ground{r, fmt.Sprintf("block rule %s may apply, since %s", r.Label, result.Doubt)})
 		case r.Action == intent.Block:
-			m.block = append(m.block, k.matched(r, result))
+			m.block = append(m.block, k.matched(r, result, found))
 		case r.Action == intent.Hold:
-			m.hold = append(m.hold, k.matched(r, result))
+			m.hold = append(m.hold, k.matched(r, result, found))
 		case r.Action == intent.Redact:
-			m.redact = append(m.redact, k.matched(r, result))
-		case result.Truth == cond.True && r.onWork():
+			m.redact = append(m.redact, k.matched(r, result, found))
+		case result.Truth == cond.True && r.OnWork():
 			partial = append(partial, r)
 		case result.Truth == cond.True:
-			m.allow = append(m.allow, k.matched(r, result))
+			m.allow = append(m.allow, k.matched(r, result, found))
 		default:
 			m.doubted = append(m.doubted, ground{reason: fmt.Sprintf("rule %s does not apply, since %s", r.Label, result.Doubt)})
 		}
 	}
 	granting, lack := k.work.grant(partial)
 	for _, r := range granting {
-		m.allow = append(m.allow, k.matched(r, cond.Known(true)))
+		m.allow = append(m.allow, k.matched(r, cond.Known(true), nil))
 	}
 	if lack != "" {
 		m.doubted = append(m.doubted, ground{reason: lack})
@@ -106,7 +104,27 @@ func (k *Case) matchRules() (m matches) {
 	return m
 }
 
-func (k *Case) matched(r *Rule, result cond.Result) ground {
+// restricts evaluates a hold, block or redact rule, and returns what it found among the call's commands and paths.
+func (k *Case) restricts(r *Rule) (cond.Result, *search) {
+	result := k.match(r)
+	if k.trusted != nil { // Losing trust frees a call from no rule.
+		result = result.Or(k.trusted.match(r))
+	}
+	if result.Truth == cond.False {
+		return result, nil
+	}
+	exceptions, lifted := k.exceptions(r)
+	switch {
+	case lifted:
+		return cond.Known(false), nil
+	case !r.OnWork():
+		return result, nil
+	}
+	found := k.work.find(r, exceptions)
+	return found.And(result), found
+}
+
+func (k *Case) matched(r *Rule, result cond.Result, found *search) ground {
 	reason := "matched " + string(r.Action) + " rule for " + k.call.Tool
 	if r.ID != "" {
 		reason += " (" + r.ID + ")"
@@ -117,10 +135,25 @@ func (k *Case) matched(r *Rule, result cond.Result) ground {
 	if result.Doubt.Cause == cond.Absent {
 		reason += " (if it is optional, add exists: true to the rule)"
 	}
-	if r.Reason != "" {
-		reason += ": " + r.Reason
+	switch words := found.describe(); {
+	case words != "" && r.Reason != "":
+		reason += ": " + words + ". " + r.Reason
+	case words != "" || r.Reason != "":
+		reason += ": " + words + r.Reason
 	}
 	return ground{r, reason}
+}
+
+// describe names the command that the rule matched most surely, and what it would do. A nil search has none.
+func (s *search) describe() string {
+	if s == nil || !s.rule.onCommands() {
+		return ""
+	}
+	at := slices.IndexFunc(s.parts, func(p part) bool { return p.truth == s.Truth })
+	if at < 0 {
+		return ""
+	}
+	return s.words(s.parts[at].step, s.parts[at].deed)
 }
 
 func (k *Case) byDefault() ground {

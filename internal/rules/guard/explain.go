@@ -64,11 +64,12 @@ func (k *Case) Checks(r *Rule) (checks []Check) {
 	if r.SendsTo != nil {
 		checks = append(checks, k.checkDestinations(r))
 	}
-	if r.Action != intent.Allow && r.Runs != nil {
-		checks = append(checks, k.checkRuns(r))
+	exceptions, lifted := k.exceptions(r)
+	if r.Action != intent.Allow && r.OnWork() {
+		checks = append(checks, k.checkWork(r, exceptions))
 	}
-	if r.Action != intent.Allow && r.Touches != nil {
-		checks = append(checks, k.checkTouches(r))
+	if r.Unless != nil {
+		add(!lifted, "no exception lifts the rule", "an exception lifts the rule")
 	}
 	return checks
 }
@@ -200,5 +201,7 @@ func (p *Policy) CallsGo() bool {
 		_, isFunc := n.(cond.Func)
 		return isFunc || slices.ContainsFunc(alternatives, inGo)
 	}
-	return slices.ContainsFunc(p.Rules, func(r Rule) bool { return inGo(r.When) })
+	return slices.ContainsFunc(p.Rules, func(r Rule) bool {
+		return slices.ContainsFunc(r.WithExceptions(), func(r *Rule) bool { return inGo(r.When) })
+	})
 }

@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
@@ -24,71 +23,61 @@ func commandText(c *shell.Command) string {
 	return "the command " + quote(strings.Join(words, " "))
 }
 
-var wildcards = strings.NewReplacer(wild.Any, "*", wild.Star, "*", wild.One, "?")
-
 func pathText(f shell.File) string {
 	if f.Unresolved {
 		return "a path that only running would show"
 	}
-	return "the path " + quote(wildcards.Replace(f.Path))
-}
-
-// declaredFiles returns the paths in the call's arguments, as they are written.
-func (k *Case) declaredFiles() (files []shell.File) {
-	for _, argument := range k.tool.Paths {
-		argument.Each(k.call.Args, func(v jsonv.Value) {
-			if v.Kind == jsonv.String && !wild.Reserved(v.Text) && len(files) < maxFiles {
-				files = append(files, shell.File{Path: v.Text})
-			}
-		})
-	}
-	return files
+	return "the path " + quote(paths.Shown(f.Path))
 }
 
 var fits = map[cond.Truth]string{cond.True: " fits ", cond.Unknown: " may fit "}
 
-// workCheck words a result by what was found, or else by its doubt.
-func workCheck(result cond.Result, found []string, none string) Check {
-	if result.Truth == cond.Unknown {
-		found = append(found, result.Doubt.String())
+// checkWork words what a rule that restricts found among the commands and paths, or else its doubt.
+func (k *Case) checkWork(r *Rule, exceptions []*Rule) Check {
+	s := k.work.find(r, exceptions)
+	var found []string
+	for _, p := range s.parts {
+		if p.truth != s.Truth {
+			continue
+		}
+		subject := "a redirect"
+		if p.step != nil {
+			subject = commandText(p.step.Command)
+		}
+		if at := slices.IndexFunc(r.Runs, func(pattern shell.Pattern) bool { return pattern.Finds(p.step.Command) >= p.truth }); at >= 0 {
+			found = append(found, subject+fits[r.Runs[at].Finds(p.step.Command)]+r.Runs[at].Text)
+		}
+		if p.deed != "" {
+			found = append(found, subject+" "+p.deed.Words())
+		}
+		found = append(found, s.touchesText(p.touches)...)
 	}
-	return Check{Truth: result.Truth, Text: cmp.Or(some(slices.Compact(found), "; "), none)}
+	if s.Truth == cond.Unknown {
+		found = append(found, s.Doubt.String())
+	}
+	none := "it touches none of the rule's paths"
+	if r.onCommands() {
+		none = "it runs none of the rule's commands"
+	}
+	if r.onCommands() && r.Touches != nil {
+		none += " on its paths"
+	}
+	if exceptions != nil {
+		none += ", exceptions aside"
+	}
+	return Check{Truth: s.Truth, Text: cmp.Or(some(slices.Compact(found), "; "), none)}
 }
 
-func (k *Case) checkRuns(r *Rule) Check {
-	result, _ := k.work.find(&Rule{Runs: r.Runs})
-	var found []string
-	for i := 0; result.Truth != cond.False && i < len(k.work.lines); i++ {
-		for _, c := range k.work.lines[i].Commands {
-			if at := slices.IndexFunc(r.Runs, func(p shell.Pattern) bool { return p.Finds(c) == result.Truth }); at >= 0 {
-				found = append(found, commandText(c)+fits[result.Truth]+r.Runs[at].Text)
-			}
+// touchesText names, for each of the rule's paths, the first file that fits it as surely as any does.
+func (s *search) touchesText(touches []touch) (found []string) {
+	truth := strongest(touches)
+	for i, p := range s.rule.Touches {
+		one := search{work: s.work, zones: s.zones[i : i+1]}
+		if at := slices.IndexFunc(touches, func(t touch) bool { return one.inZones(t.File) == truth }); at >= 0 {
+			found = append(found, pathText(touches[at].File)+fits[truth]+p.Text)
 		}
 	}
-	return workCheck(result, found, "it runs none of the rule's commands")
-}
-
-func (k *Case) checkTouches(r *Rule) Check {
-	w := k.work
-	result, _ := w.find(&Rule{Touches: r.Touches})
-	if result.Truth == cond.False {
-		return Check{Text: "it touches none of the rule's paths"}
-	}
-	files := k.declaredFiles()
-	for _, l := range w.lines {
-		files = append(files, l.Redirects...)
-		for _, c := range l.Commands {
-			files = append(files, c.Operands...)
-		}
-	}
-	var found []string
-	for _, p := range r.Touches {
-		zone := []paths.Zone{w.frame.Zone(p)}
-		if at := slices.IndexFunc(files, func(f shell.File) bool { return inAny(zone, w.place(f)) == result.Truth }); at >= 0 {
-			found = append(found, pathText(files[at])+fits[result.Truth]+p.Text)
-		}
-	}
-	return workCheck(result, found, "it touches one of the rule's paths")
+	return found
 }
 
 // Grants is Checks for an allow rule's runs and touches. It leaves out what just the other rules cover.
@@ -98,17 +87,20 @@ func (k *Case) Grants(r *Rule, others []*Rule) (checks []Check) {
 		return []Check{{Text: k.call.Tool + " declares no command line or path"}}
 	}
 	for _, l := range w.lines {
-		for _, c := range l.Commands {
-			covers := func(r *Rule) bool { return w.grantsCommand(r, l, c) }
-			if covers(r) || !slices.ContainsFunc(others, covers) {
-				checks = append(checks, checkCommand(r, c, covers(r)))
+		for _, step := range l.Steps {
+			_, byOthers := w.coversStep(l, step, anyOf(others))
+			_, byAll := w.coversStep(l, step, anyOf(append(slices.Clip(others), r)))
+			if covered := w.grantsStep(r, l, step) || byAll && !byOthers; covered || !byOthers {
+				checks = append(checks, w.checkCommand(r, step, covered))
 			}
 		}
-		for _, f := range l.Redirects {
-			checks = append(checks, w.checkFiles(r, others, []shell.File{f})...)
+		for i, f := range l.Redirects {
+			covers := func(r *Rule, f shell.File) bool { return w.grantsRedirect(r, f, l.redirectDeed(i)) }
+			checks = append(checks, w.checkFiles(r, others, []shell.File{f}, covers)...)
 		}
 	}
-	checks = append(checks, w.checkFiles(r, others, k.declaredFiles())...)
+	covers := func(r *Rule, f shell.File) bool { return w.lendsPaths(r) && w.frame.Grants(r.Touches, w.place(f)) }
+	checks = append(checks, w.checkFiles(r, others, w.declared(), covers)...)
 	// Every part may be covered, and the call as a whole be in doubt.
 	used, lack := w.grant(append(slices.Clip(others), r))
 	switch {
@@ -121,11 +113,21 @@ func (k *Case) Grants(r *Rule, others []*Rule) (checks []Check) {
 	return checks
 }
 
-func checkCommand(r *Rule, c *shell.Command, covered bool) Check {
+func (w *work) checkCommand(r *Rule, step *does.Step, covered bool) Check {
+	c := step.Command
 	if covered {
 		return Check{Truth: cond.True, Text: "it covers " + commandText(c)}
 	}
 	text := "it does not cover " + commandText(c)
+	for _, act := range step.Acts {
+		switch {
+		case r.Does == nil || w.grantsAct(r, act):
+		case slices.Contains(r.Does, act.Deed):
+			return Check{Text: text + ", which " + act.Deed.Words() + " outside " + either(touchTexts(r)), Close: true}
+		default:
+			return Check{Text: text + ", which " + act.Deed.Words()}
+		}
+	}
 	var alike []string
 	for _, p := range r.Runs {
 		if _, ok := p.Grants(c); ok {
@@ -149,8 +151,7 @@ func touchTexts(r *Rule) (texts []string) {
 }
 
 // checkFiles looks at paths that one rule must cover together.
-func (w *work) checkFiles(r *Rule, others []*Rule, files []shell.File) (checks []Check) {
-	covers := func(r *Rule, f shell.File) bool { return w.lendsPaths(r) && w.frame.Grants(r.Touches, w.place(f)) }
+func (w *work) checkFiles(r *Rule, others []*Rule, files []shell.File, covers func(*Rule, shell.File) bool) (checks []Check) {
 	coversAll := func(r *Rule) bool {
 		return !slices.ContainsFunc(files, func(f shell.File) bool { return !covers(r, f) })
 	}

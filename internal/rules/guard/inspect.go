@@ -53,9 +53,12 @@ func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
 	k.tool = p.Facts(k.name)
 	k.tool.Irreversible = k.tool.Irreversible || c.Reversible.Text == "false"
 	k.tool.Cost = greater(k.tool.Cost, c.Cost)
-	k.findDestinations()
 	k.findWork()
+	k.findDestinations()
 	k.count(hits)
+	if k.work != nil {
+		k.work.nameless = slices.Contains(k.carries, detect.Secret)
+	}
 	return k
 }
 
@@ -126,8 +129,10 @@ func (k *Case) Recalls() bool {
 	}
 	k.evaluated = map[*Rule]cond.Result{}
 	for _, i := range rules {
-		if r := &k.policy.Rules[i]; r.When != nil && !recalls(r.When) {
-			k.evaluated[r] = k.when(r)
+		for _, r := range k.policy.Rules[i].WithExceptions() {
+			if r.When != nil && !recalls(r.When) {
+				k.evaluated[r] = k.when(r)
+			}
 		}
 	}
 	return true
@@ -185,6 +190,20 @@ func (k *Case) findDestinations() {
 	for _, path := range k.tool.Destinations {
 		if doubt := path.Each(k.call.Args, func(v jsonv.Value) { add(string(path), v) }); doubt.Cause != 0 {
 			k.unclear = doubt
+		}
+	}
+	for i := 0; k.work != nil && k.policy.Edition >= 2 && i < len(k.work.lines); i++ {
+		l := k.work.lines[i]
+		if l.Doubt != 0 {
+			k.unclear = cond.Doubt{Cause: l.Doubt, Argument: l.argument}
+		}
+		for _, step := range l.Steps {
+			for _, address := range step.Addresses {
+				if address == "" {
+					k.unclear = cond.Doubt{Cause: cond.Hidden, Argument: l.argument}
+				}
+				add(l.argument, jsonv.NewString(address))
+			}
 		}
 	}
 }

@@ -64,6 +64,11 @@ func (l *linter) rule(r *Rule, n *doc.Node) {
 	if after := n.Get("after"); after != nil {
 		l.mention(cmp.Or(after.Get("tool"), after), true)
 	}
+	if unless := n.Get("unless"); unless != nil {
+		for _, exception := range append([]*doc.Node{unless}, unless.Items...) {
+			l.mention(exception.Get("tool"), false)
+		}
+	}
 	l.approver(n.Get("approver"))
 	if r.Action != intent.Allow {
 		return
@@ -109,16 +114,16 @@ func (p *Policy) beating(allow *Rule) (by *Rule) {
 
 // beats says no in doubt.
 func (p *Policy) beats(r, allow *Rule, tool glob.Glob) bool {
-	if r.Action != intent.Hold && r.Action != intent.Block {
+	if r.Action != intent.Hold && r.Action != intent.Block || r.Unless != nil {
 		return false
 	}
 	escalates := narrower(allow.EscalatesTo, r.EscalatesTo, same) || tool.Literal() && r.Escalates(string(tool), new(p.Facts(string(tool))))
 	after := r.After == nil ||
 		allow.After != nil && narrower(allow.After.Tools, r.After.Tools, same) && (allow.After.Succeeded || !r.After.Succeeded)
-	touches := r.Touches == nil || allow.Runs == nil && narrower(allow.Touches, r.Touches, paths.Pattern.Covers)
+	touches := r.Touches == nil || !allow.onCommands() && narrower(allow.Touches, r.Touches, paths.Pattern.Covers)
 	return escalates && after && touches && implies(allow.When, r.When) && implies(allow.Context, r.Context) &&
 		narrower(allow.Origins, r.Origins, same) && narrower(allow.Carrying, r.Carrying, same) &&
-		narrower(allow.SendsTo, r.SendsTo, same) && narrower(allow.Runs, r.Runs, findsAll)
+		narrower(allow.SendsTo, r.SendsTo, same) && narrower(allow.Runs, r.Runs, findsAll) && narrower(allow.Does, r.Does, same)
 }
 
 func same[T comparable](a, b T) bool { return a == b }

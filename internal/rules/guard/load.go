@@ -62,7 +62,7 @@ func Compile(root *doc.Node, src Source) (*Policy, error) {
 		Checker: doc.Checker{File: src.Name}, policy: p, funcs: src.Funcs, ids: map[string]bool{}, known: map[string]bool{},
 		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{}, tables: map[string]expr.Table{},
 	}
-	if l.Object(root, "a policy", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
+	if l.Object(root, "a policy", "edition", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
 		"internal", "provenance", "tools", "remember", "allow", "redact", "hold", "block", "budgets", "waive") {
 		l.settings(root)
 		l.sections(root)
@@ -80,6 +80,7 @@ func Compile(root *doc.Node, src Source) (*Policy, error) {
 func (l *loader) settings(root *doc.Node) {
 	p := l.policy
 	p.Name, p.Version = l.Label(root.Get("name"), "name"), l.Label(root.Get("version"), "version")
+	p.Edition = l.Int(root.Get("edition"), "edition", 1, LatestEdition, 1)
 	p.Description = l.Text(root.Get("description"), "description")
 	p.Agent = glob.Glob(cmp.Or(l.Label(root.Get("agent"), "agent"), "*"))
 	if err := call.CheckAgent(string(p.Agent)); err != nil {

@@ -12,13 +12,14 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
 
 var (
-	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "touches", "context", "after"}
-	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires", "sameSession"}, matchers...)
+	matchers = []string{"tool", "when", "origin", "sendsTo", "carrying", "escalatesTo", "runs", "does", "touches", "context", "after"}
+	ruleKeys = append([]string{"id", "reason", "approver", "quorum", "expires", "sameSession", "unless"}, matchers...)
 )
 
 func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
@@ -36,13 +37,12 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	if !l.Object(n, "a rule, such as {tool: crm.read},", ruleKeys...) {
 		return
 	}
-	if l.Faults() == faults && !slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil }) {
+	if l.Faults() == faults && !hasMatcher(n) {
 		l.Fail(n, `the rule has no matcher; add one such as tool or when, or tool: "*" to match every call`)
 	}
 	r.Reason = strings.TrimSpace(l.Text(n.Get("reason"), "reason"))
 	l.matchers(&r, n)
-	l.runs(&r, n.Get("runs"))
-	l.touches(&r, n.Get("touches"))
+	l.unless(&r, n.Get("unless"))
 	l.approval(&r, n)
 
 	globs := r.Tools
@@ -53,6 +53,10 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
 	}
 	l.policy.Rules = append(l.policy.Rules, r)
+}
+
+func hasMatcher(n *doc.Node) bool {
+	return slices.ContainsFunc(matchers, func(key string) bool { return n.Get(key) != nil })
 }
 
 func (l *loader) matchers(r *Rule, n *doc.Node) {
@@ -81,6 +85,9 @@ func (l *loader) matchers(r *Rule, n *doc.Node) {
 	for _, item := range l.Texts(n.Get("escalatesTo"), "escalatesTo") {
 		r.EscalatesTo = append(r.EscalatesTo, l.class(item))
 	}
+	l.runs(r, n.Get("runs"))
+	l.does(r, n.Get("does"))
+	l.touches(r, n.Get("touches"))
 }
 
 func (l *loader) class(n *doc.Node) string {
@@ -148,11 +155,31 @@ func (l *loader) runs(r *Rule, n *doc.Node) {
 	}
 }
 
+func (l *loader) does(r *Rule, n *doc.Node) {
+	var names []string
+	for _, deed := range does.Deeds {
+		names = append(names, string(deed))
+	}
+	for _, item := range l.Texts(n, "does") {
+		r.Does = append(r.Does, does.Deed(l.OneOf(item, "does", names...)))
+	}
+	switch {
+	case r.Does == nil:
+	case l.policy.Edition < 2:
+		l.Fail(n, "what commands do is known from the second edition on; add edition: 2 at the top of the policy")
+	case !l.policy.declares(r, func(t Tool) bool { return t.Shell != nil }):
+		l.Fail(n, "does can never match; declare under tools which argument is the command line, as in Bash: {shell: command}")
+	}
+}
+
 func (l *loader) touches(r *Rule, n *doc.Node) {
 	for _, item := range l.Texts(n, "touches") {
 		pattern, err := paths.ParsePattern(item.Text)
 		if err != nil {
 			l.Fail(item, fmt.Sprintf("no path can match %q: %v", item.Text, err))
+		}
+		if pattern.Anchor == paths.Temporary && r.Action != intent.Allow {
+			l.Fail(item, "$TMP is for allow rules and exceptions; here, name the folder itself, as in /tmp/**")
 		}
 		r.Touches = append(r.Touches, pattern)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/provenance"
 	"github.com/bridle/bridle/internal/rules/shell"
@@ -21,7 +22,9 @@ import (
 type Policy struct {
 	Name, Version, Description string
 	// Digest is the SHA-256, in hex, of the policy as canonical JSON.
-	Digest     string
+	Digest string
+	// Edition says which built-in knowledge may grant, from 1 to LatestEdition.
+	Edition    int
 	Agent      glob.Glob
 	Default    intent.Action
 	HoldAbove  int
@@ -45,6 +48,9 @@ type Policy struct {
 	toolIndex, ruleIndex glob.Index
 }
 
+// LatestEdition is the one that a new policy should name.
+const LatestEdition = 2
+
 // A Rule matches a call when all the matchers that it has do. Names are in lower case.
 type Rule struct {
 	Action intent.Action
@@ -59,9 +65,12 @@ type Rule struct {
 	Carrying    []string
 	EscalatesTo []string
 	Runs        []shell.Pattern
+	Does        []does.Deed
 	Touches     []paths.Pattern
 	Context     cond.Node
 	After       *After
+	// Unless holds the exceptions to a rule that restricts, each as an allow rule.
+	Unless []*Rule
 
 	Approver string
 	Quorum   int

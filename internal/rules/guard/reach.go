@@ -31,11 +31,14 @@ func (p *Policy) MayRun(agent, tool string) bool {
 
 // reaches reports whether a rule could match some call to a tool that it names.
 func (p *Policy) reaches(r *Rule, name string, t Tool) bool {
-	return p.reachesOrigin(r) && (r.SendsTo == nil || t.Destinations != nil) &&
-		(r.Runs == nil || t.Shell != nil) && (r.Touches == nil || t.Shell != nil || t.Paths != nil) &&
-		(r.Action != intent.Allow || r.Touches == nil || r.Runs != nil || t.Shell == nil) &&
+	return p.reachesOrigin(r) && (r.SendsTo == nil || p.sends(t)) &&
+		(!r.onCommands() || t.Shell != nil) && (r.Touches == nil || t.Shell != nil || t.Paths != nil) &&
+		(r.Action != intent.Allow || r.Touches == nil || r.onCommands() || t.Shell == nil) &&
 		r.Escalates(name, &t)
 }
+
+// sends reports whether a tool's arguments can give a destination.
+func (p *Policy) sends(t Tool) bool { return t.Destinations != nil || t.Shell != nil && p.Edition >= 2 }
 
 func (p *Policy) reachesOrigin(r *Rule) bool {
 	return r.Origins == nil || slices.Contains(r.Origins, intent.User) ||
@@ -44,7 +47,7 @@ func (p *Policy) reachesOrigin(r *Rule) bool {
 
 // always reports whether a rule matches every call that it reaches.
 func (r *Rule) always() bool {
-	return r.When == nil && r.SendsTo == nil && r.Carrying == nil && r.Runs == nil && r.Touches == nil &&
+	return r.When == nil && r.SendsTo == nil && r.Carrying == nil && !r.OnWork() && r.Unless == nil &&
 		r.Context == nil && r.After == nil && (r.Origins == nil || slices.Contains(r.Origins, intent.User))
 }
 
@@ -55,7 +58,7 @@ func (p *Policy) Idle() (warnings []string) {
 		switch {
 		case !p.reachesOrigin(r):
 			warnings = append(warnings, "rule "+r.Label+" can never match here: a call's origin is user, or with provenance on, untrusted_content")
-		case r.SendsTo != nil && !p.declares(r, func(t Tool) bool { return t.Destinations != nil }):
+		case r.SendsTo != nil && !p.declares(r, p.sends):
 			warnings = append(warnings, "rule "+r.Label+" can never match here: declare under tools which arguments are destinations")
 		}
 	}

@@ -21,12 +21,13 @@ func (p *Policy) TrustsEvent(e *call.Event) bool { return e.Kind == intent.Promp
 
 // aimed reports whether the call goes somewhere, or acts on something, that the model chose.
 func (k *Case) aimed() bool {
-	return k.tool.Destinations != nil || k.tool.Targets != nil || k.call.Destination != ""
+	return k.tool.Destinations != nil || k.tool.Targets != nil || k.call.Destination != "" ||
+		k.destinations != nil || k.unclear.Cause != 0
 }
 
 // Sensitive reports whether what the call's session has seen can bear on the decision.
 func (k *Case) Sensitive() bool {
-	return k.policy.Provenance != provenance.Off && (k.aimed() || k.tool.Irreversible || k.tool.Privileged())
+	return k.policy.Provenance != provenance.Off && (k.aimed() || k.tool.Irreversible || k.tool.Privileged() && !k.work.onlyReads())
 }
 
 // Untrusted returns the same call with its origin taken to be untrusted content.

@@ -22,7 +22,7 @@ type Frame struct {
 	// Link returns what a symbolic link holds, or "" if there is none at a path.
 	Link func(Path) string
 
-	root, home Path
+	root, home, temp Path
 	// cwd keeps its "..", which may come after a link.
 	cwd []string
 	// cwdLost says that the call's cwd cannot be resolved, and cwdUnknown that it gave neither that nor a root.
@@ -39,6 +39,9 @@ func NewFrame(host intent.Host, cwd string) *Frame {
 	}
 	if names, ok := f.absolute(host.Home); ok {
 		f.home = clean(names)
+	}
+	if names, ok := f.absolute(host.Temp); ok {
+		f.temp = clean(names)
 	}
 	f.cwd, f.cwdUnknown = f.root, cwd == "" && f.root.start() != ""
 	names, ok := f.names(cwd, f.windows)

@@ -16,6 +16,8 @@ const (
 	Root Anchor = iota
 	Home
 	Top
+	// Temporary is any temporary folder. It is for patterns that grant.
+	Temporary
 )
 
 // A Pattern is one entry of a rule's `touches`.
@@ -40,8 +42,10 @@ func ParsePattern(text string) (Pattern, error) {
 		return p, errors.New("separate folders with /, on Windows too")
 	case strings.ContainsAny(text, "?{}") || text[0] == '!':
 		return p, errors.New("* and ** are the wildcards; use a list for several patterns, and a block rule for exceptions")
+	case names[0] == "$TMP":
+		p.Anchor, names = Temporary, names[1:]
 	case text[0] == '$' || text[0] == '%' || text[0] == '~' && names[0] != "~":
-		return p, errors.New("variables and users' names are not expanded; begin with ~/ for the home folder")
+		return p, errors.New("variables and users' names are not expanded; begin with ~/ for the home folder, or $TMP/ for the temporary ones")
 	case absolute:
 		p.Anchor = Top
 	case names[0] == "~":
@@ -64,6 +68,8 @@ func (p *Pattern) add(name string) error {
 	switch {
 	case name == ".." && p.Names.isGlob():
 		return errors.New("it has .. after a wildcard; name the folder itself")
+	case name == ".." && p.Anchor == Temporary:
+		return errors.New("it has .. after $TMP, which is several folders; name the folder itself")
 	case name == ".." && len(p.Names) == 0:
 		p.Up++
 	case !deep:
@@ -88,7 +94,7 @@ func (p Pattern) floats() bool {
 }
 
 func (f *Frame) base(p Pattern) Path {
-	base := [...]Path{Root: f.root, Home: f.home, Top: nil}[p.Anchor]
+	base := [...]Path{Root: f.root, Home: f.home, Top: nil, Temporary: nil}[p.Anchor]
 	for range p.Up {
 		base = base.step("..")
 	}
@@ -100,6 +106,10 @@ func (f *Frame) base(p Pattern) Path {
 func (f *Frame) Grants(patterns []Pattern, place Place) bool {
 	for _, file := range slices.Concat(place.Real, place.linked) {
 		if !slices.ContainsFunc(patterns, func(p Pattern) bool {
+			if p.Anchor == Temporary {
+				names, ok := f.inTemporary(file)
+				return ok && covers(p.Names, names)
+			}
 			whole := f.base(p).with(p.Names...)
 			return covers(whole, file) && (file.start() == "" || whole.start() != "" && file.start() != someParent)
 		}) {

@@ -17,25 +17,53 @@ func (r *reader) command(c *Command) exits {
 	for _, w := range c.Assigns {
 		r.assign(w)
 	}
+	outer := r.flow
+	c.index, c.Feeders, c.opened, c.Document = len(r.Commands), outer.feeders, outer.redirects, outer.document
+	c.Inherits, r.inherits = r.inherits, nil
+	c.place, c.program, c.global, c.roles = r.mark(), unlisted, unlisted, make([]role, len(c.Words))
 	r.Commands = append(r.Commands, c)
-	c.place = r.mark()
-	c.program, c.roles = unlisted, make([]role, len(c.Words))
 	if len(c.Words) == 0 {
 		return r.stay()
 	}
+	r.feed(c.index)
+	out := r.run(c)
+	r.flow = outer
+	r.feed(c.index + 1)
+	c.Feeders, c.wraps = r.flow.feeders, len(r.Commands) > c.index+1
+	r.flow = outer
+	r.printed = r.output(c, outer.names)
+	return out
+}
+
+// entry returns what is known of a program, or of a program and a subcommand. It is nil if nothing is.
+func (r *reader) entry(name string) *program {
+	if p := laterPrograms[name]; p != nil && r.follows {
+		return p
+	}
+	return programs[name]
+}
+
+// run reads the words of c by what is known of its program.
+func (r *reader) run(c *Command) exits {
 	c.Name = c.Words[0].programName()
 	if c.Name == "" {
 		r.doubt(cond.Hidden)
 	} else if sub, ok := strings.CutPrefix(c.Name, "git-"); ok {
 		r.command(&Command{Words: slices.Concat([]Word{{text: "git"}, {text: sub}}, c.Words[1:]), outer: c})
 	}
-	if p := programs[c.Name]; p != nil && (!p.kind.isBuiltin() || c.Words[0].text == c.Name) {
-		c.program = p
+	if p := r.entry(c.Name); p != nil && (!p.kind.isBuiltin() || c.Words[0].text == c.Name) {
+		c.program, c.global = p, p
 	}
-	if !c.program.subcommands {
+	// A bare exec keeps its redirects for the rest of the line.
+	r.Tangled = r.Tangled || c.Name == "exec" && len(c.Words) == 1
+	global := c.global
+	if sub := r.entry(c.Name + " " + wordAt(c.Words, 1).text); sub != nil && !global.subcommands {
+		c.program = sub
+		return r.arguments(c, 2)
+	}
+	if !global.subcommands {
 		return r.arguments(c, 1)
 	}
-	global := c.program
 	pre := global.preamble(c.Words, 1)
 	c.subcommands, c.uncertain = pre.starts, pre.uncertain
 	first := slices.Min(pre.starts)
@@ -47,7 +75,7 @@ func (r *reader) command(c *Command) exits {
 		r.git(c, pre)
 	}
 	for _, at := range pre.starts {
-		if sub := programs[c.Name+" "+wordAt(c.Words, at).text]; sub != nil {
+		if sub := r.entry(c.Name + " " + wordAt(c.Words, at).text); sub != nil {
 			if c.program != global && !r.spend(len(c.Words)-at) { // The words are read once more.
 				break
 			}
@@ -88,6 +116,7 @@ func (r *reader) arguments(c *Command, from int) exits {
 	case isShell:
 		r.shell(c)
 	case sources:
+		r.known = nil
 		r.runFile(c.Words[from:])
 	case defers:
 		r.deferredCode(c)

@@ -18,7 +18,7 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 		r.scan(w)
 		braced := &syntax.Word{Parts: w.Parts}
 		if !syntax.SplitBraces(braced) {
-			words = append(words, buildWord(w.Parts, true))
+			words = append(words, r.fields(w)...)
 			continue
 		}
 		for each, err := range expand.BracesSeq(nil, braced) {
@@ -26,7 +26,7 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 				r.doubt(cond.Oversized)
 				break
 			}
-			word := buildWord(each.Parts, true)
+			word := r.build(each.Parts, true)
 			// Braces are expanded first, so they can put together a $ and what follows it.
 			if strings.ContainsAny(word.text, "$`") {
 				r.doubt(cond.Hidden)
@@ -41,11 +41,19 @@ func (r *reader) expand(written ...*syntax.Word) (words []Word) {
 	return words
 }
 
-func unexpanded(written ...*syntax.Word) (words []Word) {
+func (r *reader) unexpanded(written ...*syntax.Word) (words []Word) {
 	for _, w := range written {
-		words = append(words, buildWord(w.Parts, true))
+		words = append(words, r.fields(w)...)
 	}
 	return words
+}
+
+// fields returns the word with its braces as they are. It is several if it is just a substitution that lists files.
+func (r *reader) fields(w *syntax.Word) []Word {
+	if substitution, ok := w.Parts[0].(*syntax.CmdSubst); ok && len(w.Parts) == 1 && len(r.expansions[substitution]) > 1 {
+		return r.expansions[substitution]
+	}
+	return []Word{r.build(w.Parts, true)}
 }
 
 func hasQuotes(w *syntax.Word) bool {
@@ -63,10 +71,14 @@ type wordBuilder struct {
 	fields bool
 	// opened is the place after the first unquoted [, and closed that after the last ] to follow it.
 	opened, closed int
+	expansions     map[syntax.WordPart][]Word
+	// escapable lists what a backslash escapes within quotes, and alone says that the word has one part.
+	escapable string
+	alone     bool
 }
 
-func buildWord(parts []syntax.WordPart, fields bool) Word {
-	s := wordBuilder{fields: fields}
+func (r *reader) build(parts []syntax.WordPart, fields bool) Word {
+	s := wordBuilder{fields: fields, expansions: r.expansions, escapable: "$`\"\\", alone: len(parts) == 1}
 	for _, part := range parts {
 		s.part(part, false)
 	}
@@ -87,7 +99,27 @@ func buildWord(parts []syntax.WordPart, fields bool) Word {
 	return s.Word
 }
 
+// expansion adds the value of a variable or a substitution, and reports whether it could.
+func (s *wordBuilder) expansion(part syntax.WordPart, quoted bool) bool {
+	if _, isFile := part.(*syntax.ProcSubst); isFile || len(s.expansions[part]) != 1 {
+		return false
+	}
+	value := s.expansions[part][0]
+	// Shells differ on whether such a value is split or globbed. A list may be empty, which would leave the rest of the word.
+	unsure := s.fields && !quoted && (value.text == "" || strings.ContainsAny(value.text, " \t\n*?["+gaps))
+	if unsure || value.listed && !s.alone || value.home && len(s.out) > 0 {
+		return false
+	}
+	s.home = s.home || value.home
+	s.listed, s.numeric = value.listed, value.numeric && s.alone
+	s.out = append(s.out, value.text...)
+	return true
+}
+
 func (s *wordBuilder) part(part syntax.WordPart, quoted bool) {
+	if s.expansion(part, quoted) {
+		return
+	}
 	switch n := part.(type) {
 	case *syntax.Lit:
 		s.literal(n.Value, quoted)
@@ -98,6 +130,7 @@ func (s *wordBuilder) part(part syntax.WordPart, quoted bool) {
 			s.out = append(s.out, n.Value...)
 		}
 	case *syntax.DblQuoted:
+		s.alone = s.alone && len(n.Parts) == 1
 		for _, inner := range n.Parts {
 			s.part(inner, true)
 		}
@@ -129,7 +162,7 @@ func (s *wordBuilder) literal(text string, quoted bool) {
 	for i := 0; i < len(text); i++ {
 		c := text[i]
 		switch {
-		case c == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte("$`\"\\", text[i+1]) >= 0):
+		case c == '\\' && i+1 < len(text) && (!quoted || strings.IndexByte(s.escapable, text[i+1]) >= 0):
 			i++
 			c = text[i]
 		case quoted:

@@ -37,8 +37,8 @@ type File struct {
 	// Deep says that the command goes through all that is in it.
 	Deep   bool
 	Effect Effect
-	// word is its place in its command's Words.
-	word int
+	// Word is its place in its command's Words.
+	Word int
 	// bare says that it is written as a name alone.
 	bare bool
 }
@@ -99,8 +99,9 @@ func likely(text string) (_ string, unresolved bool) {
 
 // A redirect is a file that the shell opens.
 type redirect struct {
-	word  Word
-	place *place
+	word   Word
+	place  *place
+	effect Effect
 }
 
 func (r *reader) redirect(n *syntax.Redirect, s *syntax.Stmt) {
@@ -121,10 +122,14 @@ func (r *reader) redirect(n *syntax.Redirect, s *syntax.Stmt) {
 			r.doubt(cond.Unparsable) // To a POSIX shell, the words after &> are a command.
 		}
 	}
-	for _, w := range slices.Compact(append(r.expand(n.Word), unexpanded(n.Word)...)) {
+	var effect Effect
+	if n.Op == syntax.RdrIn {
+		effect = Reads
+	}
+	for _, w := range slices.Compact(append(r.expand(n.Word), r.unexpanded(n.Word)...)) {
 		copies := (n.Op == syntax.DplIn || n.Op == syntax.DplOut) && w.text != "" && strings.Trim(w.text, digits+"-") == ""
 		if !copies && !isStream(w.text) {
-			r.redirects = append(r.redirects, redirect{w, r.mark()})
+			r.redirects = append(r.redirects, redirect{w, r.mark(), effect})
 		}
 	}
 }

@@ -83,15 +83,12 @@ func foundBy(words []Word) (found []Word) {
 	if tests < 0 {
 		tests = len(args)
 	}
-	below := "/" + paths.Deep + nameTest(args[tests:])
+	name := nameTest(args[tests:])
 	for _, start := range args[:tests] {
-		if !strings.ContainsAny(start.text[:min(1, len(start.text))], "/~.") {
-			start.text = "./" + start.text // It cannot be taken for an option.
-		}
-		found = append(found, Word{text: start.text + below, home: start.home})
+		found = append(found, below(start, name))
 	}
 	if found == nil {
-		found = []Word{{text: "." + below}}
+		found = []Word{below(Word{text: "."}, name)}
 	}
 	if slices.ContainsFunc(args, func(w Word) bool { return has("-files0-from -f -D --", w.text) || strings.HasPrefix(w.text, "-O") }) {
 		found = append(found, Word{text: gap})
@@ -101,7 +98,7 @@ func foundBy(words []Word) (found []Word) {
 
 var findWildcards = strings.NewReplacer("*", wild.Any, "?", wild.Any)
 
-// nameTest returns a slash and a glob, if every file that find acts on must have such a name.
+// nameTest returns a glob, if every file that find acts on must have such a name.
 func nameTest(args []Word) string {
 	if slices.ContainsFunc(args, func(w Word) bool { return has("-o -or ,", w.text) }) {
 		return ""
@@ -112,7 +109,7 @@ func nameTest(args []Word) string {
 		case (w == "!" || w == "-not") && has(findTexts, value.text):
 			i += 2
 		case w == "-name" && value.Known() && value.text != "" && !strings.ContainsAny(value.text, `[\/`) && strings.Trim(value.text, ".") != "":
-			return "/" + strings.ReplaceAll(findWildcards.Replace(value.text), paths.Deep, wild.Any)
+			return strings.ReplaceAll(findWildcards.Replace(value.text), paths.Deep, wild.Any)
 		case has(findTexts, w):
 			i++
 		default:

@@ -66,8 +66,16 @@ func (r *reader) loseTrack(since int) {
 }
 
 func (r *reader) loop(body func()) {
-	before, since := r.here, len(r.places)
+	before, since, known, repeats := r.here, len(r.places), r.known, r.repeats
+	r.repeats = true
 	body()
+	r.repeats = repeats
+	for name, value := range known {
+		if r.known[name] != value {
+			r.unsteady = append(slices.Clip(r.unsteady), name)
+		}
+	}
+	r.keepUnchanged(known)
 	if len(before.or(r.here)) > len(before) {
 		r.loseTrack(since)
 	}

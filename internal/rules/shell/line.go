@@ -22,6 +22,13 @@ const (
 	maxFolders = 8
 )
 
+// Past these limits less is followed, and so more is unknown.
+const (
+	maxKnown    = 64
+	maxUnrolled = 64
+	maxTraced   = 256
+)
+
 // A Line is all that a command line may do, on any of its branches.
 type Line struct {
 	// Commands has a wrapper, such as sudo, and also the command that it runs.
@@ -33,6 +40,8 @@ type Line struct {
 	// Alters says that the line defines a function or sets a variable in passing, after which
 	// a command's name may not mean what it did.
 	Alters bool
+	// Tangled says that any command may feed any other.
+	Tangled bool
 }
 
 // A Command is one simple command.
@@ -46,8 +55,26 @@ type Command struct {
 	Operands []File
 	// Folders are where it may run.
 	Folders []File
+	// Feeders are the commands whose output or work is part of its own: those piped to it, those in its words
+	// and redirects, the wrapper that runs it and the commands that it runs.
+	Feeders []*Command
+	// Redirects are those of the line that apply to it.
+	Redirects []File
+	// Document is the here-document that it reads, if any.
+	Document *Word
+	// Inherits lists the variables that it expands and the line is not known to have set.
+	Inherits []string
 
-	program *program
+	// program is the entry for its subcommand if there is one, and global that for the program as a whole.
+	program, global *program
+	// index is its place in Commands, and opened the places of its redirects in the reader's list.
+	index  int
+	opened []int
+	wraps  bool
+	// arguments and options are filled in once sorted is set.
+	arguments []Argument
+	options   []Option
+	sorted    bool
 	// subcommands are the places in Words where one may stand, and uncertain says that there may be others.
 	subcommands []int
 	uncertain   bool
@@ -70,6 +97,10 @@ type reader struct {
 	places    []*place
 	redirects []redirect
 	variables
+	following
+	flow flow
+	// inherits waits for the next command.
+	inherits []string
 
 	bytes, words, named, depth int
 	// deferred says that some code runs later than where it is written, moved that the line
@@ -77,23 +108,36 @@ type reader struct {
 	deferred, moved, cdUnknown bool
 	// dotGlob says that * may match a leading dot.
 	dotGlob bool
+	// repeats says that this point is in a loop.
+	repeats bool
 }
 
 // Parse reads a line.
-func Parse(text string) *Line {
-	r := &reader{here: folders{"."}}
+func Parse(text string) *Line { return &read(text, following{}).Line }
+
+func read(text string, f following) *reader {
+	r := &reader{here: folders{"."}, following: f}
 	r.script(text)
 	r.checkVariables()
 	if r.deferred && r.moved || r.cdUnknown {
 		r.loseTrack(0)
 	}
+	opened := make([][]File, len(r.redirects))
+	for i, to := range r.redirects {
+		opened[i] = r.files(to.word, to.place.folders, File{Effect: to.effect})
+		r.Redirects = append(r.Redirects, opened[i]...)
+	}
 	for _, c := range r.Commands {
 		r.findOperands(c)
+		for _, i := range c.opened {
+			c.Redirects = append(c.Redirects, opened[i]...)
+		}
 	}
-	for _, to := range r.redirects {
-		r.Redirects = append(r.Redirects, r.files(to.word, to.place.folders, File{})...)
+	if n := len(r.Commands); n > 0 {
+		r.Commands[n-1].Inherits = append(r.Commands[n-1].Inherits, r.inherits...)
 	}
-	return &r.Line
+	r.Tangled = r.Tangled || r.deferred
+	return r
 }
 
 // doubt keeps the earliest cause, except that any other replaces Hidden, the mildest.
@@ -139,18 +183,20 @@ func (r *reader) script(text string) {
 
 // code reads a word that some program runs as a line.
 func (r *reader) code(w Word) {
+	r.known = nil // It may be another shell, which has none of this one's variables.
 	if w.Known() {
 		r.script(w.text)
 	} else {
 		r.doubt(cond.Hidden)
 	}
+	r.known = nil
 }
 
 // childCode reads code for another shell, whose changes of folder do not last.
 func (r *reader) childCode(w Word) {
-	here := r.here
+	here, known := r.here, r.known
 	r.code(w)
-	r.here = here
+	r.here, r.known = here, known
 }
 
 // checkSyntax doubts what the parser and some shell read differently.

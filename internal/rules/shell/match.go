@@ -33,7 +33,7 @@ func (c *Command) hasSubcommand(pattern string) (t cond.Truth) {
 	}
 	for _, at := range c.subcommands {
 		w := wordAt(c.Words, at)
-		if programs[c.Name].shortens && len(w.text) > 1 && strings.HasPrefix(pattern, w.text) {
+		if c.global.shortens && len(w.text) > 1 && strings.HasPrefix(pattern, w.text) {
 			return cond.True
 		}
 		if at < len(c.Words) {
@@ -44,10 +44,10 @@ func (c *Command) hasSubcommand(pattern string) (t cond.Truth) {
 }
 
 // hasOption finds an option however it is spelled: abbreviated, with its value attached or
-// childCode, or with its letters in any groups.
+// apart, or with its letters in any groups.
 func (c *Command) hasOption(pattern string) cond.Truth {
 	name, value, valued := strings.Cut(pattern, "=")
-	whole := c.program.whole || programs[c.Name] != nil && programs[c.Name].whole
+	whole := c.program.whole || c.global.whole
 	t := c.anyOption(func(i int, w Word) cond.Truth {
 		written, _, attached := strings.Cut(w.head(), "=")
 		if !attached && !w.Known() {

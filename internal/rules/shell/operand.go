@@ -7,6 +7,7 @@ import (
 
 	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/paths"
 )
 
 func (r *reader) findOperands(c *Command) {
@@ -19,9 +20,9 @@ func (r *reader) findOperands(c *Command) {
 	var whole []Word
 	pattern, hasTarget := c.patternAt(), false
 	for i, w := range c.Words {
-		like.word = i
+		like.Word = i
 		switch {
-		case i == 0 || p.fileless || c.roles[i] == inner || isStream(w.text):
+		case i == 0 || p.fileless || c.roles[i] == inner || isStream(w.text) || c.excludes(i):
 		case (c.roles[i] == text || i == pattern) && !w.Splits():
 		case len(c.subcommands) == 1 && i == c.subcommands[0] && w.Known():
 		case strings.HasPrefix(w.text, "-") && c.roles[i] != operand && !w.splits:
@@ -36,11 +37,58 @@ func (r *reader) findOperands(c *Command) {
 			r.addParts(c, w, like)
 		}
 	}
+	r.addFilters(c)
 	switch {
 	case p.copies && len(whole) > 1:
 		r.addCopies(c, whole)
 	case len(whole) == 0 && c.Name == "git" && like.Effect == Removes, !hasTarget && p.searches && like.Deep: // It works on its folder.
 		c.Operands = append(c.Operands, r.files(Word{text: "."}, from, like)...)
+	}
+}
+
+// With a value attached, these leave files out, whatever the program.
+const excluding = "--exclude --exclude-dir --exclude-path --exclude-pattern --ignore --ignore-dir --ignore-glob --ignore-pattern --hide"
+
+// excludes reports whether the word at a place names files just to leave them out.
+func (c *Command) excludes(at int) bool {
+	w, before := c.Words[at], c.Words[at-1]
+	name, value, attached := strings.Cut(w.head(), "=")
+	switch {
+	case w.splits || c.ended(at) && c.Name != "git":
+		return false
+	case c.Name == "git":
+		return strings.HasPrefix(w.text, ":!") || strings.HasPrefix(w.text, ":^") || strings.HasPrefix(w.text, ":(exclude") ||
+			attached && name == "--exclude" && !c.ended(at)
+	case attached && has(excluding, name), c.Name == "rg" && attached && has(c.program.filters, name) && strings.HasPrefix(value, "!"):
+		return true
+	case c.Name == "zip" && !strings.HasPrefix(w.text, "-") && w.text != "@": // Its -x takes all the words up to the next option.
+		for before = w; at > 0 && !before.splits && !strings.HasPrefix(before.text, "-") && before.text != "@"; at-- {
+			before = c.Words[at-1]
+		}
+		return has("-x --exclude", before.text)
+	}
+	return c.Name == "rg" && has(c.program.filters, before.text) && strings.HasPrefix(w.text, "!")
+}
+
+// addFilters adds the globs by which the program itself picks files.
+func (r *reader) addFilters(c *Command) {
+	add := func(w Word, at int) {
+		if !w.Known() || at >= len(c.Words) || c.roles[at] == text || c.excludes(at) || strings.HasPrefix(w.text, "!") {
+			return
+		}
+		for _, glob := range paths.Picked(w.text) {
+			c.Operands = append(c.Operands, r.files(Word{text: glob}, c.place.folders, File{Effect: Reads, Word: at})...)
+		}
+	}
+	if c.program.filters != "" {
+		for _, o := range c.Options() {
+			if has(c.program.filters, o.Name) {
+				add(o.Value, o.Place)
+			}
+		}
+	}
+	for i := c.end + 1; c.Name == "git" && c.end > 0 && i < len(c.Words); i++ {
+		add(c.Words[i], i)
 	}
 }
 
@@ -56,7 +104,8 @@ func (c *Command) patternAt() int {
 	}
 	for i, w := range c.Words {
 		switch _, takes := c.program.lookup(w.text); {
-		case i == 0 || c.roles[i] == text || c.roles[i] == operand: // Options' values.
+		case i == 0 || slices.Contains(c.subcommands, i) || c.subcommands != nil && i < c.subcommands[0]:
+		case c.roles[i] == text || c.roles[i] == operand: // Options' values.
 		case !w.Known() && w.may("-"+wild.Any) || strings.HasPrefix(w.text, "--") && !strings.Contains(w.text, "=") && takes == cond.Unknown:
 			return -1 // The word after it may be a file.
 		case !strings.HasPrefix(w.text, "-"):

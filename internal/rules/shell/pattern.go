@@ -17,11 +17,14 @@ type Pattern struct {
 	// Words holds the alternatives for each word, with wild.Any for *. The first is the program,
 	// unless a pattern that grants begins with assignments.
 	Words [][]string
+	// Exact says that a command may have no more words. It is written as a last word of $.
+	Exact bool
 }
 
 // ParsePattern reads a pattern for an allow rule, or else for one that restricts. Its errors say how to mend it.
 func ParsePattern(text string, grants bool) (Pattern, error) {
 	p := Pattern{Text: text}
+	text, p.Exact = strings.CutSuffix(text, " $")
 	for word := range strings.FieldsSeq(text) {
 		options := strings.Split(strings.ReplaceAll(word, "*", wild.Any), "|")
 		if slices.Contains(options, "") || strings.ContainsAny(word, ";&<>`") || strings.Contains(word, "$(") {
@@ -33,6 +36,8 @@ func ParsePattern(text string, grants bool) (Pattern, error) {
 	switch {
 	case p.Words == nil || wild.Reserved(text):
 		return p, errors.New("write a program and any of its words, such as git push")
+	case p.Exact && !grants:
+		return p, errors.New("a last word of $ is for allow rules and exceptions, since one more word would get round any other; remove it")
 	case strings.ContainsAny(text, `'"$`):
 		return p, errors.New("words are compared after quotes are removed, and variables are not expanded; write them bare")
 	case strings.HasPrefix(p.Words[0][0], "-") || !grants && isAssignment(p.Words[0][0]):
@@ -56,7 +61,7 @@ func (p Pattern) Grants(c *Command) (rest []File, ok bool) {
 			if as == c {
 				spelled -= len(c.Assigns)
 			}
-			return slices.DeleteFunc(slices.Clone(c.Operands), func(f File) bool { return 0 < f.word && f.word < spelled }), true
+			return slices.DeleteFunc(slices.Clone(c.Operands), func(f File) bool { return 0 < f.Word && f.Word < spelled }), true
 		}
 	}
 	return nil, false
@@ -64,7 +69,8 @@ func (p Pattern) Grants(c *Command) (rest []File, ok bool) {
 
 func (p Pattern) starts(c *Command) bool {
 	// Every assignment must be spelled out, and the program after them.
-	if len(p.Words) > len(c.Assigns)+len(c.Words) || len(p.Words) < len(c.Assigns)+min(1, len(c.Words)) {
+	if len(p.Words) > len(c.Assigns)+len(c.Words) || len(p.Words) < len(c.Assigns)+min(1, len(c.Words)) ||
+		p.Exact && len(p.Words) != len(c.Assigns)+len(c.Words) {
 		return false
 	}
 	for i, options := range p.Words {

@@ -46,6 +46,8 @@ type program struct {
 
 	// skips is how many operands come before a wrapper's command.
 	skips int
+	// afterDashes says that a wrapper's command comes after --, if there is one.
+	afterDashes bool
 	// With an idle option a wrapper runs nothing. With an interactive one, or with any if that
 	// is "*", it runs its input unless it is given a command. With a hiding one, what it runs is unknown.
 	idle, interactive, hiding string
@@ -63,6 +65,8 @@ type program struct {
 	copies bool
 	// recursive lists the options with which it goes through folders, or is "*" if it always does.
 	recursive string
+	// filters lists the options whose value is a glob that picks files.
+	filters string
 }
 
 func has(list, item string) bool { return slices.Contains(strings.Fields(list), item) }

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -13,9 +14,10 @@ func (r *reader) scan(root syntax.Node) {
 	syntax.Walk(root, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.CmdSubst:
-			r.subshell(n.Stmts...)
+			r.substitute(n, n.Stmts)
 		case *syntax.ProcSubst:
-			r.subshell(n.Stmts...)
+			r.Tangled = r.Tangled || n.Op == syntax.CmdOut
+			r.substitute(n, n.Stmts)
 		case *syntax.ArithmExp:
 			r.arithmetic(n.X)
 		case *syntax.ParamExp:
@@ -38,7 +40,26 @@ func (r *reader) scan(root syntax.Node) {
 	})
 }
 
+func (r *reader) substitute(n syntax.WordPart, stmts []*syntax.Stmt) {
+	inherits := r.inherits
+	r.inherits = nil
+	r.subshell(stmts...)
+	r.inherits = append(inherits, r.inherits...)
+	if r.follows {
+		r.expansions[n] = r.printed
+	}
+}
+
 func (r *reader) parameter(n *syntax.ParamExp) {
+	if r.follows {
+		r.expansions[n] = r.valueOf(n)
+	}
+	showsNothing := n.Length || n.Exp != nil && (n.Exp.Op == syntax.AlternateUnset || n.Exp.Op == syntax.AlternateUnsetOrNull)
+	if n.Param != nil && !showsNothing && r.known[n.Param.Value] == nil {
+		r.inherits = append(r.inherits, n.Param.Value)
+	}
+	// What an earlier command printed may have been kept in it.
+	r.Tangled = r.Tangled || n.Param != nil && r.expansions[n] == nil && slices.Contains(r.texts, n.Param.Value)
 	r.usesHome = r.usesHome || plainName(n) == "HOME"
 	index, isWord := n.Index.(*syntax.Word)
 	all := isWord && has("@ *", index.Lit())
@@ -68,7 +89,7 @@ func (r *reader) parameter(n *syntax.ParamExp) {
 			continue
 		}
 		// Single quotes quote here or not, by the operator and the quotes around it, and <( may start a command.
-		text := buildWord(w.Parts, false).text
+		text := r.build(w.Parts, false).text
 		if strings.ContainsAny(text, "$`") || strings.Contains(text, "<(") || strings.Contains(text, ">(") ||
 			strings.Contains(r.sourceOf(w), "'") && strings.ContainsAny(text, `}"`) {
 			r.doubt(cond.Unparsable)

@@ -10,7 +10,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
-// variables is what a line does with them. Their values are never followed, but it matters
+// variables is what a line does with them. Even where their values are not followed, it matters
 // whether one that arithmetic evaluates can hold anything but a number.
 type variables struct {
 	// numbers and texts are the names that are given one, and evaluated those that arithmetic reads.
@@ -39,6 +39,7 @@ func (r *reader) assigns(nodes []*syntax.Assign) (words []Word) {
 			words = append(words, Word{text: n.Name.Value})
 		default:
 			words = append(words, r.assignment(n))
+			r.forget(n.Name.Value) // The next assignment sees the new value.
 		}
 	}
 	return words
@@ -59,8 +60,12 @@ func (r *reader) assignment(n *syntax.Assign) Word {
 	}
 	if n.Value != nil {
 		r.scan(n.Value)
-		w.numeric = w.Known() && isNumber(n.Value.Parts)
-		w.text += buildWord(n.Value.Parts, false).text
+		value := r.build(n.Value.Parts, false)
+		w.numeric, w.listed = w.Known() && (isNumber(n.Value.Parts) || value.numeric), value.listed
+		if r.follows && !value.home && strings.HasPrefix(value.text, "~") {
+			w.text += "./"
+		}
+		w.text += value.text
 	}
 	return w
 }
@@ -74,6 +79,7 @@ func (r *reader) assign(w Word) {
 }
 
 func (r *reader) set(name string, value Word) {
+	r.forget(name)
 	numeric := value.numeric || isNumeral(value.text)
 	if numeric {
 		r.numbers = append(r.numbers, name)
@@ -88,12 +94,20 @@ func (r *reader) set(name string, value Word) {
 	case slices.ContainsFunc(codeVariables, func(start string) bool { return strings.HasPrefix(name, start) }):
 		r.doubt(cond.Hidden)
 	case name == "HOME" || name == "IFS" && value.text != "":
-		r.changesHome = true
+		r.changesHome, r.known = true, nil
 	case name == "CDPATH":
 		r.cdUnknown = true
 	case name == "GLOBIGNORE" || name == "BASHOPTS":
 		r.dotGlob = true
 	}
+}
+
+// alters reports whether setting a variable in passing may change what a later command does.
+func (r *reader) alters(name string) bool {
+	if r.follows {
+		return Steers(name) || !syntax.ValidName(name)
+	}
+	return !isScratch(name)
 }
 
 // isScratch reports whether a name is of the kind that scripts use for themselves. Programs
@@ -105,8 +119,11 @@ func isScratch(name string) bool {
 // count notes that arithmetic sets a variable, outright or from its old value.
 func (r *reader) count(target syntax.ArithmExpr, outright bool) {
 	w, ok := target.(*syntax.Word)
-	if !ok || !isScratch(w.Lit()) {
+	if !ok || r.alters(w.Lit()) {
 		r.Alters = true
+	}
+	if ok {
+		r.forget(w.Lit())
 	}
 	if ok && outright {
 		r.numbers = append(r.numbers, w.Lit())
@@ -116,17 +133,27 @@ func (r *reader) count(target syntax.ArithmExpr, outright bool) {
 func (r *reader) iterate(n *syntax.ForClause) {
 	switch loop := n.Loop.(type) {
 	case *syntax.CStyleLoop:
-		r.arithmetic(loop.Init, loop.Cond, loop.Post)
+		r.loop(func() {
+			r.arithmetic(loop.Init, loop.Cond, loop.Post)
+			r.maybe(n.Do...)
+		})
 	case *syntax.WordIter:
-		r.Alters = r.Alters || !isScratch(loop.Name.Value)
+		name, since := loop.Name.Value, len(r.Commands)
+		r.Alters = r.Alters || r.alters(name)
 		items := r.expand(loop.Items...)
 		r.spend(len(items))
 		if len(items) == 0 {
 			items = []Word{anyWords}
 		}
 		for _, item := range items {
-			r.set(loop.Name.Value, item)
+			r.set(name, item)
 		}
+		r.feed(since)
+		r.loop(func() {
+			if n.Select || !r.unroll(name, items, n.Do) {
+				r.maybe(n.Do...)
+			}
+		})
 	}
 }
 
@@ -160,7 +187,7 @@ func (r *reader) declare(c *Command) {
 		case valued:
 			r.assign(w)
 		case c.program.kind == fills:
-			r.Alters = r.Alters || !isScratch(name)
+			r.Alters = r.Alters || r.alters(name)
 			r.set(name, Word{text: gap})
 		}
 	}
@@ -177,7 +204,7 @@ func (r *reader) test(c *Command) {
 		case c.Name == "printf" && (w.Splits() || len(args) > 1):
 			r.Alters = true
 			r.doubt(cond.Hidden)
-		case w.Splits():
+		case w.splits || w.isGlob() && !r.follows:
 			r.Alters = true // Unquoted, it may hold both the option and a name.
 		case w.may("-v") && i+1 < len(args) && args[i+1].may(wild.Any+"["+wild.Any):
 			r.doubt(cond.Hidden)

@@ -18,25 +18,50 @@ func (r *reader) list(stmts []*syntax.Stmt) exits {
 }
 
 func (r *reader) subshell(stmts ...*syntax.Stmt) exits {
-	out := r.stay()
+	out, known := r.stay(), r.known
 	r.list(stmts)
-	r.here = out.ok
+	r.here, r.known = out.ok, known
+	if len(stmts) != 1 {
+		r.printed = nil
+	}
 	return out
 }
 
 func (r *reader) statement(s *syntax.Stmt) exits {
+	known := r.known
+	out := r.chained(s)
+	if s != nil && isChain(s) {
+		r.keepUnchanged(known)
+	}
+	return out
+}
+
+func isChain(s *syntax.Stmt) bool {
+	n, ok := s.Cmd.(*syntax.BinaryCmd)
+	return ok && n.Op == syntax.AndStmt
+}
+
+// chained is statement, but leaves the variables as they are if the statement succeeds.
+func (r *reader) chained(s *syntax.Stmt) exits {
 	r.depth++
 	defer func() { r.depth-- }()
 	before := r.stay()
 	if s == nil || !r.spend(1) {
 		return before
 	}
-	for _, to := range s.Redirs {
-		r.redirect(to, s)
-	}
+	outer, known := r.flow, r.known
+	r.open(s)
+	r.printed = nil
 	out := r.compound(s.Cmd)
+	r.flow = outer
 	if len(s.Redirs) > 0 {
 		out.failed = out.failed.or(before.ok)
+	}
+	if len(s.Redirs) > 0 || s.Background || s.Negated {
+		r.keepUnchanged(known)
+	}
+	if !printsOneList(s) {
+		r.printed = nil
 	}
 	switch {
 	case s.Background:
@@ -45,6 +70,14 @@ func (r *reader) statement(s *syntax.Stmt) exits {
 		return exits{out.failed, out.ok}
 	}
 	return out
+}
+
+// printsOneList reports whether all that a statement prints is what its last command does, with no errors mixed in.
+func printsOneList(s *syntax.Stmt) bool {
+	n, isBinary := s.Cmd.(*syntax.BinaryCmd)
+	_, isCall := s.Cmd.(*syntax.CallExpr)
+	mixes := func(to *syntax.Redirect) bool { return to.Op == syntax.DplOut }
+	return (isCall || isBinary && n.Op == syntax.Pipe) && !slices.ContainsFunc(s.Redirs, mixes)
 }
 
 func (r *reader) compound(node syntax.Command) exits {
@@ -71,20 +104,26 @@ func (r *reader) compound(node syntax.Command) exits {
 			r.maybe(item.Stmts...)
 		}
 	case *syntax.WhileClause:
-		r.loop(func() { r.maybe(n.Cond...); r.maybe(n.Do...) })
+		r.loop(func() {
+			r.here = r.here.or(r.list(n.Cond).either())
+			r.maybe(n.Do...)
+		})
 	case *syntax.ForClause:
-		r.loop(func() { r.iterate(n); r.maybe(n.Do...) })
+		r.iterate(n)
 	case *syntax.FuncDecl:
-		r.Alters, r.deferred = true, true
+		r.Alters, r.deferred, r.known = true, true, nil
 		r.maybe(n.Body)
 	case *syntax.CoprocClause:
-		r.Alters = true
+		r.Alters, r.Tangled = true, true
 		if n.Name != nil {
 			r.doubt(cond.Unparsable) // Whether the first word is a name or the program depends on what follows.
 		}
 		return r.subshell(n.Stmt)
 	case *syntax.DeclClause:
-		return r.command(&Command{Assigns: r.assigns(n.Assigns), Words: append([]Word{{text: n.Variant.Value}}, r.assigns(n.Args)...)})
+		since := len(r.Commands)
+		c := &Command{Assigns: r.assigns(n.Assigns), Words: append([]Word{{text: n.Variant.Value}}, r.assigns(n.Args)...)}
+		r.feed(since)
+		return r.own(c)
 	case *syntax.TestClause:
 		r.scan(n)
 		return r.command(&Command{Words: []Word{{text: "[["}}})
@@ -101,46 +140,65 @@ func (r *reader) compound(node syntax.Command) exits {
 
 // call reads a command with its braces expanded, and also as a POSIX shell leaves them.
 func (r *reader) call(n *syntax.CallExpr) exits {
+	since := len(r.Commands)
 	assigns, words, before := r.assigns(n.Assigns), r.expand(n.Args...), r.here
-	out := r.command(&Command{Assigns: assigns, Words: words})
-	if literal := unexpanded(n.Args...); !slices.Equal(literal, words) {
+	r.feed(since)
+	out := r.own(&Command{Assigns: assigns, Words: words})
+	if literal := r.unexpanded(n.Args...); !slices.Equal(literal, words) {
+		printed := r.printed
 		r.here = before
 		other := r.command(&Command{Assigns: assigns, Words: literal})
 		out = exits{out.ok.or(other.ok), out.failed.or(other.failed)}
+		r.printed = printed
+	}
+	return out
+}
+
+// own reads a command that this shell runs itself, so that what it assigns lasts.
+func (r *reader) own(c *Command) exits {
+	out := r.command(c)
+	if c.program != nil {
+		r.learnFrom(c)
 	}
 	return out
 }
 
 func (r *reader) binary(n *syntax.BinaryCmd) exits {
 	if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
-		r.subshell(n.X)
-		r.maybe(n.Y) // zsh runs the last command of a pipe itself.
+		r.pipe(n)
 		return r.stay()
 	}
-	x := r.statement(n.X)
 	if n.Op == syntax.AndStmt {
+		x := r.chained(n.X)
 		r.here = x.ok
 		y := r.statement(n.Y)
 		return exits{y.ok, y.failed.or(x.failed)}
 	}
+	x := r.statement(n.X)
+	known := r.known
 	r.here = x.failed
 	y := r.statement(n.Y)
+	r.keepUnchanged(known)
 	return exits{y.ok.or(x.ok), y.failed}
 }
 
 // maybe reads statements that may or may not run.
 func (r *reader) maybe(stmts ...*syntax.Stmt) {
-	before := r.here
+	before, known := r.here, r.known
 	r.here = before.or(r.list(stmts).either())
+	r.keepUnchanged(known)
 }
 
 func (r *reader) branches(n *syntax.IfClause) {
 	var after folders
+	defer r.keepUnchanged(r.known)
 	for ; n != nil; n = n.Else {
 		test := r.list(n.Cond)
+		known := r.known
 		r.here = test.ok
 		after = after.or(r.list(n.Then).either())
 		r.here = test.failed
+		r.keepUnchanged(known)
 	}
 	r.here = r.here.or(after)
 }

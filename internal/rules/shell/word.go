@@ -30,8 +30,8 @@ type Word struct {
 	splits bool
 	// home says that its leading ~ is expanded.
 	home bool
-	// numeric says that it assigns a number.
-	numeric bool
+	// numeric says that it is or assigns a number, and listed that it stands for the names that some command prints, which may be none.
+	numeric, listed bool
 }
 
 // anyWords stands for arguments of which nothing is known.

@@ -10,6 +10,10 @@ import (
 
 func (r *reader) wrapper(c *Command, from int) exits {
 	p, before := c.program, r.stay()
+	if end := slices.IndexFunc(c.Words, func(w Word) bool { return w.text == "--" }); p.afterDashes && end >= from {
+		p.assignRoles(c, from, end)
+		from = end
+	}
 	pre := p.preamble(c.Words, from)
 	for range p.skips {
 		starts := pre.starts
@@ -51,7 +55,10 @@ func (r *reader) wrapper(c *Command, from int) exits {
 			r.code(joined(words))
 		} else {
 			if p.feeds && r.spend(len(words)*len(pre.options)/8) {
-				words = withInput(words, pre.options)
+				words = withInput(words, pre.options, r.flow.names)
+			}
+			if p.feeds {
+				r.flow.names, r.flow.document = nil, nil
 			}
 			r.here = r.command(&Command{Assigns: pre.assigns, Words: words, outer: c, offset: len(c.Assigns) + at}).either()
 		}
@@ -64,9 +71,16 @@ func (r *reader) wrapper(c *Command, from int) exits {
 	return r.stay()
 }
 
-// withInput returns the words of a command as xargs completes them.
-func withInput(words []Word, options []option) []Word {
+// withInput returns the words of a command as xargs completes them. names covers its input, if that is known.
+func withInput(words []Word, options []option, names []Word) []Word {
 	words = slices.Clone(words)
+	if slices.ContainsFunc(options, func(o option) bool { return has("-a --arg-file -d --delimiter -J", o.name) }) {
+		names = nil
+	}
+	each := Word{text: gap}
+	if len(names) == 1 {
+		each = names[0]
+	}
 	replaces := false
 	for _, o := range options {
 		// A later -n or -L may undo the replacing.
@@ -75,7 +89,8 @@ func withInput(words []Word, options []option) []Word {
 			continue
 		}
 		for i, w := range words {
-			words[i].text = strings.ReplaceAll(w.text, cmp.Or(o.value.text, "{}"), gap)
+			words[i].text = strings.ReplaceAll(w.text, cmp.Or(o.value.text, "{}"), each.text)
+			words[i].home = w.home || each.home && strings.HasPrefix(w.text, cmp.Or(o.value.text, "{}"))
 			if !o.value.Known() {
 				words[i].text = gap
 			}
@@ -85,7 +100,10 @@ func withInput(words []Word, options []option) []Word {
 	if replaces {
 		return words
 	}
-	return append(words, anyWords)
+	if names == nil {
+		names = []Word{anyWords}
+	}
+	return append(words, names...)
 }
 
 // shell reads the arguments of sh and its like.
@@ -139,7 +157,7 @@ func (r *reader) runFile(args []Word) {
 
 // deferredCode reads the lines that trap and alias are given.
 func (r *reader) deferredCode(c *Command) {
-	r.deferred = true
+	r.deferred, r.known = true, nil
 	for _, w := range c.Words[1:] {
 		name, _, defines := strings.Cut(w.text, "=")
 		before := r.here
