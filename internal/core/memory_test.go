@@ -122,7 +122,7 @@ func TestForgettingNeverReleases(t *testing.T) {
 				testkit.Must(t, err)
 				switch loss {
 				case 10:
-					testkit.Must(t, loses.Unread(ctx, event))
+					testkit.Must(t, loses.Unread(ctx, event, nil))
 				case 9:
 					testkit.Must(t, gap.Saw(ctx, event))
 					_, err = gap.Guard(ctx, call)

@@ -132,7 +132,7 @@ func (g Gate) observe(ctx context.Context, in intent.Event) promise.Of[intent.Ob
 	}
 	return promise.Then(taken, func(seen intent.Observation, err error) (intent.Observation, error) {
 		if unreadable(in, err) {
-			err = cmp.Or(g.Unread(ctx, in), err)
+			err = cmp.Or(g.Unread(ctx, in, err), err)
 		}
 		return seen, err
 	})
@@ -142,17 +142,24 @@ func unreadable(in intent.Event, err error) bool {
 	return in.Kind != intent.Prompt && (refusal.Code(err) == intent.CodeBadInput || refusal.Code(err) == intent.CodeTooLarge)
 }
 
-// Saw is Observe, in order, for an entrance that only needs to know whether the model may see some events.
-// It may see a result that could not be read, since the session has been told so.
+// Saw is Observe, in order, for an entrance that only needs to know whether the model may see some events. A result that is
+// too long for one event is read in pieces. The model may see one that could not be read, since the session has been told so.
 func (g Gate) Saw(ctx context.Context, events ...intent.Event) (failed error) {
 	if !g.Traces() {
 		return nil
 	}
-	taken := make([]promise.Of[intent.Observation], len(events))
-	for i, in := range events {
-		taken[i] = g.observe(ctx, in)
+	var sent []intent.Event
+	var taken []promise.Of[intent.Observation]
+	for _, in := range events {
+		pieces, err := g.pieces(in)
+		if err != nil {
+			failed = cmp.Or(failed, g.Unread(ctx, in, err))
+		}
+		for _, piece := range pieces {
+			sent, taken = append(sent, piece), append(taken, g.observe(ctx, piece))
+		}
 	}
-	for i, in := range events {
+	for i, in := range sent {
 		if _, err := taken[i].Wait(); !unreadable(in, err) {
 			failed = cmp.Or(failed, err)
 		}
@@ -161,7 +168,8 @@ func (g Gate) Saw(ctx context.Context, events ...intent.Event) (failed error) {
 }
 
 // Unread tells an event's session that it may have seen a result which could not be read, of that event's tool or with none of any.
-func (g Gate) Unread(ctx context.Context, of intent.Event) error {
-	_, err := g.SubmitEvent(ctx, call.Unread(of)).Wait()
+// cause may be nil.
+func (g Gate) Unread(ctx context.Context, of intent.Event, cause error) error {
+	_, err := g.SubmitEvent(ctx, call.Unread(of, cause)).Wait()
 	return err
 }

@@ -182,7 +182,7 @@ func (p *pendingLine) submit(ctx context.Context, g gate.Gate, line textio.Line,
 	decided := func(d intent.Decision, _ error) (lineResult, error) { return lineResult{decision: d}, nil } // It holds the error.
 	switch {
 	case err != nil:
-		if unread := call.Salvage(line.Reader()); unread != nil {
+		if unread := call.Salvage(line.Reader(), err); unread != nil {
 			events.add(g.SubmitEvent(ctx, unread))
 		}
 		p.Of = promise.Then(g.Reject(ctx, v.Get("id").Text, fmt.Errorf("line %d: %w", line.Number, err)), decided)

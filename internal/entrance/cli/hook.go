@@ -20,17 +20,37 @@ type hookCmd struct {
 	Install   hookInstallCmd   `cmd:"" help:"Add the hook to a coding agent's settings."`
 	Uninstall hookUninstallCmd `cmd:"" help:"Take the hook out of a coding agent's settings."`
 	Doctor    hookDoctorCmd    `cmd:"" help:"Check the installed hooks, and show that each denies a forbidden call."`
+	Managed   hookManagedCmd   `cmd:"" help:"Generate a coding agent's managed settings, which have every user's calls go to a server."`
 
 	ClaudeCode hookAnswerCmd `cmd:"" help:"Answer an event of Claude Code, on standard input."`
 	Codex      hookAnswerCmd `cmd:"" help:"Answer an event of Codex."`
 	Gemini     hookAnswerCmd `cmd:"" help:"Answer an event of Gemini CLI."`
 	Cursor     hookAnswerCmd `cmd:"" help:"Answer an event of Cursor."`
+	Copilot    hookAnswerCmd `cmd:"" help:"Answer an event of Copilot CLI."`
+	Opencode   hookAnswerCmd `cmd:"" help:"Answer an event of Bridle's plugin for opencode."`
 }
 
 // hookFlags say how a hook decides.
 type hookFlags struct {
 	adapterFlags
-	Wait time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
+	holdFlags
+}
+
+// holdFlags say what becomes of a hold.
+type holdFlags struct {
+	Wait       time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
+	Unattended bool          `env:"BRIDLE_UNATTENDED" help:"Queue every hold, and never have the host ask: nobody is there."`
+}
+
+// words returns the flags as a hook's command has them.
+func (f holdFlags) words() (words []string) {
+	if f.Wait != 0 {
+		words = append(words, "--wait", f.Wait.String())
+	}
+	if f.Unattended {
+		words = append(words, "--unattended")
+	}
+	return words
 }
 
 func (f *hookFlags) config(a *app) (core.Config, error) {
@@ -59,9 +79,14 @@ func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
+	var notes string
 	answer, err := hook.Answer(a.ctx, hook.Config{
-		Host: host, Limits: a.limits(), Wait: c.Wait, Enter: a.enter,
-		Open: func() (hook.Site, error) { return c.open(a) },
+		Host: host, Limits: a.limits(), Wait: c.Wait, Unattended: c.Unattended, Flags: parsed.Args[1:],
+		Enter: func(project string) (_ string, err error) {
+			notes, err = a.enter(project)
+			return notes, err
+		},
+		Open: func() (hook.Site, error) { return c.open(a, filepath.Dir(notes)) },
 	}, os.Stdin)
 	if err != nil {
 		report(err)
@@ -87,7 +112,8 @@ func (a *app) enter(dir string) (notes string, err error) {
 	return filepath.Join(notes, "hooks"), err
 }
 
-func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
+// open is given the store's folder.
+func (c *hookAnswerCmd) open(a *app, data string) (site hook.Site, err error) {
 	config, err := c.config(a)
 	if err != nil {
 		return site, err
@@ -97,5 +123,6 @@ func (c *hookAnswerCmd) open(a *app) (site hook.Site, err error) {
 	}
 	opened, err := a.open(config)
 	site.Policy, site.Gate = config.Policy, gate.Gate{Judge: opened.Judge, User: c.User, Context: c.Context.Value, Wait: c.Wait}
+	site.Advise = func(id string) string { return a.advise(opened, data, id) }
 	return site, err
 }

@@ -21,7 +21,7 @@ import (
 
 // hookPlace names one settings file.
 type hookPlace struct {
-	Host string `arg:"" complete:"hosts" help:"claude-code, codex, gemini or cursor."`
+	Host string `arg:"" complete:"hosts" help:"claude-code, codex, gemini, cursor, copilot or opencode."`
 	User bool   `help:"Use your own settings, for every project, in place of this project's."`
 }
 
@@ -114,16 +114,16 @@ func (c *hookInstallCmd) words(a *app) ([]string, error) {
 		}
 	}
 	for _, flag := range [][2]string{
-		{"--server", a.Server}, {"--database", a.Database}, {"--agent", c.Agent}, {"--wait", c.Wait.String()},
+		{"--server", a.Server}, {"--database", a.Database}, {"--agent", c.Agent},
 		{"--user", c.ForUser}, {"--context", string(c.Context.Literal())},
 		{"--max-bytes", fmt.Sprint(a.MaxBytes)}, {"--max-depth", fmt.Sprint(a.MaxDepth)},
 		{"--max-expr-length", fmt.Sprint(a.MaxExprLength)}, {"--max-expr-cost", fmt.Sprint(a.MaxExprCost)},
 	} {
-		if flag[1] != "" && (flag[0] == "--agent" || flag[0] == "--user" || flag[1] != "0" && flag[1] != "0s") {
+		if flag[1] != "" && (flag[0] == "--agent" || flag[0] == "--user" || flag[1] != "0") {
 			words = append(words, flag[0], flag[1])
 		}
 	}
-	return words, nil
+	return append(words, c.holdFlags.words()...), nil
 }
 
 // checkSettings refuses what would make every run of the hook fail, or put a secret in a settings file.
@@ -178,7 +178,7 @@ func (c *hookUninstallCmd) Run(a *app) error {
 }
 
 type hookDoctorCmd struct {
-	Host string `arg:"" optional:"" complete:"hosts" help:"claude-code, codex, gemini or cursor. Default: each that has the hook."`
+	Host string `arg:"" optional:"" complete:"hosts" help:"claude-code, codex, gemini, cursor, copilot or opencode. Default: each that has the hook."`
 }
 
 func (c *hookDoctorCmd) Run(a *app) error {

@@ -3,7 +3,6 @@ package hook
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
@@ -15,7 +14,7 @@ import (
 func (r *run) conclude(ctx context.Context) error {
 	var err error
 	if r.fault != nil {
-		err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()})
+		err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()}, r.fault)
 	} else {
 		err = r.Gate.Saw(ctx, r.seen())
 	}
@@ -29,29 +28,28 @@ func (r *run) conclude(ctx context.Context) error {
 	return r.Gate.Report(ctx, record, r.outcome())
 }
 
-// seen is the event for provenance: a prompt, or a tool's result.
+// seen is a tool's result, for provenance.
 func (e *event) seen() intent.Event {
-	if e.stage != prompted {
-		seen := intent.Event{Kind: intent.Result, Session: e.session(), Tool: e.tool(), Text: readable(e.response())}
-		if args := e.input(); args.Kind == jsonv.Object {
-			seen.Args = args.Literal()
-		}
-		if e.stage == failed {
-			seen.Text = provenance.ProseMark + seen.Text
-		} else if strings.HasPrefix(seen.Text, provenance.ProseMark) {
-			seen.Data = e.data().Literal()
-		}
-		return seen
+	seen := intent.Event{Kind: intent.Result, Session: e.session(), Tool: e.tool(), Text: readable(e.response())}
+	if args := e.input(); args.Kind == jsonv.Object {
+		seen.Args = args.Literal()
 	}
-	// A host also submits prompts that a timer, a peer or a parent agent wrote. Those vouch for nothing.
-	if !slices.Contains([]string{"", "user", "sdk"}, e.get("source")) || e.get("agent_id") != "" {
-		return intent.Event{Kind: intent.Result, Session: e.session(), Text: provenance.ProseMark + e.get("prompt")}
+	inner, wrapped := strings.CutPrefix(seen.Text, "<untrusted_context>\n")
+	if wrapped && e.host == gemini && strings.HasPrefix(e.tool(), "mcp_") {
+		seen.Text = strings.TrimSuffix(inner, "\n</untrusted_context>") // What Gemini CLI has wrapped may be data.
 	}
-	return intent.Event{Kind: intent.Prompt, Session: e.session(), Text: e.get("prompt")}
+	if e.stage == failed {
+		seen.Text = provenance.ProseMark + seen.Text
+	} else if strings.HasPrefix(seen.Text, provenance.ProseMark) {
+		seen.Data = e.data().Literal()
+	}
+	return seen
 }
 
 func (e *event) response() jsonv.Value {
-	return cmp.Or(e.fields.Get("tool_response"), e.decoded("tool_output"), e.fields.Get("error"), e.fields.Get("error_message"))
+	result := e.fields.Get("tool_result")
+	return cmp.Or(e.fields.Get("tool_response"), e.decoded("tool_output"), result.Get("text_result_for_llm"), result,
+		e.fields.Get("error"), e.fields.Get("error_message"))
 }
 
 // readable returns what the model reads of a response. A lone text is taken out of the host's
@@ -86,7 +84,8 @@ func (e *event) outcome() intent.Outcome {
 		return intent.Unknown
 	case e.stage == failed || response.Get("isError").Text == "true" || status.Kind == jsonv.Number && status.Float() != 0,
 		e.host == gemini && response.Get("error").Kind > jsonv.Null,
-		e.tool() == gemini.shellTool && strings.Contains(response.Get("llmContent").Text, "\nExit Code: "):
+		e.tool() == gemini.shellTool && strings.Contains(response.Get("llmContent").Text, "\nExit Code: "),
+		e.host == copilot && e.tool() == copilot.shellTool && endsInFailure(response.Text):
 		return intent.Failed
 	case e.fault != nil, e.host == codex && response.Kind == jsonv.String: // Codex sends a failed command's output alike.
 		return intent.Unknown
@@ -94,10 +93,17 @@ func (e *event) outcome() intent.Outcome {
 	return intent.Succeeded
 }
 
+// endsInFailure reads the line with which Copilot CLI ends a command's output.
+func endsInFailure(output string) bool {
+	_, status, ended := strings.Cut(output[strings.LastIndexByte(output, '\n')+1:], " completed with exit code ")
+	return ended && status != "0>"
+}
+
 // data returns the object that an MCP tool's response stands for, if any. The hosts' own tools have no namespace in their names.
 func (e *event) data() jsonv.Value {
 	v := e.response()
-	namespaced := strings.ContainsAny(e.tool(), ".:/") || strings.Contains(e.tool(), "__") || strings.HasPrefix(e.tool(), "mcp_")
+	namespaced := strings.ContainsAny(e.tool(), ".:/") || strings.Contains(e.tool(), "__") || strings.HasPrefix(e.tool(), "mcp_") ||
+		e.host == opencode && v.Get("content").Kind == jsonv.Array
 	if !namespaced || e.outcome() == intent.Failed {
 		return jsonv.Value{}
 	}

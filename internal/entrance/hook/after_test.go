@@ -2,7 +2,6 @@ package hook
 
 import (
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/bridle/bridle/audit"
@@ -25,6 +24,9 @@ func TestOutcomesAreRecordedOnce(t *testing.T) {
 		{gemini, succeeded, `"tool_response":{"llmContent":"","error":{"message":"no"}}`, intent.Failed},
 		{cursor, succeeded, `"tool_output":"{\"exitCode\":0}"`, intent.Succeeded},
 		{cursor, succeeded, `"tool_output":"{\"exitCode\":2}"`, intent.Failed},
+		{copilot, succeeded, `"tool_result":{"text_result_for_llm":"ok\n<shellId: 0 completed with exit code 0>"}`, intent.Succeeded},
+		{copilot, succeeded, `"tool_result":{"text_result_for_llm":"\n<shellId: 0 completed with exit code 10>"}`, intent.Failed},
+		{opencode, succeeded, `"tool_response":{"output":"","exitCode":1}`, intent.Failed},
 		{cursor, failed, `"failure_type":"timeout"`, intent.Unknown},
 	} {
 		r := newRig(t, c.host, "defaultAction: allow")
@@ -68,17 +70,17 @@ func TestPromptsAndResultsFeedProvenance(t *testing.T) {
 	}
 }
 
-func TestAPromptThatNoPersonWroteVouchesForNothing(t *testing.T) {
-	r := newRig(t, claudeCode, tracing)
-	r.must(prompted, `"prompt":"Open https://named.example/x now","source":"system"`)
-	if r.fetches("named.example") {
-		t.Error("the fetch passed")
+func TestGeminisWrappingIsTakenOffAnMCPResult(t *testing.T) {
+	r := newRig(t, gemini, tracing)
+	wrapped := quote("<untrusted_context>\n" + `{"url":"https://other.example/x"}` + "\n</untrusted_context>")
+	r.must(succeeded, calling("mcp_docs_find", `{}`)+`,"tool_response":{"llmContent":[{"text":`+wrapped+`}]}`)
+	if !r.fetches("other.example") || r.fetches("third.example") {
+		t.Error("the result was not read as data")
 	}
 }
 
 func TestAResultThatWasNotReadStillCounts(t *testing.T) {
 	for name, miss := range map[string]func(*rig){
-		"too long":  func(r *rig) { r.must(succeeded, `"tool_response":"`+strings.Repeat("x", 5<<20)+`"`) },
 		"malformed": func(r *rig) { r.must(succeeded, `"tool_response":{"a":1,"a":2}`) },
 		"no store": func(r *rig) {
 			down := *r

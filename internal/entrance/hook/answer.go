@@ -1,7 +1,6 @@
 package hook
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/intent"
@@ -37,8 +36,12 @@ func object(members ...member) jsonv.Value {
 }
 
 func permission(decision, reason string, args jsonv.Value) jsonv.Value {
+	return permissionAt("PreToolUse", decision, reason, args)
+}
+
+func permissionAt(event, decision, reason string, args jsonv.Value) jsonv.Value {
 	return object(member{"hookSpecificOutput", object(
-		text("hookEventName", "PreToolUse"), text("permissionDecision", decision), text("permissionDecisionReason", reason),
+		text("hookEventName", event), text("permissionDecision", decision), text("permissionDecisionReason", reason),
 		member{"updatedInput", args},
 	)})
 }
@@ -49,6 +52,25 @@ var claudeAnswers = dialect{
 	// New arguments go with "allow" or "ask", and "allow" would skip the user's own prompt.
 	rewrite: func(reason string, args jsonv.Value) jsonv.Value { return permission("ask", reason, args) },
 }
+
+// A command in a skill's text can only be refused.
+var skillAnswers = dialect{deny: func(reason string) jsonv.Value { return permissionAt(claudeSkill, "deny", reason, jsonv.Value{}) }}
+
+var copilotAnswers = dialect{
+	deny: claudeAnswers.deny, ask: claudeAnswers.ask,
+	rewrite: func(_ string, args jsonv.Value) jsonv.Value {
+		return object(member{"hookSpecificOutput", object(text("hookEventName", "PreToolUse"), member{"updatedInput", args})})
+	},
+}
+
+// The plugin takes anything but a pass, silence too, for a denial. It has no way to ask.
+var (
+	pluginPass      = object(text("decision", "pass"))
+	opencodeAnswers = dialect{
+		pass: pluginPass, carryOn: pluginPass, noted: pluginPass, deny: geminiAnswers.deny,
+		rewrite: func(_ string, args jsonv.Value) jsonv.Value { return pluginPass.With("args", args) },
+	}
+)
 
 // Codex runs the call when it is told to ask, and some releases do when given new arguments.
 var codexAnswers = dialect{deny: claudeAnswers.deny}
@@ -73,20 +95,12 @@ var cursorAnswers = dialect{
 	},
 }
 
-// geminiAsks lists the tools for which Gemini CLI honours "ask". It runs others unasked, such
-// as those of an MCP server that its user trusts.
-var geminiAsks = []string{
-	"run_shell_command", "write_file", "replace", "read_file", "read_many_files", "list_directory", "glob", "grep_search",
-	"web_fetch", "google_web_search",
-}
-
-// asks reports whether the host would put a hold to its user. In the modes that show no
-// prompts it might answer for them.
-func (e *event) asks() bool {
-	if e.host == gemini {
-		return slices.Contains(geminiAsks, e.tool()) && e.fields.Get("mcp_context").Kind <= jsonv.Null
+// answers is the dialect for this event.
+func (e *event) answers() dialect {
+	if e.stage == inSkill {
+		return skillAnswers
 	}
-	return e.host.answers.ask != nil && !slices.Contains([]string{"bypassPermissions", "dontAsk"}, e.get("permission_mode"))
+	return e.host.answers
 }
 
 const (
@@ -95,7 +109,7 @@ const (
 )
 
 // explain words a decision for the model and its user.
-func explain(d intent.Decision) string {
+func (s Site) explain(d intent.Decision) string {
 	reasons := strings.TrimSuffix(textio.Clip(textio.Visible(strings.Join(d.Reasons, "; ")), maxReason), ".") + "."
 	switch {
 	case d.Action == intent.Redact:
@@ -109,8 +123,8 @@ func explain(d intent.Decision) string {
 	if d.Approver != "" {
 		who += " with the role " + textio.Visible(d.Approver)
 	}
-	return "Bridle is holding this call: " + reasons + " It did not run. Ask " + who + " to run `bridle approvals approve " + id +
-		"` in their own terminal, and then repeat exactly the same call."
+	return "Bridle is holding this call: " + reasons + " It did not run. Ask " + who + " to " + s.Advise(id) +
+		" Then repeat exactly the same call."
 }
 
 // BlockReason returns the reason in an answer that the host takes as a block by Bridle, or "" for any other answer.

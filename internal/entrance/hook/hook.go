@@ -31,6 +31,10 @@ type Config struct {
 	Limits intent.Limits
 	// Wait is how long the gate waits for people to answer a hold.
 	Wait time.Duration
+	// Unattended says that nobody is there to ask, whatever the host seems to show.
+	Unattended bool
+	// Flags are the hook's own. Two hooks with the same ones give the same answers.
+	Flags []string
 	// Enter makes a folder the project, unless it is "", and returns a private folder for
 	// notes between runs. It is called once, before Open.
 	Enter func(project string) (notes string, err error)
@@ -43,13 +47,16 @@ type Site struct {
 	Machine local.Machine
 	// Policy is nil if a server has it.
 	Policy *guard.Policy
+	// Advise tells how a person approves a request, in words that follow "Ask a person to".
+	Advise func(id string) string
 }
 
 // A run is the answering of one event.
 type run struct {
 	Site
 	*event
-	notes notes
+	notes  notes
+	config Config
 }
 
 // Answer reads one event and returns the host's answer, which may be empty. On an error, which
@@ -87,7 +94,7 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 }
 
 func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointer[run]) (answer jsonv.Value, err error) {
-	r := &run{event: readEvent(c.Host, in, c.Limits.OrDefault())}
+	r := &run{event: readEvent(c.Host, in, c.Limits.OrDefault()), config: c}
 	folder, err := c.Enter(r.project())
 	if err != nil {
 		return answer, err
@@ -106,5 +113,5 @@ func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointe
 		return answer, r.fault
 	}
 	r.notes.sweep()
-	return r.host.answers.carryOn, r.Gate.Saw(ctx, r.seen())
+	return r.host.answers.carryOn, r.Gate.Saw(ctx, r.heard()...)
 }

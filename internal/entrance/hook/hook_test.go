@@ -19,7 +19,7 @@ import (
 const policy = `
 defaultAction: allow
 redact: [{tool: note}]
-hold: [{tool: [write_file, mcp_docs_save]}, {tool: deploy, approver: lead}]
+hold: [{tool: web_fetch}, {tool: deploy, approver: lead}]
 block: [{tool: drop}]
 `
 
@@ -40,11 +40,14 @@ func TestEachHostIsAnsweredInItsOwnWords(t *testing.T) {
 		"gemini": {"", gemini(block), gemini(hold), `{"decision":"ask","reason":"` + ask + `","systemMessage":"` + ask + `"}`,
 			`{"systemMessage":"` + mask + `","hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":` + masked + `}}`},
 		"cursor": {`{"permission":"allow"}`, cursor(block), cursor(hold), cursor(hold), cursor(block)},
+		"copilot": {"", claude("deny", block, ""), claude("deny", hold, ""), claude("ask", ask, ""),
+			`{"hookSpecificOutput":{"hookEventName":"PreToolUse","updatedInput":` + masked + `}}`},
+		"opencode": {`{"decision":"pass"}`, gemini(block), gemini(hold), gemini(hold), `{"decision":"pass","args":` + masked + `}`},
 	} {
 		host, err := Named(name)
 		testkit.Must(t, err)
 		r := newRig(t, host, policy)
-		for i, tool := range []string{"read", "drop", "deploy", "write_file", "note"} {
+		for i, tool := range []string{"read", "drop", "deploy", "web_fetch", "note"} {
 			got := r.must(before, calling(tool, `{"n":9007199254740993,"text":"see `+testkit.Token()+`"}`))
 			pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(want[i]), "…", `[^"]+`) + "$"
 			if !regexp.MustCompile(pattern).MatchString(got) || strings.Contains(got, testkit.Token()) {
@@ -53,21 +56,6 @@ func TestEachHostIsAnsweredInItsOwnWords(t *testing.T) {
 		}
 		if records := r.logged(audit.Decision); len(records) != 5 || (records[4].Action == intent.Block) != (name == "codex" || name == "cursor") {
 			t.Errorf("%s recorded %+v", name, records)
-		}
-	}
-}
-
-func TestAHostThatMightNotAskIsNotToldTo(t *testing.T) {
-	for _, c := range []struct {
-		host    *Host
-		members string
-	}{
-		{claudeCode, calling("write_file", `{}`) + `,"permission_mode":"bypassPermissions"`},
-		{gemini, calling("mcp_docs_save", `{}`)},
-		{gemini, calling("write_file", `{}`) + `,"mcp_context":{"server_name":"docs"}`},
-	} {
-		if got := newRig(t, c.host, policy).must(before, c.members); permissionIn(got) != "deny" || !strings.Contains(got, "ap_") {
-			t.Errorf("%s: %s", c.members, got)
 		}
 	}
 }

@@ -21,6 +21,8 @@ const (
 	unknownStage stage = iota
 	prompted
 	before
+	// inSkill is before a command in a skill's text. Nobody can be asked about it, and its result is not told.
+	inSkill
 	succeeded
 	failed
 )
@@ -44,14 +46,17 @@ type Host struct {
 	sessionKey, shellTool string
 	answers               dialect
 
-	// folder holds the settings, in the project and in the home. For the latter,
-	// folderVariable may name another folder, or homeVariable another home.
-	folder, folderVariable, homeVariable string
-	projectFile, userFile                string
-	// otherFiles in the folder can hold hooks too, or turn them off.
+	// project and user hold the settings. For the latter, folderVariable may name another folder, or
+	// homeVariable another place for it than the home.
+	project, user                folder
+	folderVariable, homeVariable string
+	// otherFiles in those folders can hold hooks too, or turn them off.
 	otherFiles []string
 	managed    systemFolder
 }
+
+// A folder holds settings, among them the file that the hook is put in.
+type folder struct{ path, file string }
 
 // A Setup says how a host's settings list a hook. Package hooksetup goes by it.
 type Setup struct {
@@ -67,25 +72,38 @@ type Setup struct {
 	// Off turns all hooks off, and SkipKey lists those that are not run. In both, a dot leads into an object.
 	Off     member
 	SkipKey string
+	// ByShell says that a hook's line goes under "bash" or "powershell", and its timeout under "timeoutSec".
+	ByShell bool
+	// Plugin says that the host has no hooks, but runs a script that stands in for them.
+	Plugin bool
+	// Trust says that the host runs a hook only if its config.toml has that hook's digest.
+	Trust bool
+	// Managed lists what managed settings need beside the hook, and Exclusive has them shut out all other hooks.
+	Managed   []member
+	Exclusive member
 }
 
-// A systemFolder holds the settings that an administrator manages.
-type systemFolder struct{ unix, darwin, windows string }
+// A systemFolder holds the settings that an administrator manages, among them the file for the hook.
+type systemFolder struct{ unix, darwin, windows, file string }
 
 // Hosts are all that are known.
-var Hosts = []*Host{claudeCode, codex, gemini, cursor}
+var Hosts = []*Host{claudeCode, codex, gemini, cursor, copilot, opencode}
 
 var claudeCode = &Host{
 	Name: "claude-code", ProjectVariable: "CLAUDE_PROJECT_DIR",
 	triggers: []trigger{
 		{"UserPromptSubmit", prompted}, {"PreToolUse", before}, {"PostToolUse", succeeded}, {"PostToolUseFailure", failed},
+		{claudeSkill, inSkill},
 	},
 	sessionKey: "session_id", shellTool: "Bash", answers: claudeAnswers,
-	folder: ".claude", folderVariable: "CLAUDE_CONFIG_DIR", projectFile: "settings.local.json", userFile: "settings.json",
-	managed: systemFolder{"/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`},
+	project: folder{".claude", "settings.local.json"}, user: folder{".claude", "settings.json"}, folderVariable: "CLAUDE_CONFIG_DIR",
+	managed: systemFolder{
+		"/etc/claude-code", "/Library/Application Support/ClaudeCode", `C:\Program Files\ClaudeCode`, "managed-settings.d/bridle.json",
+	},
 	Setup: Setup{
 		Advice:      "Restart Claude Code. Its /hooks command lists the hook.",
 		TimeoutUnit: time.Second, FailClosed: text("onFailure", "block"), Off: member{"disableAllHooks", jsonv.NewBool(true)},
+		Exclusive: member{"allowManagedHooksOnly", jsonv.NewBool(true)},
 	},
 }
 
@@ -93,11 +111,13 @@ var codex = &Host{
 	Name:       "codex",
 	triggers:   []trigger{{"UserPromptSubmit", prompted}, {"PreToolUse", before}, {"PostToolUse", succeeded}},
 	sessionKey: "session_id", shellTool: "Bash", answers: codexAnswers,
-	folder: ".codex", folderVariable: "CODEX_HOME", projectFile: "hooks.json", userFile: "hooks.json", otherFiles: []string{"config.toml"},
-	managed: systemFolder{"/etc/codex", "/etc/codex", `C:\ProgramData\OpenAI\Codex`},
+	project: folder{".codex", "hooks.json"}, user: folder{".codex", "hooks.json"}, folderVariable: "CODEX_HOME",
+	otherFiles: []string{"config.toml"},
+	managed:    systemFolder{"/etc/codex", "/etc/codex", `C:\ProgramData\OpenAI\Codex`, "requirements.toml"},
 	Setup: Setup{
 		Advice:      "Restart Codex, and trust the hook with its /hooks command. Until then Codex skips it.",
-		TimeoutUnit: time.Second,
+		TimeoutUnit: time.Second, Trust: true,
+		Managed: []member{{"features.hooks", jsonv.NewBool(true)}}, Exclusive: member{"allow_managed_hooks_only", jsonv.NewBool(true)},
 	},
 }
 
@@ -105,12 +125,16 @@ var gemini = &Host{
 	Name:       "gemini",
 	triggers:   []trigger{{"BeforeAgent", prompted}, {"BeforeTool", before}, {"AfterTool", succeeded}},
 	sessionKey: "session_id", shellTool: "run_shell_command", answers: geminiAnswers,
-	folder: ".gemini", homeVariable: "GEMINI_CLI_HOME", projectFile: "settings.json", userFile: "settings.json",
+	project: folder{".gemini", "settings.json"}, user: folder{".gemini", "settings.json"}, homeVariable: "GEMINI_CLI_HOME",
 	otherFiles: []string{"trustedFolders.json"},
-	managed:    systemFolder{"/etc/gemini-cli", "/Library/Application Support/GeminiCli", `C:\ProgramData\gemini-cli`},
+	managed:    systemFolder{"/etc/gemini-cli", "/Library/Application Support/GeminiCli", `C:\ProgramData\gemini-cli`, "settings.json"},
 	Setup: Setup{
 		Advice:      "Restart Gemini CLI in a folder that it trusts. Its /hooks command lists the hook.",
 		TimeoutUnit: time.Millisecond, Comments: true, Off: member{"hooksConfig.enabled", jsonv.NewBool(false)}, SkipKey: "hooksConfig.disabled",
+		Managed: []member{
+			{"hooksConfig.enabled", jsonv.NewBool(true)},
+			{"security.environmentVariableRedaction.allowed", jsonv.NewStrings([]string{"BRIDLE_API_KEY"})},
+		},
 	},
 }
 
@@ -121,15 +145,46 @@ var cursor = &Host{
 	},
 	narrow:     []trigger{{cursorShell, before}, {cursorMCP, before}},
 	sessionKey: "conversation_id", shellTool: "Shell", answers: cursorAnswers,
-	folder: ".cursor", projectFile: "hooks.json", userFile: "hooks.json",
-	managed: systemFolder{"/etc/cursor", "/Library/Application Support/Cursor", `C:\ProgramData\Cursor`},
+	project: folder{".cursor", "hooks.json"}, user: folder{".cursor", "hooks.json"},
+	managed: systemFolder{"/etc/cursor", "/Library/Application Support/Cursor", `C:\ProgramData\Cursor`, "hooks.json"},
 	Setup: Setup{
 		Advice:      "Restart Cursor in a workspace that it trusts. Its settings list the hook under Hooks.",
 		TimeoutUnit: time.Second, Flat: true, Comments: true, Versioned: true, FailClosed: member{"failClosed", jsonv.NewBool(true)},
 	},
 }
 
+// Given Claude Code's names for events, Copilot CLI sends them in that format, and with that host's names for tools.
+var copilot = &Host{
+	Name: "copilot", ProjectVariable: "COPILOT_PROJECT_DIR",
+	triggers: []trigger{
+		{"UserPromptSubmit", prompted}, {"PreToolUse", before}, {"PostToolUse", succeeded}, {"PostToolUseFailure", failed},
+	},
+	sessionKey: "session_id", shellTool: "Bash", answers: copilotAnswers,
+	project: folder{".github/copilot", "settings.local.json"}, user: folder{".copilot", "settings.json"}, folderVariable: "COPILOT_HOME",
+	otherFiles: []string{"config.json", "hooks"},
+	managed:    systemFolder{"/etc/github-copilot", "/etc/github-copilot", `C:\ProgramData\GitHub\Copilot`, "policy.d/bridle.json"},
+	Setup: Setup{
+		Advice:      "Restart Copilot CLI in a folder that it trusts.",
+		TimeoutUnit: time.Second, Flat: true, Comments: true, ByShell: true, Off: member{"disableAllHooks", jsonv.NewBool(true)},
+		Managed: []member{{"version", jsonv.Own([]byte("1"))}},
+	},
+}
+
+// The events of opencode are those that Bridle's plugin makes.
+var opencode = &Host{
+	Name: "opencode",
+	triggers: []trigger{
+		{"chat.message", prompted}, {"tool.execute.before", before}, {"tool.execute.after", succeeded}, {"tool.execute.error", failed},
+	},
+	sessionKey: "session_id", shellTool: "bash", answers: opencodeAnswers,
+	project: folder{".opencode", "plugins/bridle.js"}, user: folder{".config/opencode", "plugins/bridle.js"}, homeVariable: "XDG_CONFIG_HOME",
+	otherFiles: []string{"opencode.json", "opencode.jsonc", "plugin", "plugins"},
+	managed:    systemFolder{"/etc/opencode", "/Library/Application Support/opencode", `C:\ProgramData\opencode`, "bridle.js"},
+	Setup:      Setup{Advice: "Restart opencode.", TimeoutUnit: time.Millisecond, Plugin: true},
+}
+
 const (
+	claudeSkill = "PreSkillShellCommand"
 	cursorShell = "beforeShellExecution"
 	cursorMCP   = "beforeMCPExecution"
 )
@@ -177,14 +232,28 @@ func IsEvent(name string) bool {
 }
 
 // ProjectFile is the settings file in which the hook is installed for one project.
-func (h *Host) ProjectFile(root string) string { return filepath.Join(root, h.folder, h.projectFile) }
+func (h *Host) ProjectFile(root string) string {
+	return filepath.Join(root, h.project.path, h.project.file)
+}
 
 // UserFile is the settings file in which the hook is installed for all of a user's projects.
-func (h *Host) UserFile(home string) string { return filepath.Join(h.userFolder(home), h.userFile) }
+func (h *Host) UserFile(home string) string { return filepath.Join(h.userFolder(home), h.user.file) }
+
+// ManagedFile is the one in which an administrator puts the hook, on a system as GOOS names it.
+func (h *Host) ManagedFile(system string) string {
+	if system == "windows" {
+		return h.managed.windows + `\` + strings.ReplaceAll(h.managed.file, "/", `\`)
+	}
+	return h.managed.on(system) + "/" + h.managed.file
+}
+
+func (f systemFolder) on(system string) string {
+	return cmp.Or(map[string]string{"darwin": f.darwin, "windows": f.windows}[system], f.unix)
+}
 
 // HookFiles are those that the hook may have been put in, by Bridle or by hand.
 func (h *Host) HookFiles(root, home string) []string {
-	files := []string{h.ProjectFile(root), filepath.Join(root, h.folder, h.userFile), h.UserFile(home)}
+	files := []string{h.ProjectFile(root), filepath.Join(root, h.project.path, h.user.file), h.UserFile(home), h.ManagedFile(runtime.GOOS)}
 	slices.Sort(files)
 	return slices.Compact(files)
 }
@@ -194,19 +263,19 @@ func (h *Host) userFolder(home string) string {
 		return moved
 	}
 	if moved := os.Getenv(h.homeVariable); filepath.IsAbs(moved) {
-		home = moved
+		return filepath.Join(moved, filepath.Base(h.user.path))
 	}
-	return filepath.Join(home, h.folder)
+	return filepath.Join(home, h.user.path)
 }
 
 // SettingsFiles lists the files through which any host's hooks could be changed or turned off,
 // whether or not they exist: in the project at root, in the user's home and for the whole system.
 func SettingsFiles(root, home string) []string {
-	var files []string
+	files := []string{filepath.Join(root, ".github", "hooks")} // Copilot CLI's
 	for _, h := range Hosts {
-		files = append(files, cmp.Or(map[string]string{"darwin": h.managed.darwin, "windows": h.managed.windows}[runtime.GOOS], h.managed.unix))
-		for _, folder := range []string{filepath.Join(root, h.folder), filepath.Join(home, h.folder), h.userFolder(home)} {
-			for _, name := range append([]string{h.projectFile, h.userFile}, h.otherFiles...) {
+		files = append(files, h.managed.on(runtime.GOOS))
+		for _, folder := range []string{filepath.Join(root, h.project.path), filepath.Join(home, h.user.path), h.userFolder(home)} {
+			for _, name := range append([]string{h.project.file, h.user.file}, h.otherFiles...) {
 				files = append(files, filepath.Join(folder, name))
 			}
 		}

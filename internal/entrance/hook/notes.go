@@ -2,6 +2,7 @@ package hook
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -15,7 +16,7 @@ import (
 )
 
 // notes is a private folder in which one run of the hook leaves word for a later one. A note's
-// name is a digest, and it holds at most a record's number, so none can release a call.
+// name is a digest, and it holds at most a number. None releases a call that has not been judged.
 type notes string
 
 // noteLife is how long a call's note is kept if no outcome comes, as when the user refuses it.
@@ -34,6 +35,19 @@ func (n notes) call(e *event, store string, args jsonv.Value) string {
 		return n.path(callNote, e, store, id)
 	}
 	return n.path(callNote, e, store, e.tool(), string(args.Canonical()))
+}
+
+// scheduled is the note of a prompt that the model wrote, for the host to submit later. That may be in another session.
+func (n notes) scheduled(prompt string) string {
+	sum := sha256.Sum256([]byte(strings.TrimSpace(prompt)))
+	return filepath.Join(string(n), callNote+hex.EncodeToString(sum[:16]))
+}
+
+// released is the note of the last call that one of a session's hooks let through, and the number that it holds for this one.
+// Copilot CLI puts each call to its own hook and to one borrowed from Claude Code, and a second decision would want a second approval.
+func (n notes) released(e *event, borrowed bool, flags []string) (path string, number int64) {
+	sum := sha256.Sum256(e.fields.Canonical()) // It has the time, to the millisecond.
+	return n.path(callNote, e, append([]string{"released", strconv.FormatBool(borrowed)}, flags...)...), int64(binary.BigEndian.Uint64(sum[:]) | 1)
 }
 
 // unread is the note of a session that has seen a result which was not reported.

@@ -18,10 +18,19 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for _, name := range []string{"CLAUDE_PROJECT_DIR", "CURSOR_PROJECT_DIR", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"} {
+	for name := range strings.FieldsSeq(`CLAUDE_PROJECT_DIR CURSOR_PROJECT_DIR COPILOT_PROJECT_DIR CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME
+		COPILOT_HOME XDG_CONFIG_HOME CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SESSION_ATTENDED CI GITHUB_ACTIONS`) {
 		_ = os.Unsetenv(name) // The tests may be run by one of the hosts.
 	}
+	hostProcess = func() process { return process{terminal: true} }
 	testkit.Main(m)
+}
+
+// runBy has the hook find that a process started it.
+func runBy(t *testing.T, p process) {
+	usual := hostProcess
+	hostProcess = func() process { return p }
+	t.Cleanup(func() { hostProcess = usual })
 }
 
 // A rig is a host's hook on a project, a home and a store of its own.
@@ -47,7 +56,8 @@ func newRig(t testing.TB, host *Host, policy string) *rig {
 				t.Cleanup(func() { testkit.Must(t, e.Close()) })
 			}
 			protected := append(SettingsFiles(r.root, r.home), filepath.Join(r.root, "guard.yaml"))
-			return Site{gate.Gate{Judge: e}, local.Machine{Root: r.root, Home: r.home, Protected: protected}, p}, err
+			advise := func(id string) string { return "run `bridle approvals approve " + id + "`." }
+			return Site{gate.Gate{Judge: e}, local.Machine{Root: r.root, Home: r.home, Protected: protected}, p, advise}, err
 		},
 	}
 	return r

@@ -18,8 +18,12 @@ import (
 	"github.com/bridle/bridle/internal/entrance/hook"
 )
 
-// orDeny turns a missing program or a signal into the status that every host takes as a denial.
-const orDeny = " || exit 2"
+// orDeny turns a missing program or a signal into what every host takes as a denial: status 2 with a reason. Some shells give
+// none of their own for a program that is killed. The line is for fish too, so it has no braces.
+const orDeny = ` || /bin/sh -c 'echo Bridle refuses this, as its hook failed. >&2; false'` + orExit
+
+// orExit is all that ends the line of an earlier release.
+const orExit = " || exit 2"
 
 // spareTime is how much longer than its own deadline a host waits for the hook.
 const spareTime = 10 * time.Second
@@ -60,8 +64,9 @@ func split(line string, variable func(name string) string) command {
 	if strings.ContainsAny(line, "\n\r") {
 		return nil
 	}
+	line = strings.TrimSuffix(strings.TrimSuffix(line, orDeny), orExit)
 	var words []*syntax.Word
-	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(strings.TrimSuffix(line, orDeny))) {
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(line)) {
 		if err != nil {
 			return nil
 		}

@@ -33,14 +33,33 @@ type Checkup struct {
 	Policy string `json:"policy,omitzero"`
 }
 
-// Check looks for the hook in the project's and the user's settings, and puts a forbidden call to
+// Check looks for the hook in the project's, the user's and the managed settings, and puts a forbidden call to
 // it as the host would. It returns nil if there is none. program is the running binary.
 func Check(ctx context.Context, h *hook.Host, root, home, program string) *Checkup {
 	c := &Checkup{Host: h.Name}
+	if h.Setup.Plugin {
+		c.findPlugin(h, root, home)
+	} else {
+		c.findHooks(h, root, home, program)
+	}
+	if c.Files == nil {
+		return nil
+	}
+	if c.Command != "" || h.Setup.Plugin {
+		if err := c.probe(ctx, h, root, program); err != nil {
+			c.Faults = append(c.Faults, err.Error())
+		}
+	}
+	c.OK = c.Faults == nil
+	return c
+}
+
+// findHooks fills in all that the settings alone can tell.
+func (c *Checkup) findHooks(h *hook.Host, root, home, program string) {
 	var found []entry
 	values := map[string]jsonv.Value{}
 	for _, path := range h.HookFiles(root, home) {
-		s, err := readSettings(path)
+		s, err := readAnySettings(path)
 		if err != nil {
 			c.Faults = append(c.Faults, err.Error())
 			continue
@@ -56,22 +75,22 @@ func Check(ctx context.Context, h *hook.Host, root, home, program string) *Check
 		values[path] = s.value()
 	}
 	if found == nil {
-		return nil
+		return
 	}
+	isManaged := slices.Contains(c.Files, h.ManagedFile(runtime.GOOS))
 	for _, path := range h.HookFiles(root, home) {
-		if key := offSwitch(h, values[path], found); key != "" {
+		// A user's switch for all hooks does not reach managed ones.
+		if key := offSwitch(h, values[path], found); key != "" && (!isManaged || key == h.Setup.SkipKey) {
 			c.Faults = append(c.Faults, fmt.Sprintf("%s turns the hook off; remove %s", path, key))
 		}
 	}
 	c.Faults = append(c.Faults, faultsOf(h, found)...)
+	if h.Setup.Trust && !isManaged {
+		c.Faults = append(c.Faults, distrust(found, root, h.UserFile(home))...)
+	}
 	if at := slices.IndexFunc(found, func(e entry) bool { return e.event == h.CallEvent() }); at >= 0 {
 		c.Command = found[at].line()
-		if err := c.probe(ctx, h, root, program); err != nil {
-			c.Faults = append(c.Faults, err.Error())
-		}
 	}
-	c.OK = c.Faults == nil
-	return c
 }
 
 // offSwitch returns the key of a setting that keeps the host from running these hooks, or "".
@@ -95,7 +114,10 @@ func setting(v jsonv.Value, dotted string) jsonv.Value {
 	return v
 }
 
-const reinstall = "; run `bridle hook install` again"
+const (
+	reinstall = "; run `bridle hook install` again"
+	twice     = " more than once, so an approval is spent twice over; uninstall all but one"
+)
 
 // faultsOf says how entries fall short of one sound hook for each event.
 func faultsOf(h *hook.Host, found []entry) (faults []string) {
@@ -105,7 +127,7 @@ func faultsOf(h *hook.Host, found []entry) (faults []string) {
 		case len(mine) == 0:
 			faults = append(faults, event+" has no hook"+reinstall)
 		case len(mine) > 1:
-			faults = append(faults, event+" has the hook more than once, so an approval is spent twice over; uninstall all but one")
+			faults = append(faults, event+" has the hook"+twice)
 		case weakness(h, mine[0]) != "":
 			faults = append(faults, "the hook for "+event+" "+weakness(h, mine[0])+reinstall)
 		}
@@ -114,7 +136,7 @@ func faultsOf(h *hook.Host, found []entry) (faults []string) {
 }
 
 func weakness(h *hook.Host, e entry) string {
-	timeout, closed := e.value.Get("timeout"), h.Setup.FailClosed
+	timeout, closed := cmp.Or(e.value.Get("timeoutSec"), e.value.Get("timeout")), h.Setup.FailClosed
 	switch {
 	case !slices.Contains([]string{"", "*", ".*"}, e.group.Get("matcher").Text) || e.value.Get("if").Text != "":
 		return "is for some calls alone"

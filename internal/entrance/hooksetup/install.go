@@ -3,6 +3,8 @@
 package hooksetup
 
 import (
+	"cmp"
+	"runtime"
 	"slices"
 	"strconv"
 
@@ -12,15 +14,19 @@ import (
 
 // An entry is one of Bridle's hooks in a settings file.
 type entry struct {
-	event   string
-	command command
-	value   jsonv.Value
+	file, event string
+	command     command
+	value       jsonv.Value
 	// group is what the event lists: the hook itself, or a matcher group around it.
 	group jsonv.Value
 	place place
 }
 
-func (e entry) line() string { return e.value.Get("command").Text }
+func (e entry) line() string { return lineIn(e.value) }
+
+func lineIn(hook jsonv.Value) string {
+	return cmp.Or(hook.Get("bash"), hook.Get("powershell"), hook.Get("command")).Text
+}
 
 // groupDepth is the length of a group's place: hooks, event, group.
 const groupDepth = 3
@@ -31,8 +37,8 @@ func entries(h *hook.Host, s *settings, program string) (found []entry) {
 	for i, groups := range events.Items() {
 		for j, group := range groups.Items() {
 			take := func(v jsonv.Value, within ...int) {
-				if words := ownCommand(h, v.Get("command").Text, program); words != nil {
-					found = append(found, entry{events.Keys()[i], words, v, group, append(place{at, i, j}, within...)})
+				if words := ownCommand(h, lineIn(v), program); words != nil {
+					found = append(found, entry{s.path, events.Keys()[i], words, v, group, append(place{at, i, j}, within...)})
 				}
 			}
 			if h.Setup.Flat {
@@ -74,14 +80,28 @@ func install(h *hook.Host, s *settings, words command) error {
 	if err != nil {
 		return err
 	}
-	wanted := object("type", jsonv.NewString("command")).With("command", jsonv.NewString(line)).
-		With("timeout", number(int64(words.timeout()/h.Setup.TimeoutUnit))).With(h.Setup.FailClosed.Key, h.Setup.FailClosed.Value)
+	wanted := hookValue(h, line, words, runtime.GOOS)
 	found := entries(h, s, words[0])
 	differs := func(e entry) bool { return !jsonv.Equal(e.value, wanted) }
 	if len(found) == len(h.Events()) && faultsOf(h, found) == nil && !slices.ContainsFunc(found, differs) {
 		return nil
 	}
 	uninstall(h, s, words[0])
+	addHooks(h, s, wanted)
+	return nil
+}
+
+func hookValue(h *hook.Host, line string, words command, system string) jsonv.Value {
+	lineKey, timeoutKey := "command", "timeout"
+	if h.Setup.ByShell {
+		lineKey, timeoutKey = cmp.Or(map[string]string{"windows": "powershell"}[system], "bash"), "timeoutSec"
+	}
+	return object("type", jsonv.NewString("command")).With(lineKey, jsonv.NewString(line)).
+		With(timeoutKey, number(int64(words.timeout()/h.Setup.TimeoutUnit))).With(h.Setup.FailClosed.Key, h.Setup.FailClosed.Value)
+}
+
+// addHooks adds one for each of the host's events.
+func addHooks(h *hook.Host, s *settings, wanted jsonv.Value) {
 	if !h.Setup.Flat {
 		wanted = object("hooks", list(wanted)) // With no matcher, it is for every tool.
 	}
@@ -99,17 +119,22 @@ func install(h *hook.Host, s *settings, words command) error {
 			s.add(place{events, event}, "", wanted)
 		}
 	}
-	return nil
 }
 
 // Install makes the settings file at path run a command for each of the host's events, in place
 // of any earlier hook of Bridle's. The words are the program, "hook", the host's name and flags.
 func Install(h *hook.Host, path string, words []string) (changed bool, err error) {
+	if h.Setup.Plugin {
+		return installPlugin(h, path, words)
+	}
 	return update(path, func(s *settings) error { return install(h, s, words) })
 }
 
 // Uninstall takes Bridle's hooks out of the settings file at path. program is the running binary.
 func Uninstall(h *hook.Host, path, program string) (changed bool, err error) {
+	if h.Setup.Plugin {
+		return uninstallPlugin(h, path)
+	}
 	return update(path, func(s *settings) error {
 		uninstall(h, s, program)
 		return nil

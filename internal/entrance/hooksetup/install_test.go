@@ -1,6 +1,7 @@
 package hooksetup
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -52,6 +53,9 @@ var samples = []string{
 
 func TestInstallingIsUndoneToTheByte(t *testing.T) {
 	for _, h := range hook.Hosts {
+		if h.Setup.Plugin {
+			continue
+		}
 		for _, sample := range samples {
 			path := filepath.Join(t.TempDir(), "settings.json")
 			testkit.Must(t, os.WriteFile(path, []byte(sample), 0o600))
@@ -166,6 +170,61 @@ func TestAShellReadsQuotedWordsBack(t *testing.T) {
 			t.Fatalf("%s gave %q and %q, %v", line, out, split(line, os.Getenv), err)
 		}
 	})
+}
+
+// Codex and Gemini CLI run the call unless status 2 comes with a reason.
+func TestAKilledHookGivesStatus2AndAReason(t *testing.T) {
+	program := filepath.Join(t.TempDir(), "killed")
+	testkit.Must(t, os.WriteFile(program, []byte("#!/bin/sh\nkill -9 $$\n"), 0o700))
+	line, err := commandLine([]string{program}, "linux")
+	testkit.Must(t, err)
+	for _, shell := range []string{"sh", "bash", "zsh"} {
+		t.Run(shell, func(t *testing.T) {
+			testkit.Program(t, shell)
+			_, err := exec.Command(shell, "-c", line).Output()
+			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 2 || len(exit.Stderr) == 0 {
+				t.Errorf("it ended with %v", err)
+			}
+		})
+	}
+}
+
+func TestAnEarlierReleasesLineIsReplaced(t *testing.T) {
+	s, err := parseSettings("s.json", []byte(`{"hooks":{"PreToolUse":[{"hooks":[{"command":"bridle hook codex || exit 2","timeout":30}]}]}}`))
+	testkit.Must(t, err)
+	if runtime.GOOS != "windows" && weakness(codex, entries(codex, s, "")[0]) == "" {
+		t.Error("the doctor sees nothing amiss")
+	}
+	testkit.Must(t, install(codex, s, wordsFor(codex)))
+	if faults := faultsOf(codex, entries(codex, s, "")); faults != nil || strings.Count(string(s.bytes()), "hook codex") != len(codex.Events()) {
+		t.Errorf("%v in %s", faults, s.bytes())
+	}
+}
+
+// The digest is one that Codex 0.177.3 gave.
+func TestCodexsTrustIsRead(t *testing.T) {
+	const state = "[hooks.state.'FILE:pre_tool_use:1:0']\ntrusted_hash = 'sha256:3e090fb4b9152d9fb4888d607c0cdda92da53888edba81069641afa35ead0d00'\n"
+	for config, want := range map[string]string{
+		state: "",
+		"\ufeff" + strings.ReplaceAll(state, "\n", "\r\n"): "",
+		"":                                      "skips the hook for PreToolUse",
+		state + "enabled = false":               "skips the hook for PreToolUse",
+		strings.Replace(state, "3e", "00", 1):   "skips the hook for PreToolUse",
+		strings.Replace(state, ":1:", ":0:", 1): "skips the hook for PreToolUse",
+		"features.hooks = false\n" + state:      "remove features.hooks",
+		state + "[projects.'ROOT']\ntrust_level = 'untrusted'": "does not trust this project",
+		"key = " + testkit.Token():                             "config.toml:1:",
+	} {
+		root, home := t.TempDir(), t.TempDir()
+		e := entry{file: codex.ProjectFile(root), event: "PreToolUse", place: place{0, 0, 1, 0, 0}}
+		e.value = jsonv.Own([]byte(`{"type":"command","command":"true","timeout":30}`))
+		text := strings.NewReplacer("FILE", e.file, "ROOT", root).Replace(config)
+		testkit.Must(t, os.WriteFile(filepath.Join(home, "config.toml"), []byte(text), 0o600))
+		got := strings.Join(distrust([]entry{e}, root, filepath.Join(home, "hooks.json")), "")
+		if (got == "") != (want == "") || !strings.Contains(got, want) || strings.Contains(got, testkit.Token()) {
+			t.Errorf("%q: %s", config, got)
+		}
+	}
 }
 
 func TestLinesOnWindows(t *testing.T) {

@@ -27,7 +27,10 @@ var settingsLimits = intent.Limits{}.OrDefault()
 const maxBrackets = 20_000
 
 // settings are a host's JSON file, with every blank and comment that its owner wrote.
-type settings struct{ syntax hujson.Value }
+type settings struct {
+	path   string
+	syntax hujson.Value
+}
 
 // readSettings takes a file that is missing or blank to have none.
 func readSettings(path string) (*settings, error) {
@@ -58,7 +61,7 @@ func parseSettings(path string, content []byte) (*settings, error) {
 		}
 		return nil, fault(line, column, textio.Visible(cause)+"; correct the JSON")
 	}
-	s := &settings{syntax}
+	s := &settings{path, syntax}
 	root, err := doc.Read(path, bytes.NewReader(s.standard()), settingsLimits)
 	if err != nil {
 		return nil, err

@@ -131,7 +131,7 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 		return x.as.SubmitEvent(x.Context(), event).Wait()
 	}
 	// The session may be named after the text, so the rest of a long body is read for it.
-	if event := call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body)); event != nil {
+	if event := call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body), err); event != nil {
 		if _, failed := x.as.SubmitEvent(x.Context(), event).Wait(); failed != nil {
 			return seen, failed
 		}

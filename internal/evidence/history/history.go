@@ -177,7 +177,7 @@ func fromLine(line textio.Line, limits intent.Limits, requests bool) *Entry {
 		e.Call, e.Event, err = call.DecodeLine(v)
 	}
 	if err != nil {
-		return &Entry{Line: line.Number, Cause: Unreadable, Why: err.Error(), Event: call.Salvage(line.Reader())}
+		return &Entry{Line: line.Number, Cause: Unreadable, Why: err.Error(), Event: call.Salvage(line.Reader(), err)}
 	}
 	if e.Call != nil {
 		e.Hits = e.Scan()

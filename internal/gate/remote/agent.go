@@ -99,7 +99,8 @@ func (c *Client) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[
 	e := event.Public()
 	e.Agent = cmp.Or(e.Agent, c.config.Agent)
 	if event.Unread { // The server counts a result that is bad input against its session.
-		e = intent.Event{Kind: intent.Result, Session: e.Session, User: e.User, Tool: e.Tool, Args: []byte(`"unread"`)}
+		cause := jsonv.NewString(cmp.Or(event.Excess, "unread"))
+		e = intent.Event{Kind: intent.Result, Session: e.Session, User: e.User, Tool: e.Tool, Args: cause.Literal()}
 	}
 	seen, err := post[intent.Observation](ctx, c, "/events", e)
 	if event.Unread && refusal.Code(err) == intent.CodeBadInput {

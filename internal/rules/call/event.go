@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -25,6 +26,8 @@ type Event struct {
 	// Unread marks what is left of a result that was bad input. The agent may have seen
 	// anything in it. Its Tool is empty if that is not known.
 	Unread bool
+	// Excess names the limit that an Unread result passed, if any, as in "longer than the limit of 10 bytes".
+	Excess string
 }
 
 // IsEvent reports whether v is meant as an event, and not as an intent.
@@ -115,11 +118,11 @@ func (e *Event) Observation() intent.Observation {
 
 // Salvage reads as much of a bad line as it can, and returns an Unread event if the line
 // may have been a result. Otherwise a result could keep its session clean by being too
-// long, or by holding half a character.
-func Salvage(line io.Reader) *Event {
+// long, or by holding half a character. cause is what is wrong with the line.
+func Salvage(line io.Reader, cause error) *Event {
 	e := new(Event)
-	kind := string(intent.Prompt)
-	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session, "user": &e.User, "tool": &e.Tool}
+	kind, told := string(intent.Prompt), "" // A client gives its own cause in place of the arguments.
+	wanted := map[string]*string{"event": &kind, "agent": &e.Agent, "session": &e.Session, "user": &e.User, "tool": &e.Tool, "args": &told}
 	var into *string
 	for text, isKey := range OuterStrings(bufio.NewReader(line)) {
 		if isKey {
@@ -131,16 +134,22 @@ func Salvage(line io.Reader) *Event {
 	if kind == string(intent.Prompt) {
 		return nil
 	}
-	return Unread(e.Public())
+	return Unread(e.Public(), errors.Join(cause, errors.New(told)))
 }
 
-// Unread returns what is left of a result that could not be read.
-func Unread(of intent.Event) *Event {
+// excess is how errors name a limit. Nothing else of a cause is kept, since it may quote the result.
+const excess = `(longer|deeper|more keys and values) than the limit of \d{1,12}( bytes)?`
+
+// Unread returns what is left of a result that could not be read. cause may be nil.
+func Unread(of intent.Event, cause error) *Event {
 	if CheckTool(of.Tool) != nil {
 		of.Tool = ""
 	}
 	valid := func(text string) string { return strings.ToValidUTF8(text, "?") } // as in NewEvent
-	return &Event{Kind: intent.Result, Agent: of.Agent, Session: valid(of.Session), User: valid(of.User), Tool: of.Tool, Unread: true}
+	return &Event{
+		Kind: intent.Result, Agent: of.Agent, Session: valid(of.Session), User: valid(of.User), Tool: of.Tool,
+		Unread: true, Excess: regexp.MustCompile(excess).FindString(fmt.Sprint(cause)),
+	}
 }
 
 // maxSalvaged is how much is kept of a string.

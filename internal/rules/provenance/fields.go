@@ -17,6 +17,9 @@ const maxYAML = 1 << 20
 // vouch for a target. It works because a text that YAML finds a comment in counts as prose.
 const ProseMark = "# Prose\n"
 
+// LooseJSON is JSON that is not strict, and names nothing.
+const LooseJSON = `{"":"","":""}`
+
 // A field is a key or a value of a structured text, with the nearest key above it.
 type field struct{ key, text string }
 

@@ -134,6 +134,8 @@ const (
 func (s *Session) After(e *call.Event, trusted bool, findings []intent.Finding) *Session {
 	at := slices.IndexFunc(findings, func(f intent.Finding) bool { return f.Category == detect.Injection })
 	switch {
+	case e.Unread && e.Excess != "":
+		return &Session{Alarm: "a result in this session could not be read: " + e.Excess}
 	case e.Unread:
 		return &Session{Alarm: "a result in this session could not be read"}
 	case e.Kind == intent.Result && at >= 0:
