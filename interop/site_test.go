@@ -18,12 +18,23 @@ import (
 // bin holds the programs that TestMain builds.
 var bin string
 
+// binVariable names it to a test that is started again in a jail.
+const binVariable = "BRIDLE_TEST_BIN"
+
 func TestMain(m *testing.M) {
+	bin = os.Getenv(binVariable)
+	if bin != "" {
+		m.Run()
+		return
+	}
 	var err error
 	if bin, err = os.MkdirTemp("", "bridle-interop"); err != nil {
 		panic(err)
 	}
 	defer func() { _ = os.RemoveAll(bin) }()
+	if err := os.Chmod(bin, 0o755); err != nil { // A jail's user runs them too.
+		panic(err)
+	}
 	for dir, program := range map[string]string{"..": "./cmd/bridle", ".": "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"} {
 		if out, err := exec.Command("go", "build", "-C", dir, "-o", bin, program).CombinedOutput(); err != nil {
 			panic(fmt.Sprintf("building %s: %v\n%s", program, err, out))
@@ -53,12 +64,8 @@ func npm(t *testing.T, file string) string {
 	t.Helper()
 	path, err := filepath.Abs(filepath.Join("node_modules", "@modelcontextprotocol", file))
 	must(t, err)
-	if _, err := os.Stat(path); err != nil {
-		if os.Getenv("BRIDLE_TEST_ALL") != "" {
-			t.Fatal(err)
-		}
-		t.Skip("needs Node 22 and `npm ci` in interop")
-	}
+	_, err = os.Stat(path)
+	needs(t, "Node 22 and `npm ci` in interop", err)
 	return path
 }
 
