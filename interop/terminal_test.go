@@ -18,14 +18,14 @@ type terminal struct {
 
 // terminal starts a program in one. It ends with the jail.
 func (j *jail) terminal(words []string) *terminal {
-	line := "stty cols 200 rows 50; exec env"
+	line := []string{"stty cols 200 rows 50; exec env"}
 	for _, word := range words {
 		if word == noRelaunch { // Gemini CLI starts itself again for a person, and the hook must see through that.
 			continue
 		}
-		line += " '" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		line = append(line, "'"+strings.ReplaceAll(word, "'", `'\''`)+"'")
 	}
-	cmd := j.command("script", "--quiet", "--command", line, "/dev/null")
+	cmd := j.command("script", "--quiet", "--command", strings.Join(line, " "), "/dev/null")
 	keys, err := cmd.StdinPipe()
 	must(j.T, err)
 	t := &terminal{jail: j, keys: keys}

@@ -39,7 +39,7 @@ type hookFlags struct {
 // holdFlags say what becomes of a hold.
 type holdFlags struct {
 	Wait       time.Duration `placeholder:"TIME" help:"Wait this long, such as 5m, for people to answer a hold."`
-	Unattended bool          `env:"BRIDLE_UNATTENDED" help:"Queue every hold, and never have the host ask: nobody is there."`
+	Unattended bool          `help:"Queue every hold, and never have the host ask. So does BRIDLE_UNATTENDED=1."`
 }
 
 // words returns the flags as a hook's command has them.
@@ -79,9 +79,11 @@ func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
 	if err != nil {
 		return err
 	}
+	// The parser would refuse a variable that is set to nothing, and with it every call.
+	unattended := c.Unattended || !slices.Contains([]string{"", "0", "false", "no"}, os.Getenv("BRIDLE_UNATTENDED"))
 	var notes string
 	answer, err := hook.Answer(a.ctx, hook.Config{
-		Host: host, Limits: a.limits(), Wait: c.Wait, Unattended: c.Unattended, Flags: parsed.Args[1:],
+		Host: host, Limits: a.limits(), Wait: c.Wait, Unattended: unattended, Flags: parsed.Args[1:],
 		Enter: func(project string) (_ string, err error) {
 			notes, err = a.enter(project)
 			return notes, err

@@ -73,10 +73,15 @@ func (r *run) decide(ctx context.Context, asks bool) (intent.Decision, error) {
 // catchUp tells the session of a result whose own hook failed.
 func (r *run) catchUp(ctx context.Context) error {
 	note := r.notes.unread(r.event)
-	if _, err := os.Stat(note); err != nil {
+	seconds, err := os.ReadFile(note)
+	if err != nil {
 		return unlessMissing(err)
 	}
-	if err := r.Gate.Unread(ctx, intent.Event{Session: r.session()}, nil); err != nil {
+	var cause error
+	if string(seconds) != "0" {
+		cause = fmt.Errorf("it took longer than the limit of %s seconds", seconds)
+	}
+	if err := r.Gate.Unread(ctx, intent.Event{Session: r.session()}, cause); err != nil {
 		return fmt.Errorf("reporting an earlier result: %w", err)
 	}
 	return unlessMissing(os.Remove(note))

@@ -35,7 +35,7 @@ func (c *toolCall) listFiltered(tool string, host *Host) error {
 		given := textsOf(c.args.Get(name))
 		globs, ok := globsOf(given, host != claudeCode)
 		if !ok || len(globs)*(1+len(folders)) > maxGlobs {
-			return fmt.Errorf("argument %s is past the limit of %d globs, or of %d bytes for one; search in several calls", name, maxGlobs, maxFilter)
+			return fmt.Errorf("argument %s is past the limit of %d globs or %d bytes; search in several calls", name, maxGlobs, maxFilter)
 		}
 		for _, glob := range globs { // What is appended is not gone through.
 			for _, folder := range folders {

@@ -77,10 +77,14 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 		}()
 		answer, err = c.answer(ctx, in, &entered)
 	}()
-	var err error
+	var (
+		err     error
+		overdue int64 // seconds
+	)
 	select {
 	case err = <-done:
 	case <-ctx.Done():
+		overdue = int64((max(c.Wait, 0) + WorkTime).Seconds())
 		err = errors.New("the hook ran out of time; check that its input ends and that the store or server answers")
 	}
 	if err == nil {
@@ -88,7 +92,7 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 	}
 	// Most hosts show the model a result whatever its hook says, so the session is told later.
 	if r := entered.Load(); r != nil && r.stage >= succeeded {
-		err = errors.Join(err, r.notes.write(r.notes.unread(r.event), 0))
+		err = errors.Join(err, r.notes.write(r.notes.unread(r.event), overdue))
 	}
 	return nil, err
 }

@@ -47,10 +47,11 @@ func (n notes) scheduled(prompt string) string {
 // Copilot CLI puts each call to its own hook and to one borrowed from Claude Code, and a second decision would want a second approval.
 func (n notes) released(e *event, borrowed bool, flags []string) (path string, number int64) {
 	sum := sha256.Sum256(e.fields.Canonical()) // It has the time, to the millisecond.
-	return n.path(callNote, e, append([]string{"released", strconv.FormatBool(borrowed)}, flags...)...), int64(binary.BigEndian.Uint64(sum[:]) | 1)
+	path = n.path(callNote, e, append([]string{"released", strconv.FormatBool(borrowed)}, flags...)...)
+	return path, int64(binary.BigEndian.Uint64(sum[:]) | 1)
 }
 
-// unread is the note of a session that has seen a result which was not reported.
+// unread is the note of a session that has seen a result which was not reported. It holds the seconds that ran out, or 0.
 func (n notes) unread(e *event) string { return n.path("unread-", e) }
 
 func (n notes) write(path string, record int64) error {

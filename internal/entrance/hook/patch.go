@@ -46,7 +46,8 @@ const maxPlaced = 10_000
 // placed returns the files of a patch as seen from each folder in which a line may apply it.
 func placed(files []string, line string) (paths []string, err error) {
 	var folders []string
-	for _, c := range shell.Parse(line).Commands {
+	parsed := shell.Parse(line)
+	for _, c := range parsed.Commands {
 		for _, folder := range c.Folders {
 			if !slices.Contains(patchTools, c.Name) || files == nil || slices.Contains(folders, folder.Path) {
 				continue
@@ -58,7 +59,8 @@ func placed(files []string, line string) (paths []string, err error) {
 		}
 	}
 	if folders == nil {
-		if files != nil && slices.ContainsFunc(strings.FieldsFunc(line[:strings.Index(line, "***")], isNoLetter), isMove) {
+		start, _, _ := strings.Cut(line, "***")
+		if files != nil && parsed.Doubt != 0 && slices.ContainsFunc(strings.FieldsFunc(start, isNoLetter), isMove) {
 			return nil, errors.New("the line changes folder before a patch, and cannot be followed; give the patch to apply_patch alone")
 		}
 		return files, nil

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"context"
 	"encoding/base64"
 	"math/rand/v2"
 	"strings"
@@ -90,6 +91,23 @@ func TestBigResultsAreRead(t *testing.T) {
 		if got := r.alarm(); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s: want %q, got %q", name, c.want, got)
 		}
+	}
+}
+
+func TestAResultThatRanOutOfTimeNamesThatLimit(t *testing.T) {
+	r := newRig(t, claudeCode, tracing)
+	ctx, expire := context.WithCancel(t.Context())
+	stuck := r.Config
+	stuck.Open = func() (Site, error) {
+		expire()
+		<-t.Context().Done()
+		return Site{}, t.Context().Err()
+	}
+	if _, err := Answer(ctx, stuck, strings.NewReader(`{"hook_event_name":"PostToolUse","session_id":"s"}`)); err == nil {
+		t.Error("no error")
+	}
+	if got := r.alarm(); !strings.Contains(got, "the limit of 20 seconds") {
+		t.Error(got)
 	}
 }
 

@@ -58,6 +58,7 @@ func TestACallIsJudgedByTheFilesThatItsHostWillUse(t *testing.T) {
 		{codex, "deny", "Bash", piped("cd src; apply_patch", "*** Add File: kept/a")},
 		{codex, "deny", "Bash", piped(`cd "$dir" && apply_patch`, "*** Add File: a")},
 		{codex, "deny", "Bash", `{"command":["bash","-lc",` + quote("cd kept && apply_patch <<'END'\n"+patch("*** Add File: a")+"\nEND") + `]}`},
+		{codex, "pass", "Bash", piped("cd src && cat >apply_patch.md", "*** Add File: a")},
 		{codex, "pass", "Bash", piped("cd src && apply_patch", "*** Add File: guard.yaml")},
 		{codex, "pass", "Bash", `{"command":"cd src && grep -r apply_patch ."}`},
 		{codex, "pass", "apply_patch", `{"command":` + quote(patch("*** Environment ID: local\n*** Add File: a")) + `}`},

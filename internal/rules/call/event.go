@@ -138,7 +138,7 @@ func Salvage(line io.Reader, cause error) *Event {
 }
 
 // excess is how errors name a limit. Nothing else of a cause is kept, since it may quote the result.
-const excess = `(longer|deeper|more keys and values) than the limit of \d{1,12}( bytes)?`
+const excess = `(longer|deeper|more keys and values) than the limit of \d{1,12}( bytes| seconds)?`
 
 // Unread returns what is left of a result that could not be read. cause may be nil.
 func Unread(of intent.Event, cause error) *Event {
