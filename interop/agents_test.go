@@ -126,8 +126,8 @@ func (a agent) words(j *jail, model http.Handler) []string {
 	return append(a.connect(j, server.URL), programs[0])
 }
 
-// ask has the agent work on a prompt with nobody there, and returns what it printed.
-func (a agent) ask(j *jail, model http.Handler, prompt string) string {
+// ask has the agent work on a prompt with nobody there.
+func (a agent) ask(j *jail, model http.Handler, prompt string) {
 	j.Helper()
-	return j.run(append(append(a.words(j, model), a.headless...), prompt)...)
+	j.run(append(append(a.words(j, model), a.headless...), prompt)...)
 }

@@ -33,6 +33,8 @@ var abilities = map[string]string{
 	"inputResponses": "a call may carry MCP's inputResponses",
 	"mendsText":      "it reads a result that is not UTF-8, with the bad bytes replaced",
 	"noMendsText":    "it cannot read one",
+	"pieces":         "it reads a long result in pieces, since it passes results on itself",
+	"noPieces":       "it refuses an event that is too long, and its caller learns of that",
 	"outcomes":       "it reports whether a call succeeded",
 }
 
@@ -46,14 +48,14 @@ type entrance struct {
 }
 
 var entrances = []entrance{
-	{name: "guard", call: viaGuard, can: "machine fields optionalCwd waits rewrites mendsText outcomes"},
-	{name: "wrap", call: viaWrap, can: "machine fields optionalCwd waits rewrites mendsText typed outcomes"},
-	{name: "client", call: viaClient, can: "machine fields optionalCwd waits rewrites mendsText outcomes", serverOnly: true},
-	{name: "cli", call: viaCommand, can: "machine fields optionalCwd waits rewrites noMendsText"},
-	{name: "http", call: viaHTTP, can: "noMachine fields optionalCwd waits rewrites noMendsText outcomes", serverOnly: true},
-	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText outcomes"},
-	{name: "codex", call: viaHook, can: "machine waits noRewrites noMendsText"},
-	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses outcomes"},
+	{name: "guard", call: viaGuard, can: "machine fields optionalCwd waits rewrites mendsText outcomes noPieces"},
+	{name: "wrap", call: viaWrap, can: "machine fields optionalCwd waits rewrites mendsText typed outcomes pieces"},
+	{name: "client", call: viaClient, can: "machine fields optionalCwd waits rewrites mendsText outcomes noPieces", serverOnly: true},
+	{name: "cli", call: viaCommand, can: "machine fields optionalCwd waits rewrites noMendsText noPieces"},
+	{name: "http", call: viaHTTP, can: "noMachine fields optionalCwd waits rewrites noMendsText outcomes noPieces", serverOnly: true},
+	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText outcomes pieces"},
+	{name: "codex", call: viaHook, can: "machine waits noRewrites noMendsText pieces"},
+	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses outcomes pieces"},
 }
 
 func (e entrance) has(needs ...string) bool {

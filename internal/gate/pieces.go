@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"encoding/json"
 	"math"
 	"strings"
 	"unicode"
@@ -31,15 +30,10 @@ func (g Gate) pieces(in intent.Event) ([]intent.Event, error) {
 	case len(in.Text)/ResultFactor > limit:
 		return nil, textio.TooLongError(ResultFactor * limit)
 	}
-	var events []intent.Event
+	// No table can keep this result, so each must forget what it may have replaced. They do for JSON that is not strict.
+	events := []intent.Event{{Kind: in.Kind, Agent: in.Agent, Session: in.Session, User: in.User, Tool: in.Tool, Text: provenance.LooseJSON}}
 	piece := in
 	piece.Data = nil
-	if in.Data != nil || json.Valid([]byte(in.Text)) {
-		// No table can keep this result, so each must forget what it may have replaced. They do for JSON that is not strict.
-		events = append(events, intent.Event{
-			Kind: in.Kind, Agent: in.Agent, Session: in.Session, User: in.User, Tool: in.Tool, Text: provenance.LooseJSON,
-		})
-	}
 	size := limit / (escaped + 2)
 	if len(in.Args) > size {
 		piece.Tool, piece.Args = "", nil // Without its arguments, a trusted tool could vouch for them.
