@@ -102,7 +102,8 @@ func (p *program) declares(i int) bool {
 
 // block reports whether a bracket is sure to hold statements.
 func (p *program) block(open int) bool {
-	return open <= 0 || p.at(open-1).value || p.is(open-1, ") => { else do try catch finally") || p.is(open-1, ";") && !p.is(p.at(open).parent, "(")
+	return open <= 0 || p.at(open-1).value || p.is(open-1, ") => { else do try catch finally") ||
+		p.is(open-1, ";") && !p.is(p.at(open).parent, "(")
 }
 
 func (r *reader) javaScriptToken() bool {
@@ -114,7 +115,8 @@ func (r *reader) javaScriptToken() bool {
 	case r.skip("/*"):
 		comment, _, closed := strings.Cut(r.rest, "*/")
 		r.require(closed && !strings.Contains(comment, "@jsx"))
-		r.fresh = r.fresh || strings.Contains(r.take(len(comment)+2), "\n")
+		r.take(len(comment) + 2)
+		r.fresh = r.fresh || strings.Contains(comment, "\n")
 	case r.comes(`'"`):
 		r.quoted(r.take(1), false, "", nil)
 	case r.skip("`"):
@@ -183,7 +185,8 @@ func (p *program) javaScriptImport(i int) {
 		case p.at(j).kind != name:
 		case member == "":
 			p.bind(j, binding{})
-		default:
+		default: // Out of its scope, another name for a module may be a global.
+			p.require(p.at(i).parent < 0 && !p.is(i, "var ,") || strings.HasSuffix("."+meaning, "."+p.at(j).text))
 			p.alias(j, meaning)
 		}
 	}

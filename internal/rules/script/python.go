@@ -28,7 +28,7 @@ var pythonModules = []module{
 	{"difflib", "unified_diff ndiff SequenceMatcher get_close_matches"}, {"shlex", "split quote join"}, {"fnmatch", "fnmatch filter"},
 	{"csv", "reader writer DictReader DictWriter"}, {"io", "StringIO BytesIO"}, {"gzip", "compress decompress"},
 	{"tomllib", "load loads TOMLDecodeError"}, {"tomli", "load loads"}, {"yaml", "safe_load safe_load_all safe_dump dump YAMLError"},
-	{"ast", "parse literal_eval dump walk unparse FunctionDef AsyncFunctionDef ClassDef Import ImportFrom Call Name Assign"},
+	{"ast", "literal_eval dump walk unparse FunctionDef AsyncFunctionDef ClassDef Import ImportFrom Call Name Assign"},
 	{"typing", "Any Optional Union List Dict Tuple Set"}, {"types", "SimpleNamespace"}, {"traceback", "print_exc format_exc"},
 	{"platform", "python_version machine release platform"}, {"importlib", ""}, {"importlib.metadata", "version"},
 	{"urllib", ""}, {"urllib.parse", "urlparse urlsplit urljoin urlencode parse_qs parse_qsl quote quote_plus unquote unquote_plus"},
@@ -80,7 +80,7 @@ func readPython(r *reader) {
 			p.pythonCall(member, i, next)
 			i = next - 1
 		case p.free(i):
-			p.require(!pythonRefuses(t.text))
+			p.require(!pythonRefuses(t.text) && (!p.is(i, "SyntaxError IndentationError TabError") || p.is(i-1, "except")))
 			p.require(t.text != "file" || p.bindings["file"] != nil && !p.is(i+1, "(")) // Python 2's open.
 		default:
 			p.pythonMethod(i)
@@ -251,14 +251,14 @@ func (p *program) parameters(from, to int) {
 	}
 }
 
-// pythonOptions returns a call's arguments, if none is spread and none changes which file is meant.
+// pythonOptions returns a call's arguments, if none is spread, changes which file is meant, or is a callback.
 func (p *program) pythonOptions(open int) []int {
 	args := p.arguments(open)
-	for _, i := range args {
-		p.require(!p.is(i, "*") &&
-			(!p.key(i) || p.is(i, "mode encoding errors newline exist_ok parents recursive missing_ok ignore_errors doraise")))
+	for n, i := range args {
+		harmless := p.key(i) && p.is(i, "mode encoding errors newline exist_ok parents recursive missing_ok ignore_errors doraise")
+		p.require(harmless || n < 2 && !p.key(i) && !p.is(i, "*"))
 	}
-	p.require(p.is(open, "(") && len(args) <= 5)
+	p.require(p.is(open, "("))
 	return args
 }
 
@@ -271,6 +271,8 @@ func (p *program) pythonCall(member string, i, open int) {
 			(p.printed(i, end) || p.is(end, "== != is in") || p.is(end, ".") && p.is(end+1, "__name__")))
 	case member == "pathlib.Path":
 		p.require(p.is(open, "("))
+	case member == "ast.parse": // A syntax error shows a line of whichever file it names.
+		p.require(len(p.pythonOptions(open)) == 1)
 	case member == "sys.path":
 		p.require(p.printed(i, open))
 	case has("tempfile.mkdtemp tempfile.TemporaryDirectory", member): // The latter's object would remove any folder that it is given.
@@ -337,8 +339,8 @@ func (p *program) pythonMethod(i int) {
 		lists = append(lists, &p.Lists)
 	case method == "open":
 		lists = p.pythonMode(p.pythonOptions(i + 1))
-	default: // An AttributeError's obj and a Path's parser may be modules.
-		p.require(!pythonReaches(method) && !has("obj parser pathmod", method) &&
+	default: // An AttributeError's obj and a Path's parser may be modules, and a SyntaxError reads its filename.
+		p.require(!pythonReaches(method) && !has("obj parser pathmod filename", method) &&
 			!has("rename replace copy copy_into move move_into chmod lchmod symlink_to hardlink_to link_to walk", method))
 	}
 	for _, list := range lists {

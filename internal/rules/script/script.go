@@ -36,7 +36,8 @@ const (
 // Script is what a script may do. Each list is sorted.
 //
 // A path is as written. In a glob, * may also match a leading dot and ** any depth. The home folder is ~, the working
-// folder is . and the temporary folder is /tmp, however the script asks for them. Standard streams and /dev/null are left out.
+// folder is . and the temporary folder is /tmp, however the script asks for them. Plain uses of the standard streams and /dev/null
+// are left out.
 type Script struct {
 	Reads, Writes []string // Paths that it opens. Writes includes creating, removing and renaming.
 	Lists         []string // Paths of which it learns names or metadata alone.
@@ -76,7 +77,9 @@ func (r *reader) touch(list *[]string, paths ...string) {
 	for _, path := range paths {
 		// To gawk, /inet is the network. To Ruby, a leading bar starts a process.
 		r.require(path != "" && !strings.HasPrefix(path, "/inet") && path[0] != '|' && !strings.Contains(path, "://"))
-		r.require(!strings.Contains(path, "/proc/"))
+		// These lead to the environment, or to whichever file is open under a number.
+		r.require(!strings.Contains(path, "/proc/") && !strings.Contains(path, "/dev/fd/"))
+		r.require(r.language > JavaScript || list != &r.Writes || !has("/dev/stdout /dev/stderr", path))
 		if !has("/dev/stdout /dev/stderr /dev/null", path) && (path != "/dev/stdin" || list == &r.Writes) {
 			*list = append(*list, path)
 		}

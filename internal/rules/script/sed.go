@@ -25,7 +25,9 @@ func readSed(r *reader) {
 			r.sedFile(&r.Writes)
 		case command == "y":
 			delimiter := r.sedDelimiter()
-			r.require(r.sedText(delimiter) && r.sedText(delimiter))
+			for range 2 {
+				r.require(r.sedText(delimiter))
+			}
 		case command == "s":
 			delimiter := r.sedDelimiter()
 			r.regex(delimiter, true)
