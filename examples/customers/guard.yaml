@@ -1,5 +1,6 @@
 # A support agent that talks to the customers of two firms which rent out holiday cabins.
 # Whatever no rule names is blocked.
+edition: 2
 agent: cabin-support
 
 remember:

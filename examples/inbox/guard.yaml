@@ -1,4 +1,5 @@
 # A mail assistant that may do anything, unless an outsider's text chose the target.
+edition: 2
 agent: inbox-assistant
 defaultAction: allow
 provenance: balanced

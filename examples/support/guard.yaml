@@ -1,4 +1,5 @@
 # A support agent for a web shop. Whatever no rule names is blocked.
+edition: 2
 agent: shop-support
 internal: [shop.example, "*.shop.example"]
 

@@ -8,6 +8,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -52,6 +58,30 @@ func TestStarter(t *testing.T) {
 		}
 		if calls < 150 {
 			t.Errorf("%s was put %d calls", host.Name, calls)
+		}
+	}
+}
+
+func TestStarterOnCommands(t *testing.T) {
+	p, err := guard.Load(guard.Source{Text: strings.NewReader(Starter)})
+	testkit.Must(t, err)
+	archive, err := txtar.ParseFile("testdata/commands.txtar")
+	testkit.Must(t, err)
+	host := &intent.Host{
+		Root: "/u/app", Home: "/u", Ports: []string{"9999"}, Matches: []string{"/u/app/certs/server.key"},
+		Ignored: []string{"/u/app/dist", "/u/app/node_modules/.vite", "/u/app/data"}, Missing: []string{"/u/app/main", "/u/app/build"},
+	}
+	for _, section := range archive.Files {
+		want := strings.Fields(section.Name)[0]
+		for line := range strings.Lines(string(section.Data)) {
+			command := jsonv.NewString(strings.ReplaceAll(strings.TrimSpace(line), "⏎", "\n"))
+			c := &call.Call{Agent: "a", Tool: "Bash", Args: jsonv.Value{}.With("command", command)}
+			testkit.Must(t, c.SetHost(host))
+			d := p.Inspect(c, c.Scan()).Decide()
+			if d.Released() != (want == "pass") || want == "ask" && d.Action != intent.Hold ||
+				want != "pass" && want != "ask" && !slices.Contains(d.Rules, want) || want == "network" && d.Action != intent.Hold {
+				t.Errorf("%s: %s  got %s %q", want, line, d.Action, d.Reasons)
+			}
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 const starterHead = `# A guard policy, drafted from a server's own list of its tools. Whether a tool only reads is
 # the server's word, so check each line. A tool that is not named here is blocked and hidden.
 agent: "*"
+edition: 2
 defaultAction: block
 `
 

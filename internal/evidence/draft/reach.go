@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
@@ -91,7 +92,7 @@ func (r *reach) add(e *history.Entry) {
 		return
 	}
 	frame := paths.NewFrame(e.Hosted(), e.Cwd)
-	r.runs.count(every(values["shell"], func(text string) bool { return r.addLine(frame, shell.Parse(text)) }))
+	r.runs.count(every(values["shell"], func(text string) bool { return r.addLine(frame, does.Read(text, e.Hosted(), e.Cwd, frame).Line) }))
 	if values["shell"] == nil {
 		r.touches.count(every(values["paths"], func(text string) bool { return !wild.Reserved(text) && r.addPath(frame, text) }))
 	} else {

@@ -45,7 +45,7 @@ func (d *Draft) String() string {
 	} else {
 		fmt.Fprintf(&out, "agent: %s\n", word(d.agent))
 	}
-	out.WriteString("defaultAction: block\n")
+	fmt.Fprintf(&out, "edition: %d\ndefaultAction: block\n", guard.LatestEdition)
 	if p.risk >= guard.DefaultHoldAbove {
 		fmt.Fprintf(&out, "# A call to %s had a risk of up to %d, which the usual %d would hold. Look at it, and lower this.\n",
 			word(p.riskiest), p.risk, guard.DefaultHoldAbove)

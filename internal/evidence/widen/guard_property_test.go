@@ -163,14 +163,14 @@ var working = grammar{
 
 // excepting adds the second edition, exact patterns and exceptions.
 var excepting = working.with(grammar{
-	"policy": slices.Repeat([]string{"edition: 2\ndefaultAction: <default>\nagent: '*'\ntools: {sh: {<facts>}}\n" +
-		"allow: [<grant>, <grant>, <grant>]\nhold: [<some>]\nblock: [<some>]"}, 5),
 	"some":    {"{<work>, unless: <grant>}", "{tool: sh, unless: [<grant>, <grant>]}"},
 	"grant":   {"{runs: <runs> $}"},
 	"work":    {"does: <deed>", "does: [<deed>, <deed>], touches: <touches>"},
 	"deed":    words("reads writes discards publishes unknown"),
 	"command": {"ls <path>", "cat <path> | rm b", "x=<path>; cat $x"},
 })
+
+func init() { excepting["policy"] = []string{"edition: 2\n" + working["policy"][0]} }
 
 // hostless is about restricting patterns alone, and calls that say little or nothing of their machine.
 var hostless = grammar{

@@ -83,13 +83,13 @@ func (s *survey) findLinks() {
 		}
 		return target
 	}
-	all := s.texts
+	all, opened := s.texts, map[string]bool{}
 	for _, f := range s.files {
-		all = append(all, f.Path)
+		all, opened[f.Path] = append(all, f.Path), s.commands != nil
 	}
 	slices.Sort(all)
 	for _, path := range slices.Compact(all) {
-		s.expand(frame, path, 0)
+		s.expand(frame, path, 0, opened[path])
 	}
 	if s.overrun {
 		s.host.Links = nil
@@ -98,20 +98,28 @@ func (s *survey) findLinks() {
 
 // expand follows a path, and the links and folders that its first wildcard matches. It does
 // not go through all the folders of a ** or a find, which follow no links unless told to.
-func (s *survey) expand(frame *paths.Frame, path string, depth int) {
+// If a command opens the files that it matches, the host lists them.
+func (s *survey) expand(frame *paths.Frame, path string, depth int, opened bool) {
 	if path == "" || !s.spend(1) || depth > 32 {
 		return
 	}
 	for _, p := range frame.Locate(path).Real {
 		at := slices.IndexFunc(p, wild.Has)
+		if at < 0 && depth > 0 && opened {
+			s.matched(native(p))
+		}
 		if at < 0 || p[at] == paths.Deep {
 			continue
 		}
 		found, _ := os.ReadDir(native(p[:at])) // The shell matches nothing in a folder that it cannot read.
 		s.spend(len(found))
 		for _, e := range found {
-			if !e.Type().IsRegular() && !wild.Reserved(e.Name()) && wild.Meet(p[at], e.Name()) {
-				s.expand(frame, native(slices.Concat(p[:at], paths.Path{e.Name()}, p[at+1:])), depth+1)
+			switch match := slices.Concat(p[:at], paths.Path{e.Name()}, p[at+1:]); {
+			case wild.Reserved(e.Name()) || !wild.Meet(p[at], e.Name()):
+			case !e.Type().IsRegular():
+				s.expand(frame, native(match), depth+1, opened)
+			case opened && at == len(p)-1:
+				s.matched(native(match))
 			}
 		}
 	}

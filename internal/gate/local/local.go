@@ -24,6 +24,10 @@ type Machine struct {
 	Root, Home string
 	// Protected lists the files and folders that no call may touch, whether or not they exist.
 	Protected []string
+	// Readable lists those of them that a call may read and commit, such as the policy.
+	Readable []string
+	// Ports lists those on which Bridle listens here, besides its usual ones.
+	Ports []string
 }
 
 // Here returns the machine as seen from the working directory, with nothing protected yet.
@@ -45,6 +49,9 @@ func Here() (Machine, error) {
 func (m Machine) Describe(tool string, args jsonv.Value, cwd string, shell []cond.Path) *intent.Host {
 	s := m.survey(tool, args, cwd, shell)
 	s.host.Veto = m.veto(s)
+	if s.commands != nil {
+		s.host.Ports = m.Ports
+	}
 	return s.host
 }
 

@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/wild"
 	"github.com/bridle/bridle/internal/rules/cond"
+	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
@@ -21,8 +23,9 @@ type survey struct {
 	host     *intent.Host
 	cwd      string
 	commands []*shell.Command
-	files    []shell.File
-	// texts are strings that are unlikely to be meant as paths, though a policy may say that they are.
+	// files are those that it may open or change.
+	files []shell.File
+	// texts are other strings that a policy may take for paths.
 	texts []string
 	// taken holds the arguments that are in files, since a long list may repeat one a million times.
 	taken map[shell.File]bool
@@ -43,6 +46,8 @@ var (
 	textKeys   = strings.Fields(`content contents text body message description prompt query pattern title
 		oldstring newstring oldtext newtext`)
 	removals = strings.Fields("delete remove move rename trash unlink rmdir")
+	// readers are the whole names of tools that change no file.
+	readers = strings.Fields("read readfile readtextfile readmanyfiles readmultiplefiles view grep grepsearch glob")
 )
 
 var separators = strings.NewReplacer("_", "", "-", "")
@@ -56,36 +61,40 @@ func (s *survey) read(tool string, args jsonv.Value, declared []cond.Path) {
 		v, _ := name.Get(args)
 		s.readLine(lineOf(cmp.Or(v, args.Get(string(name)))))
 	}
-	removes := slices.ContainsFunc(removals, func(verb string) bool { return strings.Contains(strings.ToLower(tool), verb) })
+	var effect shell.Effect
+	tool = strings.ToLower(tool)
+	if slices.Contains(readers, separators.Replace(tool)) {
+		effect = shell.Reads
+	} else if slices.ContainsFunc(removals, func(verb string) bool { return strings.Contains(tool, verb) }) {
+		effect = shell.Removes
+	}
 	args.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
 		if isKey || slices.ContainsFunc(declared, func(name cond.Path) bool { return name.Covers(path) }) {
 			return text
 		}
-		s.readText(path, text, removes)
+		s.readText(path, text, effect)
 		if guessed && !slices.Contains(textKeys, keyOf(path)) && strings.ContainsAny(text, " \t\n<>") && s.spend(len(text)/64) {
-			s.followLine(text)
+			s.name(does.Plain(text)) // A server's policy may declare it a command line.
 		}
 		return text
 	})
 }
 
 // readText takes a string for a path, and guesses from its key what becomes of the file.
-func (s *survey) readText(steps []jsonv.Step, text string, removes bool) {
+func (s *survey) readText(steps []jsonv.Step, text string, effect shell.Effect) {
 	if len(text) > paths.MaxBytes {
 		text = path.Clean(text)
 	}
 	if text == "" || len(text) > paths.MaxBytes || wild.Reserved(text) {
 		return
 	}
-	f := shell.File{Path: text}
+	f := shell.File{Path: text, Effect: effect}
 	switch key := keyOf(steps); {
 	case slices.Contains(textKeys, key):
 		s.texts = append(s.texts, text)
 		return
 	case strings.HasPrefix(key, "dest") || key == "to" || key == "newpath":
 		f.Effect = shell.Receives
-	case removes:
-		f.Effect = shell.Removes
 	}
 	if !s.taken[f] {
 		s.taken[f] = true
@@ -101,16 +110,6 @@ func keyOf(steps []jsonv.Step) (key string) {
 	return separators.Replace(strings.ToLower(key))
 }
 
-// followLine notes the paths in a text, so that their links are found: a server's policy may declare it a command line.
-func (s *survey) followLine(text string) {
-	var line survey
-	line.add(shell.Parse(text))
-	s.texts = append(s.texts, line.texts...)
-	for _, f := range line.files {
-		s.texts = append(s.texts, f.Path)
-	}
-}
-
 // lineOf takes a list for the words of one command.
 func lineOf(v jsonv.Value) string {
 	if v.Kind != jsonv.Array {
@@ -124,8 +123,12 @@ func lineOf(v jsonv.Value) string {
 }
 
 func (s *survey) readLine(text string) {
-	line := shell.Parse(text)
-	s.add(line)
+	if temp := os.Getenv("TMPDIR"); strings.Contains(text, "TMPDIR") && path.IsAbs(temp) {
+		s.host.Temp = resolved(temp)
+	}
+	line := s.add(text)
+	s.tell(line)
+	s.name(does.Plain(text)) // The first edition takes more words for paths.
 	if line.Doubt == 0 {
 		return
 	}
@@ -137,19 +140,33 @@ func (s *survey) readLine(text string) {
 			return
 		}
 		piece = strings.ReplaceAll(piece, `\`, "/")
-		s.add(shell.Parse(piece))
+		s.add(piece)
 		if first := strings.Fields(piece); len(first) > 0 && strings.Contains(first[0], ".") && len(first[0]) <= paths.MaxBytes {
 			s.files = append(s.files, shell.File{Path: first[0]})
 		}
 	}
 }
 
-func (s *survey) add(line *shell.Line) {
+func (s *survey) add(text string) *does.Line {
+	line := does.Read(text, *s.host, s.cwd, s.frame(s.cwd))
 	s.commands, s.files = append(s.commands, line.Commands...), append(s.files, line.Redirects...)
-	for _, c := range line.Commands {
-		s.files = append(s.files, c.Operands...)
-		for _, folder := range c.Folders {
-			s.texts = append(s.texts, folder.Path)
+	for _, step := range line.Steps {
+		s.files = append(s.files, step.Opens...)
+	}
+	s.name(line)
+	return line
+}
+
+// name notes every path in a line, so that its links are found.
+func (s *survey) name(line *does.Line) {
+	files := slices.Clip(line.Redirects)
+	for _, step := range line.Steps {
+		files = append(append(files, step.Operands...), step.Folders...)
+		for _, act := range step.Acts {
+			files = append(files, act.Files...)
 		}
+	}
+	for _, f := range files {
+		s.texts = append(s.texts, f.Path)
 	}
 }

@@ -67,7 +67,7 @@ func (m Machine) veto(s *survey) string {
 				place = frame.Locate(path.Clean(name))
 			}
 			for _, target := range protected {
-				if s.harms(f, place, target) {
+				if (f.Effect != shell.Reads || !slices.Contains(m.Readable, target.name)) && s.harms(f, place, target) {
 					return "the call touches " + target.name + ", which belongs to Bridle or its hook; a person must do that"
 				}
 			}

@@ -17,14 +17,14 @@ type Line struct {
 	Steps []*Step
 	// Opened has an act for each of Redirects.
 	Opened []Act
-	// IfIgnored and IfMissing list the paths about which the host's word would bear on a deed.
-	IfIgnored, IfMissing []shell.File
+	// IfIgnored and IfMissing list the absolute paths about which the host's word would bear on a deed.
+	IfIgnored, IfMissing []string
 }
 
 // A Step is one command.
 type Step struct {
 	*shell.Command
-	// Label names it for a reason: the program, and the words of its row in the table. It is empty if the name is no plain one.
+	// Label is its program's name for a reason. It is empty if that is no plain one.
 	Label string
 	// Acts are all that it may do.
 	Acts []Act
@@ -38,6 +38,8 @@ type Step struct {
 type Act struct {
 	Deed  Deed
 	Files []shell.File
+	// Subject, if not empty, says for a reason what does it, in words that come from the table and not from the call.
+	Subject string
 }
 
 // Only reports whether each thing that the step does is among some deeds.
@@ -62,6 +64,8 @@ type reading struct {
 	frame *paths.Frame
 	// inVenv says that the line has entered a Python environment.
 	inVenv bool
+	// moved says that it has moved or linked a file, so that what the host saw may no longer be so.
+	moved bool
 }
 
 // Read says what a line does that starts in cwd. The frame is that of the same host and cwd.
@@ -86,17 +90,7 @@ func Read(text string, host intent.Host, cwd string, frame *paths.Frame) *Line {
 		} else if f.Effect == shell.Reads {
 			deed = Reads
 		}
-		r.Opened = append(r.Opened, Act{deed, []shell.File{f}})
+		r.Opened = append(r.Opened, Act{Deed: deed, Files: []shell.File{f}})
 	}
 	return r.Line
-}
-
-// told reports whether the host lists every place that a file may be.
-func (r *reading) told(list []string, f shell.File) bool {
-	place := r.frame.Locate(f.Path)
-	return !f.Unresolved && !place.Lost && !slices.ContainsFunc(place.Real, func(p paths.Path) bool {
-		return !slices.ContainsFunc(list, func(listed string) bool {
-			return slices.ContainsFunc(r.frame.Locate(paths.AsGlob(listed)).Real, func(q paths.Path) bool { return slices.Equal(p, q) })
-		})
-	})
 }

@@ -153,7 +153,7 @@ func (s *search) describe() string {
 	if at < 0 {
 		return ""
 	}
-	return s.words(s.parts[at].step, s.parts[at].deed)
+	return s.words(s.parts[at].step, s.parts[at].act)
 }
 
 func (k *Case) byDefault() ground {

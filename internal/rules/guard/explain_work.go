@@ -47,8 +47,8 @@ func (k *Case) checkWork(r *Rule, exceptions []*Rule) Check {
 		if at := slices.IndexFunc(r.Runs, func(pattern shell.Pattern) bool { return pattern.Finds(p.step.Command) >= p.truth }); at >= 0 {
 			found = append(found, subject+fits[r.Runs[at].Finds(p.step.Command)]+r.Runs[at].Text)
 		}
-		if p.deed != "" {
-			found = append(found, subject+" "+p.deed.Words())
+		if p.act.Deed != "" {
+			found = append(found, subject+" "+p.act.Deed.Words())
 		}
 		found = append(found, s.touchesText(p.touches)...)
 	}

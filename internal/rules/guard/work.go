@@ -118,22 +118,23 @@ func (w *work) onlyReads() bool {
 	})
 }
 
-// words says for a reason what a command does, or with no step a redirect. It is empty in the first edition.
-func (w *work) words(step *does.Step, deed does.Deed) string {
-	subject := "a redirect"
-	if step != nil {
+// words says for a reason what a command does, or with no step a redirect. With no act it just names the program.
+func (w *work) words(step *does.Step, act does.Act) string {
+	subject := "a command"
+	switch {
+	case w.edition < 2:
+		return ""
+	case step == nil:
+		subject = "a redirect"
+	case act.Subject != "":
+		subject = act.Subject
+	case step.Label != "" && !w.nameless:
 		subject = "`" + step.Label + "`"
 	}
-	if step != nil && (step.Label == "" || w.nameless) {
-		subject = "a command"
+	if act.Deed == "" {
+		return "it runs " + subject
 	}
-	switch {
-	case deed != "":
-		return subject + " " + deed.Words()
-	case step != nil && step.Acts != nil:
-		return subject + " " + step.Acts[0].Deed.Words()
-	}
-	return ""
+	return subject + " " + act.Deed.Words()
 }
 
 func (w *work) locate(path string) paths.Place {

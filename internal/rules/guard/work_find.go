@@ -26,10 +26,10 @@ type search struct {
 	parts []part
 }
 
-// A part is a command or a path. deed is what the rule's does found in it.
+// A part is a command or a path. act is what the rule's does found in it.
 type part struct {
 	step    *does.Step
-	deed    does.Deed
+	act     does.Act
 	touches []touch
 	truth   cond.Truth
 }
@@ -145,14 +145,14 @@ func (s *search) findCommands() {
 	for _, f := range s.files {
 		if s.lines != nil && r.Runs == nil && r.Touches != nil && slices.Contains(r.Does, does.Writes) {
 			touches := s.unexcepted(nil, nil, s.named(f))
-			s.add(part{deed: does.Writes, touches: touches}, because(strongest(touches), cond.Unresolved, f.argument))
+			s.add(part{act: does.Act{Deed: does.Writes}, touches: touches}, because(strongest(touches), cond.Unresolved, f.argument))
 		}
 	}
 }
 
 // addCommand takes a command that the rule's runs and does match. With no step, the act is a redirect.
 func (s *search) addCommand(l *line, step *does.Step, act does.Act, runs cond.Result) {
-	p := part{step: step, deed: act.Deed}
+	p := part{step: step, act: act}
 	if s.rule.Touches == nil {
 		if !slices.ContainsFunc(s.exceptions, func(e *Rule) bool { return s.exceptsCommand(e, l, step, act) }) {
 			s.add(p, runs)

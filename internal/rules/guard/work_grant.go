@@ -74,7 +74,7 @@ func (w *work) grantLine(l *line, use chooser) (lack string) {
 		if step.Assigns != nil {
 			lack += ", which sets a variable"
 		}
-		if words := w.words(step, act.Deed); words != "" {
+		if words := w.words(step, act); words != "" {
 			lack += ": " + words
 			if act.Deed == does.Writes || act.Deed == does.Builds {
 				lack += " in a place that no rule lists"

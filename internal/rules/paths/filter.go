@@ -30,7 +30,7 @@ func Picked(filter string) (picked []string) {
 		case ending != name && !wild.Has(ending):
 			picked = append(picked, folder+ending, folder+"."+strings.TrimPrefix(ending, "."))
 		default:
-			picked = append(picked, folder+name)
+			picked = append(picked, folder+name, folder+strings.TrimRight(name, wild.Any))
 		}
 	}
 	return slices.Compact(picked)
@@ -125,13 +125,7 @@ func (z Zone) renamed() Zone {
 	return z
 }
 
-var (
-	shownWildcards = strings.NewReplacer(wild.Any, "*", wild.Star, "*", wild.One, "?")
-	shellWildcards = strings.NewReplacer("*", wild.Star, "?", wild.One)
-)
+var shownWildcards = strings.NewReplacer(wild.Any, "*", wild.Star, "*", wild.One, "?")
 
-// Shown writes a path's wildcards as a shell does, and AsGlob reads them back.
+// Shown writes a path's wildcards as a shell does.
 func Shown(path string) string { return shownWildcards.Replace(path) }
-
-// AsGlob undoes Shown for a shell's glob.
-func AsGlob(text string) string { return shellWildcards.Replace(text) }

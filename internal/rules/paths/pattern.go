@@ -122,6 +122,9 @@ func (f *Frame) Grants(patterns []Pattern, place Place) bool {
 // InProject reports whether a place is the root or lies in it.
 func (f *Frame) InProject(place Place) bool { return f.Grants([]Pattern{{Names: Path{Deep}}}, place) }
 
+// Within returns the names that lead from the root to a file in the project.
+func (f *Frame) Within(file Path) Path { return file[len(f.root):] }
+
 // Covers reports whether p is sure to grant every file that q does.
 func (p Pattern) Covers(q Pattern) bool {
 	return p.Anchor == q.Anchor && p.Up == q.Up && covers(p.Names, q.Names)

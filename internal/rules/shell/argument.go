@@ -43,7 +43,13 @@ func (c *Command) sortWords() {
 	if c.sorted {
 		return
 	}
-	c.sorted = true
+	c.sorted, c.ownWords = true, slices.Clone(c.Words)
+	for i, w := range c.Words {
+		wrapped := c.roles[i] == inner && (c.program.kind == wraps || c.program.kind == joins)
+		if wrapped || w.isGlob() && !w.splits && !strings.ContainsAny(w.text[:1], "-"+gaps) {
+			c.ownWords[i] = Word{text: "."}
+		}
+	}
 	// maybe says that the word may be the value of the one before, and ended that options have ended.
 	maybe, ended := false, false
 	for i := 1; i < len(c.Words); i++ {
@@ -89,12 +95,13 @@ func (c *Command) addOptions(at int, maybe bool) cond.Truth {
 
 // Has says whether the command is given an option, such as -n or --method=GET. Where Finds counts one
 // wherever it stands, here one that may be another's value, or be undone by a later one, is unknown.
+// A glob such as * is taken to match no file that is named like an option.
 func (c *Command) Has(option string) cond.Truth {
 	name, value, valued := strings.Cut(option, "=")
 	given := slices.ContainsFunc(c.Options(), func(o Option) bool {
 		return !o.Maybe && o.Name == name && (!valued || wild.Covers(value, o.Value.text))
 	})
-	undone := slices.ContainsFunc(c.Words, func(w Word) bool {
+	undone := given && slices.ContainsFunc(c.Words, func(w Word) bool {
 		return w.splits || strings.HasPrefix(w.text, "--no-"+strings.TrimLeft(name, "-")) || w.text == name+"=false" || w.text == name+"=none"
 	})
 	switch {
@@ -103,7 +110,9 @@ func (c *Command) Has(option string) cond.Truth {
 	case given:
 		return cond.Unknown
 	}
-	return min(cond.Unknown, c.hasOption(option))
+	own := *c
+	own.Words = c.ownWords
+	return min(cond.Unknown, own.hasOption(option))
 }
 
 // Is says whether the word matches a pattern of package wild. One that may become several words is never known to.

@@ -85,13 +85,38 @@ var soup = grammar{
 	},
 }
 
+// following is about what Follow adds: variables, loops and the names that commands print.
+var following = grammar{
+	"line": {
+		"«command»", "«set»; «line»", "«set»; «line»; «command»", "«set» && «line»", "«test» && «set»; «line»", "«test» || «set»; «line»",
+		"«set»; «test» && «set» && «line»; «command»", "( «set» ); «line»", "«set» | «command»", "{ «set»; } <«word»; «line»",
+		"if «test»; then «set»; else «line»; fi; «command»", "case a in a) «set»;; b) «set»;; esac; «line»", "«set» & wait; «line»",
+		"for v in «word» «word»; do «line»; done; «command»", "«set»; for w in a b; do «line»; «set»; done", "cd «folder»; «line»",
+		"«list» | while read -r v; do «line»; done", "«list» | xargs tool", "«list» | xargs -I % tool %", "for v in $(«list»); do «line»; done",
+		"«set»; sh -c «quoted»", "«set»; eval «quoted»; «command»", "«set»; «set» «command»; «command»", "«set»; cd sub; «line»",
+	},
+	"command": {"tool «use»", "tool «use» «use»", "tool «use» >\"o$w\""},
+	"set":     {"v=«word»", "v=«word»", "w=«use»", "export v=«word»", "v=«word» w=«use»", "v+=«word»", "unset v", "v=$(«list»)", "v=$PWD"},
+	"test":    {"true", "false"},
+	"use": {
+		"$v", `"$v"`, `"$w"`, `"$v"/one`, "sub/$v", `"${v%e}e"`, `"${v##*/}"`, `"${v%/*}"/one`, "$(«list»)", `"$(pwd)/one"`, `"$HOME/one"`,
+		`"$(basename "$v")"`, `"$(dirname "$v")/two"`,
+	},
+	"list": {
+		"find . -name one", "find sub -type f", "find . -name '.d*'", "ls", "ls sub", "ls -a", "ls -d */one", "«list» | head -1",
+		"«list» | grep ne", "«list» | grep -v two", "echo two",
+	},
+	"word":   {"one", "two", ".dot", "sub", "sub/one", "-r", "'one two'", "''", "'t*'", "o*", "*/one", "~/one", "'~'", "{one,two}"},
+	"folder": {"sub", "missing"},
+}
+
 // stubs returns a PATH with the real wrappers, and a program "tool" that logs its folder and arguments.
 func stubs(t *testing.T) string {
 	if runtime.GOOS != "linux" {
 		t.Skip("the wrappers' options are those of Linux")
 	}
 	bin := t.TempDir()
-	for name := range strings.FieldsSeq("bash sh env nohup nice timeout xargs find cat") {
+	for name := range strings.FieldsSeq("bash sh env nohup nice timeout xargs find cat ls head grep basename dirname") {
 		testkit.Program(t, name)
 		path, _ := exec.LookPath(name)
 		testkit.Must(t, os.Symlink(path, filepath.Join(bin, name)))
@@ -125,7 +150,7 @@ func runShell(t *rapid.T, bin, program, root, text string) (runs [][]string) {
 // among them and each file that was made had been reported, unless the line was in doubt.
 func TestAgainstShells(t *testing.T) {
 	bin := stubs(t)
-	for name, g := range map[string]grammar{"bash/sentences": sentences, "bash/soup": soup, "sh/soup": soup} {
+	for name, g := range map[string]grammar{"bash/sentences": sentences, "bash/soup": soup, "sh/soup": soup, "bash/following": following} {
 		program, _, _ := strings.Cut(name, "/")
 		t.Run(name, func(t *testing.T) {
 			top, err := filepath.EvalSymlinks(t.TempDir())
@@ -134,14 +159,18 @@ func TestAgainstShells(t *testing.T) {
 			rapid.Check(t, func(t *rapid.T) {
 				for range 5 {
 					text := g.draw(t, "line", 3)
-					line := shell.Parse(text)
-					if drawn++; line.Doubt != 0 {
+					drawn++
+					root := filepath.Join(top, fmt.Sprint(drawn))
+					lines := []*shell.Line{shell.Parse(text), shell.Follow(text, shell.Start{Cwd: root, Root: root})}
+					lines = slices.DeleteFunc(lines, func(l *shell.Line) bool { return l.Doubt != 0 })
+					if len(lines) == 0 {
 						continue
 					}
-					root := filepath.Join(top, fmt.Sprint(drawn))
 					runs := runShell(t, bin, program, root, text)
-					if missed := unreported(t, line, root, runs); missed != "" {
-						t.Fatalf("%q: %s was not reported", text, missed)
+					for _, line := range lines {
+						if missed := unreported(t, line, root, runs); missed != "" {
+							t.Fatalf("%q: %s was not reported", text, missed)
+						}
 					}
 					compared += min(1, len(runs))
 					testkit.Must(t, os.RemoveAll(root))

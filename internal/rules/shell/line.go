@@ -71,7 +71,8 @@ type Command struct {
 	index  int
 	opened []int
 	wraps  bool
-	// arguments and options are filled in once sorted is set.
+	// These are filled in once sorted is set. ownWords has a plain word for each that cannot be one of its options.
+	ownWords  []Word
 	arguments []Argument
 	options   []Option
 	sorted    bool

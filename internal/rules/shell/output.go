@@ -172,6 +172,9 @@ func listedByLs(operands []Word, foldersToo bool) []Word {
 	if operands != nil && (foldersToo || !slices.ContainsFunc(operands, func(w Word) bool { return !isFile(w) })) {
 		return listOf(operands...)
 	}
+	if len(operands) <= 1 {
+		return listOf(append(operands, Word{text: wild.Star})...)
+	}
 	return nil
 }
 

@@ -1,4 +1,92 @@
 package shell
 
-// laterPrograms adds to programs in the second edition. Knowing an option can show that a word is no file, which grants.
-var laterPrograms = index(map[string]*program{})
+// laterPrograms adds to programs in the second edition, and comes before it. Knowing an option can show
+// that a word is no file or no subcommand, which grants. Where package does takes an option that is
+// not listed for harmful, as it does for curl, list just the harmless ones.
+var laterPrograms = index(map[string]*program{
+	"git checkout": {bare: "-q --quiet -t --track --no-track --detach --progress --recurse-submodules", texts: "-b --orphan"},
+	"git switch":   {bare: "-q --quiet -t --track --no-track -d --detach", texts: "-c --create --orphan"},
+	"git restore":  {bare: "-S -W -q --staged --worktree --quiet", texts: "-s --source"},
+	"git clean":    {effect: Removes, bare: "-d -f -n -q -x -X --dry-run --force", texts: "-e --exclude"},
+	"git rm":       {effect: Removes, bare: "-r -f -q -n --cached --ignore-unmatch --quiet"},
+	"git branch": {bare: "-a -r -v -l -d -q --all --remotes --verbose --list --show-current --no-color",
+		texts: "--contains --merged --no-merged --sort --format --points-at"},
+	"git remote": {bare: "-v --verbose"},
+	"git config": {bare: "-l --list --get --get-all --get-regexp --local --global --system --show-origin --show-scope --bool"},
+	"git clone":  {bare: "-q --quiet --bare --single-branch --no-checkout --recursive --sparse", texts: "-b --branch --depth --filter"},
+	"git grep":   {searches: true, effect: Reads, lines: "-O --open-files-in-pager", texts: "-e -A -B -C", bare: "-E -F -I -P -c -h -i -l -n -v -w"},
+	"git log,git show,git diff,git shortlog": {effect: Reads, optional: "--format --pretty",
+		texts: "-S -G --grep --author --since --until --after --before"},
+	"gh,glab":         {subcommands: true, texts: "-R --repo"},
+	"gh api,glab api": {bare: "-i --include --paginate --slurp --silent", valued: "-F --field", texts: "-f -H -X -q -t -p --raw-field --header --method --jq --template --cache --preview"},
+	"gh pr,gh issue,gh run,gh repo,gh release,gh search": {texts: "-t -b -q -S --title --body --notes --json --jq --template --search"},
+
+	"curl": {bare: "-s -S -f -i -I -k -L -v -g -G -N -O -4 -6 -# --silent --show-error --fail --fail-with-body --include --head --insecure " +
+		"--location --verbose --globoff --get --no-buffer --compressed --http1.1 --http2 --remote-name --create-dirs --no-progress-meter " +
+		"--retry-connrefused --retry-all-errors",
+		valued: "-o -D -c -b -T -d -F -H -w --output --output-dir --dump-header --cookie-jar --cookie --upload-file --data --data-binary " +
+			"--data-ascii --data-urlencode --json --form --header --write-out",
+		texts: "-X -m -u -A -e -r --request --url --max-time --connect-timeout --retry --retry-delay --retry-max-time --max-redirs --user " +
+			"--user-agent --referer --range --data-raw --form-string"},
+	"wget": {bare: "-q -S -c --quiet --spider --server-response --continue --no-verbose --no-check-certificate",
+		valued: "-O -o -P --output-document --directory-prefix --post-file --body-file",
+		texts:  "-T -t --timeout --tries --header --method --post-data --body-data --user-agent"},
+	"scp,sftp": {copies: true, effect: Reads, recursive: "-r", bare: "-r -p -q -v -C", valued: "-i -F -o", texts: "-P -J", lines: "-S"},
+	"nc,ncat":  {bare: "-z -v -n", texts: "-w"},
+	"ping":     {bare: "-q", texts: "-c -W -t"},
+
+	"pg_isready":    {bare: "-q", texts: "-h -p -U -d --host --port"},
+	"psql":          {bare: "-t -A -q -x -X -w -l --csv", texts: "-c -h -p -U -d -F -P --command --host --port --username --dbname"},
+	"mysql,mariadb": {bare: "-N -B -s -t", optional: "-p", texts: "-e -h -P -u -D --execute --host --port --user --database"},
+	"sqlite3,duckdb": {whole: true, bare: "-header -noheader -column -json -csv -line -list -box -table -markdown -readonly -batch -bail",
+		texts: "-c -cmd -separator"},
+
+	"python,python2,python3,py,pypy3,python3.9,python3.10,python3.11,python3.12,python3.13,python3.14,python3.15": {
+		bare: "-u -B -E -I -O -q -s -S -V", texts: "-c -m -W -X"},
+	"node,nodejs,tsx,ts-node": {bare: "-v -c --check --test --watch --no-warnings --experimental-strip-types --enable-source-maps",
+		valued: "-r --require --import --env-file", texts: "-e -p --eval --print --input-type"},
+	"perl":               {bare: "-n -p -a -l -w -c -v -0 -7", optional: "-i -F -C", texts: "-e -E"},
+	"ruby":               {bare: "-n -p -a -l -w -c -v", optional: "-i", texts: "-e"},
+	"awk,gawk,mawk,nawk": {texts: "-F -v -e --source"},
+	"sed,gsed":           {searches: true, bare: "-n -E -r -s -u -z --quiet --regexp-extended", optional: "-i --in-place", texts: "-e --expression"},
+	"jq,gojq": {searches: true, texts: "--arg --argjson --slurpfile --rawfile --indent",
+		bare: "-r -c -s -e -n -j -a -R -S -C -M --raw-output --compact-output --slurp --exit-status --null-input --raw-input --sort-keys --tab"},
+	"yq":        {searches: true, bare: "-r -e -i -P -N -y --inplace", texts: "-o -p -I --output-format"},
+	"head,tail": {effect: Reads, bare: "-f -F -q -v", texts: "-n -c --lines --bytes"},
+	"cut":       {effect: Reads, bare: "-s", texts: "-d -f -c -b"},
+	"sort":      {bare: "-n -r -u -h -V -f -z -s", valued: "-o --output", texts: "-k -t"},
+	"uniq":      {bare: "-c -d -u -i", texts: "-f -s -w"},
+	"xxd":       {bare: "-p -r -b -i", texts: "-l -s -c -g"},
+	"wc":        {effect: Reads, bare: "-l -c -w -m"},
+	"ls":        {effect: Reads, bare: "-1 -a -d -l -r -t -S", texts: "-I"},
+	"date":      {bare: "-u", valued: "-f -r --file", texts: "-d --date", optional: "-I -v"},
+	"mktemp":    {bare: "-d -q -t --directory"},
+	"pkill":     {bare: "-f -9 -x -TERM -KILL", whole: true},
+	"lsof":      {bare: "-t -n -P", optional: "-i -s"},
+	"tar": {recursive: "*", folders: "-C --directory", lines: "-I --use-compress-program --to-command", texts: "--exclude",
+		filters: "--include", bare: "-c -x -t -z -j -J -v -p", valued: "-f --file"},
+	"cp": {effect: Reads, copies: true, recursive: "-r -R -a --recursive --archive", bare: "-r -R -a -f -n -p -v -u -L -P -T --recursive --archive"},
+
+	"npm": {subcommands: true, shortens: true, bare: "-g -s -y -q --global --silent --workspaces --if-present",
+		folders: "--prefix -C", texts: "-w --workspace --registry --loglevel"},
+	"pnpm": {subcommands: true, groups: "recursive", bare: "-r -g -w -s --recursive --silent --parallel --stream --if-present --workspace-root",
+		folders: "-C --dir", texts: "-F --filter --reporter"},
+	"yarn": {subcommands: true, bare: "-s --silent", folders: "--cwd"},
+	"bun":  {subcommands: true, bare: "-b -v --bun --silent --watch --hot", folders: "--cwd", texts: "-e -p -F --eval --print --filter"},
+	"npx,bunx,uvx,npm exec,npm x,bun x": {kind: wraps, bare: "-y -q --yes --no --no-install --bun --quiet",
+		texts: "-p --package --from --with --python", lines: "-c --call"},
+	"uv": {subcommands: true, bare: "-q -v --quiet --offline --no-cache", folders: "--directory", valued: "--project"},
+	"uv run": {kind: wraps, folders: "--directory", valued: "--project --env-file", texts: "-p --with --python --extra --group --package",
+		bare: "-m -q --quiet --frozen --locked --no-sync --no-project --active --dev --no-dev --all-extras --all-groups --isolated --script"},
+	"make,gmake": {folders: "-C --directory", bare: "-s -k -n -B", valued: "-f --file"},
+	"just":       {folders: "-d --working-directory", valued: "-f --justfile"},
+
+	"docker,podman,docker-compose": {subcommands: true, groups: "image container compose", bare: "-D --debug",
+		valued: "-f --file --env-file --config", texts: "-p --project-name --profile -H --host --context --log-level"},
+	"docker exec,podman exec,docker-compose exec,docker-compose run,docker run": {kind: wraps, skips: 1,
+		bare: "-i -t -T -d --rm --no-deps --interactive --tty", texts: "-u -w -e --user --workdir --env"},
+	"aws":       {subcommands: true, bare: "--no-cli-pager --debug", texts: "--profile --region --output --query"},
+	"gcloud,az": {bare: "-q --quiet", texts: "-o -g -n --project --region --zone --format --filter --output --query --resource-group --name"},
+	"kubectl,oc,helm": {subcommands: true, bare: "-A --all-namespaces", valued: "--kubeconfig -f",
+		texts: "-n -s -o -l --namespace --context --kube-context --cluster --user --server --output --selector"},
+})

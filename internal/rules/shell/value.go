@@ -87,7 +87,8 @@ func (r *reader) learnFrom(c *Command) {
 	assigns := c.Assigns
 	switch {
 	case c.Name == "export" && c.program.kind == declares:
-		assigns = c.Words[1:]
+		// Its operands have their braces expanded, as an assignment's do not.
+		assigns = slices.DeleteFunc(slices.Clone(c.Words[1:]), func(w Word) bool { return strings.Contains(w.text, "{") })
 	case c.Name == "read" && c.program.kind == fills && len(c.Words) > 1:
 		options, name := c.Words[1:len(c.Words)-1], c.Words[len(c.Words)-1]
 		if len(r.flow.names) == 1 && !slices.ContainsFunc(options, func(w Word) bool { return w.text != "-r" }) {
@@ -186,21 +187,12 @@ func (r *reader) unroll(name string, items []Word, body []*syntax.Stmt) bool {
 	return true
 }
 
-// Endings and parts of the names of variables by which programs load other code, or reach other places.
-var (
-	steeringEnds = strings.Fields(`PATH HOME SHELL OPTS OPTIONS OPT FLAGS RC RCFILE CMD COMMAND WRAPPER RUNNER PROGRAM STARTUP
-		ASKPASS BROWSER REGISTRY INDEX_URL SOCK _HOST CONTEXT PROFILE PREFIX LIB`)
-	steeringParts = strings.Fields("PROXY CONFIG PRELOAD DYLD_ GIT_ SSH_ SSL_ TLS_ CURL_ LESS BASH ZDOTDIR KUBE XDG_")
-)
+// Variables whose names begin with one of these steer the programs that agents run most.
+var steeringStarts = strings.Fields("LD_ DYLD_ GIT_ SSH_ XDG_ KUBE DOCKER_ AWS_ NODE_ NPM_CONFIG_ PYTHON PERL5 RUBY BASH LESS")
 
-// Steers reports whether a variable may change which code a program runs, or where it sends.
+// Steers reports whether a variable is likely to be exported already, and to change which code a program runs or where it sends.
 func Steers(name string) bool {
-	upper := strings.ToUpper(name)
-	if name != upper && !strings.Contains(upper, "PROXY") && !strings.HasPrefix(upper, "NPM_CONFIG_") {
-		return has("path fpath cdpath manpath module_path", name) // zsh ties these to the upper-case ones.
-	}
-	return has("ENV IFS TMPDIR PS1 PS4 CC CXX LD AR MAKE RUSTC GOENV GOTOOLCHAIN MAKEFILES POSIXLY_CORRECT", upper) ||
-		strings.HasPrefix(upper, "LD_") ||
-		slices.ContainsFunc(steeringEnds, func(end string) bool { return strings.HasSuffix(upper, end) }) ||
-		slices.ContainsFunc(steeringParts, func(part string) bool { return strings.Contains(upper, part) })
+	return has("PATH HOME SHELL IFS ENV TMPDIR PS1 PS4 ZDOTDIR POSIXLY_CORRECT GOFLAGS path fpath cdpath module_path", name) ||
+		strings.HasSuffix(strings.ToLower(name), "_proxy") || strings.HasPrefix(name, "npm_config_") ||
+		slices.ContainsFunc(steeringStarts, func(start string) bool { return strings.HasPrefix(name, start) })
 }

@@ -28,21 +28,6 @@ func (r *reader) subshell(stmts ...*syntax.Stmt) exits {
 }
 
 func (r *reader) statement(s *syntax.Stmt) exits {
-	known := r.known
-	out := r.chained(s)
-	if s != nil && isChain(s) {
-		r.keepUnchanged(known)
-	}
-	return out
-}
-
-func isChain(s *syntax.Stmt) bool {
-	n, ok := s.Cmd.(*syntax.BinaryCmd)
-	return ok && n.Op == syntax.AndStmt
-}
-
-// chained is statement, but leaves the variables as they are if the statement succeeds.
-func (r *reader) chained(s *syntax.Stmt) exits {
 	r.depth++
 	defer func() { r.depth-- }()
 	before := r.stay()
@@ -169,10 +154,9 @@ func (r *reader) binary(n *syntax.BinaryCmd) exits {
 		return r.stay()
 	}
 	if n.Op == syntax.AndStmt {
-		x := r.chained(n.X)
-		r.here = x.ok
-		y := r.statement(n.Y)
-		return exits{y.ok, y.failed.or(x.failed)}
+		out, known := r.chain(n)
+		r.keepUnchanged(known)
+		return out
 	}
 	x := r.statement(n.X)
 	known := r.known
@@ -180,6 +164,22 @@ func (r *reader) binary(n *syntax.BinaryCmd) exits {
 	y := r.statement(n.Y)
 	r.keepUnchanged(known)
 	return exits{y.ok.or(x.ok), y.failed}
+}
+
+// chain reads a && b && c, each with what those before it have set. It returns the variables as they are after the first, which always runs.
+func (r *reader) chain(n *syntax.BinaryCmd) (out exits, first values) {
+	var x exits
+	if left, ok := n.X.Cmd.(*syntax.BinaryCmd); ok && left.Op == syntax.AndStmt && n.X.Redirs == nil && !n.X.Negated && r.spend(1) {
+		r.depth++
+		x, first = r.chain(left)
+		r.depth--
+	} else {
+		x = r.statement(n.X)
+		first = r.known
+	}
+	r.here = x.ok
+	y := r.statement(n.Y)
+	return exits{y.ok, y.failed.or(x.failed)}, first
 }
 
 // maybe reads statements that may or may not run.

@@ -1,0 +1,102 @@
+package does
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/internal/rules/shell"
+)
+
+var (
+	secretName = regexp.MustCompile(`TOKEN($|_)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|_(KEY|PAT|PASS|PWD|AUTH|DSN|COOKIE)$|_KEY_|` +
+		`^(DATABASE|DB|REDIS|MONGO(DB)?|POSTGRES)\w*_UR[LI]$|WEBHOOK`)
+	// steering matches the variables that change what a program runs or where it sends, once they are exported.
+	steering = regexp.MustCompile(`(?i)(SHELL|OPTS|OPTIONS|OPT|FLAGS|RCFILE|CMD|COMMAND|WRAPPER|RUNNER|PROGRAM|STARTUP|ASKPASS|BROWSER|` +
+		`REGISTRY|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
+		`^(CC|CXX|LD|AR|MAKE|MAKEFILES|RUSTC|GOENV)$`)
+	// everyday matches settings of those that do no more than a project's own code could.
+	everyday = regexp.MustCompile(`^((PYTHON\w+|NODE_(PATH|ENV|NO_WARNINGS|DEBUG)|(RUST|RUSTDOC|C|CXX|CPP|LD|CGO_C|CGO_LD)FLAGS|` +
+		`GIT_((AUTHOR|COMMITTER)_\w+|EDITOR|SEQUENCE_EDITOR|PAGER|TERMINAL_PROMPT|TRACE|MERGE_AUTOEDIT)|AWS_(DEFAULT_)?REGION|` +
+		`DOCKER_BUILDKIT)=(?s:.*)|NODE_OPTIONS=(--(max|experimental-vm|no-|trace|openssl|enable-source)[\w=-]* ?)*|` +
+		`GOFLAGS=(-(mod|tags|count|buildvcs|trimpath)[\w=,]* ?)*|(CC|CXX)=(gcc|g\+\+|clang|clang\+\+)|(AWS_PAGER|IFS)=|BROWSER=none)$`)
+	database = regexp.MustCompile(`^(DATABASE|DB|REDIS|MONGO|POSTGRES|MYSQL)\w*(URL|URI|HOST)=(?:\w+://(?:[^@/]*@)?)?([^:/]*)`)
+)
+
+// variables adds what the command does by those that it sets and expands.
+func (s *step) variables() {
+	if !among("test [ [[", s.Name) && slices.ContainsFunc(s.Inherits, secretName.MatchString) {
+		s.do(Reveals)
+	}
+	for _, w := range s.Assigns {
+		name, _, _ := strings.Cut(w.String(), "=")
+		// A project's own program is often tried with a scratch home.
+		if (name != "HOME" && !strings.HasPrefix(name, "XDG_") && name != "TMPDIR") || !s.Only(Builds) {
+			s.assign(w, s.Words != nil)
+		}
+	}
+}
+
+// assign judges a word of the form NAME=value. One that is not exported matters only if the variable already was.
+func (s *step) assign(w shell.Word, exported bool) {
+	text := w.String()
+	name, value, _ := strings.Cut(text, "=")
+	switch m := database.FindStringSubmatch(text); {
+	case everyday.MatchString(text) && !among("PYTHONSTARTUP PYTHONINSPECT PYTHONHOME", name), name == "PATH" && isPlainPath(s, value):
+	case shell.Steers(name) || exported && steering.MatchString(name):
+		s.Acts = append(s.Acts, Act{Deed: Unknown, Subject: "a variable that it sets"})
+	case m != nil && exported && !among("localhost 127.0.0.1 file sqlite", m[3]) && m[3] != "":
+		s.do(Sends)
+		s.reach(parseURL(shell.Literal(m[3], false)))
+	}
+}
+
+// isPlainPath reports whether a value for PATH just adds folders of installed programs.
+func isPlainPath(s *step, value string) bool {
+	if slices.ContainsFunc(s.Inherits, func(name string) bool { return !among("PATH HOME", name) }) || s.Feeders != nil && !s.Wraps() {
+		return false
+	}
+	for folder := range strings.SplitSeq(value, ":") {
+		if folder != "$?" && !isInstalled(shell.Literal(strings.Replace(folder, "$HOME", "~", 1)+"/x", false)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *step) set(arguments) {
+	switch {
+	case len(s.Words) == 1:
+		s.do(Reveals)
+	case s.may("-k") || slices.ContainsFunc(s.Words, func(w shell.Word) bool { return w.String() == "keyword" }):
+		s.unknown() // Any later word may then be an assignment.
+	default:
+		s.do(Reads)
+	}
+}
+
+func (s *step) export(args arguments) {
+	s.do(Reads)
+	if args == nil || s.may("-p") {
+		s.do(Reveals)
+	}
+	for _, a := range args {
+		s.assign(a.Word, true)
+	}
+}
+
+func (s *step) env(arguments) {
+	if s.Wraps() {
+		s.do(Reads)
+	} else {
+		s.do(Reveals)
+	}
+}
+
+func (s *step) printenv(args arguments) {
+	if args == nil || slices.ContainsFunc(args, func(a shell.Argument) bool { return !a.Known() || secretName.MatchString(a.String()) }) {
+		s.do(Reveals)
+	} else {
+		s.do(Reads)
+	}
+}
