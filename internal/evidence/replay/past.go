@@ -92,7 +92,8 @@ func (l *logRuns) calls(e *history.Entry, w watch, p *guard.Policy) string {
 		return `{}`
 	}
 	needsOutcome := slices.ContainsFunc(p.Rules, func(r guard.Rule) bool {
-		return (r.Tools == nil || glob.Any(r.Tools, strings.ToLower(e.Tool))) && slices.ContainsFunc(r.WithExceptions(), func(r *guard.Rule) bool {
+		named := r.Tools == nil || glob.Any(r.Tools, strings.ToLower(e.Tool))
+		return named && slices.ContainsFunc(r.WithExceptions(), func(r *guard.Rule) bool {
 			return r.After != nil && (r.Action == intent.Allow || r.After.Succeeded) && slices.Contains(r.After.Tools, w.tools)
 		})
 	})

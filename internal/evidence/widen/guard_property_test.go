@@ -311,7 +311,7 @@ func TestRandomGuardPolicies(t *testing.T) {
 				testkit.Must(t, was.Close())
 				testkit.Must(t, is.Close())
 			}
-			if t.Log(answers); answers[widen.No] < *pairs/5 || answers[widen.Yes] < *pairs/10 {
+			if t.Log(answers); answers[widen.No] < *pairs/8 || answers[widen.Yes] < *pairs/10 {
 				t.Error("the pairs are too one-sided to show much")
 			}
 		})

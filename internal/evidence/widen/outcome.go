@@ -129,7 +129,8 @@ func (q *question) restrict(s *side, r *rule, may sat.Lit, distrusted bool, m *m
 	found, sure := q.finds(s, r)
 	if r.Unless != nil { // An exception may lift the rule, or just what was sure in it.
 		name := fmt.Sprint(r.terms, distrusted)
-		found, sure = q.And(found, q.flag(plain, "unexcepted "+name)), q.And(sure, q.Or(sat.Const(r.Touches == nil), q.flag(plain, "surely "+name)))
+		found = q.And(found, q.flag(plain, "unexcepted "+name))
+		sure = q.And(sure, q.Or(sat.Const(r.Touches == nil), q.flag(plain, "surely "+name)))
 	}
 	switch matched := q.And(may, found); r.Action {
 	case intent.Block:

@@ -94,7 +94,9 @@ const (
 )
 
 func fitsAny(globs, name string) bool {
-	return slices.ContainsFunc(strings.Fields(globs), func(glob string) bool { return wild.Covers(strings.ReplaceAll(glob, "*", wild.Any), name) })
+	return slices.ContainsFunc(strings.Fields(globs), func(glob string) bool {
+		return wild.Covers(strings.ReplaceAll(glob, "*", wild.Any), name)
+	})
 }
 
 // expendable reports whether removing a file loses no work.

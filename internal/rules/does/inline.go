@@ -1,7 +1,6 @@
 package does
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -30,7 +29,7 @@ func (s *step) inline(language script.Language, words ...shell.Word) script.Scri
 		}
 	}
 	switch {
-	case !known || found.Unknown || found.Imports != nil && telling.MatchString(code):
+	case !known || found.Unknown || found.Imports != nil && telling().MatchString(code):
 		s.unknown()
 	case found.Imports != nil:
 		s.do(Builds, s.Folders...)
@@ -42,7 +41,7 @@ func (s *step) inline(language script.Language, words ...shell.Word) script.Scri
 }
 
 // A script that imports other code runs it, as a project's own script does. It is judged like one, by its words.
-var telling = regexp.MustCompile(`(?i)://|secret|passw|credential|api_?key|_token\b|\btoken\b|settings|config\b|env\b|` +
+var telling = lazy(`(?i)://|secret|passw|credential|api_?key|_token\b|\btoken\b|settings|config\b|env\b|` +
 	`deploy|publish|upload|send|smtp|client|connect|execute|commit|drop|delete|destroy|truncate|flush|purge|wipe|reset`)
 
 // scratch takes files that a script changes. How it does is not known, so outside temporary folders it may lose work.
@@ -92,8 +91,8 @@ func (s *step) python(args arguments) {
 }
 
 // outwardModules are those that come with Python or a cloud's tools, and can be run to reach the network or to run other code.
-const outwardModules = "http smtplib ftplib imaplib poplib telnetlib urllib webbrowser xmlrpc code pdb runpy trace profile timeit asyncio " +
-	"pickle zipfile tarfile sqlite3 ensurepip awscli azure httpie keyring dotenv"
+const outwardModules = "http smtplib ftplib imaplib poplib telnetlib urllib webbrowser xmlrpc code pdb runpy trace profile " +
+	"asyncio pickle zipfile tarfile sqlite3 ensurepip awscli azure httpie keyring dotenv"
 
 // interpret is for an interpreter that takes code after some options, from a here-document, or from a file.
 func (s *step) interpret(language script.Language, options string, args arguments) {
@@ -189,7 +188,7 @@ func (s *step) jq(args arguments) {
 	}
 }
 
-var localDatabase = regexp.MustCompile(`^\w+://([^@/]*@)?(localhost|127\.0\.0\.1)(:\d+)?(/\w*)?$`)
+var localDatabase = lazy(`^\w+://([^@/]*@)?(localhost|127\.0\.0\.1)(:\d+)?(/\w*)?$`)
 
 // sql is for a database's client. The first two open a file, and the others a server.
 func (s *step) sql(args arguments) {
@@ -229,7 +228,7 @@ func (s *step) sql(args arguments) {
 		args = append(slices.Clip(args), shell.Argument{Word: o.Value})
 	}
 	for _, a := range args {
-		if !inFile && (!a.Known() || strings.ContainsAny(a.String(), ":=")) && !localDatabase.MatchString(a.String()) {
+		if !inFile && (!a.Known() || strings.ContainsAny(a.String(), ":=")) && !localDatabase().MatchString(a.String()) {
 			s.do(Sends)
 			s.reach(address{})
 		}

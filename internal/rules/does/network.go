@@ -3,7 +3,6 @@ package does
 import (
 	"net/netip"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -16,13 +15,13 @@ import (
 const guardedPorts = "8470 8471 2375 2376 6443 8001 8200 10250"
 
 // webAddress matches a URL whose host every client reads alike.
-var webAddress = regexp.MustCompile(`^(?i:https?://)?([A-Za-z0-9.-]+|\[::1\])(?::([1-9]\d*))?(?:[/?#]|$)`)
+var webAddress = lazy(`^(?i:https?://)?([A-Za-z0-9.-]+|\[::1\])(?::([1-9]\d*))?(?:[/?#]|$)`)
 
 // An address is where a command connects. The host is empty if that is unknown.
 type address struct{ host, port string }
 
 func parseURL(w shell.Word) address {
-	m := webAddress.FindStringSubmatch(w.String())
+	m := webAddress().FindStringSubmatch(w.String())
 	if m == nil || w.Loose() {
 		return address{}
 	}
@@ -59,7 +58,7 @@ const (
 	outputOptions = "-o --output --output-dir -D --dump-header -c --cookie-jar --output-document -P --directory-prefix"
 )
 
-var plainHeader = regexp.MustCompile(`(?i)^(accept[a-z-]*|content-type|user-agent|cache-control|range|x-github-api-version):[^$]*$`)
+var plainHeader = lazy(`(?i)^(accept[a-z-]*|content-type|user-agent|cache-control|range|x-github-api-version):[^$]*$`)
 
 // request is for curl and wget. Anything may be asked of a server of one's own on loopback. Of any other, just a plain GET fetches.
 func (s *step) request(args arguments) {
@@ -97,7 +96,7 @@ func (s *step) carries() (more bool) {
 			among("-H --header -w --write-out", o.Name) && o.Value.Is("@"+wild.Any) != cond.False:
 			s.look(s.operandsAt(o.Place)...)
 			more = true
-		case among(dataOptions, o.Name), among("-u --user", o.Name), among("-H --header", o.Name) && !plainHeader.MatchString(text),
+		case among(dataOptions, o.Name), among("-u --user", o.Name), among("-H --header", o.Name) && !plainHeader().MatchString(text),
 			among("-X --request --method", o.Name) && !among("GET HEAD", text), among("-A --user-agent -e --referer", o.Name) && !o.Value.Known():
 			more = true
 		}
@@ -149,12 +148,12 @@ func (s *step) probe(arguments) {
 }
 
 // remotePath matches such as user@host:folder and scheme://user@host/folder.
-var remotePath = regexp.MustCompile(`^(?:[a-z+]+://(?:[\w.-]+@)?([\w.-]+)(?::\d+)?(?:/|$)|(?:[\w.-]+@)?([\w.-]+):(?:[^/]|/[^/]|/?$))`)
+var remotePath = lazy(`^(?:[a-z+]+://(?:[\w.-]+@)?([\w.-]+)(?::\d+)?(?:/|$)|(?:[\w.-]+@)?([\w.-]+):(?:[^/]|/[^/]|/?$))`)
 
 // remotes notes the hosts in arguments that may be remote paths, and reports whether any may be.
 func (s *step) remotes(args arguments) (found bool) {
 	for _, a := range args {
-		if m := remotePath.FindStringSubmatch(a.String()); m != nil {
+		if m := remotePath().FindStringSubmatch(a.String()); m != nil {
 			s.reach(address{host: m[1] + m[2]})
 			found = true
 		} else if !a.Known() && !strings.ContainsAny(a.String()[:1], "./~*") || strings.Contains(a.String(), "://") {
@@ -241,7 +240,7 @@ func (s *step) downloads(args arguments) {
 	}
 }
 
-var mutation = regexp.MustCompile(`\b(mutation|subscription)\b`)
+var mutation = lazy(`\b(mutation|subscription)\b`)
 
 // api is for a forge's own client, which reads if its method is GET or it sends a GraphQL query.
 func (s *step) api(args arguments) {
@@ -251,7 +250,7 @@ func (s *step) api(args arguments) {
 	if endpoint == "graphql" {
 		reads = !slices.ContainsFunc(fields, func(o shell.Option) bool {
 			query, known := o.Value.Code()
-			return o.Value.Is("query="+wild.Any) != cond.False && (!known || mutation.MatchString(query))
+			return o.Value.Is("query="+wild.Any) != cond.False && (!known || mutation().MatchString(query))
 		})
 	} else if len(methods) == 0 {
 		reads = len(fields) == 0 // With a field, the method is POST.
@@ -259,7 +258,7 @@ func (s *step) api(args arguments) {
 	fromFile := slices.ContainsFunc(fields, func(o shell.Option) bool {
 		return among("-F --field", o.Name) && strings.Contains(o.Value.String(), "=@")
 	})
-	oddHeader := slices.ContainsFunc(s.values("-H --header"), func(o shell.Option) bool { return !plainHeader.MatchString(o.Value.String()) })
+	oddHeader := slices.ContainsFunc(s.values("-H --header"), func(o shell.Option) bool { return !plainHeader().MatchString(o.Value.String()) })
 	switch {
 	case strings.Contains(endpoint, "//") && !strings.HasPrefix(endpoint, "https://api.github.com/") || strings.HasPrefix(endpoint, "$"):
 		s.change(Sends, s.Operands...)

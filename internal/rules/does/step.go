@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/shell"
@@ -21,13 +22,13 @@ type step struct {
 }
 
 var (
-	plainName = regexp.MustCompile(`^[a-z0-9_.+\[:-]{1,32}$`)
+	plainName = lazy(`^[a-z0-9_.+\[:-]{1,32}$`)
 	// version is the end of such as python3.12 and prettier@latest.
-	version = regexp.MustCompile(`(\.\d+|@(latest|\^?[\d.]+))$`)
+	version = lazy(`(\.\d+|@(latest|\^?[\d.]+))$`)
 )
 
 func (s *step) judge() {
-	if plainName.MatchString(s.Name) {
+	if plainName().MatchString(s.Name) {
 		s.Label = s.Name
 	}
 	switch {
@@ -42,10 +43,10 @@ func (s *step) judge() {
 }
 
 func (s *step) program() {
-	name, written, args := version.ReplaceAllString(s.Name, ""), s.Words[0], s.Arguments()
+	name, written, args := version().ReplaceAllString(s.Name, ""), s.Words[0], s.Arguments()
 	byPath := strings.Contains(written.String(), "/")
 	switch known := table()[name] != nil; {
-	case s.wrappedBy(downloaders) && byPath && !slices.Contains(knownPackages, version.ReplaceAllString(written.String(), "")):
+	case s.wrappedBy(downloaders) && byPath && !slices.Contains(knownPackages, version().ReplaceAllString(written.String(), "")):
 		s.unknown() // It is anybody's package, whatever its last name.
 	case s.wrappedBy(downloaders) && byPath && !known:
 		s.build()
@@ -190,3 +191,10 @@ func (s *step) allListed() bool {
 }
 
 func among(list, item string) bool { return slices.Contains(strings.Fields(list), item) }
+
+// A lazyPattern is compiled when it is first used, since every start of the program would otherwise pay for it.
+type lazyPattern func() *regexp.Regexp
+
+func lazy(source string) lazyPattern {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(source) })
+}

@@ -2,7 +2,6 @@ package does
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -10,7 +9,7 @@ import (
 )
 
 // outputOption matches the usual names of an option that says where a tool puts what it makes.
-var outputOption = regexp.MustCompile(`(?i)^(-o|-+(out|dest|prefix|target-?dir|.*profile$|.*(out|output)-?(dir|file|path)?$))`)
+var outputOption = lazy(`(?i)^(-o|-+(out|dest|prefix|target-?dir|.*profile$|.*(out|output)-?(dir|file|path)?$))`)
 
 // build runs the project's code, which may open any operand.
 func (s *step) build() {
@@ -25,7 +24,7 @@ func (s *step) openOperands() {
 		return slices.ContainsFunc(loaded, func(o shell.Option) bool { return o.Place == f.Word })
 	})...)
 	for _, o := range s.Options() {
-		if outputOption.MatchString(o.Name) {
+		if outputOption().MatchString(o.Name) {
 			s.do(Writes, likely(s.operandsAt(o.Place))...)
 		}
 	}
@@ -40,10 +39,12 @@ func (s *step) task(args arguments) {
 func (s *step) targets(args arguments) {
 	s.build()
 	s.named(args, true)
-	if among("make gmake ninja", s.name) && slices.ContainsFunc(args, func(a shell.Argument) bool { return among("install uninstall", a.String()) }) {
+	installs := func(a shell.Argument) bool { return among("install uninstall", a.String()) }
+	if among("make gmake ninja", s.name) && slices.ContainsFunc(args, installs) {
 		s.do(Installs)
 	}
-	if s.may("--eval -E") || slices.ContainsFunc(s.values("-f --file"), func(o shell.Option) bool { return among("- /dev/stdin", o.Value.String()) }) {
+	isInput := func(o shell.Option) bool { return among("- /dev/stdin", o.Value.String()) }
+	if s.may("--eval -E") || slices.ContainsFunc(s.values("-f --file"), isInput) {
 		s.unknown()
 	}
 }
@@ -118,7 +119,7 @@ func (s *step) shell(args arguments) {
 }
 
 // setups are the ends of the paths of files that just put a language's tools within reach.
-var setups = strings.Fields("/bin/activate /Scripts/activate /.nvm/nvm.sh /.cargo/env /.asdf/asdf.sh /profile.d/conda.sh /bin/sdkman-init.sh")
+var setups = strings.Fields("/bin/activate /Scripts/activate /.nvm/nvm.sh /.cargo/env /.asdf/asdf.sh /profile.d/conda.sh")
 
 func (s *step) source(args arguments) {
 	name := first(args).String()
@@ -132,7 +133,8 @@ func (s *step) source(args arguments) {
 
 // pip installs for the whole machine, unless it is plain that it serves the project.
 func (s *step) pip(arguments) {
-	if s.reading.inVenv || s.may("-r -e --requirement --editable") || s.wrappedBy(projectRunners) || strings.Contains(s.Words[0].String(), "env/") {
+	inVenv := s.reading.inVenv || s.wrappedBy(projectRunners) || strings.Contains(s.Words[0].String(), "env/")
+	if inVenv || s.may("-r -e --requirement --editable") {
 		s.build()
 	} else {
 		s.change(Installs, s.Operands...)
@@ -154,10 +156,10 @@ const (
 	data     = "db database migrate migration migrations schema ecto"
 )
 
-var wordPattern = regexp.MustCompile(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
+var wordPattern = lazy(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
 
 func wordsOf(name string) []string {
-	words := wordPattern.FindAllString(name, 32)
+	words := wordPattern().FindAllString(name, 32)
 	for i, word := range words {
 		words[i] = strings.ToLower(word)
 	}
@@ -169,7 +171,8 @@ func hasAny(words []string, list string) bool {
 }
 
 func isCheck(words []string) bool {
-	return len(words) > 0 && !hasAny(words, "and then") && (among(checking, words[0]) || hasAny(words[1:], "test spec") && !hasAny(words, data))
+	return len(words) > 0 && !hasAny(words, "and then") &&
+		(among(checking, words[0]) || hasAny(words[1:], "test spec") && !hasAny(words, data))
 }
 
 // named judges a task by the words of its name and arguments, since what it runs is not known.
@@ -242,11 +245,12 @@ func (s *step) kill(arguments) {
 }
 
 // devServers are parts of the command lines of what agents start and stop while they work.
-var devServers = regexp.MustCompile(`\b(vite|next|nuxt|astro|webpack|storybook|nodemon|tsx|jest|vitest|playwright|uvicorn|gunicorn|flask|` +
+var devServers = lazy(`\b(vite|next|nuxt|astro|webpack|storybook|nodemon|tsx|jest|vitest|playwright|uvicorn|gunicorn|flask|` +
 	`streamlit|runserver|pytest|http\.server|wrangler|run dev|dev)\b|\w\.(js|mjs|ts|py)\b`)
 
 func (s *step) pkill(args arguments) {
-	if len(args) == 1 && args[0].Known() && s.allListed() && devServers.MatchString(args[0].String()) && !strings.Contains(args[0].String(), "|") {
+	pattern := first(args).String()
+	if len(args) == 1 && args[0].Known() && s.allListed() && devServers().MatchString(pattern) && !strings.Contains(pattern, "|") {
 		s.do(Builds)
 	} else {
 		s.do(Administers)

@@ -1,7 +1,6 @@
 package does
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,23 +8,23 @@ import (
 )
 
 var (
-	secretName = regexp.MustCompile(`TOKEN($|_)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|_(KEY|PAT|PASS|PWD|AUTH|DSN|COOKIE)$|_KEY_|` +
+	secretName = lazy(`TOKEN($|_)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|_(KEY|PAT|PASS|PWD|AUTH|DSN|COOKIE)$|_KEY_|` +
 		`^(DATABASE|DB|REDIS|MONGO(DB)?|POSTGRES)\w*_UR[LI]$|WEBHOOK`)
 	// steering matches the variables that change what a program runs or where it sends, once they are exported.
-	steering = regexp.MustCompile(`(?i)(SHELL|OPTS|OPTIONS|OPT|FLAGS|RCFILE|CMD|COMMAND|WRAPPER|RUNNER|PROGRAM|STARTUP|ASKPASS|BROWSER|` +
+	steering = lazy(`(?i)(SHELL|OPTS|OPTIONS|OPT|FLAGS|RCFILE|CMD|COMMAND|WRAPPER|RUNNER|PROGRAM|STARTUP|ASKPASS|BROWSER|` +
 		`REGISTRY|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
 		`^(CC|CXX|LD|AR|MAKE|MAKEFILES|RUSTC|GOENV)$`)
 	// everyday matches settings of those that do no more than a project's own code could.
-	everyday = regexp.MustCompile(`^((PYTHON\w+|NODE_(PATH|ENV|NO_WARNINGS|DEBUG)|(RUST|RUSTDOC|C|CXX|CPP|LD|CGO_C|CGO_LD)FLAGS|` +
+	everyday = lazy(`^((PYTHON\w+|NODE_(PATH|ENV|NO_WARNINGS|DEBUG)|(RUST|RUSTDOC|C|CXX|CPP|LD|CGO_C|CGO_LD)FLAGS|` +
 		`GIT_((AUTHOR|COMMITTER)_\w+|EDITOR|SEQUENCE_EDITOR|PAGER|TERMINAL_PROMPT|TRACE|MERGE_AUTOEDIT)|AWS_(DEFAULT_)?REGION|` +
 		`DOCKER_BUILDKIT)=(?s:.*)|NODE_OPTIONS=(--(max|experimental-vm|no-|trace|openssl|enable-source)[\w=-]* ?)*|` +
 		`GOFLAGS=(-(mod|tags|count|buildvcs|trimpath)[\w=,]* ?)*|(CC|CXX)=(gcc|g\+\+|clang|clang\+\+)|(AWS_PAGER|IFS)=|BROWSER=none)$`)
-	database = regexp.MustCompile(`^(DATABASE|DB|REDIS|MONGO|POSTGRES|MYSQL)\w*(URL|URI|HOST)=(?:\w+://(?:[^@/]*@)?)?([^:/]*)`)
+	database = lazy(`^(DATABASE|DB|REDIS|MONGO|POSTGRES|MYSQL)\w*(URL|URI|HOST)=(?:\w+://(?:[^@/]*@)?)?([^:/]*)`)
 )
 
 // variables adds what the command does by those that it sets and expands.
 func (s *step) variables() {
-	if !among("test [ [[", s.Name) && slices.ContainsFunc(s.Inherits, secretName.MatchString) {
+	if !among("test [ [[", s.Name) && slices.ContainsFunc(s.Inherits, secretName().MatchString) {
 		s.do(Reveals)
 	}
 	for _, w := range s.Assigns {
@@ -41,9 +40,9 @@ func (s *step) variables() {
 func (s *step) assign(w shell.Word, exported bool) {
 	text := w.String()
 	name, value, _ := strings.Cut(text, "=")
-	switch m := database.FindStringSubmatch(text); {
-	case everyday.MatchString(text) && !among("PYTHONSTARTUP PYTHONINSPECT PYTHONHOME", name), name == "PATH" && isPlainPath(s, value):
-	case shell.Steers(name) || exported && steering.MatchString(name):
+	switch m := database().FindStringSubmatch(text); {
+	case everyday().MatchString(text) && !among("PYTHONSTARTUP PYTHONINSPECT PYTHONHOME", name), name == "PATH" && isPlainPath(s, value):
+	case shell.Steers(name) || exported && steering().MatchString(name):
 		s.Acts = append(s.Acts, Act{Deed: Unknown, Subject: "a variable that it sets"})
 	case m != nil && exported && !among("localhost 127.0.0.1 file sqlite", m[3]) && m[3] != "":
 		s.do(Sends)
@@ -94,7 +93,7 @@ func (s *step) env(arguments) {
 }
 
 func (s *step) printenv(args arguments) {
-	if args == nil || slices.ContainsFunc(args, func(a shell.Argument) bool { return !a.Known() || secretName.MatchString(a.String()) }) {
+	if args == nil || slices.ContainsFunc(args, func(a shell.Argument) bool { return !a.Known() || secretName().MatchString(a.String()) }) {
 		s.do(Reveals)
 	} else {
 		s.do(Reads)

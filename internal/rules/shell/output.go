@@ -62,7 +62,7 @@ func (r *reader) output(c *Command, input []Word) []Word {
 		return input
 	case name == "tr" && len(operands) == 2 && operands[0].text == `\n` && has(`\0`, operands[1].text) && only(""):
 		return input
-	case name == "tr" && len(operands) == 1 && strings.TrimSpace(operands[0].text) == "" && only("-d") && slices.Equal(input, []Word{someNumber}):
+	case name == "tr" && len(operands) == 1 && operands[0].text == " " && only("-d") && slices.Equal(input, []Word{someNumber}):
 		return input
 	case has("grep egrep", name) && len(operands) == 1 && operands[0].Known() && only("-i -E -F"):
 		return picked(input, operands[0].text)
@@ -93,7 +93,7 @@ func madeTemporary(operands []Word, inTemp bool) []Word {
 func isDateFormat(text string) bool {
 	directives := strings.Split(text, "%")
 	return directives[0] == "+" && !slices.ContainsFunc(directives[1:], func(d string) bool {
-		return d == "" || !strings.Contains("YmdHMSFTNsjy", d[:1]) || strings.Trim(d[1:], "-_:TZ") != ""
+		return d == "" || !strings.ContainsAny(d[:1], "YmdHMSFTNsjy") || strings.Trim(d[1:], "-_:TZ") != ""
 	})
 }
 
@@ -115,14 +115,14 @@ func partOfPath(program string, operands []Word) []Word {
 func (r *reader) gitOutput(c *Command, operands []Word, only func(string) bool) []Word {
 	// rev-parse prints back what it does not take for a revision.
 	isRevision := func(w Word) bool { return w.Known() && strings.Trim(w.text, letters+"/-~^@{}") == "" || w == someName }
+	printsHashes := func(w Word) bool { return has("--format=%h --format=%H --pretty=%h --pretty=%H", w.text) }
 	switch sub := wordAt(operands, 0).text; {
 	case sub == "rev-parse" && len(c.Words) == 3 && c.Words[2].text == "--show-toplevel":
 		if r.Root != "" && slices.Equal(r.workingFolder(), []Word{{text: r.Cwd}}) && strings.HasPrefix(r.Cwd+"/", r.Root+"/") {
 			return []Word{{text: r.Root}}
 		}
 	case sub == "rev-parse" && len(operands) == 2 && isRevision(operands[1]) && !strings.HasPrefix(operands[1].text, "/"),
-		sub == "log" && slices.ContainsFunc(c.Words, func(w Word) bool { return has("--format=%h --format=%H --pretty=%h --pretty=%H", w.text) }) &&
-			only("--format --pretty -n --reverse --all --no-merges --since --grep --author"),
+		sub == "log" && slices.ContainsFunc(c.Words, printsHashes) && only("--format --pretty -n --reverse --all --no-merges --since --grep --author"),
 		has("merge-base describe", sub), sub == "branch" && c.gives("--show-current"),
 		sub == "rev-list" && !c.gives("--objects --format --pretty --header"):
 		return []Word{someName}

@@ -37,11 +37,14 @@ var programs = index(map[string]*program{
 	"nohup,setsid,busybox,toybox,caffeinate,unbuffer,chronic,strace,ltrace,valgrind,arch,pkexec,setpriv,prlimit": {kind: wraps},
 	"xcrun,xvfb-run,systemd-run,numactl,sshpass,proxychains,torsocks,pnpm exec,pnpm dlx,bundle exec":             {kind: wraps},
 
-	"rtk,rtk proxy,yarn exec,yarn dlx,bun x,pipx run,pdm run,hatch run,rye run,pixi run,rbenv exec,pyenv exec,asdf exec,volta run": {kind: wraps},
-	"rtk test,rtk err,rtk summary,rtk lint,rtk run":                                        {kind: joins, lines: "-c"},
-	"direnv exec,rustup run,nvm exec":                                                      {kind: wraps, skips: 1},
-	"mise exec,mise x,fnm exec,devbox run,doppler run,op run,infisical run,aws-vault exec": {kind: wraps, afterDashes: true, lines: "-c --command"},
-	"conda run,mamba run,micromamba run":                                                   {kind: wraps, bare: "--no-capture-output --live-stream", texts: "-n -p --name --prefix"},
+	"rtk,rtk proxy,yarn exec,yarn dlx,bun x,pipx run,pdm run,hatch run,rye run,pixi run": {kind: wraps},
+	"rbenv exec,pyenv exec,asdf exec,volta run":                                          {kind: wraps},
+	"rtk test,rtk err,rtk summary,rtk lint,rtk run":                                      {kind: joins, lines: "-c"},
+	"direnv exec,rustup run,nvm exec":                                                    {kind: wraps, skips: 1},
+
+	"mise exec,mise x,fnm exec,devbox run,doppler run,op run,infisical run,aws-vault exec": {kind: wraps, afterDashes: true,
+		lines: "-c --command"},
+	"conda run,mamba run,micromamba run": {kind: wraps, bare: "--no-capture-output --live-stream", texts: "-n -p --name --prefix"},
 
 	"sh,bash,dash,ash,zsh,ksh,mksh,rbash": {kind: isShell},
 	"source,.":                            {kind: sources},

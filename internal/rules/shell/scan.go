@@ -59,7 +59,8 @@ func (r *reader) parameter(n *syntax.ParamExp) {
 		r.inherits = append(r.inherits, n.Param.Value)
 	}
 	// What an earlier command printed may have been kept in it.
-	r.Tangled = r.Tangled || n.Param != nil && r.expansions[n] == nil && slices.Contains(r.texts, n.Param.Value)
+	settled := r.expansions[n] != nil && r.expansions[n][0].Known()
+	r.Tangled = r.Tangled || n.Param != nil && !settled && slices.Contains(r.texts, n.Param.Value)
 	r.usesHome = r.usesHome || plainName(n) == "HOME"
 	index, isWord := n.Index.(*syntax.Word)
 	all := isWord && has("@ *", index.Lit())

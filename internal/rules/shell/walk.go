@@ -166,7 +166,8 @@ func (r *reader) binary(n *syntax.BinaryCmd) exits {
 	return exits{y.ok.or(x.ok), y.failed}
 }
 
-// chain reads a && b && c, each with what those before it have set. It returns the variables as they are after the first, which always runs.
+// chain reads a && b && c, each with what those before it have set. It returns the variables
+// as they are after the first, which always runs.
 func (r *reader) chain(n *syntax.BinaryCmd) (out exits, first values) {
 	var x exits
 	if left, ok := n.X.Cmd.(*syntax.BinaryCmd); ok && left.Op == syntax.AndStmt && n.X.Redirs == nil && !n.X.Negated && r.spend(1) {
