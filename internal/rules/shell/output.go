@@ -122,7 +122,8 @@ func (r *reader) gitOutput(c *Command, operands []Word, only func(string) bool) 
 			return []Word{{text: r.Root}}
 		}
 	case sub == "rev-parse" && len(operands) == 2 && isRevision(operands[1]) && !strings.HasPrefix(operands[1].text, "/"),
-		sub == "log" && slices.ContainsFunc(c.Words, printsHashes) && only("--format --pretty -n --reverse --all --no-merges --since --grep --author"),
+		sub == "log" && slices.ContainsFunc(c.Words, printsHashes) &&
+			only("--format --pretty -n --reverse --all --no-merges --since --grep --author"),
 		has("merge-base describe", sub), sub == "branch" && c.gives("--show-current"),
 		sub == "rev-list" && !c.gives("--objects --format --pretty --header"):
 		return []Word{someName}
