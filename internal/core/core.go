@@ -47,7 +47,7 @@ const (
 // Config says how to open a store.
 type Config struct {
 	Access Access
-	// Data is the store's folder. Empty means the project's own.
+	// Data is the store's folder. Empty means the project's, as in package project.
 	Data string
 	// Database, if set, is the URL of a PostgreSQL store, in place of Data.
 	Database string
@@ -130,7 +130,7 @@ func (c *Config) open(ctx context.Context) (db *store.DB, err error) {
 	case c.Database != "":
 		return store.OpenPostgres(ctx, c.Database, c.Access == Create)
 	case c.Data == "":
-		if c.Data, err = project.DataDir(); err != nil {
+		if c.Data, err = project.DataDir(c.KeyFile); err != nil {
 			return nil, fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
 		}
 	}

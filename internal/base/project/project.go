@@ -2,11 +2,11 @@
 package project
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
+	"strings"
+
+	"github.com/bridle/bridle/internal/base/textio"
 )
 
 // Root returns the Git root that encloses the working directory, or else that directory.
@@ -18,42 +18,64 @@ func Root() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return RootOf(start), nil
+}
+
+// RootOf returns the Git root that encloses a folder, or else that folder.
+func RootOf(start string) string {
 	for dir := start; ; dir = filepath.Dir(dir) {
 		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			return dir, nil
+			return dir
 		}
 		if dir == filepath.Dir(dir) {
-			return start, nil
+			return start
 		}
 	}
 }
 
-// DataDir returns the project's folder in the user's state directory. It lies outside the
-// project so that it is neither committed nor among the files that an agent works on.
-func DataDir() (string, error) {
-	root, err := Root()
-	if err != nil {
-		return "", err
+// Main returns the root of the repository that a Git worktree belongs to. For any other root it returns that root.
+// The repository must name the worktree too, so that a folder cannot claim another's store or trust.
+func Main(root string) string {
+	entry := pathIn(filepath.Join(root, ".git"), "gitdir:")
+	if entry == "" || filepath.Base(filepath.Dir(entry)) != "worktrees" ||
+		pathIn(filepath.Join(entry, "gitdir"), "") != filepath.Join(root, ".git") {
+		return root
 	}
-	state, err := stateDir()
-	if err != nil {
-		return "", err
+	repository := filepath.Dir(filepath.Dir(entry))
+	if filepath.Base(repository) != ".git" { // It is bare.
+		return repository
 	}
-	sum := sha256.Sum256([]byte(root))
-	_, name := filepath.Split(root)
-	return filepath.Join(state, "bridle", fmt.Sprintf("%s-%x", name, sum[:6])), nil
+	return filepath.Dir(repository)
 }
 
-func stateDir() (string, error) {
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
-		return dir, nil
+// Worktrees lists the roots of a project: the main one, and those of its Git worktrees.
+func Worktrees(root string) []string {
+	roots := []string{Main(root)}
+	for _, folder := range []string{filepath.Join(roots[0], ".git", "worktrees"), filepath.Join(roots[0], "worktrees")} {
+		entries, _ := os.ReadDir(folder) // Most projects have none.
+		for _, entry := range entries {
+			if other := filepath.Dir(pathIn(filepath.Join(folder, entry.Name(), "gitdir"), "")); Main(other) == roots[0] {
+				roots = append(roots, other)
+			}
+		}
 	}
-	switch runtime.GOOS {
-	case "windows":
-		return os.UserCacheDir() // %LocalAppData%, which does not roam
-	case "darwin":
-		return os.UserConfigDir() // Application Support
+	return roots
+}
+
+// pathIn returns the path that one of Git's files holds after a prefix, without links, or "" if it names nothing.
+func pathIn(file, prefix string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "state"), err
+	text, err := textio.ReadFile(file, 8<<10)
+	path, ok := strings.CutPrefix(string(text), prefix)
+	if err != nil || !ok {
+		return ""
+	}
+	path = strings.TrimSpace(path)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(filepath.Dir(file), path)
+	}
+	path, _ = filepath.EvalSymlinks(path)
+	return path
 }

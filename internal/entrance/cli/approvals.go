@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
@@ -247,28 +247,27 @@ func (c *signAheadCmd) Run(a *app) error {
 
 // Signing holds the flags of a command that a person signs with.
 type Signing struct {
-	SSHKey string `name:"ssh-key" required:"" env:"BRIDLE_SSH_KEY" placeholder:"FILE" help:"Your private key, or the .pub file of one in ssh-agent."`
-	Yes    bool   `short:"y" help:"Do not ask for confirmation."`
+	SSHKey string `name:"ssh-key" env:"BRIDLE_SSH_KEY" placeholder:"FILE" help:"Your private key, or the .pub file of one in ssh-agent. Default: your set-up's."`
+	Confirming
 }
 
 // sign shows what is to be signed and asks, if there is a person to ask. The statement is drafted
 // after that, so that the time spent reading does not count towards its expiry.
 func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft func() ([]byte, error)) (intent.Signed, error) {
-	ask := isTerminal(os.Stdin) && !s.Yes
-	p := a.printer
-	if a.JSON || ask && !isTerminal(os.Stdout) {
-		p = &printer{out: bufio.NewWriter(os.Stderr)}
+	if home, err := a.home(); err == nil && s.SSHKey == "" {
+		s.SSHKey = personal.SSHKey(home)
 	}
+	if s.SSHKey == "" {
+		return intent.Signed{}, errors.New("no key is named to sign with; give --ssh-key FILE")
+	}
+	ask := isTerminal(os.Stdin) && !s.Yes
+	p := a.forPerson(ask)
 	if err := errors.Join(show(p), p.flush()); err != nil {
 		return intent.Signed{}, err
 	}
-	if ask {
-		fmt.Fprint(os.Stderr, "Sign it? [y/N] ")
-		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
-		if reply := strings.ToLower(strings.TrimSpace(line)); reply != "y" && reply != "yes" {
-			a.notef("Nothing was signed.")
-			return intent.Signed{}, exitFailed
-		}
+	if ask && !agrees("Sign it?") {
+		a.notef("Nothing was signed.")
+		return intent.Signed{}, exitFailed
 	}
 	statement, err := draft()
 	if err != nil {

@@ -34,6 +34,8 @@ type commands struct {
 	Report    reportCmd    `cmd:"" help:"Record how a released call ended."`
 	Explain   explainCmd   `cmd:"" help:"Say why a call was decided as it was, with the values that its rules read."`
 	Demo      demoCmd      `cmd:"" help:"Try the console, with a scripted agent and a temporary store."`
+	Setup     setupCmd     `cmd:"" help:"Set yourself up once, for every project: a policy, a store, a key and coding agents' hooks."`
+	Trust     trustCmd     `cmd:"" help:"Let this project's .bridle.yaml loosen your policy, as it now stands."`
 	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent or from an MCP server's tools."`
 	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`
 	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
@@ -58,10 +60,11 @@ type commands struct {
 // Globals are the flags of every command.
 type Globals struct {
 	JSON     bool   `help:"Print JSON: one value, or one a line for streams and lists."`
-	Data     string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: one for this project in your state directory."`
+	Data     string `group:"Store" env:"BRIDLE_DATA" placeholder:"DIR" help:"The store's folder. Default: this project's, or yours after bridle setup."`
 	Database string `group:"Store" env:"BRIDLE_DATABASE" placeholder:"URL" help:"A PostgreSQL database, in place of a folder."`
 	Server   string `group:"Store" env:"BRIDLE_SERVER" placeholder:"URL" help:"A server, in place of a store. The API key is read from BRIDLE_API_KEY."`
 	KeyFile  string `group:"Store" env:"BRIDLE_KEY_FILE" placeholder:"FILE" help:"The secret that signs the log. Default: bridle.key in the store's folder."`
+	Personal string `group:"Store" placeholder:"DIR" help:"The folder of bridle setup. With it, no variable names a policy, a store or an agent."`
 
 	MaxBytes      uint32 `group:"Limits" env:"BRIDLE_MAX_BYTES" placeholder:"N" help:"Size of a call or a policy (4 MiB), or of a scanned file (64 MiB)."`
 	MaxDepth      uint16 `group:"Limits" env:"BRIDLE_MAX_DEPTH" placeholder:"N" help:"Nesting of objects and lists (64)."`
@@ -128,6 +131,7 @@ func misuse(err error) error {
 func Main(args []string) int {
 	var root commands
 	var parser *kong.Kong
+	ignoreVariables(args)
 	if isHookEvent(args) {
 		parser, args = hookParser(&root.Globals, args[1]), args[1:]
 	} else {

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/words"
 )
 
@@ -18,21 +21,57 @@ type freezeResult struct {
 	Agent  string `json:"agent"`
 	Frozen bool   `json:"frozen"`
 	Store  string `json:"store"`
+	// Others are the further stores that it reached.
+	Others []string `json:"others,omitempty"`
 }
 
-func (c *freezeCmd) Run(a *app, s writer) error {
-	if err := s.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
-		return err
+// everywhere runs fn on the command's site, and on the other stores that a freeze reaches. One that fails keeps no
+// other from its turn.
+func (a *app) everywhere(result freezeResult, fn func(site) error) error {
+	others, _ := a.otherStores()
+	own, err := a.writer()
+	if err == nil {
+		err = fn(own.site)
 	}
-	asJSON(a, freezeResult{c.Agent, true, s.Store()})
-	a.line("%s is frozen in %s", c.Agent, s.Store())
-	// A misspelt name, or the wrong store, would otherwise look like success.
-	_ = a.flush()
-	for range s.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
+	if err == nil {
+		result.Store = own.Store()
+	}
+	for _, dir := range others {
+		failed := a.inStore(dir, core.Write, func(s *core.Core) error { return fn(siteOf(s)) })
+		if failed == nil {
+			result.Others = append(result.Others, dir)
+		} else {
+			err = errors.Join(err, fmt.Errorf("%s is as it was: %w", dir, failed))
+		}
+	}
+	if result.Store != "" || result.Others != nil {
+		asJSON(a, result)
+	}
+	return err
+}
+
+func (c *freezeCmd) Run(a *app) error {
+	known := false
+	err := a.everywhere(freezeResult{Agent: c.Agent, Frozen: true}, func(s site) error {
+		if err := s.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
+			return err
+		}
+		a.line("%s is frozen in %s", c.Agent, s.Store())
+		_ = a.flush()
+		for range s.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
+			known = true
+			break
+		}
 		return nil
+	})
+	// A misspelt name, or the wrong store, would otherwise look like success.
+	if err == nil && !known {
+		a.notef("warning: this store has no call from %s; check the name and the store", c.Agent)
 	}
-	a.notef("warning: this store has no call from %s; check the name and the store", c.Agent)
-	return nil
+	if _, missed := a.otherStores(); missed > 0 {
+		a.notef("warning: other projects have stores of their own, which this does not reach; after `bridle setup` it does")
+	}
+	return err
 }
 
 type unfreezeCmd struct {
@@ -40,25 +79,26 @@ type unfreezeCmd struct {
 	Reason string `help:"Why, for the log."`
 }
 
-func (c *unfreezeCmd) Run(a *app, s writer) error {
-	before, err := s.Snapshot(a.ctx)
-	if err == nil {
-		err = s.Unfreeze(a.ctx, c.Agent, c.Reason)
-	}
-	if err != nil {
-		return err
-	}
-	others := slices.DeleteFunc(slices.Clone(before.Frozen), func(name string) bool { return strings.EqualFold(name, c.Agent) })
-	asJSON(a, freezeResult{c.Agent, false, s.Store()})
-	if len(others) == len(before.Frozen) {
-		a.line("%s was not frozen in %s", c.Agent, s.Store())
-	} else {
-		a.line("%s is unfrozen in %s", c.Agent, s.Store())
-	}
-	if len(others) > 0 {
-		a.notef("still frozen: %s", strings.Join(others, ", "))
-	}
-	return nil
+func (c *unfreezeCmd) Run(a *app) error {
+	return a.everywhere(freezeResult{Agent: c.Agent}, func(s site) error {
+		before, err := s.Snapshot(a.ctx)
+		if err == nil {
+			err = s.Unfreeze(a.ctx, c.Agent, c.Reason)
+		}
+		if err != nil {
+			return err
+		}
+		others := slices.DeleteFunc(slices.Clone(before.Frozen), func(name string) bool { return strings.EqualFold(name, c.Agent) })
+		if len(others) == len(before.Frozen) {
+			a.line("%s was not frozen in %s", c.Agent, s.Store())
+		} else {
+			a.line("%s is unfrozen in %s", c.Agent, s.Store())
+		}
+		if len(others) > 0 {
+			a.notef("still frozen: %s", strings.Join(others, ", "))
+		}
+		return nil
+	})
 }
 
 type statusCmd struct{}
@@ -79,5 +119,6 @@ func (*statusCmd) Run(a *app, s reader) error {
 	for _, mismatch := range now.Mismatches {
 		a.line("Mismatch   %s", mismatch)
 	}
+	a.showPolicy()
 	return nil
 }

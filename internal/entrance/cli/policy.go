@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/editor"
+	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/rules/action"
@@ -103,6 +104,9 @@ func (*policyCheckCmd) check(a *app, f file, roles guard.Roles) (status exit) {
 
 // lint is readItem with the warnings that take too long for every load.
 func (a *app) lint(path string, roles guard.Roles) (*policyset.Item, error) {
+	if filepath.Base(path) == personal.ProjectFile {
+		return a.checkAdditions(path)
+	}
 	in, err := open(path)
 	if err != nil {
 		return nil, fmt.Errorf("reading the policy: %w", err)

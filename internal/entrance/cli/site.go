@@ -14,9 +14,9 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/base/project"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
+	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
@@ -104,6 +104,12 @@ func (a *app) openStore(c core.Config) (*core.Core, error) {
 		return nil, errors.New("this command works on a store, not through a server; give --data or --database")
 	}
 	c.Data, c.Database, c.KeyFile, c.Limits = a.Data, a.Database, a.KeyFile, a.limits()
+	if a.Personal != "" && a.Database == "" {
+		var err error
+		if c.Data, err = a.dataDir(); err != nil {
+			return nil, err
+		}
+	}
 	local, err := core.Open(a.ctx, c)
 	a.opened.Store(local)
 	return local, err
@@ -111,7 +117,7 @@ func (a *app) openStore(c core.Config) (*core.Core, error) {
 
 // adapterFlags say how a hook or a proxy decides.
 type adapterFlags struct {
-	Policy   string `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, such as bridle init writes. Required unless there is a --server."`
+	Policy   string `env:"BRIDLE_POLICY" placeholder:"FILE" help:"The guard policy, such as bridle init writes. Default: yours, after bridle setup."`
 	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies that its tools are bound to."`
 	Agent    string `env:"BRIDLE_AGENT" placeholder:"NAME" help:"The agent that makes the calls."`
 }
@@ -132,10 +138,14 @@ func (f *adapterFlags) load(a *app) (c core.Config, err error) {
 		return c, errors.New("both a policy file and a server are named; give one of --policy and --server, or of their BRIDLE_ variables")
 	case a.Server != "":
 		return c, nil
+	case f.Policy == "" && a.isSetUp():
+		c.Policy, err = a.personalPolicy()
 	case isStdin(f.Policy):
-		return c, errors.New("no policy file is named; give --policy FILE, which `bridle init` writes, or --server URL")
+		return c, errors.New("no policy file is named; give --policy FILE, which `bridle init` writes, or --server URL, or run `bridle setup`")
+	default:
+		c.Policy, err = a.loadPolicy(f.Policy)
 	}
-	if c.Policy, err = a.loadPolicy(f.Policy); err != nil {
+	if err != nil {
 		return c, err
 	}
 	c.Files, err = a.readFolder(f.Policies)
@@ -150,12 +160,15 @@ func (a *app) machine(policies ...string) (local.Machine, error) {
 		return m, err
 	}
 	program, err := os.Executable()
-	state, stateErr := project.DataDir()
+	home, stateErr := a.home()
 	if a.Data == "" {
 		err = cmp.Or(err, stateErr)
 	}
 	if stateErr == nil {
-		m.Protected = append(m.Protected, filepath.Dir(state))
+		m.Protected = append(m.Protected, filepath.Dir(string(home)))
+	}
+	if a.isSetUp() {
+		policies = append(policies, personal.BaseFile(home), filepath.Join(m.Root, personal.ProjectFile))
 	}
 	m.Protected = append(m.Protected, hook.SettingsFiles(m.Root, m.Home)...)
 	for _, path := range append(policies, a.Data, a.KeyFile, program) {
