@@ -10,7 +10,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/bridle/bridle/internal/base/project"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/gate"
@@ -107,10 +106,7 @@ func (a *app) enter(dir string) (notes string, err error) {
 			return "", fmt.Errorf("entering the project: %w", err)
 		}
 	}
-	notes = a.Data
-	if notes == "" {
-		notes, err = project.DataDir()
-	}
+	notes, err = a.dataDir()
 	return filepath.Join(notes, "hooks"), err
 }
 

@@ -103,7 +103,7 @@ func (c *hookInstallCmd) words(a *app) ([]string, error) {
 	if strings.Contains(self, string(filepath.Separator)+"go-build") {
 		return nil, errors.New("`go run` deletes this program when it ends; use `go install`, and run that")
 	}
-	words := []string{self, "hook", c.Host}
+	words := append([]string{self, "hook", c.Host}, a.personalFlag(c.Policy)...)
 	for _, flag := range [][2]string{{"--policy", c.Policy}, {"--policies", c.Policies}, {"--data", a.Data}, {"--key-file", a.KeyFile}} {
 		if flag[1] != "" {
 			path, err := filepath.Abs(flag[1])
