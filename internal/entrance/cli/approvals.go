@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,13 +38,21 @@ type approvalsListCmd struct {
 }
 
 func (c *approvalsListCmd) Run(a *app, s reader) error {
-	a.row("ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES")
+	a.row("ID", "STATUS", "AGENT", "TOOL", "NEEDS", "EXPIRES", "PROJECT", "CALL")
 	for r, err := range s.Approvals(a.ctx, intent.ApprovalStatus(strings.TrimPrefix(c.Status, "all")), 0) {
 		if err != nil {
 			return err
 		}
-		asJSON(a, r)
-		a.row(r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339))
+		whole, _ := s.Approval(a.ctx, r.ID) // Its call may have been pruned.
+		held := jsonv.Own(whole.Call)
+		listed := struct {
+			intent.Approval
+			Subject string `json:"subject,omitzero"`
+			Project string `json:"project,omitzero"`
+		}{r, words.Subject(held), words.Project(held)}
+		asJSON(a, listed)
+		a.row(r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339),
+			cmp.Or(listed.Project, "-"), listed.Subject)
 	}
 	return a.endTable("request", s.Store())
 }

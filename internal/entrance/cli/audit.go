@@ -163,30 +163,51 @@ func (c *auditListCmd) query() audit.Query {
 }
 
 func (c *auditListCmd) Run(a *app, s reader) error {
-	const row = "%6v  %-20s  %s  %-18s  %-24s  %s"
 	var shown uint
 	var last int64
+	var page []audit.Record
+	var failed error
+	more := false
 	for r, err := range s.Records(a.ctx, c.query()) {
-		if err != nil {
-			return err
-		}
-		if shown == c.Limit && shown > 0 {
-			a.notef("There are more; add --after %d for the next page.", last)
+		failed, more = err, err == nil && shown == c.Limit && shown > 0
+		if failed != nil || more {
 			break
 		}
-		shown++
-		last = r.Seq
-		if a.JSON {
-			a.rawJSON(r.Raw)
-			continue
+		if shown == 0 {
+			a.line(recordRow, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
 		}
-		if shown == 1 {
-			a.line(row, "SEQ", "TIME", "WHAT         ", "AGENT", "TOOL", "DETAIL")
+		shown, last, page = shown+1, r.Seq, append(page, r)
+		if len(page) == pageSize {
+			a.listRecords(s.site, page)
+			page = nil
 		}
-		a.line(row, r.Seq, r.Time.Format(time.RFC3339), a.action(actionOrType(r), 13), r.Agent, r.Tool, words.Record(r))
 	}
-	a.aside("%s from %s", words.Count(int(shown), "record"), s.Store())
-	return nil
+	a.listRecords(s.site, page)
+	if more {
+		a.notef("There are more; add --after %d for the next page.", last)
+	}
+	if failed == nil {
+		a.aside("%s from %s", words.Count(int(shown), "record"), s.Store())
+	}
+	return failed
+}
+
+const recordRow = "%6v  %-20s  %s  %-18s  %-24s  %s"
+
+func (a *app) listRecords(s site, page []audit.Record) {
+	if a.JSON {
+		for _, r := range page {
+			a.rawJSON(r.Raw)
+		}
+		return
+	}
+	for _, r := range describe(a.ctx, s, page) {
+		detail := words.Record(r.Record)
+		if r.subject != "" {
+			detail = r.subject + "  # " + detail
+		}
+		a.line(recordRow, r.Seq, r.Time.Format(time.RFC3339), a.action(actionOrType(r.Record), 13), r.Agent, r.Tool, detail)
+	}
 }
 
 func actionOrType(r audit.Record) intent.Action { return cmp.Or(r.Action, intent.Action(r.Type)) }

@@ -49,6 +49,8 @@ type commands struct {
 	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
 	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
 	Status    statusCmd    `cmd:"" help:"Show the store's decisions and freezes."`
+	Watch     watchCmd     `cmd:"" help:"Show each decision as it is made."`
+	Today     todayCmd     `cmd:"" help:"Sum up the day: the calls, and what was asked or blocked and why."`
 	Policy    policyCmd    `cmd:"" help:"Work on policies."`
 	Audit     auditCmd     `cmd:"" help:"Read and verify the log."`
 

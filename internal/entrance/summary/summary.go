@@ -1,0 +1,119 @@
+// Package summary counts decisions, and groups the questions and the blocks among them by their cause.
+package summary
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/entrance/words"
+)
+
+// A Summary goes by what enforcing would do, also where a policy observes.
+type Summary struct {
+	Calls   int64                   `json:"calls"`
+	Actions map[intent.Action]int64 `json:"actions"`
+	// Observed counts the calls that ran because their policy observes.
+	Observed int64 `json:"observed"`
+	// Projects counts calls by the name of their project's folder.
+	Projects  map[string]int64 `json:"projects"`
+	Questions Kind             `json:"questions"`
+	Blocks    Kind             `json:"blocks"`
+}
+
+// A Kind is all the questions, or all the blocks.
+type Kind struct {
+	Count int64 `json:"count"`
+	// Rate is Count's share of the calls.
+	Rate float64 `json:"rate"`
+	// Groups has the largest first.
+	Groups []Group `json:"groups"`
+}
+
+// A Group is the calls that were stopped for one cause.
+type Group struct {
+	Cause    string    `json:"cause"`
+	Count    int64     `json:"count"`
+	Examples []Example `json:"examples"`
+}
+
+// An Example is one of the latest calls in a group. No two say the same.
+type Example struct {
+	Tool    string `json:"tool"`
+	Subject string `json:"subject"`
+	Place   string `json:"place"`
+}
+
+const maxExamples = 3
+
+// A Tally gathers a Summary. The zero Tally is ready.
+type Tally struct {
+	sum    Summary
+	groups map[intent.Action]map[string]*Group
+	// requests holds those that have been counted, since an agent repeats a call that waits.
+	requests map[string]bool
+}
+
+func (t *Tally) start() {
+	if t.groups == nil {
+		t.sum.Actions, t.sum.Projects = map[intent.Action]int64{}, map[string]int64{}
+		t.groups, t.requests = map[intent.Action]map[string]*Group{intent.Hold: {}, intent.Block: {}}, map[string]bool{}
+	}
+}
+
+// Add counts a decision. The call has its secrets concealed, and may be the zero Value.
+func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place string) {
+	t.start()
+	action := cmp.Or(d.WouldHave, d.Action)
+	t.sum.Calls++
+	t.sum.Actions[action]++
+	if action != d.Action {
+		t.sum.Observed++
+	}
+	if name := words.Project(call); name != "" {
+		t.sum.Projects[name]++
+	}
+	groups := t.groups[action]
+	if groups == nil || action == intent.Hold && t.requests[d.ApprovalID] {
+		return
+	}
+	t.requests[d.ApprovalID] = d.ApprovalID != ""
+	cause := causeOf(d, tool)
+	g := cmp.Or(groups[cause], &Group{Cause: cause})
+	groups[cause] = g
+	g.Count++
+	e := Example{tool, words.Subject(call), place}
+	g.Examples = slices.DeleteFunc(g.Examples, func(other Example) bool { return other.Tool == tool && other.Subject == e.Subject })
+	g.Examples = slices.Insert(g.Examples[:min(len(g.Examples), maxExamples-1)], 0, e)
+}
+
+func causeOf(d intent.Decision, tool string) string {
+	switch {
+	case d.Code != intent.CodeRuleHeld && d.Code != intent.CodeRuleBlocked && d.Code != intent.CodeAskUser && d.Code != intent.CodeNoRuleMatched:
+		return strings.ReplaceAll(cmp.Or(d.Code, "unreadable"), "_", " ")
+	case len(d.Rules) > 0:
+		return "rule " + strings.Join(d.Rules, ", ")
+	}
+	return "no rule for " + tool
+}
+
+// Summary returns what has been counted.
+func (t *Tally) Summary() Summary {
+	t.start()
+	s := t.sum
+	s.Questions, s.Blocks = t.kind(intent.Hold), t.kind(intent.Block)
+	return s
+}
+
+func (t *Tally) kind(action intent.Action) (k Kind) {
+	for g := range maps.Values(t.groups[action]) {
+		k.Count += g.Count
+		k.Groups = append(k.Groups, *g)
+	}
+	slices.SortFunc(k.Groups, func(a, b Group) int { return cmp.Or(cmp.Compare(b.Count, a.Count), strings.Compare(a.Cause, b.Cause)) })
+	k.Rate = float64(k.Count) / float64(max(t.sum.Calls, 1))
+	return k
+}
