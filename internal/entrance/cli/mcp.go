@@ -94,6 +94,7 @@ func (c *mcpCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	config.Answered = a.handoffs().Take
 	return mcp.Relay(ctx, config, s.Judge, c.process(), os.Stdin, os.Stdout)
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/handoff"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/evidence/history"
@@ -178,6 +179,15 @@ func (a *app) machine(policies ...string) (local.Machine, error) {
 		}
 	}
 	return m, err
+}
+
+// handoffs returns where the hooks on the command's store leave word for its MCP proxies.
+func (a *app) handoffs() handoff.Folder {
+	dir, err := a.dataDir()
+	if err != nil {
+		return "" // It can be neither read nor written, so nothing is taken for answered.
+	}
+	return handoff.Folder(filepath.Join(dir, "hooks", "mcp"))
 }
 
 // ContextFlag holds the context of a command's calls.

@@ -30,7 +30,10 @@ func (r *clientMessage) args() jsonv.Value {
 // is a call of its own, with that input as its payload.
 func (c *conn) decide(r *clientMessage) intent.Decision {
 	host := c.Describe(r.tool(), r.args())
-	host.Source = c.Source
+	if c.Answered != nil && !r.answered {
+		r.answered = c.Answered(host.Root, r.tool(), r.args(), r.params().Get("_meta").Get("claudecode/toolUseId").Text)
+	}
+	host.Source, host.Asks = c.Source, r.answered
 	d, _ := r.gate.GuardTyped(r.ctx, intent.Intent{ // The decision holds the error.
 		Session: c.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: c.Cwd, Host: host,
 		Payload: string(r.params().Get("inputResponses").Literal()),
@@ -38,6 +41,9 @@ func (c *conn) decide(r *clientMessage) intent.Decision {
 		_, ok := r.masked(m)
 		return ok
 	})
+	if r.answered && d.Action == intent.Hold && d.Code == intent.CodeAskUser {
+		d.Action = intent.Allow
+	}
 	return d
 }
 

@@ -32,6 +32,9 @@ type Config struct {
 	Cwd string
 	// Describe says what this machine knows about a call.
 	Describe func(tool string, args jsonv.Value) *intent.Host
+	// Answered, if not nil, reports whether a hook has had a person say yes to this very call. It is for a client that
+	// started the proxy: one that comes over HTTP may be anybody's. id is the client's for the call, or empty.
+	Answered func(root, tool string, args jsonv.Value, id string) bool
 	// Wait is how long a held call waits for people.
 	Wait   time.Duration
 	Limits intent.Limits
@@ -132,6 +135,8 @@ type clientMessage struct {
 	record atomic.Int64
 	// reported, if set, is closed once its outcome has been recorded.
 	reported atomic.Pointer[chan struct{}]
+	// answered says that Answered has said yes.
+	answered bool
 	// notices counts the progress notifications sent while it was held.
 	notices atomic.Int64
 }

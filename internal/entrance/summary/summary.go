@@ -77,7 +77,7 @@ func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place stri
 		t.sum.Projects[name]++
 	}
 	groups := t.groups[action]
-	if groups == nil || action == intent.Hold && t.requests[d.ApprovalID] {
+	if groups == nil || action == intent.Hold && (t.requests[d.ApprovalID] || IsEcho(d.Code, call)) {
 		return
 	}
 	t.requests[d.ApprovalID] = d.ApprovalID != ""
@@ -88,6 +88,11 @@ func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place stri
 	e := Example{tool, words.Subject(call), place}
 	g.Examples = slices.DeleteFunc(g.Examples, func(other Example) bool { return other.Tool == tool && other.Subject == e.Subject })
 	g.Examples = slices.Insert(g.Examples[:min(len(g.Examples), maxExamples-1)], 0, e)
+}
+
+// IsEcho reports whether a hold is an MCP proxy's on a call that a hook had asked about, and so was no question.
+func IsEcho(code string, call jsonv.Value) bool {
+	return code == intent.CodeAskUser && call.Get("host").Get("source").Text != ""
 }
 
 func causeOf(d intent.Decision, tool string) string {

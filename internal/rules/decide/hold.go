@@ -114,7 +114,9 @@ func (d *decision) join(queue Queue, id string, terms *Terms) (bool, error) {
 // release the call as it is. Any other is queued.
 func (d *decision) ask(queue Queue, terms *Terms) error {
 	plain := d.call.Bindings == nil && !d.Masked() && !d.effects.AcceptTool && slices.Equal(d.Requires, []intent.Requirement{{Quorum: 1}})
-	if plain && d.call.Host.Get("asks").Text == "true" {
+	// A proxy's host has asked already, and so has shown neither what the proxy distrusts nor a budget that would be exceeded.
+	unshown := d.call.Host.Get("source").Text != "" && (d.effects.Distrusted || d.effects.Notes.Get(NoteOverBudget).Kind != jsonv.Missing)
+	if plain && !unshown && d.call.Host.Get("asks").Text == "true" {
 		d.Code = intent.CodeAskUser
 		return nil
 	}
