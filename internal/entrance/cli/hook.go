@@ -122,5 +122,6 @@ func (c *hookAnswerCmd) open(a *app, data string) (site hook.Site, err error) {
 	opened, err := a.open(config)
 	site.Policy, site.Gate = config.Policy, gate.Gate{Judge: opened.Judge, User: c.User, Context: c.Context.Value, Wait: c.Wait}
 	site.Advise = func(id string) string { return a.advise(opened, data, id) }
+	site.Gate.Judge = a.handoffs().Noting(opened.Judge)
 	return site, err
 }
