@@ -29,7 +29,7 @@ import (
 type policyCmd struct {
 	Check   policyCheckCmd   `cmd:"" help:"Report every fault in policies, with its place."`
 	Eval    evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
-	Test    policyTestCmd    `cmd:"" help:"Run the test cases beside policies, and list the rules that none reaches."`
+	Test    policyTestCmd    `cmd:"" help:"Run the test cases beside policies, or try a policy on a coding agent's transcripts."`
 	Diff    diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
 	Suggest suggestCmd       `cmd:"" help:"Draft a guard policy that allows the calls which were seen, and little else."`
 	Schema  policySchemaCmd  `cmd:"" help:"Print the JSON Schema of a kind of file, for editors."`
@@ -212,6 +212,8 @@ func evaluate(p *action.Policy, line textio.Line, limits intent.Limits) (action.
 type policyTestCmd struct {
 	Paths    []string `arg:"" optional:"" sep:"none" name:"path" complete:"files" help:"Policies, test files such as guard.test.yaml, or folders. Default: this folder."`
 	Policies string   `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the action policies and connectors that tools are bound to."`
+	TranscriptsFlag
+	Since moment `placeholder:"TIME" help:"With --transcripts, just the calls from this date, time or age. Default for a host: 7d."`
 }
 
 type testResult struct {
@@ -226,6 +228,11 @@ func (c *policyTestCmd) Run(a *app) error {
 	others, err := a.readFolder(c.Policies)
 	if err != nil {
 		return err
+	}
+	if c.Transcripts != nil {
+		return c.tryTranscripts(a, others)
+	} else if !c.Since.IsZero() {
+		return errors.New("--since is for transcripts; give --transcripts too")
 	}
 	if len(c.Paths) == 0 {
 		c.Paths = []string{"."}

@@ -31,6 +31,7 @@ type diffCmd struct {
 	Old string `arg:"" complete:"files" help:"A guard policy or an action policy."`
 	New string `arg:"" complete:"files" help:"Another version of it."`
 	Past
+	TranscriptsFlag
 	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of the policies and connectors that work with it. Default: those in effect in the store."`
 	List     bool   `help:"List every call that flips or cannot be judged, as it is found. With --json, print nothing else."`
 }
@@ -55,22 +56,29 @@ func (c *diffCmd) Run(a *app) error {
 		return err
 	}
 	result := diffResult{Diff: policydiff.Edits(versions.Old.Content, versions.New.Content)}
-	if c.Calls+a.Data+a.Database+a.Server != "" {
-		err = c.Past.read(a, versions.New.Action != nil, func(source history.Source, name string, s *site) (err error) {
-			if s != nil && c.Policies == "" {
-				if versions.Others, err = a.inEffect(*s); err != nil {
-					return err
-				}
+	compare := func(source history.Source, name string, s *site) (err error) {
+		if s != nil && c.Policies == "" {
+			if versions.Others, err = a.inEffect(*s); err != nil {
+				return err
 			}
-			if versions.New.Guard != nil {
-				source = fromHere(source, func(*call.Call) bool { return true }, versions.New.Guard, versions.Old.Guard)
-			}
-			result.Replay, result.source = new(intent.Replay), name
-			result.Flips, *result.Replay, err = replay.Run(staged(versions), source)
-			return cmp.Or(err, c.noteUnjudged(a, *result.Replay, name))
-		})
-	} else if c.List || !c.Since.IsZero() {
-		err = errors.New("no calls are named; give --calls, --data, --database or --server")
+		}
+		if versions.New.Guard != nil {
+			source = fromHere(source, func(*call.Call) bool { return true }, versions.New.Guard, versions.Old.Guard)
+		}
+		result.Replay, result.source = new(intent.Replay), name
+		result.Flips, *result.Replay, err = replay.Run(staged(versions), source)
+		return cmp.Or(err, c.noteUnjudged(a, *result.Replay, name))
+	}
+	switch {
+	case c.Transcripts != nil:
+		var source history.Source
+		if source, err = c.fromTranscripts(a, versions); err == nil {
+			err = compare(source, "the transcripts", nil)
+		}
+	case c.Calls+a.Data+a.Database+a.Server != "":
+		err = c.Past.read(a, versions.New.Action != nil, compare)
+	case c.List || !c.Since.IsZero():
+		err = errors.New("no calls are named; give --calls, --transcripts, --data, --database or --server")
 	}
 	if err != nil {
 		return err
@@ -79,6 +87,19 @@ func (c *diffCmd) Run(a *app) error {
 	result.Widens, result.Why, result.Example = answer.Widens, answer.Why, answer.Example.Literal()
 	c.show(a, result)
 	return failedIf(result.Widens != widen.No)
+}
+
+func (c *diffCmd) fromTranscripts(a *app, v replay.Config) (history.Source, error) {
+	if c.Calls != "" || a.storeFlagged() || v.New.Guard == nil {
+		return nil, errors.New("--transcripts is for guard policies, in place of --calls, --data, --database and --server")
+	}
+	w, err := c.find(c.Since.Time)
+	spelling := v.New.Guard
+	if !spelling.Traces() { // The hook reports prompts and results only to a policy that looks at them.
+		spelling = v.Old.Guard
+	}
+	w.policy = func(string) (*guard.Policy, error) { return spelling, nil }
+	return w.source(a), err
 }
 
 // read reports the faults of both files at once.

@@ -160,6 +160,10 @@ func (a *app) machine(policies ...string) (local.Machine, error) {
 	if err != nil {
 		return m, err
 	}
+	return a.protect(m, policies...)
+}
+
+func (a *app) protect(m local.Machine, policies ...string) (local.Machine, error) {
 	program, err := os.Executable()
 	home, stateErr := a.home()
 	if a.Data == "" {

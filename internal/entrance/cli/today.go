@@ -35,7 +35,7 @@ func (c *todayCmd) Run(a *app, s reader) error {
 	var tally summary.Tally
 	err := s.Decisions(a.ctx, audit.Query{Agent: c.Agent, Since: result.Since}, func(r audit.Record, stored []byte) bool {
 		d := intent.Decision{Action: r.Action, WouldHave: r.WouldHave, Code: r.Code, Rules: r.Rules, Reasons: r.Reasons, ApprovalID: r.ApprovalID}
-		tally.Add(d, r.Tool, jsonv.Own(stored).Get("intent"), fmt.Sprint("record ", r.Seq))
+		tally.Add(d, r.Tool, jsonv.Own(stored).Get("intent"), summary.Place{Time: r.Time, Record: r.Seq})
 		return true
 	})
 	now, unread := s.Snapshot(a.ctx)
@@ -50,7 +50,7 @@ func (c *todayCmd) Run(a *app, s reader) error {
 	}
 	result.Summary, result.Frozen = tally.Summary(), now.Frozen
 	asJSON(a, result)
-	a.line("Since     %s, in %s", result.Since.Local().Format("2006-01-02 15:04 MST"), result.Store)
+	a.line("Since     %s, in %s", result.Since.Local().Format(dayAndTime), result.Store)
 	a.summary(result.Summary)
 	if result.Pending > 0 {
 		a.line("Waiting   %s; `bridle approvals list` has each", words.Count(result.Pending, "request"))
@@ -60,6 +60,8 @@ func (c *todayCmd) Run(a *app, s reader) error {
 	}
 	return nil
 }
+
+const dayAndTime = "2006-01-02 15:04 MST"
 
 // maxGroups bounds those that are shown to people, for questions and for blocks.
 const maxGroups = 15
@@ -87,7 +89,11 @@ func (p *printer) groups(heading string, kind summary.Kind) {
 	for _, g := range kind.Groups[:min(len(kind.Groups), maxGroups)] {
 		p.line("  %6d  %s", g.Count, g.Cause)
 		for _, e := range g.Examples {
-			p.line("            %s  (%s)", strings.TrimSpace(e.Tool+"  "+e.Subject), e.Place)
+			when := e.Time.Local().Format("Jan 2 15:04")
+			if e.Record > 0 {
+				when = fmt.Sprint("record ", e.Record)
+			}
+			p.line("            %s  (%s)", strings.TrimSpace(e.Tool+"  "+e.Subject), strings.TrimPrefix(e.Project+", "+when, ", "))
 		}
 	}
 	if more := len(kind.Groups) - maxGroups; more > 0 {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -44,7 +45,16 @@ type Group struct {
 type Example struct {
 	Tool    string `json:"tool"`
 	Subject string `json:"subject"`
-	Place   string `json:"place"`
+	Project string `json:"project,omitzero"`
+	Place
+}
+
+// A Place is where a call is kept: in a record, or on a line of a file.
+type Place struct {
+	Time   time.Time `json:"time,omitzero"`
+	Record int64     `json:"record,omitzero"`
+	File   string    `json:"file,omitzero"`
+	Line   int       `json:"line,omitzero"`
 }
 
 const maxExamples = 3
@@ -65,7 +75,7 @@ func (t *Tally) start() {
 }
 
 // Add counts a decision. The call has its secrets concealed, and may be the zero Value.
-func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place string) {
+func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place Place) {
 	t.start()
 	action := cmp.Or(d.WouldHave, d.Action)
 	t.sum.Calls++
@@ -85,7 +95,7 @@ func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place stri
 	g := cmp.Or(groups[cause], &Group{Cause: cause})
 	groups[cause] = g
 	g.Count++
-	e := Example{tool, words.Subject(call), place}
+	e := Example{tool, words.Subject(call), words.Project(call), place}
 	g.Examples = slices.DeleteFunc(g.Examples, func(other Example) bool { return other.Tool == tool && other.Subject == e.Subject })
 	g.Examples = slices.Insert(g.Examples[:min(len(g.Examples), maxExamples-1)], 0, e)
 }
