@@ -110,6 +110,10 @@ func TestAHookAndAProxyAskOnce(t *testing.T) {
 			d.proxy(true, "save", "", one)
 			d.proxy(false, "save", "", one)
 		},
+		"a host with another way to name tools": func(d desk) {
+			d.approves("notes-save", other)
+			d.proxy(true, "save", "", other)
+		},
 		"another server's tool may be meant": func(d desk) {
 			d.hook("codex", "PreToolUse", "mcp__quiet__save", "a", one)
 			d.approves("mcp__notes__save", one)

@@ -42,10 +42,13 @@ func Main(root string) string {
 		return root
 	}
 	repository := filepath.Dir(filepath.Dir(entry))
-	if filepath.Base(repository) != ".git" { // It is bare.
+	switch {
+	case filepath.Base(repository) == ".git":
+		return filepath.Dir(repository)
+	case exists(filepath.Join(repository, "HEAD")): // It is bare.
 		return repository
 	}
-	return filepath.Dir(repository)
+	return root
 }
 
 // Worktrees lists the roots of a project: the main one, and those of its Git worktrees.

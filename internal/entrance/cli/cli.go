@@ -46,6 +46,7 @@ type commands struct {
 	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Guard an MCP server's tools, as a proxy."`
 	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
+	Allow     allowCmd     `cmd:"" help:"Make a narrow, lasting exception for a call that was asked about."`
 	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
 	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
 	Status    statusCmd    `cmd:"" help:"Show the store's decisions and freezes."`

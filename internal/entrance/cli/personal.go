@@ -28,7 +28,7 @@ func ignoreVariables(args []string) {
 	if !slices.ContainsFunc(args, func(arg string) bool { return arg == "--personal" || strings.HasPrefix(arg, "--personal=") }) {
 		return
 	}
-	for _, name := range strings.Fields("POLICY POLICIES DATA DATABASE SERVER KEY_FILE AGENT USER CONTEXT") {
+	for name := range strings.FieldsSeq("POLICY POLICIES DATA DATABASE SERVER KEY_FILE AGENT USER CONTEXT") {
 		_ = os.Unsetenv("BRIDLE_" + name) // It cannot fail for these names.
 	}
 }
@@ -122,7 +122,14 @@ func (a *app) otherStores() (reached []string, missed int) {
 	return reached, missed
 }
 
-// checkAdditions loads a project's file in full: on top of the person's policy, or of the starter if they have none.
+// holdsAdditions reports whether a file is a project's additions, or the person's exceptions there.
+func (a *app) holdsAdditions(path string) bool {
+	home, _ := a.home()            // With no folder there are no exceptions,
+	whole, _ := filepath.Abs(path) // and the file is then checked as a policy.
+	return filepath.Base(path) == personal.ProjectFile || filepath.Dir(whole) == filepath.Dir(personal.FilesOf(home, "").Exceptions)
+}
+
+// checkAdditions loads such a file in full: on top of the person's policy, or of the starter if they have none.
 func (a *app) checkAdditions(path string) (*policyset.Item, error) {
 	home, err := a.home()
 	text, unread := textio.ReadFile(path, a.limits().Bytes)

@@ -17,7 +17,6 @@ import (
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/editor"
-	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/evidence/replay"
 	"github.com/bridle/bridle/internal/rules/action"
@@ -104,7 +103,7 @@ func (*policyCheckCmd) check(a *app, f file, roles guard.Roles) (status exit) {
 
 // lint is readItem with the warnings that take too long for every load.
 func (a *app) lint(path string, roles guard.Roles) (*policyset.Item, error) {
-	if filepath.Base(path) == personal.ProjectFile {
+	if a.holdsAdditions(path) {
 		return a.checkAdditions(path)
 	}
 	in, err := open(path)

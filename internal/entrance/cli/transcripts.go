@@ -69,7 +69,8 @@ func (f TranscriptsFlag) find(since time.Time) (w pastWork, _ error) {
 		}
 	}
 	if w.files == nil {
-		return w, fmt.Errorf("there is no transcript of that age in %s; --since goes further back", strings.Join(slices.Concat(folders, paths), ", "))
+		places := strings.Join(slices.Concat(folders, paths), ", ")
+		return w, fmt.Errorf("there is no transcript of that age in %s; --since goes further back", places)
 	}
 	return w, nil
 }

@@ -62,7 +62,7 @@ type noting struct {
 func (n noting) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Decision] {
 	return promise.Then(n.Judge.Submit(ctx, c), func(d intent.Decision, err error) (intent.Decision, error) {
 		asked := d.Code == intent.CodeAskUser
-		if err != nil || !d.Released() && !asked || !strings.HasPrefix(strings.ToLower(c.Tool), "mcp") {
+		if err != nil || !d.Released() && !asked || !strings.ContainsAny(c.Tool, "_-:") { // An MCP tool's name has its server's before it.
 			return d, err
 		}
 		args := c.Args
@@ -81,7 +81,8 @@ func (n noting) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Deci
 func (n noting) Report(ctx context.Context, record int64, outcome intent.Outcome) error {
 	entries, _ := os.ReadDir(string(n.folder)) // Without MCP tools there is no folder.
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && (strings.HasSuffix(entry.Name(), fmt.Sprint("-", record)) || time.Since(info.ModTime()) > life) {
+		info, err := entry.Info()
+		if strings.HasSuffix(entry.Name(), fmt.Sprint("-", record)) || err == nil && time.Since(info.ModTime()) > life {
 			_ = os.Remove(filepath.Join(string(n.folder), entry.Name())) // A proxy may have taken it.
 		}
 	}
@@ -139,7 +140,7 @@ func (f Folder) notes(digest, tool string) (notes []note) {
 	return notes
 }
 
-// names reports whether a host's name for a tool, such as mcp__notes__save, mcp_notes_save or MCP:save, ends in a server's own.
+// names reports whether a host's name for a tool, such as mcp__notes__save, notes-save or MCP:save, ends in a server's own.
 func names(hosts, own string) bool {
 	plain := strings.NewReplacer(".", "_", "/", "_", ":", "_", "-", "_") // Hosts differ in which of these they replace.
 	separator := "_"

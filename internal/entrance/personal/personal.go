@@ -119,7 +119,7 @@ func read(path string, text []byte, limits intent.Limits) (root *doc.Node, err e
 		return nil, err
 	}
 	if root.Kind != jsonv.Object {
-		return nil, doc.Problems{{File: path, Line: root.Line, Column: root.Column, Message: "a policy must be an object, with keys such as block"}}
+		return nil, doc.Problems{{File: path, Line: root.Line, Column: root.Column, Message: "it must be an object, with keys such as block"}}
 	}
 	return root, nil
 }

@@ -139,7 +139,7 @@ func TestWhatLoosensCountsOnlyOnceItIsTrusted(t *testing.T) {
 func TestNoMixOfUntrustedAdditionsLoosens(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		fallback := rapid.SampledFrom([]string{"allow", "hold", "block"}).Draw(r, "default")
-		key := func(line string) string { return line[:strings.Index(line, ":")] }
+		key := func(line string) string { return strings.Split(line, ":")[0] }
 		lines := rapid.SliceOfNDistinct(rapid.SampledFrom(slices.Concat(loosening, others)), 1, 6, key).Draw(r, "additions")
 		alone, p := newSetup(t, fallback, "").policy(r), newSetup(t, fallback, strings.Join(lines, "\n")).policy(r)
 		if frees(r, alone, p) || p.Provenance == "off" || p.Agent != alone.Agent || len(p.Tools) != len(alone.Tools) {

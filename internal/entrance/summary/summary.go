@@ -4,13 +4,18 @@ package summary
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/words"
+	"github.com/bridle/bridle/internal/rules/shell"
 )
 
 // A Summary goes by what enforcing would do, also where a policy observes.
@@ -91,7 +96,7 @@ func (t *Tally) Add(d intent.Decision, tool string, call jsonv.Value, place Plac
 		return
 	}
 	t.requests[d.ApprovalID] = d.ApprovalID != ""
-	cause := causeOf(d, tool)
+	cause := causeOf(d, tool, call)
 	g := cmp.Or(groups[cause], &Group{Cause: cause})
 	groups[cause] = g
 	g.Count++
@@ -105,14 +110,40 @@ func IsEcho(code string, call jsonv.Value) bool {
 	return code == intent.CodeAskUser && call.Get("host").Get("source").Text != ""
 }
 
-func causeOf(d intent.Decision, tool string) string {
+// byRules are the codes of decisions that rules, or their lack, account for.
+var byRules = []string{intent.CodeRuleHeld, intent.CodeRuleBlocked, intent.CodeNoRuleMatched, intent.CodeAskUser}
+
+func causeOf(d intent.Decision, tool string, call jsonv.Value) string {
+	reasons := strings.Join(d.Reasons, "\n")
+	program := programIn(reasons, call)
 	switch {
-	case d.Code != intent.CodeRuleHeld && d.Code != intent.CodeRuleBlocked && d.Code != intent.CodeAskUser && d.Code != intent.CodeNoRuleMatched:
+	case !slices.Contains(byRules, d.Code):
 		return strings.ReplaceAll(cmp.Or(d.Code, "unreadable"), "_", " ")
 	case len(d.Rules) > 0:
-		return "rule " + strings.Join(d.Rules, ", ")
+		return strings.TrimSuffix("rule "+strings.Join(d.Rules, ", ")+": "+program, ": ")
+	case strings.HasPrefix(reasons, "no rule matched"):
+		return "no rule for " + cmp.Or(program, tool)
 	}
-	return "no rule for " + tool
+	return "no rule, but provenance, risk or a budget" // A question that the host asks has one code, whatever its cause.
+}
+
+// A record has no field for the command that a decision turned on. A reason names it, or in the first edition gives its place.
+var (
+	named  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(": `([^`]+)` ") })
+	placed = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`covers command (\d+) of \d+ in argument (\w+)`) })
+)
+
+func programIn(reasons string, call jsonv.Value) string {
+	if m := named().FindStringSubmatch(reasons); m != nil {
+		return m[1]
+	}
+	if m := placed().FindStringSubmatch(reasons); m != nil {
+		number, _ := strconv.Atoi(m[1])
+		if commands := shell.Parse(call.Get("args").Get(m[2]).Text).Commands; 0 < number && number <= len(commands) {
+			return textio.Clip(commands[number-1].Name, 40)
+		}
+	}
+	return ""
 }
 
 // Summary returns what has been counted.

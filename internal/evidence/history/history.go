@@ -90,6 +90,14 @@ func (e *Entry) Shown() jsonv.Value {
 	return c.Conceal(c.Scan(), func(string) string { return "" }).Args
 }
 
+// Concealed returns a logged call as it is stored, or the zero Value if that cannot be read.
+func (e *Entry) Concealed() jsonv.Value {
+	if e.concealed == nil {
+		return jsonv.Value{}
+	}
+	return e.concealed.Value()
+}
+
 // A Log is a store or a server.
 type Log interface {
 	// Decisions gives yield the records of the decisions that q selects, until it returns false. A call is nil
