@@ -17,8 +17,8 @@ import (
 	"github.com/bridle/bridle/internal/base/textio"
 )
 
-// ErrLayout reports a file that cannot take an addition without losing something of how it is written.
-var ErrLayout = errors.New("it is laid out in a way that cannot be added to, as with an alias in that place")
+// errLayout reports a file that cannot take an addition without losing something of how it is written.
+var errLayout = errors.New("it is laid out in a way that cannot be added to, as with an alias in that place")
 
 // maxTries bounds the places that are tried for one addition.
 const maxTries = 200
@@ -59,7 +59,7 @@ func appendTo(text string, limits intent.Limits, path []string, key string, item
 			break
 		}
 	}
-	return "", ErrLayout
+	return "", errLayout
 }
 
 func indexOf(v jsonv.Value, step string) int {
@@ -89,9 +89,13 @@ type file struct {
 
 // attempts yields the text with an item added in each way that may be right.
 func (f file) attempts(owner *doc.Node, key string, item jsonv.Value) iter.Seq[string] {
-	old, written, name := owner.Get(key), Flow(item), key
+	old, written, name := owner.Get(key), flow(item), key
 	if f.isJSON {
 		written, name = string(item.Literal()), strconv.Quote(key)
+	}
+	line := "- " + written
+	if slices.Equal(item.Keys(), []string{"id"}) { // A rule that is to gain more is left open.
+		line = "- id: " + flow(item.Get("id"))
 	}
 	indent := ""
 	if len(owner.Keys) > 0 {
@@ -101,15 +105,15 @@ func (f file) attempts(owner *doc.Node, key string, item jsonv.Value) iter.Seq[s
 	case old == nil && f.isFlow(owner):
 		return f.beforeBracket(owner, name+": ["+written+"]")
 	case old == nil:
-		return f.afterLine(owner, indent+key+":"+f.eol+indent+"  - "+written)
+		return f.afterLine(owner, indent+key+":"+f.eol+indent+"  "+line)
 	case old.Kind == jsonv.Null:
-		return f.afterLine(owner.Keys[slices.Index(owner.Items, old)], indent+"  - "+written)
+		return f.afterLine(owner.Keys[slices.Index(owner.Items, old)], indent+"  "+line)
 	case old.Kind != jsonv.Array:
 		return f.asList(old, written)
 	case f.isFlow(old):
 		return f.beforeBracket(old, written)
 	}
-	return f.afterLine(old, f.dashOf(old)+written)
+	return f.afterLine(old, f.indentOf(old)+line)
 }
 
 // offset returns where a node starts.
@@ -158,10 +162,10 @@ func (f file) isFlow(n *doc.Node) bool {
 	return strings.IndexAny(f.text[f.start(n):], "[{") == 0
 }
 
-// dashOf returns the start of a line for an item of a block list.
-func (f file) dashOf(list *doc.Node) string {
-	at := f.start(list)
-	return strings.Repeat(" ", at-strings.LastIndexByte(f.text[:at], '\n')-1) + "- "
+// indentOf returns the spaces that lead to where a block starts.
+func (f file) indentOf(block *doc.Node) string {
+	at := f.start(block)
+	return strings.Repeat(" ", at-strings.LastIndexByte(f.text[:at], '\n')-1)
 }
 
 func (f file) afterLine(n *doc.Node, lines string) iter.Seq[string] {
@@ -210,7 +214,7 @@ func (f file) asList(n *doc.Node, second string) iter.Seq[string] {
 		}
 		for end := f.lineEnd(f.last(n)); ; end = f.lineEnd(end + len(f.eol)) {
 			first := "- " + strings.ReplaceAll(f.text[start:end], "\n", "\n  ")
-			if !yield(f.text[:start]+first+f.eol+f.dashOf(n)+second+f.text[end:]) || end+len(f.eol) >= len(f.text) {
+			if !yield(f.text[:start]+first+f.eol+f.indentOf(n)+"- "+second+f.text[end:]) || end+len(f.eol) >= len(f.text) {
 				return
 			}
 		}
@@ -220,13 +224,13 @@ func (f file) asList(n *doc.Node, second string) iter.Seq[string] {
 // bare matches a text that YAML reads as itself with no quotes, within brackets too.
 var bare = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z/_][\w./=@$ -]*[\w./$]$`) })
 
-// Flow writes a value as YAML on one line.
-func Flow(v jsonv.Value) string {
+// flow writes a value as YAML on one line.
+func flow(v jsonv.Value) string {
 	parts := make([]string, len(v.Items()))
 	for i, item := range v.Items() {
-		parts[i] = Flow(item)
+		parts[i] = flow(item)
 		if v.Kind == jsonv.Object {
-			parts[i] = Flow(jsonv.NewString(v.Keys()[i])) + ": " + parts[i]
+			parts[i] = flow(jsonv.NewString(v.Keys()[i])) + ": " + parts[i]
 		}
 	}
 	switch {

@@ -66,7 +66,7 @@ func TestAnAdditionChangesNothingElse(t *testing.T) {
 func TestAListThatIsSharedIsLeftAlone(t *testing.T) {
 	const text = "hold:\n  - {id: a, unless: &both [{tool: x}]}\n  - {id: b, unless: *both}\n"
 	for _, rule := range []string{"0", "1"} {
-		if got, err := appendTo(text, limits, []string{"hold", rule}, "unless", item); !errors.Is(err, ErrLayout) {
+		if got, err := appendTo(text, limits, []string{"hold", rule}, "unless", item); !errors.Is(err, errLayout) {
 			t.Errorf("got %v\n%s", err, got)
 		}
 	}
@@ -83,8 +83,8 @@ func FuzzAppendTo(f *testing.F) {
 			return
 		}
 		added := jsonv.NewStrings([]string{word})
-		if alone, err := doc.Read("", strings.NewReader("a: "+Flow(added)), limits); err != nil || !jsonv.Equal(alone.Get("a").Value(), added) {
-			t.Fatalf("%q is written as %s: %v", word, Flow(added), err)
+		if alone, err := doc.Read("", strings.NewReader("a: "+flow(added)), limits); err != nil || !jsonv.Equal(alone.Get("a").Value(), added) {
+			t.Fatalf("%q is written as %s: %v", word, flow(added), err)
 		}
 		if edited, err := appendTo(text, limits, nil, "allow", added); err == nil && len(edited) <= len(text) {
 			t.Fatalf("something is lost in %q", edited)

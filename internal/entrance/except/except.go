@@ -105,8 +105,8 @@ func checkHeld(j *decide.Judged, obstacles []guard.Obstacle) error {
 func (f File) with(w writer, obstacles []guard.Obstacle, before *guard.Policy) (_ File, err error) {
 	for _, o := range obstacles {
 		for _, entry := range w.entries(o) {
-			if f, err = f.add(o.Rule, entry, before.Limits); errors.Is(err, ErrLayout) {
-				return f, cannot("%v; add this %s by hand: %s", err, wanted(o.Rule), Flow(entry))
+			if f, err = f.add(o.Rule, entry, before.Limits); errors.Is(err, errLayout) {
+				return f, cannot("%v; add this %s by hand: %s", err, wanted(o.Rule), flow(entry))
 			} else if err != nil {
 				return f, err
 			}
@@ -135,29 +135,18 @@ func wanted(rule *guard.Rule) string {
 }
 
 // add makes an entry an exception to a rule or, with none, an allow rule.
-func (f File) add(rule *guard.Rule, entry jsonv.Value, limits intent.Limits) (File, error) {
-	root, err := doc.Read("", strings.NewReader(f.Text), limits)
-	if err != nil {
-		return f, err
-	}
+func (f File) add(rule *guard.Rule, entry jsonv.Value, limits intent.Limits) (_ File, err error) {
 	var change Change
 	var path []string
-	key := string(intent.Allow)
+	text, key := f.Text, string(intent.Allow)
 	if rule != nil {
-		change.Rule, key = rule.Label, string(intent.Hold)
-		switch at := f.find(root.Value().Get(key).Items(), rule); {
-		case at >= 0:
-			path, key = []string{key, strconv.Itoa(at)}, "unless"
-		case f.Adds && rule.ID != "":
-			entry = object("id", jsonv.NewString(rule.ID)).With("unless", jsonv.NewArray([]jsonv.Value{entry}))
-		case f.Adds:
-			return f, cannot("rule %s has no id, by which a project could have an exception to it; give it one", rule.Label)
-		default:
-			return f, cannot("rule %s is not in this file, but in one of the project's", rule.Label)
+		var at int
+		if text, at, err = f.place(rule, limits); err != nil {
+			return f, err
 		}
+		change.Rule, path, key = rule.Label, []string{string(intent.Hold), strconv.Itoa(at)}, "unless"
 	}
-	text, err := appendTo(f.Text, limits, path, key, entry)
-	if err != nil {
+	if text, err = appendTo(text, limits, path, key, entry); err != nil {
 		return f, err
 	}
 	change.Removed, change.Added = differing(f.Text, text)
@@ -165,14 +154,26 @@ func (f File) add(rule *guard.Rule, entry jsonv.Value, limits intent.Limits) (Fi
 	return f, nil
 }
 
-// find returns the place of a rule in the file's list, or -1.
-func (f File) find(rules []jsonv.Value, rule *guard.Rule) int {
+// place returns the file's text with a hold rule in it, and the rule's place in its list. Additions come to name it by its id.
+func (f File) place(rule *guard.Rule, limits intent.Limits) (text string, at int, _ error) {
+	root, err := doc.Read("", strings.NewReader(f.Text), limits)
+	if err != nil {
+		return "", 0, err
+	}
+	rules := root.Value().Get(string(intent.Hold)).Items()
 	for i, written := range rules {
 		if id := written.Get("id").Text; id == rule.ID && (id != "" || !f.Adds && rule.Label == fmt.Sprintf("hold[%d]", i)) {
-			return i
+			return f.Text, i, nil
 		}
 	}
-	return -1
+	switch {
+	case !f.Adds:
+		return "", 0, cannot("rule %s is not in this file, but in one of the project's", rule.Label)
+	case rule.ID == "":
+		return "", 0, cannot("rule %s has no id, by which a project could have an exception to it; give it one", rule.Label)
+	}
+	text, err = appendTo(f.Text, limits, nil, string(intent.Hold), object("id", jsonv.NewString(rule.ID)))
+	return text, len(rules), err
 }
 
 // differing returns the lines of two texts between those that they begin and end with alike.

@@ -67,6 +67,7 @@ func TestACallIsAllowedAndNothingBroader(t *testing.T) {
 		}},
 		{call: "/home/me/app/web: rm -r dist/*", stands: []string{"rm -r dist/*", "/home/me/app/web: rm -r dist/../src"}},
 		{call: "sudo tool 'a|b' \"two words\"", stands: []string{"sudo tool a two words", "tool b 'two words'"}},
+		{call: "nice -n 5 tool wipe", stands: []string{"tool wipe"}},
 		{call: "tool '*'", stands: []string{"tool x"}},
 		{call: "MODE=dry tool run", stands: []string{"MODE=wet tool run", "tool run"}},
 		{call: "psql <<EOF\nselect 1\nEOF", stands: []string{"psql <<EOF\ndrop table t\nEOF", "psql"}},

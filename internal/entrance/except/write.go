@@ -56,8 +56,13 @@ func (w writer) forCommands(o guard.Obstacle) (entries []jsonv.Value) {
 		return nil
 	}
 	redirected := slices.ContainsFunc(w.lines(), func(line string) bool { return strings.Contains(line, "<") })
+	var outer []string
 	for _, step := range o.Commands {
 		words, touches := wordsOf(step), w.touches(slices.Concat(step.Folders, o.Files))
+		if len(words) < len(outer) && slices.Equal(words, outer[len(outer)-len(words):]) {
+			continue // Its wrapper's entry covers it. One of its own would let it run without the wrapper.
+		}
+		outer = words
 		entry := object("runs", jsonv.NewString(strings.Join(words, " ")+" $")).With("touches", jsonv.NewStrings(touches))
 		if broad {
 			words = leading(words, len(step.Assigns))
