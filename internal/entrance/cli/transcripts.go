@@ -92,7 +92,7 @@ func (w pastWork) each(a *app, fn func(pastStep) bool) error {
 	sites := map[string]hook.Site{}
 	working, calls := newProgress("read %d calls"), int64(0)
 	defer working.clear()
-	for step := range transcript.Read(w.files, a.limits()) {
+	for step := range transcript.Read(a.ctx, w.files, w.since, a.limits()) {
 		s := pastStep{Step: step}
 		if _, known := sites[s.Start]; !known && s.Fault == nil {
 			if sites[s.Start], err = w.siteAt(a, s.Start); err != nil {
@@ -173,7 +173,7 @@ func (c *policyTestCmd) tryTranscripts(a *app, others []*policyset.Item) error {
 	}
 	var tally summary.Tally
 	var failed error
-	stores, files := map[*guard.Policy]*decide.Memory{}, map[string]bool{}
+	stores, conversations := map[*guard.Policy]*decide.Memory{}, map[[2]string]bool{}
 	err = w.each(a, func(s pastStep) bool {
 		if s.Fault != nil {
 			result.Unread++
@@ -185,8 +185,10 @@ func (c *policyTestCmd) tryTranscripts(a *app, others []*policyset.Item) error {
 			set, failed = policyset.With(s.policy, others)
 			stores[s.policy] = decide.NewMemory(set)
 		}
+		if s.Call != nil {
+			conversations[[2]string{s.Host, s.Call.Session}] = true
+		}
 		if failed == nil {
-			files[s.File] = files[s.File] || s.Call != nil
 			s.judge(stores[s.policy], &tally)
 		}
 		return failed == nil
@@ -194,10 +196,7 @@ func (c *policyTestCmd) tryTranscripts(a *app, others []*policyset.Item) error {
 	if err := cmp.Or(err, failed); err != nil {
 		return err
 	}
-	for _, hasCall := range files {
-		result.Transcripts += map[bool]int{true: 1}[hasCall]
-	}
-	result.Summary = tally.Summary()
+	result.Transcripts, result.Summary = len(conversations), tally.Summary()
 	return a.showTranscripts(result)
 }
 

@@ -14,7 +14,7 @@ import (
 // Codex keeps what the model asked for, and an item for what then ran, with the same id. A call that the JavaScript of
 // its exec tool makes has just the item. Its hook knows every shell tool as Bash.
 var codex = &format{
-	host: "codex", folder: ".codex/sessions", variable: "CODEX_HOME",
+	host: "codex", folder: ".codex/sessions", variable: "CODEX_HOME", moves: ".codex",
 	prompted: "UserPromptSubmit", before: "PreToolUse", after: "PostToolUse",
 	begins: func(line jsonv.Value) bool { return line.Get("type").Text == "session_meta" },
 	read: func(c *conversation, line jsonv.Value) {

@@ -11,7 +11,7 @@ import (
 
 // Claude Code has a line for each message. A result's toolUseResult is what its hook gets.
 var claudeCode = &format{
-	host: "claude-code", folder: ".claude/projects", variable: "CLAUDE_CONFIG_DIR",
+	host: "claude-code", folder: ".claude/projects", variable: "CLAUDE_CONFIG_DIR", moves: ".claude",
 	prompted: "UserPromptSubmit", before: "PreToolUse", after: "PostToolUse",
 	begins: func(line jsonv.Value) bool {
 		return line.Get("sessionId").Kind == jsonv.String && line.Get("message").Kind == jsonv.Object

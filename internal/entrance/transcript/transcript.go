@@ -4,6 +4,7 @@ package transcript
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -37,8 +38,8 @@ type Step struct {
 // A format is one host's.
 type format struct {
 	host string
-	// folder is where it keeps its transcripts in the home. variable, if it is set, takes the place of the first name.
-	folder, variable string
+	// folder is where it keeps its transcripts in the home. variable, if it is set, names what takes the place of moves there.
+	folder, variable, moves string
 	// begins reports whether a line shows a file to be of this format.
 	begins func(line jsonv.Value) bool
 	read   func(*conversation, jsonv.Value)
@@ -46,7 +47,7 @@ type format struct {
 	prompted, before, after string
 }
 
-var formats = []*format{claudeCode, codex, gemini}
+var formats = []*format{claudeCode, codex, gemini, copilot, opencode}
 
 // Hosts names those whose transcripts can be read.
 func Hosts() (names []string) {
@@ -63,14 +64,10 @@ func Folder(host, home string) string {
 		return ""
 	}
 	f := formats[at]
-	moved := os.Getenv(f.variable)
-	if !filepath.IsAbs(moved) {
-		return filepath.Join(home, f.folder)
-	} else if f == gemini { // Its variable names another home.
-		return filepath.Join(moved, f.folder)
+	if moved := os.Getenv(f.variable); filepath.IsAbs(moved) {
+		return filepath.Join(moved, strings.TrimPrefix(f.folder, f.moves))
 	}
-	_, within, _ := strings.Cut(f.folder, "/")
-	return filepath.Join(moved, within)
+	return filepath.Join(home, f.folder)
 }
 
 // Files lists the transcripts at a path that have changed since a time, the oldest first.
@@ -84,7 +81,8 @@ func Files(path string, since time.Time) ([]string, error) {
 		if err != nil || !entry.Type().IsRegular() || !isTranscript(entry.Name()) {
 			return err
 		}
-		if info, err := entry.Info(); err == nil && !info.ModTime().Before(since) {
+		// A database's latest changes may be in a file beside it.
+		if info, err := entry.Info(); err == nil && (!info.ModTime().Before(since) || entry.Name() == opencodeDatabase) {
 			files, changed[file] = append(files, file), info.ModTime()
 		}
 		return nil
@@ -94,7 +92,7 @@ func Files(path string, since time.Time) ([]string, error) {
 }
 
 func isTranscript(name string) bool {
-	return strings.HasSuffix(name, ".jsonl") || strings.HasSuffix(name, compressed) ||
+	return strings.HasSuffix(name, ".jsonl") || strings.HasSuffix(name, compressed) || name == opencodeDatabase ||
 		strings.HasPrefix(name, "session-") && strings.HasSuffix(name, ".json")
 }
 
@@ -105,12 +103,12 @@ const (
 )
 
 // Read yields the steps in some files. A call that a resumed conversation repeats from an earlier file comes once.
-func Read(files []string, limits intent.Limits) iter.Seq[Step] {
+func Read(ctx context.Context, files []string, since time.Time, limits intent.Limits) iter.Seq[Step] {
 	return func(yield func(Step) bool) {
 		seen := map[string]bool{}
 		for _, file := range files {
 			c := &conversation{file: file, seen: seen, open: map[string]jsonv.Value{}, done: map[string]bool{}}
-			for line, fault := range c.lines(limits) {
+			for line, fault := range c.lines(ctx, since, limits) {
 				if fault != nil {
 					c.steps = append(c.steps, Step{File: file, Line: c.line, Fault: fault})
 				} else {
@@ -144,7 +142,7 @@ type conversation struct {
 	seen map[string]bool
 }
 
-func (c *conversation) lines(limits intent.Limits) iter.Seq2[jsonv.Value, error] {
+func (c *conversation) lines(ctx context.Context, since time.Time, limits intent.Limits) iter.Seq2[jsonv.Value, error] {
 	longest, depth := lineFactor*limits.Bytes, 2*limits.Depth
 	return func(yield func(jsonv.Value, error) bool) {
 		in, err := os.Open(c.file)
@@ -156,6 +154,14 @@ func (c *conversation) lines(limits intent.Limits) iter.Seq2[jsonv.Value, error]
 		switch {
 		case strings.HasSuffix(c.file, compressed):
 			yield(jsonv.Value{}, errors.New("it is compressed; unpack a copy with zstd"))
+		case strings.HasSuffix(c.file, ".db"):
+			for text, err := range rows(ctx, c.file, since) {
+				c.line++
+				v, notJSON := jsonv.Parse(text, depth)
+				if !yield(v, cmp.Or(err, notJSON)) {
+					return
+				}
+			}
 		case strings.HasSuffix(c.file, ".json"):
 			c.line = 1
 			text, err := textio.ReadAll(in, longest)
