@@ -63,6 +63,7 @@ func (c *allowCmd) Run(a *app) error {
 	if err != nil {
 		return fmt.Errorf("record %d, %s: %w", q.Record.Seq, about(q), err)
 	}
+	a.noteUntrusted(q.Hosted().Root)
 	err = c.confirm(a, "Make this change?", func(out *printer) {
 		out.line("Question  record %d, %s", q.Record.Seq, about(q))
 		out.line("File      %s", path)

@@ -147,6 +147,18 @@ func (a *app) checkAdditions(path string) (*policyset.Item, error) {
 	return &policyset.Item{Kind: intent.GuardPolicy, Hash: p.Whole.Digest, Guard: p.Whole, Warnings: p.Whole.Warnings}, nil
 }
 
+// noteUntrusted points to a project's additions that wait, since they may spare more questions than one exception does.
+func (a *app) noteUntrusted(root string) {
+	home, err := a.home()
+	if err != nil || root == "" || !a.isSetUp() {
+		return
+	}
+	files := personal.FilesOf(home, root)
+	if p, _ := files.Load(a.limits(), nil); p.Waiting != nil {
+		a.aside("Parts of %s do not count yet; `bridle trust` there shows them.", files.Project)
+	}
+}
+
 // showPolicy says which files of a set-up decide here.
 func (a *app) showPolicy() {
 	files, err := a.personalFiles()
