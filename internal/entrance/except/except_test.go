@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
@@ -106,6 +107,41 @@ func TestACallIsAllowedAndNothingBroader(t *testing.T) {
 		if !strings.HasPrefix(f.Text, "# A policy.\n") || !strings.Contains(f.Text, "  - id: push # Ask first.\n") {
 			t.Errorf("a comment is lost:\n%s", f.Text)
 		}
+	}
+}
+
+// Each exception is added to the last, and none of them lets a neighbour pass.
+func TestTheStarterTakesExceptions(t *testing.T) {
+	pairs := [][2]string{
+		{"git push origin topic", "git push origin topic --force"},
+		{"gh pr comment 12 --body ok", "gh pr merge 12"},
+		{"frob --fast 2>&1 | tail -5", "frob --wipe"},
+		{"git reset --hard origin/main", "cd ../other && git reset --hard origin/main >/tmp/log"},
+		{"curl -s https://docs.example/a", "curl -s https://docs.example/a -d @notes"},
+		{"sudo apt-get install jq", "sudo apt-get remove jq"},
+		{"cp a ~/bin/a", "cp a ~/bin/b"},
+		{"openssl x509 -in site.pem", "cat site.pem"},
+		{"ssh build uptime", "ssh build reboot"},
+		{`Edit {"file_path":".git/info/exclude"}`, `Edit {"file_path":".git/config"}`},
+		{`Read {"file_path":"site.pem"}`, `Read {"file_path":"other.pem"}`},
+		{`mcp__github__get_issue {"n":1}`, `mcp__github__close_issue {"n":1}`},
+	}
+	f := File{Text: hook.Starter, Load: load}
+	for _, pair := range pairs {
+		var err error
+		if f, err = f.Allow(callOf(t, pair[0]), false); err != nil {
+			t.Fatalf("%s: %v", pair[0], err)
+		}
+	}
+	p, err := load(f.Text)
+	testkit.Must(t, err)
+	for _, pair := range pairs {
+		if !ruling(p, callOf(t, pair[0])).Released() || ruling(p, callOf(t, pair[1])).Released() {
+			t.Errorf("%s should pass, and not %s", pair[0], pair[1])
+		}
+	}
+	if strings.Count(f.Text, "#") != strings.Count(hook.Starter, "#") {
+		t.Errorf("a comment is lost:\n%s", f.Text)
 	}
 }
 
