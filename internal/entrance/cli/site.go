@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -176,11 +177,19 @@ func (a *app) protect(m local.Machine, policies ...string) (local.Machine, error
 		policies = append(policies, personal.BaseFile(home), filepath.Join(m.Root, personal.ProjectFile))
 	}
 	m.Protected = append(m.Protected, hook.SettingsFiles(m.Root, m.Home)...)
-	for _, path := range append(policies, a.Data, a.KeyFile, program) {
-		if path != "" && err == nil {
-			path, err = filepath.Abs(path)
-			m.Protected = append(m.Protected, path)
+	for i, path := range append(policies, a.Data, a.KeyFile, program) {
+		if path == "" || err != nil {
+			continue
 		}
+		path, err = filepath.Abs(path)
+		m.Protected = append(m.Protected, path)
+		if i < len(policies) {
+			m.Readable = append(m.Readable, path)
+		}
+	}
+	// Ports bear on requests to loopback alone, so that of a server elsewhere can only add a question.
+	if server, unparsed := url.Parse(a.Server); unparsed == nil && server.Port() != "" {
+		m.Ports = []string{server.Port()}
 	}
 	return m, err
 }
