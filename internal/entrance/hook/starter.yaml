@@ -5,7 +5,7 @@
 #   block  The call does not run.
 #
 # Block beats hold, and hold beats allow. Edits apply from the next call on. After a needless
-# question, `bridle allow` adds a narrow exception here. This is no sandbox: a test or a script
+# question, `bridle allow` adds a narrow exception. This is no sandbox: a test or a script
 # that the agent writes and then runs can do whatever you can.
 
 edition: 2

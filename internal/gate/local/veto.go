@@ -114,7 +114,7 @@ func isRecursive(glob string) bool {
 // harmless lists Bridle's commands that change nothing which guards an agent. Every other command
 // counts as a change, so that a new one is covered from the start.
 var harmless = []string{
-	"help", "version", "completion", "__complete", "status", "scan", "expr", "run", "result", "explain",
+	"help", "version", "completion", "__complete", "status", "scan", "expr", "run", "result", "explain", "today", "watch",
 	"hook doctor", "keys list", "approvals list", "approvals show",
 	"policy check", "policy eval", "policy test", "policy diff", "policy suggest", "policy schema", "policy pending", "policy verify",
 	"audit verify", "audit list", "audit show", "audit receipt", "audit export", "audit key", "audit checkpoint",

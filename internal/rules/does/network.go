@@ -258,7 +258,9 @@ func (s *step) api(args arguments) {
 	fromFile := slices.ContainsFunc(fields, func(o shell.Option) bool {
 		return among("-F --field", o.Name) && strings.Contains(o.Value.String(), "=@")
 	})
-	oddHeader := slices.ContainsFunc(s.values("-H --header"), func(o shell.Option) bool { return !plainHeader().MatchString(o.Value.String()) })
+	oddHeader := slices.ContainsFunc(s.values("-H --header"), func(o shell.Option) bool {
+		return !plainHeader().MatchString(o.Value.String())
+	})
 	switch {
 	case strings.Contains(endpoint, "//") && !strings.HasPrefix(endpoint, "https://api.github.com/") || strings.HasPrefix(endpoint, "$"):
 		s.change(Sends, s.Operands...)

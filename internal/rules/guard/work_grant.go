@@ -112,6 +112,9 @@ func (w *work) grantsStep(r *Rule, l *line, step *does.Step) bool {
 	}
 	return slices.ContainsFunc(r.Runs, func(p shell.Pattern) bool {
 		files, ok := p.Grants(step.Command)
+		if p.Exact { // It spells every operand, so touches say where the command may run, whatever the line redirects.
+			return ok && w.within(r, step.Folders)
+		}
 		return ok && w.grantsFiles(r, l, step, files)
 	})
 }
