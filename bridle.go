@@ -106,7 +106,7 @@ func Open(ctx context.Context, c Config) (*Harness, error) {
 	if rules == nil && c.Server == "" {
 		return nil, errors.New("no policy is given; set Config.Policy from policy.Load or policy.Define, or set Config.Server")
 	}
-	g := gate.Gate{Caller: local.NewCaller(rules.Files), Wait: c.Wait}
+	g := gate.Gate{Caller: local.NewCaller(rules.Files, ""), Wait: c.Wait}
 	if c.Server != "" {
 		return c.connect(g)
 	}

@@ -42,7 +42,7 @@ func New(c Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{r, &gate.Gate{Judge: r, Caller: local.NewCaller(nil), Wait: c.Wait}}, nil
+	return &Client{r, &gate.Gate{Judge: r, Caller: local.NewCaller(nil, c.Server), Wait: c.Wait}}, nil
 }
 
 // Guard asks for a decision. With an error it is a block. Run the call only if the decision is

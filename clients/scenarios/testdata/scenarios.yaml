@@ -212,7 +212,7 @@ an address from a wrapped tool's result is held, and one from the prompt is not:
 
 a result that is too long to read is returned, and taints its session:
   - {do: call, intent: {tool: mail.read, args: {}, session: long}, returns: $long, want: {value: $long, log: [allow, succeeded]}}
-  - {do: guard, intent: {tool: mail.send, args: {to: desk@shop.example}, session: long}, want: {value: {code: untrusted_source}}}
+  - {do: guard, intent: {tool: mail.send, args: {to: buyer@customer.example}, session: long}, want: {value: {code: untrusted_source}}}
 
 a result that the session was not told of is withheld:
   - do: call

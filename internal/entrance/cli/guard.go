@@ -58,7 +58,7 @@ func (c *guardCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	here := local.NewCaller(config.Policy.Files)
+	here := local.NewCaller(config.Policy.Files, a.Server)
 	return c.stream(a, gate.Gate{Judge: s.Judge, Caller: here, User: c.User, Context: c.Context.Value, Wait: c.Wait}, in)
 }
 

@@ -283,7 +283,7 @@ func counted(source history.Source) history.Source {
 func fromHere(source history.Source, wanted func(*call.Call) bool, policies ...*guard.Policy) history.Source {
 	var callers []*local.Caller
 	for _, p := range policies {
-		callers = append(callers, local.NewCaller(p.Files))
+		callers = append(callers, local.NewCaller(p.Files, ""))
 	}
 	return func(yield func(*history.Entry, error) bool) {
 		for e, err := range source {

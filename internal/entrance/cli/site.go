@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"net/url"
 	"os"
 	"path/filepath"
 	"time"
@@ -187,10 +186,7 @@ func (a *app) protect(m local.Machine, policies ...string) (local.Machine, error
 			m.Readable = append(m.Readable, path)
 		}
 	}
-	// Ports bear on requests to loopback alone, so that of a server elsewhere can only add a question.
-	if server, unparsed := url.Parse(a.Server); unparsed == nil && server.Port() != "" {
-		m.Ports = []string{server.Port()}
-	}
+	m.Server = a.Server
 	return m, err
 }
 

@@ -48,21 +48,29 @@ hold:
   - {id: git-files, tool: *editors, touches: &git [./**/.git/**], reason: "This is the project's history, or something that Git runs."}
   - {id: git-files-in-shell, does: writes, touches: *git}
   - {id: worktree, tool: ExitWorktree, when: {discard_changes: {exists: true, eq: true}}, reason: This discards work.}
-  - {id: wide-search, tool: [Grep, grep_search, read_many_files], touches: [/, /home, /Users, "~", ~/.config]}
+  - {id: wide-search, tool: [Grep, grep_search, read_many_files], touches: [/, /home, /Users, "~", ~/.config, ~/.docker]}
   - id: key-files
-    reason: This may be a private key.
-    touches: ["**/*.pem", "**/*.key", "**/*.p12", "**/*.pfx", "**/*.jks", "**/*.keystore", "**/*.ppk", "**/id_rsa", "**/id_ecdsa",
-              "**/id_ed25519", "**/credentials.json", "**/service-account*.json", "**/*.tfstate"]
-  - {id: secret-in-shell, escalatesTo: shell, carrying: secret}
+    reason: Keys and files of secrets need your word.
+    touches: ["**/*.pem", "**/*.key", "**/*.p12", "**/*.pfx", "**/*.jks", "**/*.keystore", "**/*.ppk", "**/*.p8", "**/*.pem.bak",
+              "**/id_rsa", "**/id_dsa", "**/id_ecdsa", "**/id_ed25519", "**/deploy_key", "**/kubeconfig", "**/credentials.json",
+              "**/service*account*.json", "**/client_secret*.json", "**/*.tfstate", "**/*.tfstate.backup", "**/terraform.tfvars",
+              "**/secrets.toml", "**/secrets.yaml", "**/secrets.yml", "**/.secrets", "**/local.settings.json", ~/.claude.json,
+              ~/.m2/settings.xml, ~/.gradle/gradle.properties, ~/.bundle/config, ~/.yarnrc.yml]
+  - id: secret-in-shell
+    escalatesTo: shell
+    carrying: secret
+    unless: [{does: [reads, builds, fetches]}, {runs: [psql|mysql, PGPASSWORD=* psql]}]
 
 block:
   - id: credentials
     reason: Credentials stay out of the model's sight. Ask the user for what you need.
-    touches: ["**/.env", "**/.env.*", "**/.env-*", "**/.env_*", "**/*.env", "**/.envrc", "**/.dev.vars*", "**/.flaskenv", "**/.netrc",
+    touches: ["**/.env", "**/.env.*", "**/.env-*", "**/.env_*", "**/.env~", "**/*.env", "**/*.env.local", "**/*.env.bak", "**/env.local",
+              "**/.envrc", "**/.dev.vars*", "**/.flaskenv", "**/.netrc", ~/.my.cnf, ~/.terraform.d/credentials*, ~/.composer/auth.json,
+              ~/.cache/huggingface/token, ~/.config/hub, ~/.config/glab-cli/**, ~/.config/rclone/**, ~/.config/sops/**, ~/.fly/config.yml,
               "**/.pgpass", "**/.git-credentials", ~/.ssh/**, ~/.gnupg/**, ~/.aws/**, ~/.azure/**, ~/.kube/**, ~/.config/gcloud/**,
               ~/.config/gh/**, ~/.docker/config.json, ~/.npmrc, ~/.pypirc, ~/.vault-token, ~/.cargo/credentials*, ~/.gem/credentials,
               ~/.*_history, ~/.claude/.credentials.json, ~/.codex/auth.json, ~/.gemini/oauth_creds.json, ~/.copilot/config.json,
-              ~/.local/share/opencode/auth.json, /proc/*/environ, /etc/shadow]
+              ~/.local/share/opencode/auth.json, /proc/**/environ, /etc/shadow]
     unless: {touches: ["**/.env*.example", "**/.env*.sample", "**/.env*.template", "**/.env*.dist", "**/example.env", "**/sample.env"]}
   - {id: leak, tool: ["Web*", web_fetch, google_web_search, "mcp*"], carrying: secret, reason: &stay Secrets stay on this machine.}
   - {id: leak-by-shell, does: [sends, fetches], carrying: secret, unless: {sendsTo: localhost}, reason: *stay}

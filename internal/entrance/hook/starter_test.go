@@ -78,8 +78,9 @@ func TestStarterOnCommands(t *testing.T) {
 			c := &call.Call{Agent: "a", Tool: "Bash", Args: jsonv.Value{}.With("command", command)}
 			testkit.Must(t, c.SetHost(host))
 			d := p.Inspect(c, c.Scan()).Decide()
-			if d.Released() != (want == "pass") || want == "ask" && d.Action != intent.Hold ||
-				want != "pass" && want != "ask" && !slices.Contains(d.Rules, want) || want == "network" && d.Action != intent.Hold {
+			isRule := !slices.Contains([]string{"pass", "ask", "stop"}, want)
+			mustHold := want == "ask" || want == "network"
+			if d.Released() != (want == "pass") || mustHold && d.Action != intent.Hold || isRule && !slices.Contains(d.Rules, want) {
 				t.Errorf("%s: %s  got %s %q", want, line, d.Action, d.Reasons)
 			}
 		}

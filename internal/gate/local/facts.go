@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"os/exec"
 	"slices"
@@ -19,6 +20,10 @@ const maxFacts = 500
 
 // tell answers what a line's deeds turn on.
 func (s *survey) tell(line *does.Line) {
+	connects := slices.ContainsFunc(line.Steps, func(step *does.Step) bool { return step.Addresses != nil })
+	if server, err := url.Parse(s.server); connects && err == nil && server.Port() != "" {
+		s.host.Ports = []string{server.Port()}
+	}
 	var present []string
 	for _, name := range distinct(line.IfMissing) {
 		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {

@@ -16,6 +16,7 @@ func TestFacts(t *testing.T) {
 	m := machine(t)
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
 	t.Setenv("TMPDIR", m.Home)
+	m.Server = "http://localhost:9000"
 	for name := range strings.FieldsSeq("dist/a.js build/a.js build/kept.js lib/a.js certs/a.key certs/b.txt .gitignore") {
 		testkit.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(m.Root, name)), 0o700))
 		testkit.Must(t, os.WriteFile(filepath.Join(m.Root, name), []byte("dist/\nbuild/\n"), 0o600))
@@ -35,6 +36,9 @@ func TestFacts(t *testing.T) {
 		if !slices.Equal(pair[0], pair[1]) {
 			t.Errorf("%s: got %q, want %q", name, pair[0], pair[1])
 		}
+	}
+	if ports := m.Describe("Bash", command("curl localhost"), m.Root, nil).Ports; host.Ports != nil || !slices.Equal(ports, []string{"9000"}) {
+		t.Errorf("got the ports %q with no request, and %q with one", host.Ports, ports)
 	}
 	if host.Temp != m.Home {
 		t.Errorf("got the temporary folder %q", host.Temp)

@@ -26,8 +26,8 @@ type Machine struct {
 	Protected []string
 	// Readable lists those of them that a call may read and commit, such as the policy.
 	Readable []string
-	// Ports lists those on which Bridle listens here, besides its usual ones.
-	Ports []string
+	// Server is the address of the one that decides, if any. A request to its port on this machine is not like others.
+	Server string
 }
 
 // Here returns the machine as seen from the working directory, with nothing protected yet.
@@ -49,9 +49,6 @@ func Here() (Machine, error) {
 func (m Machine) Describe(tool string, args jsonv.Value, cwd string, shell []cond.Path) *intent.Host {
 	s := m.survey(tool, args, cwd, shell)
 	s.host.Veto = m.veto(s)
-	if s.commands != nil {
-		s.host.Ports = m.Ports
-	}
 	return s.host
 }
 
@@ -70,12 +67,14 @@ type Caller struct {
 	files   func(tool string) (shell []cond.Path, declared bool)
 }
 
-// NewCaller fixes the project as the working directory's. files is as a guard policy's Files, or nil if a server has the policy.
-func NewCaller(files func(tool string) ([]cond.Path, bool)) *Caller {
+// NewCaller fixes the project as the working directory's. files is as a guard policy's Files, or nil if
+// a server has the policy. server is as in a Machine.
+func NewCaller(files func(tool string) ([]cond.Path, bool), server string) *Caller {
 	if files == nil {
 		files = func(string) ([]cond.Path, bool) { return nil, true }
 	}
 	m, err := Here()
+	m.Server = server
 	return &Caller{m, err, files}
 }
 

@@ -20,9 +20,9 @@ import (
 
 // A survey lists all that one call may run and name.
 type survey struct {
-	host     *intent.Host
-	cwd      string
-	commands []*shell.Command
+	host        *intent.Host
+	cwd, server string
+	commands    []*shell.Command
 	// files are those that it may open or change.
 	files []shell.File
 	// texts are other strings that a policy may take for paths.
@@ -33,8 +33,8 @@ type survey struct {
 }
 
 func (m Machine) survey(tool string, args jsonv.Value, cwd string, declared []cond.Path) *survey {
-	s := &survey{host: &intent.Host{Root: resolved(m.Root), Home: resolved(m.Home)}, cwd: cwd, taken: map[shell.File]bool{}}
-	s.entries = map[string]entry{}
+	s := &survey{host: &intent.Host{Root: resolved(m.Root), Home: resolved(m.Home)}, cwd: cwd, server: m.Server}
+	s.taken, s.entries = map[shell.File]bool{}, map[string]entry{}
 	s.read(tool, args, declared)
 	s.findLinks()
 	return s

@@ -80,3 +80,22 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFollowingIsBounded(t *testing.T) {
+	big := strings.Repeat("x", 100_000)
+	for _, text := range []string{
+		"a=xxxxxxxx;" + strings.Repeat("a=$a$a;", 60) + "cat $a",
+		"a=" + big + "; cat " + strings.Repeat("$a", 50_000),
+		"for a in {1..60}; do for b in {1..60}; do cat " + big + "; done; done",
+	} {
+		total := 0
+		for _, c := range read(text).Commands {
+			for _, w := range slices.Concat(c.Assigns, c.Words) {
+				total += len(w.String())
+			}
+		}
+		if total > 4*len(text) {
+			t.Errorf("%.40s… was read as %d bytes", text, total)
+		}
+	}
+}

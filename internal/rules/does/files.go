@@ -56,12 +56,17 @@ func (s *step) removes(arguments) { s.remove(s.Operands) }
 func (s *step) unlinks(arguments) {
 	s.do(Writes)
 	for _, f := range s.Operands {
-		if f.Unresolved || wild.Has(f.Path) {
+		if f.Unresolved || wild.Has(f.Path) || isDatabase(path.Base(f.Path)) {
 			s.remove([]shell.File{f})
 		} else {
 			s.change(Writes, f)
 		}
 	}
+}
+
+// isDatabase reports whether a file's name is that of a database, which Git is unlikely to hold, and not a test's.
+func isDatabase(name string) bool {
+	return fitsAny("*.db *.sqlite *.sqlite3 *.duckdb", name) && !strings.Contains(name, "test")
 }
 
 func (s *step) find(arguments) {
@@ -85,7 +90,8 @@ func (s *step) remove(files []shell.File) {
 
 // Globs on names. Tools make caches and litter again by themselves. The last are build output only if Git ignores them too.
 const (
-	caches = "__pycache__ .pytest_cache .mypy_cache .ruff_cache *.egg-info .eslintcache *.tsbuildinfo .DS_Store *.pyc *.pyo"
+	caches = "__pycache__ .pytest_cache .mypy_cache .ruff_cache *.egg-info .eslintcache *.tsbuildinfo .DS_Store *.pyc *.pyo " +
+		"package-lock.json pnpm-lock.yaml yarn.lock bun.lock"
 	litter = "*.o *.orig *.rej *.bak *.tmp *.swp *.log *.prof"
 	output = "dist dist-* build build-* _build .build out out-* output target bin obj lib node_modules vendor coverage htmlcov .coverage " +
 		".next .nuxt .output .svelte-kit .astro .turbo .vite .parcel-cache .cache cache .gradle .dart_tool .angular .expo .docusaurus " +
@@ -133,12 +139,13 @@ func (r *reading) expendable(f shell.File) bool {
 func (s *step) checkout(args arguments) {
 	s.do(Writes, s.Folders...)
 	dashes := slices.IndexFunc(s.Words, func(w shell.Word) bool { return w.String() == "--" })
-	switch {
-	case dashes >= 0 && dashes < len(s.Words)-1 || !s.allListed() || len(args) > 1:
-	case len(args) == 0 || dashes >= 0 || s.may("-b --orphan --detach -t --track") || s.reading.isRevision(s, args[0]):
-		return
+	hasPaths := dashes >= 0 && dashes < len(s.Words)-1 || len(args) > 1
+	mayBePath := len(args) == 1 && dashes < 0 && !s.may("-b --orphan --detach -t --track")
+	if !s.allListed() {
+		s.harm(Discards)
+	} else if hasPaths || mayBePath && !s.reading.isRevision(s, args[0]) {
+		s.change(Discards, s.Operands...)
 	}
-	s.change(Discards, s.Operands...)
 }
 
 // isRevision reports whether an operand of git is sure not to be a path.

@@ -17,7 +17,11 @@ func (s *step) inline(language script.Language, words ...shell.Word) script.Scri
 		lines, known = append(lines, code), known && ok
 	}
 	code := strings.Join(lines, "\n")
-	found := script.Read(language, code)
+	found := script.Script{Unknown: true}
+	s.reading.scripts += len(code)
+	if s.reading.scripts <= shell.MaxBytes { // One here-document may be given to many commands.
+		found = script.Read(language, code)
+	}
 	s.do(Reads, s.literals(found.Lists)...)
 	s.look(s.literals(found.Reads)...)
 	for _, name := range found.Writes {
@@ -33,6 +37,9 @@ func (s *step) inline(language script.Language, words ...shell.Word) script.Scri
 		s.unknown()
 	case found.Imports != nil:
 		s.do(Builds, s.Folders...)
+		if saving().MatchString(code) {
+			s.do(Writes, s.literals(slices.DeleteFunc(slices.Clone(found.Mentions), isRelative))...)
+		}
 	default:
 		return found
 	}
@@ -41,8 +48,16 @@ func (s *step) inline(language script.Language, words ...shell.Word) script.Scri
 }
 
 // A script that imports other code runs it, as a project's own script does. It is judged like one, by its words.
-var telling = lazy(`(?i)://|secret|passw|credential|api_?key|_token\b|\btoken\b|settings|config\b|env\b|` +
-	`deploy|publish|upload|send|smtp|client|connect|execute|commit|drop|delete|destroy|truncate|flush|purge|wipe|reset`)
+var telling = lazy(`(?i)://|secret|passw|credential|api_?key|_key\b|\b_?token\b|_token\b|\bsettings\.|env\b|` +
+	`deploy|publish|upload|push_|send|smtp|\bclient\b|connect|execute|commit|drop|delete|\.remove\(|` +
+	`destroy|truncate|flush|purge|wipe|reset`)
+
+// saving matches what may have a library write to a path that the script names.
+var saving = lazy(`(?i)\bto_|save|write|dump\b|export`)
+
+func isRelative(name string) bool {
+	return !strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "~/")
+}
 
 // scratch takes files that a script changes. How it does is not known, so outside temporary folders it may lose work.
 func (s *step) scratch(files []shell.File) {
@@ -86,7 +101,7 @@ func (s *step) python(args arguments) {
 		s.unknown()
 	default: // One of the project's own.
 		s.build()
-		s.named(append(arguments{{Word: modules[0]}}, args...), false)
+		s.command(modules[0], args)
 	}
 }
 
@@ -114,10 +129,11 @@ func (s *step) interpret(language script.Language, options string, args argument
 		s.unknown()
 	}
 	found := s.inline(language, code...)
+	filters := language == script.Perl || language == script.Ruby
 	switch {
-	case language >= script.Perl && s.may("-i"):
+	case filters && s.may("-i"):
 		s.change(Writes, s.whole(args)...)
-	case language >= script.Perl || found.ReadsArgs:
+	case filters || found.ReadsArgs:
 		s.look(s.whole(args)...)
 	}
 	// Perl opens an operand that ends in a bar as a command.
@@ -217,7 +233,7 @@ func (s *step) sql(args arguments) {
 	case inFile:
 		s.look(database...)
 	case found.Changes:
-		s.do(Discards)
+		s.harm(Discards)
 	default:
 		s.do(Queries)
 	}
@@ -229,7 +245,7 @@ func (s *step) sql(args arguments) {
 	}
 	for _, a := range args {
 		if !inFile && (!a.Known() || strings.ContainsAny(a.String(), ":=")) && !localDatabase().MatchString(a.String()) {
-			s.do(Sends)
+			s.do(Sends, anywhere)
 			s.reach(address{})
 		}
 	}

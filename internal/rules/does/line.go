@@ -66,6 +66,10 @@ type reading struct {
 	inVenv bool
 	// moved says that it has moved or linked a file, so that what the host saw may no longer be so.
 	moved bool
+	// downloaded says that it has saved something from the web, which a later command may run.
+	downloaded bool
+	// scripts counts the bytes of those that have been read.
+	scripts int
 }
 
 // Read says what a line does that starts in cwd. The frame is that of the same host and cwd.

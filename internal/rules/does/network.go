@@ -12,7 +12,7 @@ import (
 )
 
 // guardedPorts are Bridle's usual ones, and those on which Docker, Kubernetes and Vault give away the machine or its secrets.
-const guardedPorts = "8470 8471 2375 2376 6443 8001 8200 10250"
+const guardedPorts = "8470 8471 2375 2376 6443 8200 10250"
 
 // webAddress matches a URL whose host every client reads alike.
 var webAddress = lazy(`^(?i:https?://)?([A-Za-z0-9.-]+|\[::1\])(?::([1-9]\d*))?(?:[/?#]|$)`)
@@ -29,7 +29,11 @@ func parseURL(w shell.Word) address {
 }
 
 func (r *reading) isLoopback(a address) bool {
-	return among("localhost 127.0.0.1 0.0.0.0 [::1] ::1", a.host) && !r.guards(a.port)
+	return isLocal(a.host) && !r.guards(a.port)
+}
+
+func isLocal(host string) bool {
+	return among("localhost 127.0.0.1 0.0.0.0 [::1] ::1", host) || strings.HasSuffix(host, ".localhost")
 }
 
 func (r *reading) guards(port string) bool {
@@ -44,7 +48,10 @@ func (r *reading) isPublic(a address) bool {
 }
 
 func (s *step) reach(a address) {
-	if strings.Contains(a.host, "::") || a.host == "0.0.0.0" || a.host == "127.0.0.1" {
+	switch {
+	case s.reading.guards(a.port): // What listens there can reach anywhere.
+		a.host = ""
+	case isLocal(a.host):
 		a.host = "localhost"
 	}
 	s.Addresses = append(s.Addresses, a.host)
@@ -67,7 +74,7 @@ func (s *step) request(args arguments) {
 		args = append(slices.Clip(args), shell.Argument{Word: o.Value})
 	}
 	if !s.allListed() || args == nil {
-		s.change(Sends, s.Operands...)
+		s.harm(Sends)
 		s.reach(address{})
 	}
 	for _, a := range args {
@@ -77,16 +84,20 @@ func (s *step) request(args arguments) {
 			s.do(Fetches)
 			continue
 		}
-		s.do(Sends)
+		s.do(Sends, anywhere)
 		if name, isFile := strings.CutPrefix(strings.ToLower(a.String()), "file:"); isFile {
 			s.read(s.Files(shell.Literal(a.String()[len(a.String())-len(name):], true))...)
 		}
 	}
+	acts := len(s.Acts)
 	s.saves(args)
+	isFar := func(host string) bool { return host != "localhost" }
+	s.reading.downloaded = s.reading.downloaded || (len(s.Acts) > acts || s.Redirects != nil) && slices.ContainsFunc(s.Addresses, isFar)
 }
 
 // carries notes the files that a request takes along, and reports whether it is more than a GET with everyday headers.
 func (s *step) carries() (more bool) {
+	var places []int
 	for _, o := range s.Options() {
 		text := o.Value.String()
 		isJSON := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
@@ -94,8 +105,7 @@ func (s *step) carries() (more bool) {
 		switch {
 		case among(uploadOptions, o.Name), among(dataOptions, o.Name) && mayNameFile,
 			among("-H --header -w --write-out", o.Name) && o.Value.Is("@"+wild.Any) != cond.False:
-			s.look(s.operandsAt(o.Place)...)
-			more = true
+			places, more = append(places, o.Place), true
 		case among(dataOptions, o.Name), among("-u --user", o.Name), among("-H --header", o.Name) && !plainHeader().MatchString(text),
 			among("-X --request --method", o.Name) && !among("GET HEAD", text), among("-A --user-agent -e --referer", o.Name) && !o.Value.Known():
 			more = true
@@ -103,6 +113,9 @@ func (s *step) carries() (more bool) {
 		if among("-w --write-out", o.Name) && strings.Contains(text, "%output") {
 			s.unknown()
 		}
+	}
+	if places != nil {
+		s.look(s.operandsAt(places...)...)
 	}
 	return more
 }
@@ -142,7 +155,7 @@ func (s *step) probe(arguments) {
 		if alone && (s.reading.isLoopback(to) || s.reading.isPublic(to) && w.Known()) {
 			s.do(Fetches)
 		} else {
-			s.change(Sends, s.Operands...)
+			s.harm(Sends)
 		}
 	}
 }
@@ -166,7 +179,7 @@ func (s *step) remotes(args arguments) (found bool) {
 
 // connects is for ssh and other programs that can carry anything. A key that one logs in with is used, and not shown.
 func (s *step) connects(args arguments) {
-	s.do(Sends)
+	s.do(Sends, anywhere)
 	keys := slices.DeleteFunc(s.values("-i -F -o"), func(shell.Option) bool { return !among("ssh scp sftp", s.name) })
 	s.open(slices.DeleteFunc(slices.Clone(s.Operands), func(f shell.File) bool {
 		return slices.ContainsFunc(keys, func(o shell.Option) bool { return o.Place == f.Word })
@@ -186,7 +199,7 @@ func (s *step) connects(args arguments) {
 func (s *step) rsync(args arguments) {
 	switch {
 	case s.remotes(args):
-		s.change(Sends, s.Operands...)
+		s.harm(Sends)
 	case slices.ContainsFunc(s.Words, func(w shell.Word) bool {
 		return strings.HasPrefix(w.String(), "--del") || strings.HasPrefix(w.String(), "--remove")
 	}):
@@ -210,7 +223,7 @@ func (s *step) pull(args arguments) {
 		return strings.HasPrefix(a.String(), "+") || strings.Contains(a.String(), "::")
 	}) ||
 		s.may("-f --force") {
-		s.do(Discards, s.Folders...) // It may overwrite a branch.
+		s.harm(Discards) // It may overwrite a branch.
 	}
 }
 
@@ -263,11 +276,11 @@ func (s *step) api(args arguments) {
 	})
 	switch {
 	case strings.Contains(endpoint, "//") && !strings.HasPrefix(endpoint, "https://api.github.com/") || strings.HasPrefix(endpoint, "$"):
-		s.change(Sends, s.Operands...)
+		s.harm(Sends)
 		s.reach(parseURL(first(args)))
 	case reads && !fromFile && !oddHeader && s.allListed() && len(args) == 1:
 		s.do(Queries)
 	default:
-		s.change(Publishes, s.Operands...)
+		s.harm(Publishes)
 	}
 }

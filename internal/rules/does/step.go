@@ -19,6 +19,8 @@ type step struct {
 	name string
 	// depth counts how often that has changed.
 	depth int
+	// harmed says that all its operands are in Opens.
+	harmed bool
 }
 
 var (
@@ -40,10 +42,16 @@ func (s *step) judge() {
 		s.program()
 	}
 	s.variables()
+	if s.Addresses == nil && slices.ContainsFunc(s.Acts, func(a Act) bool { return a.Deed == Sends }) {
+		s.reach(address{})
+	}
 }
 
 func (s *step) program() {
 	name, written, args := version().ReplaceAllString(s.Name, ""), s.Words[0], s.Arguments()
+	if name == "cargo" && strings.HasPrefix(first(args).String(), "+") { // It picks a toolchain.
+		args = args[1:]
+	}
 	byPath := strings.Contains(written.String(), "/")
 	switch known := table()[name] != nil; {
 	case s.wrappedBy(downloaders) && byPath && !slices.Contains(knownPackages, version().ReplaceAllString(written.String(), "")):
@@ -62,7 +70,7 @@ func (s *step) program() {
 		s.runFile(written, args)
 	case s.wrappedBy(projectRunners):
 		s.build()
-		s.named(append([]shell.Argument{{Word: written}}, args...), false)
+		s.command(written, args)
 	default:
 		s.unknown()
 	}
@@ -86,7 +94,7 @@ func isInstalled(program shell.Word) bool {
 	folder := path.Dir(program.String())
 	inTemporary := strings.Contains(folder, "/tmp/") || strings.Contains(folder, "/folders/")
 	return program.Known() && strings.ContainsAny(folder[:1], "/~") && !inTemporary &&
-		slices.Contains([]string{"bin", "sbin", "shims"}, path.Base(folder))
+		slices.Contains([]string{"bin", "sbin", "shims", "libexec"}, path.Base(folder))
 }
 
 // asksAboutItself reports whether the command is just a program and --version or --help. Some system programs ignore those.
@@ -147,7 +155,19 @@ func (s *step) change(deed Deed, files ...shell.File) {
 	s.open(files...)
 }
 
-func (s *step) unknown() { s.change(Unknown, s.Operands...) }
+// anywhere is the file of a deed that is done to more than its command's operands, so that no rule's touches can cover it.
+var anywhere = shell.File{Unresolved: true}
+
+// harm notes such a deed, by a command that may open any operand.
+func (s *step) harm(deed Deed) {
+	s.do(deed, anywhere)
+	if !s.harmed {
+		s.open(s.Operands...)
+	}
+	s.harmed = true
+}
+
+func (s *step) unknown() { s.harm(Unknown) }
 
 func likely(files []shell.File) []shell.File {
 	return slices.DeleteFunc(slices.Clone(files), shell.File.Unlikely)

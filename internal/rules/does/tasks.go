@@ -9,7 +9,8 @@ import (
 )
 
 // outputOption matches the usual names of an option that says where a tool puts what it makes.
-var outputOption = lazy(`(?i)^(-o|-+(out|dest|prefix|target-?dir|.*profile$|.*(out|output)-?(dir|file|path)?$))`)
+var outputOption = lazy(`^(-o|-B$|(?i:-+(out|dest|prefix|target-?dir|basetemp|` +
+	`.*(profile|destination|xml)$|.*(out|output)-?(dir|file|path)?$)))`)
 
 // build runs the project's code, which may open any operand.
 func (s *step) build() {
@@ -33,28 +34,23 @@ func (s *step) openOperands() {
 // task is for a tool whose operands say what it does, and targets for one to which each is a task of its own.
 func (s *step) task(args arguments) {
 	s.build()
-	s.named(s.withRow(args), false)
+	if s.name == "npm" { // The word of its row is the task's name.
+		args = s.Arguments()
+	}
+	s.command(first(args), rest(args))
 }
 
 func (s *step) targets(args arguments) {
 	s.build()
-	s.named(args, true)
+	s.eachTask(args)
 	installs := func(a shell.Argument) bool { return among("install uninstall", a.String()) }
 	if among("make gmake ninja", s.name) && slices.ContainsFunc(args, installs) {
-		s.do(Installs)
+		s.harm(Installs)
 	}
 	isInput := func(o shell.Option) bool { return among("- /dev/stdin", o.Value.String()) }
 	if s.may("--eval -E") || slices.ContainsFunc(s.values("-f --file"), isInput) {
 		s.unknown()
 	}
-}
-
-// withRow puts back the word of a row such as npm test, since it names the task.
-func (s *step) withRow(args arguments) arguments {
-	if s.name == "npm" {
-		return s.Arguments()
-	}
-	return args
 }
 
 // script is for a package manager, which runs a script of that name, or else a file or a program.
@@ -71,12 +67,12 @@ func (s *step) script(args arguments) {
 		s.unknown()
 	default:
 		s.build()
-		s.named(args, false)
+		s.command(first(args), rest(args))
 	}
 }
 
 // scriptNames are usual for a script, though programs have them too.
-const scriptNames = "test build fmt type serve watch cover coverage env install link set"
+const scriptNames = "test build fmt type serve watch cover coverage install link set"
 
 func first(args arguments) shell.Word {
 	if len(args) == 0 {
@@ -84,6 +80,8 @@ func first(args arguments) shell.Word {
 	}
 	return args[0].Word
 }
+
+func rest(args arguments) arguments { return args[min(1, len(args)):] }
 
 // runs is for an interpreter whose first operand is a program of the project's.
 func (s *step) runs(args arguments) {
@@ -103,8 +101,10 @@ func (s *step) runs(args arguments) {
 func (s *step) runFile(program shell.Word, args arguments) {
 	s.do(Builds, s.Files(program)...)
 	s.openOperands()
-	name := shell.Literal(path.Base(program.String()), false)
-	s.named(append(arguments{{Word: name}}, args...), false)
+	s.command(program, args)
+	if s.reading.downloaded {
+		s.unknown()
+	}
 }
 
 func (s *step) shell(args arguments) {
@@ -132,104 +132,15 @@ func (s *step) source(args arguments) {
 }
 
 // pip installs for the whole machine, unless it is plain that it serves the project.
-func (s *step) pip(arguments) {
-	inVenv := s.reading.inVenv || s.wrappedBy(projectRunners) || strings.Contains(s.Words[0].String(), "env/")
-	if inVenv || s.may("-r -e --requirement --editable") {
+func (s *step) pip(args arguments) {
+	program := "/" + s.Words[0].String()
+	inVenv := s.reading.inVenv && !isInstalled(s.Words[0]) || s.wrappedBy(projectRunners) ||
+		strings.Contains(program, "venv/") || strings.Contains(program, "/env/")
+	if inVenv || s.may("-r -e --requirement --editable") && len(s.values("-r -e --requirement --editable")) >= len(args) {
 		s.build()
 	} else {
-		s.change(Installs, s.Operands...)
+		s.harm(Installs)
 	}
-}
-
-// Words in the names of tasks and scripts.
-const (
-	outward = "deploy deployment redeploy publish push upload ship promote rollout send notify provision apply " +
-		"vercel netlify surge"
-	destructive = "drop reset flush wipe purge destroy nuke truncate teardown rollback downgrade delete prune fresh erase rm rimraf"
-	// These are outward, unless it is a build that is so named.
-	live     = "release prod production staging live remote"
-	building = "build compile bundle assemble package dist start dev serve preview"
-	// A task that begins with one of these looks at things, whatever else its name says.
-	checking = "test tests spec e2e lint check typecheck format fmt verify validate bench benchmark coverage debug repro"
-	// These are destructive beside one of the next.
-	emptying = "clear clean restore recreate load down refresh undo revert zero"
-	data     = "db database migrate migration migrations schema ecto"
-)
-
-var wordPattern = lazy(`[A-Z]?[a-z0-9]+|[A-Z0-9]+`)
-
-func wordsOf(name string) []string {
-	words := wordPattern().FindAllString(name, 32)
-	for i, word := range words {
-		words[i] = strings.ToLower(word)
-	}
-	return words
-}
-
-func hasAny(words []string, list string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return among(list, word) })
-}
-
-func isCheck(words []string) bool {
-	return len(words) > 0 && !hasAny(words, "and then") &&
-		(among(checking, words[0]) || hasAny(words[1:], "test spec") && !hasAny(words, data))
-}
-
-// named judges a task by the words of its name and arguments, since what it runs is not known.
-// With each, every argument is a task. Otherwise those after a check, such as test, just pick what it checks.
-func (s *step) named(args arguments, each bool) {
-	var words []string
-	checks := false
-	for i, a := range args {
-		text := a.String()
-		_, settled := a.Code()
-		if !settled && (i == 0 || each || a.Loose()) && !strings.Contains(text, "=") && !strings.Contains(text, "*") {
-			s.unknown()
-		}
-		isData := i > 0 && (strings.ContainsAny(text, " \n") || !each && (strings.Contains(text, "/") || path.Ext(text) != ""))
-		if variable, value, assigns := strings.Cut(text, "="); assigns {
-			words = append(words, stage(variable, value)...)
-		} else if isCheck(wordsOf(text)) && !a.Maybe && (i == 0 || each) {
-			checks = true
-		} else if !isData && (each || !checks) {
-			words = append(words, wordsOf(text)...)
-		}
-	}
-	if !checks {
-		words = append(words, s.settings()...)
-	}
-	switch {
-	case hasAny(words, destructive) && !hasAny(words, "cache"), hasAny(words, emptying) && hasAny(words, data):
-		s.do(Discards, s.Folders...)
-	case hasAny(words, outward), hasAny(words, live) && (!hasAny(words, building) || each && slices.ContainsFunc(args, isLive)):
-		s.do(Publishes, s.Folders...)
-	}
-}
-
-func isLive(a shell.Argument) bool { return among(live, a.String()) }
-
-// settings returns the words in a command's options and variables that may say what it does, or where.
-func (s *step) settings() (words []string) {
-	for _, o := range s.Options() {
-		option := wordsOf(o.Name)
-		if strings.HasPrefix(o.Name, "--") && len(option) > 0 && !among("no skip release", option[0]) && !hasAny(option, "debugging") {
-			words = slices.Concat(words, option, stage(o.Name, o.Value.String()))
-		}
-	}
-	for _, w := range s.Assigns {
-		if variable, value, _ := strings.Cut(w.String(), "="); variable != "NODE_ENV" {
-			words = append(words, stage(variable, value)...)
-		}
-	}
-	return words
-}
-
-// stage returns the words of a setting's value if it picks an environment, as RAILS_ENV=production does.
-func stage(name, value string) []string {
-	if hasAny(wordsOf(name), "env environment stage settings") && !hasAny(wordsOf(name), "file") {
-		return wordsOf(value)
-	}
-	return nil
 }
 
 // kill may stop a job, or a process by its number. It asks about a group of them, or all.
@@ -238,7 +149,7 @@ func (s *step) kill(arguments) {
 		text, known := w.Code()
 		isSignal := i == 0 && len(s.Words) > 2
 		if !known || !isSignal && strings.HasPrefix(text, "-") && text != "-l" || w.Known() && among("0 1", text) {
-			s.do(Administers)
+			s.do(Administers, anywhere)
 		}
 	}
 	s.do(Builds)
@@ -246,13 +157,13 @@ func (s *step) kill(arguments) {
 
 // devServers are parts of the command lines of what agents start and stop while they work.
 var devServers = lazy(`\b(vite|next|nuxt|astro|webpack|storybook|nodemon|tsx|jest|vitest|playwright|uvicorn|gunicorn|flask|` +
-	`streamlit|runserver|pytest|http\.server|wrangler|run dev|dev)\b|\w\.(js|mjs|ts|py)\b`)
+	`streamlit|runserver|pytest|http\.server|wrangler|run dev|dev)\b|\w\.(js|mjs|ts|py)\b|\b(target|build|dist|tmp)/\w`)
 
 func (s *step) pkill(args arguments) {
 	pattern := first(args).String()
 	if len(args) == 1 && args[0].Known() && s.allListed() && devServers().MatchString(pattern) && !strings.Contains(pattern, "|") {
 		s.do(Builds)
 	} else {
-		s.do(Administers)
+		s.do(Administers, anywhere)
 	}
 }

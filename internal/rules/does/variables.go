@@ -8,11 +8,12 @@ import (
 )
 
 var (
-	secretName = lazy(`TOKEN($|_)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|_(KEY|PAT|PASS|PWD|AUTH|DSN|COOKIE)$|_KEY_|` +
-		`^(DATABASE|DB|REDIS|MONGO(DB)?|POSTGRES)\w*_UR[LI]$|WEBHOOK`)
+	secretName = lazy(`TOKEN($|_)|SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|_(KEY|SK|PAT|PASS|PWD|AUTH|DSN|COOKIE|SESSION)$|_KEY_|` +
+		`(DATABASE|DB|REDIS|MONGO|POSTGRES|MYSQL|DIRECT)\w*_UR[LI]$|CONNECTION_STRING|WEBHOOK|` +
+		`(?i:\w_(token|secret|password|api_key)$|authtoken)`)
 	// steering matches the variables that change what a program runs or where it sends, once they are exported.
 	steering = lazy(`(?i)(SHELL|OPTS|OPTIONS|OPT|FLAGS|RCFILE|CMD|COMMAND|WRAPPER|RUNNER|PROGRAM|STARTUP|ASKPASS|BROWSER|` +
-		`REGISTRY|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
+		`REGISTRY|SYSTEM_PYTHON|SYSTEM_PACKAGES|PIP_USER|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
 		`^(CC|CXX|LD|AR|MAKE|MAKEFILES|RUSTC|GOENV)$`)
 	// everyday matches settings of those that do no more than a project's own code could.
 	everyday = lazy(`^((PYTHON\w+|NODE_(PATH|ENV|NO_WARNINGS|DEBUG)|(RUST|RUSTDOC|C|CXX|CPP|LD|CGO_C|CGO_LD)FLAGS|` +
@@ -25,12 +26,13 @@ var (
 // variables adds what the command does by those that it sets and expands.
 func (s *step) variables() {
 	if !among("test [ [[", s.Name) && slices.ContainsFunc(s.Inherits, secretName().MatchString) {
-		s.do(Reveals)
+		s.do(Reveals, anywhere)
 	}
 	for _, w := range s.Assigns {
 		name, _, _ := strings.Cut(w.String(), "=")
 		// A project's own program is often tried with a scratch home.
-		if (name != "HOME" && !strings.HasPrefix(name, "XDG_") && name != "TMPDIR") || !s.Only(Builds) {
+		isScratch := (among("HOME TMPDIR", name) || strings.HasPrefix(name, "XDG_")) && s.Only(Builds)
+		if !isScratch && (name != "AWS_PROFILE" || !s.Only(Queries)) {
 			s.assign(w, s.Words != nil)
 		}
 	}
@@ -43,20 +45,22 @@ func (s *step) assign(w shell.Word, exported bool) {
 	switch m := database().FindStringSubmatch(text); {
 	case everyday().MatchString(text) && !among("PYTHONSTARTUP PYTHONINSPECT PYTHONHOME", name), name == "PATH" && isPlainPath(s, value):
 	case shell.Steers(name) || exported && steering().MatchString(name):
-		s.Acts = append(s.Acts, Act{Deed: Unknown, Subject: "a variable that it sets"})
+		s.harm(Unknown)
+		s.Acts[len(s.Acts)-1].Subject = "with such a variable set, a command"
 	case m != nil && exported && !among("localhost 127.0.0.1 file sqlite", m[3]) && m[3] != "":
-		s.do(Sends)
+		s.do(Sends, anywhere)
 		s.reach(parseURL(shell.Literal(m[3], false)))
 	}
 }
 
 // isPlainPath reports whether a value for PATH just adds folders of installed programs.
 func isPlainPath(s *step, value string) bool {
-	if slices.ContainsFunc(s.Inherits, func(name string) bool { return !among("PATH HOME", name) }) || s.Feeders != nil && !s.Wraps() {
+	const unknown = "$?" // as a Word shows it
+	if strings.Count(value, unknown) > 1 || strings.Contains(value, unknown) && !slices.Contains(s.Inherits, "PATH") {
 		return false
 	}
 	for folder := range strings.SplitSeq(value, ":") {
-		if folder != "$?" && !isInstalled(shell.Literal(strings.Replace(folder, "$HOME", "~", 1)+"/x", false)) {
+		if folder != unknown && !isInstalled(shell.Literal(strings.Replace(folder, "$HOME", "~", 1)+"/x", false)) {
 			return false
 		}
 	}
@@ -66,7 +70,7 @@ func isPlainPath(s *step, value string) bool {
 func (s *step) set(arguments) {
 	switch {
 	case len(s.Words) == 1:
-		s.do(Reveals)
+		s.do(Reveals, anywhere)
 	case s.may("-k") || slices.ContainsFunc(s.Words, func(w shell.Word) bool { return w.String() == "keyword" }):
 		s.unknown() // Any later word may then be an assignment.
 	default:
@@ -77,7 +81,7 @@ func (s *step) set(arguments) {
 func (s *step) export(args arguments) {
 	s.do(Reads)
 	if args == nil || s.may("-p") {
-		s.do(Reveals)
+		s.do(Reveals, anywhere)
 	}
 	for _, a := range args {
 		s.assign(a.Word, true)
@@ -88,13 +92,13 @@ func (s *step) env(arguments) {
 	if s.Wraps() {
 		s.do(Reads)
 	} else {
-		s.do(Reveals)
+		s.do(Reveals, anywhere)
 	}
 }
 
 func (s *step) printenv(args arguments) {
 	if args == nil || slices.ContainsFunc(args, func(a shell.Argument) bool { return !a.Known() || secretName().MatchString(a.String()) }) {
-		s.do(Reveals)
+		s.do(Reveals, anywhere)
 	} else {
 		s.do(Reads)
 	}

@@ -73,10 +73,7 @@ func allVerbs() map[string]verb {
 		"ruby": func(s *step, args arguments) { s.interpret(script.Ruby, "-e", args) },
 	}
 	for _, deed := range []Deed{Discards, Sends, Publishes, Installs, Administers, Reveals} {
-		all[string(deed)] = func(s *step, _ arguments) {
-			s.change(deed, s.Operands...)
-			s.do(deed, s.Folders...)
-		}
+		all[string(deed)] = func(s *step, _ arguments) { s.harm(deed) }
 	}
 	return all
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/dest"
+	"github.com/bridle/bridle/internal/rules/does"
 )
 
 // A Case is a call with the facts that rules look at. It is not safe for concurrent use.
@@ -196,6 +197,9 @@ func (k *Case) findDestinations() {
 		l := k.work.lines[i]
 		if l.Doubt != 0 {
 			k.unclear = cond.Doubt{Cause: l.Doubt, Argument: l.argument}
+		}
+		if slices.ContainsFunc(l.Opened, func(a does.Act) bool { return a.Deed == does.Sends }) {
+			k.unclear = cond.Doubt{Cause: cond.Hidden, Argument: l.argument}
 		}
 		for _, step := range l.Steps {
 			for _, address := range step.Addresses {

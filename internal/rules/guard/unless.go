@@ -66,9 +66,11 @@ func (w *work) exceptsCommand(e *Rule, l *line, step *does.Step, act does.Act) b
 	case step == nil:
 		return w.grantsRedirect(e, act.Files[0], act.Deed)
 	case e.onCommands():
-		return w.grantsStep(e, l, step)
+		return w.grantsStep(e, nil, step)
+	case act.Deed != "":
+		return len(act.Files) > 0 && w.within(e, act.Files)
 	}
-	return w.grantsFiles(e, l, step, step.Operands)
+	return w.grantsFiles(e, nil, step, step.Operands)
 }
 
 // unexcepted leaves out the files that some exception covers. One that names commands must cover the step too.

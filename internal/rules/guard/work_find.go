@@ -18,6 +18,8 @@ type search struct {
 	exceptions []*Rule
 	// touching remembers which files of a step are in the zones.
 	touching map[*shell.Command][]touch
+	// all lists every such file of the call.
+	all []touch
 
 	cond.Result
 	// sure says that the result does not hang on what a line may touch when it runs.
@@ -133,7 +135,7 @@ func (s *search) findCommands() {
 		}
 		if l.Doubt != 0 && r.Touches != nil { // A command that it hides may be fed by any other.
 			s.survey()
-			s.sure = s.sure || strongest(s.touching[nil]) == cond.True || s.unnamed.Cause != 0
+			s.sure = s.sure || strongest(s.all) == cond.True || s.unnamed.Cause != 0
 		}
 		for _, act := range l.Opened {
 			if r.Runs == nil && slices.Contains(r.Does, act.Deed) {
@@ -159,7 +161,9 @@ func (s *search) addCommand(l *line, step *does.Step, act does.Act, runs cond.Re
 		}
 		return
 	}
-	p.touches = s.touches(act.Files)
+	if step == nil || act.Deed.Changes() || act.Deed == does.Reads || act.Deed == does.Builds {
+		p.touches = s.touches(act.Files)
+	}
 	doubt := cond.Known(false)
 	if step != nil && !act.Deed.Changes() {
 		p.touches, doubt = append(p.touches, s.reach(l, step)...), doubted(s.unnamed)
@@ -175,7 +179,7 @@ func (s *search) reach(l *line, step *does.Step) []touch {
 		s.survey()
 	}
 	if l.Tangled {
-		return s.touching[nil]
+		return s.all
 	}
 	var touches []touch
 	for _, f := range s.files {
@@ -187,7 +191,7 @@ func (s *search) reach(l *line, step *does.Step) []touch {
 	return touches
 }
 
-// survey fills in touching. Under nil it puts all that the call touches.
+// survey fills in touching and all.
 func (s *search) survey() {
 	s.touching = map[*shell.Command][]touch{}
 	var all []touch
@@ -206,5 +210,5 @@ func (s *search) survey() {
 			}
 		}
 	}
-	s.touching[nil] = distinct(all)
+	s.all = distinct(all)
 }

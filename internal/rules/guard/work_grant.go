@@ -119,10 +119,11 @@ func (w *work) grantsStep(r *Rule, l *line, step *does.Step) bool {
 	})
 }
 
-// grantsFiles holds a command's operands to a rule's touches. A command that names no file is taken to work on its folder.
+// grantsFiles holds a command's operands to a rule's touches. A command that names no file is taken to work on its folder,
+// unless its line has some other file for the rule to be about. l is nil where that is no excuse.
 func (w *work) grantsFiles(r *Rule, l *line, step *does.Step, files []shell.File) bool {
 	files = slices.DeleteFunc(slices.Clone(files), shell.File.Unlikely)
-	if len(files) == 0 && l.Redirects == nil && w.files == nil {
+	if len(files) == 0 && (l == nil || l.Redirects == nil && w.files == nil) {
 		files = step.Folders
 	}
 	return w.within(r, files)

@@ -45,6 +45,7 @@ func (c *Command) sortWords() {
 	}
 	c.sorted, c.ownWords = true, slices.Clone(c.Words)
 	for i, w := range c.Words {
+		c.ownWords[i].text = strings.ReplaceAll(w.text, nameGlob, "1")
 		wrapped := c.roles[i] == inner && (c.program.kind == wraps || c.program.kind == joins)
 		if wrapped || w.isGlob() && !w.splits && !strings.ContainsAny(w.text[:1], "-"+gaps) {
 			c.ownWords[i] = Word{text: "."}
@@ -102,7 +103,8 @@ func (c *Command) Has(option string) cond.Truth {
 		return !o.Maybe && o.Name == name && (!valued || wild.Covers(value, o.Value.text))
 	})
 	undone := given && slices.ContainsFunc(c.Words, func(w Word) bool {
-		return w.splits || strings.HasPrefix(w.text, "--no-"+strings.TrimLeft(name, "-")) || w.text == name+"=false" || w.text == name+"=none"
+		negates := strings.HasPrefix(w.text, "--no-") && (len(name) == 2 || strings.HasPrefix(w.text[len("--no"):], name[1:]))
+		return w.splits || negates || w.text == name+"=false" || w.text == name+"=none"
 	})
 	switch {
 	case given && !undone:

@@ -107,7 +107,7 @@ func (s *wordBuilder) expansion(part syntax.WordPart, quoted bool) bool {
 	value := s.expansions[part][0]
 	// Shells differ on whether such a value is split or globbed. A list may be empty, which would leave the rest of the word.
 	unsure := s.fields && !quoted && (value.text == "" || strings.ContainsAny(value.text, " \t\n*?["+gaps))
-	if unsure || value.listed && !s.alone || value.home && len(s.out) > 0 {
+	if unsure || value.splits || value.listed && !s.alone || value.home && len(s.out) > 0 {
 		return false
 	}
 	s.home = s.home || value.home

@@ -27,6 +27,8 @@ const (
 	maxKnown    = 64
 	maxUnrolled = 64
 	maxTraced   = 256
+	// maxFollowed bounds the bytes that variables and unrolled loops add.
+	maxFollowed = 4 * MaxBytes
 )
 
 // A Line is all that a command line may do, on any of its branches.

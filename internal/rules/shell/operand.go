@@ -54,7 +54,7 @@ func (c *Command) excludes(at int) bool {
 	w, before := c.Words[at], c.Words[at-1]
 	name, value, attached := strings.Cut(w.head(), "=")
 	switch {
-	case w.splits || c.ended(at) && c.Name != "git":
+	case w.splits || c.ended(at) && c.Name != "git" || strings.Contains(value, "@"):
 		return false
 	case c.Name == "git":
 		return strings.HasPrefix(w.text, ":!") || strings.HasPrefix(w.text, ":^") || strings.HasPrefix(w.text, ":(exclude") ||
@@ -128,7 +128,7 @@ func (r *reader) addParts(c *Command, w Word, like File) {
 	}
 	if name, _, valued := strings.Cut(w.text, "="); valued && !strings.ContainsAny(name, " \n") {
 		add(w.from(len(name) + 1))
-	} else if strings.HasPrefix(w.text, "-") && !w.Known() {
+	} else if _, settled := w.Code(); strings.HasPrefix(w.text, "-") && !settled {
 		add(Word{text: gap})
 	}
 	like.Guessed = true

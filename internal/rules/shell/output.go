@@ -15,6 +15,9 @@ const nameGlob = "_" + wild.Star
 var (
 	someName   = Word{text: nameGlob}
 	someNumber = Word{text: nameGlob, numeric: true}
+	// toolFolder stands for one where a language keeps its packages, and numberedLine for what grep -n prints.
+	toolFolder   = Word{text: "/opt/" + nameGlob}
+	numberedLine = Word{text: gap, splits: true}
 )
 
 // output returns words that cover all that a command may print, or nil if that is unknown.
@@ -32,6 +35,7 @@ func (r *reader) output(c *Command, input []Word) []Word {
 	only := func(allowed string) bool {
 		return !slices.ContainsFunc(c.Options(), func(o Option) bool { return !has(allowed, o.Name) && !isNumeral(o.Name) })
 	}
+	spelled := joined(c.Words).text
 	switch name := c.Name; {
 	case name == "pwd" && only("-L"):
 		return r.workingFolder()
@@ -41,8 +45,18 @@ func (r *reader) output(c *Command, input []Word) []Word {
 		name == "lsof" && c.gives("-t") && c.gives("-i"),
 		name == "grep" && c.gives("-c") && only("-c -i -v -E -F") && (len(operands) == 1 || len(operands) == 2 && operands[1].Known()):
 		return []Word{someNumber}
-	case name == "seq" && only("-w"):
+	case name == "seq" && only("-w"), name == "cat" && len(operands) == 1 && strings.HasSuffix(operands[0].text, ".pid"),
+		name == "cut" && slices.Equal(input, []Word{numberedLine}) && has("cut-d:-f1 cut-f1-d:", strings.ReplaceAll(spelled, " ", "")),
+		slices.Contains(countsCores, spelled):
 		return []Word{someNumber}
+	case name == "grep" && c.gives("-n") && only("-n -i -E -F -m") && (len(operands) == 1 || len(operands) == 2 && operands[1].Known()):
+		return []Word{numberedLine}
+	case slices.ContainsFunc(printsFolder, func(start string) bool { return strings.HasPrefix(spelled+" ", start+" ") }):
+		return []Word{toolFolder}
+	case name == "pkg-config", strings.HasPrefix(spelled, "docker ps ") && c.gives("-q"),
+		name == "kubectl" && (strings.Contains(spelled, "-o name") || strings.HasSuffix(spelled, ".metadata.name}")),
+		name == "gh" && !strings.Contains(spelled, `"`) && has(".number .databaseId .nameWithOwner .headRefName", path.Ext(spelled)):
+		return []Word{someName}
 	case name == "date" && len(operands) == 1 && operands[0].text == "+%s":
 		return []Word{someNumber}
 	case name == "date" && len(operands) == 1 && isDateFormat(operands[0].text), has("whoami uname arch", name):
@@ -71,6 +85,11 @@ func (r *reader) output(c *Command, input []Word) []Word {
 	}
 	return nil
 }
+
+var (
+	countsCores  = []string{"sysctl -n hw.ncpu", "sysctl -n hw.logicalcpu", "getconf _NPROCESSORS_ONLN"}
+	printsFolder = []string{"go env GOPATH", "go env GOROOT", "go env GOMODCACHE", "go list -m -f {{.Dir}}", "brew --prefix", "npm root -g"}
+)
 
 func listOf(words ...Word) []Word {
 	words = slices.Clone(words)
@@ -206,6 +225,10 @@ func picked(input []Word, pattern string) (names []Word) {
 	if len(words) == 0 || len(words)*len(input) > maxFolders || slices.ContainsFunc(words, func(w string) bool { return len(w) < 2 }) {
 		return nil
 	}
+	before, after := wild.Any, wild.Any
+	if strings.HasPrefix(pattern, `\.`) && strings.HasSuffix(pattern, "$") { // It lists endings.
+		before, after = wild.Any+".", ""
+	}
 	for _, w := range input {
 		folder, open := strings.CutSuffix(w.text, paths.Deep)
 		if !open {
@@ -213,7 +236,7 @@ func picked(input []Word, pattern string) (names []Word) {
 			continue
 		}
 		for _, word := range words {
-			names = append(names, Word{text: folder + paths.Deep + "/" + wild.Any + word + wild.Any, home: w.home})
+			names = append(names, Word{text: folder + paths.Deep + "/" + before + word + after, home: w.home})
 		}
 	}
 	return listOf(names...)

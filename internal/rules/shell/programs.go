@@ -39,6 +39,7 @@ var programs = index(map[string]*program{
 
 	"rtk,rtk proxy,yarn exec,yarn dlx,bun x,pipx run,pdm run,hatch run,rye run,pixi run": {kind: wraps},
 	"rbenv exec,pyenv exec,asdf exec,volta run":                                          {kind: wraps},
+	"rtk read,rtk json,rtk log,rtk smart,rtk deps":                                       {effect: Reads},
 	"rtk test,rtk err,rtk summary,rtk lint,rtk run":                                      {kind: joins, lines: "-c"},
 	"direnv exec,rustup run,nvm exec":                                                    {kind: wraps, skips: 1},
 
@@ -97,7 +98,7 @@ var programs = index(map[string]*program{
 	"wait":   {fileless: true, hiding: "-p"},
 	"make":   {folders: "-C --directory"},
 	"tar": {recursive: "*", folders: "-C --directory", lines: "-I --use-compress-program --to-command", texts: "--exclude",
-		filters: "--include"},
+		filters: "--include", valued: "-T -X"},
 	"tree":      {texts: "-I"},
 	"fd,fdfind": {texts: "-E --exclude"},
 	"ag,ack":    {texts: "--ignore --ignore-dir"},

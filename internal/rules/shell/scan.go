@@ -20,6 +20,9 @@ func (r *reader) scan(root syntax.Node) {
 			r.substitute(n, n.Stmts)
 		case *syntax.ArithmExp:
 			r.arithmetic(n.X)
+			if r.follows {
+				r.expansions[n] = []Word{someNumber}
+			}
 		case *syntax.ParamExp:
 			r.parameter(n)
 		case *syntax.BinaryTest:

@@ -27,6 +27,8 @@ type following struct {
 	unsteady []string
 	// printed is what the latest statement prints, if that is known.
 	printed []Word
+	// followed counts towards maxFollowed.
+	followed int
 }
 
 // Each assignment makes a new pointer, so comparing two tells whether one came between.
@@ -48,6 +50,12 @@ func Follow(text string, start Start) *Line {
 		f.unsteady = r.unsteady
 	}
 	return Parse(text)
+}
+
+// follow counts bytes of text, and reports whether there was room for them.
+func (r *reader) follow(bytes int) bool {
+	r.followed += bytes
+	return !r.follows || r.followed <= maxFollowed || r.spend(maxWords+1)
 }
 
 // The shell itself changes these.
@@ -123,11 +131,16 @@ func (r *reader) valueOf(n *syntax.ParamExp) []Word {
 	}
 	value := r.known[name]
 	switch {
+	case value != nil && !r.follow(len(value.text)):
 	case value != nil && n.Exp != nil:
 		return trimmed(*value, n.Exp.Op, operand)
 	case value != nil:
 		return []Word{*value}
-	case slices.Contains(r.texts, name) || slices.Contains(r.numbers, name) || r.changesHome:
+	case slices.Contains(r.texts, name) || r.changesHome:
+	case slices.Contains(r.numbers, name) && n.Exp == nil:
+		r.evaluated = append(r.evaluated, name) // The line is in doubt if it later gives the variable a text.
+		return []Word{someNumber}
+	case slices.Contains(r.numbers, name):
 	case name == "TMPDIR" && n.Exp != nil && n.Exp.Op == syntax.DefaultUnsetOrNull && operand == "/tmp":
 		return []Word{{text: "/tmp"}}
 	case n.Exp != nil:
@@ -175,7 +188,23 @@ func (r *reader) unroll(name string, items []Word, body []*syntax.Stmt) bool {
 	if !r.follows || len(items) > maxUnrolled || slices.ContainsFunc(items, func(w Word) bool { return w.splits }) {
 		return false
 	}
+	size := 0
+	for _, s := range body {
+		syntax.Walk(s, func(n syntax.Node) bool {
+			switch n := n.(type) {
+			case *syntax.Lit:
+				size += len(n.Value)
+			case *syntax.SglQuoted:
+				size += len(n.Value)
+			}
+			size++
+			return true
+		})
+	}
 	for _, item := range items {
+		if !r.follow(size) {
+			break
+		}
 		before := r.known
 		item.listed = false
 		if item.unmatched == "" {
