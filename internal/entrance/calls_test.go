@@ -327,7 +327,8 @@ func (s step) event(a *agent) []byte {
 	return encode(object{"event": intent.Result, "session": a.name, "user": s.User, "tool": s.Call, "args": s.args(), "text": quote(s.reported())})
 }
 
-var long = sync.OnceValue(func() string { return strings.Repeat("long ", 1<<20) })
+// long is past the limit on an event. It is mostly padding, which is quick to read however busy the machine is.
+var long = sync.OnceValue(func() string { return "long" + strings.Repeat(" ", 5<<20) + "text" })
 
 func expand(text string) string {
 	if strings.Contains(text, "$LONG") {
