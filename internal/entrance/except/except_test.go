@@ -62,6 +62,10 @@ func TestACallIsAllowedAndNothingBroader(t *testing.T) {
 	}{
 		{call: "gh pr view 12", stands: []string{"gh pr merge 12", "gh pr view 12 --web", "gh pr view 13", "gh pr view 12; gh pr merge"}},
 		{call: "gh pr view 12", anyArguments: true, passes: []string{"gh pr view 13 --web | cat"}, stands: []string{"gh pr merge 12", "gh pr"}},
+		{call: "gh -R a/b pr view 12", anyArguments: true, stands: []string{"gh -R a/b pr merge 12"}},
+		{call: "gh pr --repo a/b view 12", anyArguments: true, stands: []string{"gh pr --repo a/b merge 12", "gh pr merge 12"}},
+		{call: "tool -c ./a.cfg", anyArguments: true, passes: []string{"tool -c ./a.cfg -v"}, stands: []string{"tool -c ./b.cfg"}},
+		{call: "tool build --fast", anyArguments: true, passes: []string{"tool build --slow"}, stands: []string{"tool wipe --fast"}},
 		{call: "git push origin topic", anyArguments: true, stands: []string{"git push origin topic --force", "git push origin main"}},
 		{call: "ls && rm -r dist", stands: []string{
 			"rm -r dist src", "ls && rm -r dist; rm -r src", "cd .. && rm -r dist", "cd .. && rm -r dist >/tmp/log", "/home/me: ls && rm -r dist",

@@ -93,10 +93,17 @@ func isUnspellable(word string) bool {
 var subcommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z][a-z-]*$`) })
 
 // leading returns a command's assignments, its program, the next word, and one more if both look like subcommands.
+// Where an option may stand before a subcommand it returns all the words, since any of them may say what the command does.
 func leading(words []string, assigns int) []string {
-	end := min(len(words), assigns+2)
-	if end < len(words) && subcommand().MatchString(words[end-1]) && subcommand().MatchString(words[end]) {
+	end := assigns + 2
+	switch isSubcommand := subcommand().MatchString; {
+	case end >= len(words) || strings.HasPrefix(words[end-1], "-"):
+		return words
+	case !isSubcommand(words[end-1]):
+	case isSubcommand(words[end]):
 		end++
+	case strings.HasPrefix(words[end], "-") && slices.ContainsFunc(words[end:], isSubcommand):
+		return words
 	}
 	return words[:end]
 }
