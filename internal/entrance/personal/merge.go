@@ -49,7 +49,9 @@ func amend(rules []*doc.Node, amendment *doc.Node) (found bool) {
 		if id := rule.Get("id"); id != nil && id.Text == amendment.Get("id").Text {
 			unless := listOf(rule.Get("unless"), amendment)
 			unless.Items = append(unless.Items, listOf(amendment.Get("unless"), amendment).Items...)
-			rules[i] = with(rule, text("unless", amendment), unless)
+			if len(unless.Items) > 0 { // Whoever takes out the last exception leaves its heading.
+				rules[i] = with(rule, text("unless", amendment), unless)
+			}
 			return true
 		}
 	}

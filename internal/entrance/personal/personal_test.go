@@ -165,3 +165,11 @@ func TestARuleIsNeverDroppedForWantOfTrust(t *testing.T) {
 	s.trust(t)
 	s.policy(t)
 }
+
+func TestTakingOutTheLastExceptionUndoesIt(t *testing.T) {
+	s := newSetup(t, "hold", "")
+	s.edited[s.Exceptions] = []byte("allow:\nhold:\n  - id: push\n    unless:\n")
+	if p := s.policy(t); p.Digest != newSetup(t, "hold", "").policy(t).Digest {
+		t.Errorf("it is not the policy alone:\n%s", p.Content)
+	}
+}
