@@ -174,6 +174,19 @@ func (c *allowCmd) change(a *app, s site, file except.File, q *history.Entry) (e
 	return file, nil
 }
 
+// askedBy reports whether a project's policy file is the one that asked. A record names its policy by content, and a
+// repository may have a copy of the person's own, or a link to it. Theirs is then taken to have asked.
+func (a *app) askedBy(path, own string, q *history.Entry) bool {
+	p, err := a.loadPolicy(path)
+	if err != nil || !a.isSetUp() {
+		return err == nil
+	}
+	if theirs, err := a.loadPolicy(own); err == nil && theirs.Digest == p.Digest {
+		return false
+	}
+	return p.Digest == q.Record.Policy
+}
+
 // file returns the one to change: the one that is named, the project's guard.yaml if that decided or there is
 // no set-up, and otherwise one of the set-up's.
 func (c *allowCmd) file(a *app, q *history.Entry) (path string, f except.File, err error) {
@@ -183,10 +196,8 @@ func (c *allowCmd) file(a *app, q *history.Entry) (path string, f except.File, e
 	}
 	root = cmp.Or(q.Concealed().Get("host").Get("root").Text, root)
 	path = c.Policy
-	if beside := filepath.Join(root, "guard.yaml"); path == "" && !c.Everywhere {
-		if p, err := a.loadPolicy(beside); err == nil && (p.Digest == q.Record.Policy || !a.isSetUp()) {
-			path = beside
-		}
+	if beside := filepath.Join(root, "guard.yaml"); path == "" && !c.Everywhere && a.askedBy(beside, personal.BaseFile(home), q) {
+		path = beside
 	}
 	f.Load = func(text string) (*guard.Policy, error) {
 		return guard.Load(guard.Source{Name: path, Text: strings.NewReader(text), Limits: a.limits()})
