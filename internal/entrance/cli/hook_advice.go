@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/hooksetup"
+	"github.com/bridle/bridle/internal/entrance/personal"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 )
 
@@ -44,6 +45,9 @@ func (a *app) advise(s site, data, id string) string {
 		people = slices.DeleteFunc(people, func(p intent.Identity) bool { return p.Holder != intent.Human })
 	}
 	approve, key := []string{"approvals", "approve", id}, signingKey(people)
+	if home, err := a.home(); err == nil && key == "" && len(people) == 0 && s.local != nil {
+		key = personal.SSHKey(home) // A store from before the set-up does not know it yet.
+	}
 	if key != "" {
 		approve = append(approve, "--ssh-key", key)
 	}

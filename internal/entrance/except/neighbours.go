@@ -54,7 +54,7 @@ func (w writer) neighbours(obstacles []guard.Obstacle) (others []*call.Call) {
 	return others
 }
 
-// otherLines returns each command that is in the way with one word changed, and with one more.
+// otherLines returns each command that is in the way with one word changed, with one more, and with input.
 func (w writer) otherLines(obstacles []guard.Obstacle, broad bool) (lines []string) {
 	for _, o := range obstacles {
 		for _, step := range o.Commands {
@@ -62,7 +62,7 @@ func (w writer) otherLines(obstacles []guard.Obstacle, broad bool) (lines []stri
 			if w.anyArguments && o.Rule == nil {
 				words = leading(words, len(step.Assigns))
 			} else if !broad {
-				lines = append(lines, lineOf(append(slices.Clone(words), "--"+another)))
+				lines = append(lines, lineOf(append(slices.Clone(words), "--"+another)), lineOf(words)+" <<< "+another)
 			}
 			for i := range words {
 				changed := slices.Clone(words)

@@ -52,11 +52,15 @@ func TestWhatIsReadableMayBeReadAndCommitted(t *testing.T) {
 		"cat guard.yaml": false, "git add guard.yaml && git commit -m x guard.yaml": false, "cp guard.yaml /tmp/a; sed -n 1p < guard.yaml": false,
 		"ls ~/.state/bridle": false, "cat ~/.state/bridle/app/bridle.key": true, "cp a guard.yaml": true, "git diff --output=guard.yaml": true,
 		"git checkout main guard.yaml": true, "sed -i s/a/b/ guard.yaml": true, "f=guard; touch $f.yaml": true, "prettier -w guard.yaml": true,
+		"grep -r x ~/.state": true, "cp -r ~/.state /tmp/a": true, "grep -r x ~/bin .": false,
 		"find . -fprint guard.yaml": true, `python -c 'open("guard.yaml", "w")'`: true, "sort -o guard.yaml a": true,
 	} {
 		if veto := m.Describe("Bash", command(text), m.Root, nil).Veto; (veto != "") != want {
 			t.Errorf("%s: got the veto %q", text, veto)
 		}
+	}
+	if m.Describe("Grep", parse(t, `{"path":"~/.state"}`), m.Root, nil).Veto == "" {
+		t.Error("a search of the state's parent has no veto")
 	}
 	for tool, want := range map[string]bool{"Read": false, "read_file": false, "Edit": true, "read_and_delete": true} {
 		if veto := m.Describe(tool, parse(t, `{"path":"guard.yaml"}`), m.Root, nil).Veto; (veto != "") != want {

@@ -88,7 +88,7 @@ func (s *survey) readText(steps []jsonv.Step, text string, effect shell.Effect) 
 	if text == "" || len(text) > paths.MaxBytes || wild.Reserved(text) {
 		return
 	}
-	f := shell.File{Path: text, Effect: effect}
+	f := shell.File{Path: text, Effect: effect, Deep: effect == shell.Reads} // A tool that reads may be given a folder to search.
 	switch key := keyOf(steps); {
 	case slices.Contains(textKeys, key):
 		s.texts = append(s.texts, text)

@@ -104,7 +104,16 @@ func (s *survey) harms(f shell.File, place paths.Place, target *protectedPath) b
 	case f.Effect == shell.Receives:
 		return target.self.Under(place) && slices.ContainsFunc(place.Real, func(p paths.Path) bool { return !s.look(p).folder })
 	}
-	return f.Effect == shell.Removes && target.self.Under(place)
+	return (f.Effect == shell.Removes || f.Deep && s.leadsToState(place, target)) && target.self.Under(place)
+}
+
+// leadsToState reports whether a target is a folder, and a place is one within the home folder that lies outside the project.
+// Going through it would read the keys. Going through the project or all of home is left to the policy.
+func (s *survey) leadsToState(place paths.Place, target *protectedPath) bool {
+	frame := s.frame("")
+	isFolder := slices.ContainsFunc(frame.Locate(target.name).Real, func(p paths.Path) bool { return s.look(p).folder })
+	belowHome := []paths.Pattern{{Anchor: paths.Home, Names: paths.Path{wild.Any, paths.Deep}}}
+	return isFolder && !frame.InProject(place) && frame.Grants(belowHome, place)
 }
 
 func isRecursive(glob string) bool {

@@ -19,7 +19,7 @@ func (r *reader) command(c *Command) exits {
 	}
 	outer := r.flow
 	c.index, c.Feeders, c.opened, c.Document = len(r.Commands), outer.feeders, outer.redirects, outer.document
-	c.Inherits, r.inherits = r.inherits, nil
+	c.Inherits, r.inherits, c.hasInput = r.inherits, nil, outer.hasInput || r.keptInput
 	c.place, c.program, c.global, c.roles = r.mark(), unlisted, unlisted, make([]role, len(c.Words))
 	r.Commands = append(r.Commands, c)
 	if len(c.Words) == 0 {
@@ -55,7 +55,9 @@ func (r *reader) run(c *Command) exits {
 		c.program, c.global = p, p
 	}
 	// A bare exec keeps its redirects for the rest of the line.
-	r.Tangled = r.Tangled || c.Name == "exec" && len(c.Words) == 1
+	if c.Name == "exec" && len(c.Words) == 1 {
+		r.Tangled, r.keptInput = true, c.hasInput
+	}
 	global := c.global
 	if sub := r.entry(c.Name + " " + wordAt(c.Words, 1).text); sub != nil && !global.subcommands {
 		c.program = sub

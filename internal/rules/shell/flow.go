@@ -14,6 +14,8 @@ type flow struct {
 	// names covers what a pipe brings, and document is a here-document, if they are known.
 	names    []Word
 	document *Word
+	// hasInput says that the line supplies its standard input.
+	hasInput bool
 }
 
 // feed has the commands from a place in the line on feed those that are read next.
@@ -38,7 +40,7 @@ func (r *reader) open(s *syntax.Stmt) {
 			}
 		}
 		if to.N == nil && slices.Contains(inputs, to.Op) || to.N != nil && to.N.Value == "0" {
-			r.flow.names, r.flow.document = nil, r.document(to)
+			r.flow.names, r.flow.document, r.flow.hasInput = nil, r.document(to), to.Word.Lit() != "/dev/null"
 			if substitution, ok := to.Word.Parts[0].(*syntax.ProcSubst); ok && len(to.Word.Parts) == 1 {
 				r.flow.names = r.expansions[substitution]
 			}
@@ -71,7 +73,7 @@ func (r *reader) document(n *syntax.Redirect) *Word {
 func (r *reader) pipe(n *syntax.BinaryCmd) {
 	outer, since := r.flow, len(r.Commands)
 	r.subshell(n.X)
-	r.flow.names, r.flow.document = r.printed, nil
+	r.flow.names, r.flow.document, r.flow.hasInput = r.printed, nil, true
 	r.feed(since)
 	r.maybe(n.Y) // zsh runs the last command of a pipe itself.
 	r.flow = outer

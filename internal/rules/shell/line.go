@@ -72,7 +72,8 @@ type Command struct {
 	// index is its place in Commands, and opened the places of its redirects in the reader's list.
 	index  int
 	opened []int
-	wraps  bool
+	// wraps says that it runs another, and hasInput that the line supplies its standard input.
+	wraps, hasInput bool
 	// These are filled in once sorted is set. ownWords has a plain word for each that cannot be one of its options.
 	ownWords  []Word
 	arguments []Argument
@@ -113,6 +114,8 @@ type reader struct {
 	dotGlob bool
 	// repeats says that this point is in a loop.
 	repeats bool
+	// keptInput says that exec has given the shell itself an input.
+	keptInput bool
 }
 
 // Parse reads a line.

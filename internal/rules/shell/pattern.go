@@ -17,7 +17,7 @@ type Pattern struct {
 	// Words holds the alternatives for each word, with wild.Any for *. The first is the program,
 	// unless a pattern that grants begins with assignments.
 	Words [][]string
-	// Exact says that a command may have no more words. It is written as a last word of $.
+	// Exact says that a command may have no more words, and no input, which for such as ssh says as much. It is written as a last word of $.
 	Exact bool
 }
 
@@ -70,7 +70,7 @@ func (p Pattern) Grants(c *Command) (rest []File, ok bool) {
 func (p Pattern) starts(c *Command) bool {
 	// Every assignment must be spelled out, and the program after them.
 	if len(p.Words) > len(c.Assigns)+len(c.Words) || len(p.Words) < len(c.Assigns)+min(1, len(c.Words)) ||
-		p.Exact && len(p.Words) != len(c.Assigns)+len(c.Words) {
+		p.Exact && (len(p.Words) != len(c.Assigns)+len(c.Words) || c.hasInput) {
 		return false
 	}
 	for i, options := range p.Words {
