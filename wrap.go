@@ -10,7 +10,6 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
 var (
@@ -18,6 +17,9 @@ var (
 	ErrBlocked = errors.New("blocked")
 	// ErrHeld matches a *RefusedError for a call that waits for a person.
 	ErrHeld = errors.New("held for approval")
+	// ErrWithheld says that a wrapped tool ran, and that a rule on results keeps what it returned from the model.
+	// The error's text is fit to show in its place.
+	ErrWithheld = errors.New("the result is withheld")
 	// ErrUnrecorded says that a wrapped tool ran, and that its outcome could not be recorded.
 	// Do not run it again. Its result and error come too. If provenance could not be told of them,
 	// the result and the error's text are withheld; errors.Is and errors.As still find the error.
@@ -57,6 +59,9 @@ func (e *RefusedError) Unwrap() error { return e.Err }
 // no change that the caller makes meanwhile. A number in an `any` arrives as a json.Number,
 // with all its digits. Then the outcome is recorded, as unknown if fn panics or times out.
 // If the policy has provenance on or remembers results, the result or the error is reported to the session.
+//
+// Rules on results apply to both. A masked result is decoded afresh from its JSON. One that is withheld, or whose
+// type cannot hold its masks, becomes the zero R and an error that matches ErrWithheld.
 func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, error)) func(context.Context, A) (R, error) {
 	return func(ctx context.Context, arg A) (result R, err error) {
 		in := within(ctx, base)
@@ -67,13 +72,7 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 		outcome := intent.Unknown
 		defer func() {
 			ctx := context.WithoutCancel(ctx)
-			unseen := observe(ctx, h, in, result, err)
-			if unseen != nil { // The model must not read what its session was not told of.
-				result = *new(R)
-				if err != nil {
-					err = withheldError{err}
-				}
-			}
+			unseen := screen(ctx, h, in, &result, &err)
 			if failed := errors.Join(unseen, h.Report(ctx, d, outcome)); failed != nil {
 				err = errors.Join(err, fmt.Errorf("%w: %w", ErrUnrecorded, failed))
 			}
@@ -84,11 +83,14 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 	}
 }
 
-// A withheldError is a tool's error without its text.
-type withheldError struct{ err error }
+// A maskedError is a tool's error with another text.
+type maskedError struct {
+	text string
+	err  error
+}
 
-func (withheldError) Error() string   { return "the tool failed, and its error is withheld" }
-func (e withheldError) Unwrap() error { return e.err }
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.err }
 
 // admit decides a call of a wrapped tool, filling in its Args, and returns the argument to run it with.
 func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released A, d Decision, err error) {
@@ -124,32 +126,6 @@ func decode[A any](args []byte) (value A, err error) {
 		err = dec.Decode(&value)
 	}
 	return value, err
-}
-
-// observe reports what the model may be shown of a call that ran.
-func observe[R any](ctx context.Context, h *Harness, in Intent, result R, failure error) error {
-	if !h.gate.Traces() {
-		return nil
-	}
-	e := Event{Kind: intent.Result, Agent: in.Agent, Session: in.Session,
-		User: in.User, Tool: in.Tool, Args: in.Args, Text: resultText(result)}
-	if failure != nil {
-		e.Text = provenance.ProseMark + e.Text + "\n" + failure.Error()
-	}
-	return h.gate.Saw(ctx, e)
-}
-
-func resultText[R any](result R) string {
-	switch v := any(result).(type) {
-	case string:
-		return v
-	case []byte:
-		return string(v)
-	}
-	if text, err := encode(result); err == nil {
-		return string(text)
-	}
-	return fmt.Sprintf("%+v", result)
 }
 
 func outcomeOf(err error) intent.Outcome {

@@ -52,6 +52,8 @@ const (
 	// ToolChanged that it offered one with another definition, which is the Content.
 	ToolsPinned Type = "tools_pinned"
 	ToolChanged Type = "tool_changed"
+	// Result says that a tool's result was masked or, with the action block, withheld. It has nothing of the text.
+	Result Type = "result"
 )
 
 // A Record is one entry of the log. It holds no argument's value and no result.

@@ -22,6 +22,8 @@ const (
 	CodeHighRisk        = "high_risk"
 	CodeUntrustedSource = "untrusted_source"
 	CodeCannotRedact    = "cannot_redact"
+	// CodeWritesMask is for a call that would put a result's mask into a file, in place of the value that it hides.
+	CodeWritesMask = "writes_mask"
 
 	// From its budgets.
 	CodeBudgetExceeded = "budget_exceeded"

@@ -16,23 +16,47 @@ import (
 // A Spec is a policy in Go. Each field means what its key does in a file, and one left at
 // its zero value is a key left out.
 type Spec struct {
-	Edition       int               `json:"edition,omitzero"`
-	Name          string            `json:"name,omitzero"`
-	Version       string            `json:"version,omitzero"`
-	Agent         string            `json:"agent,omitzero"`
-	Mode          string            `json:"mode,omitzero"`
-	DefaultAction intent.Action     `json:"defaultAction,omitzero"`
-	HoldAbove     int               `json:"holdAbove,omitzero"`
-	Internal      []string          `json:"internal,omitzero"`
-	Provenance    string            `json:"provenance,omitzero"`
-	Tools         map[string]Tool   `json:"tools,omitzero"`
-	Allow         []Rule            `json:"allow,omitzero"`
-	Redact        []Rule            `json:"redact,omitzero"`
-	Hold          []Rule            `json:"hold,omitzero"`
-	Block         []Rule            `json:"block,omitzero"`
-	Budgets       map[string]Budget `json:"budgets,omitzero"`
-	Waive         []Waiver          `json:"waive,omitzero"`
-	Remember      map[string]Table  `json:"remember,omitzero"`
+	Edition       int                 `json:"edition,omitzero"`
+	Name          string              `json:"name,omitzero"`
+	Version       string              `json:"version,omitzero"`
+	Agent         string              `json:"agent,omitzero"`
+	Mode          string              `json:"mode,omitzero"`
+	DefaultAction intent.Action       `json:"defaultAction,omitzero"`
+	HoldAbove     int                 `json:"holdAbove,omitzero"`
+	Internal      []string            `json:"internal,omitzero"`
+	Provenance    string              `json:"provenance,omitzero"`
+	Tools         map[string]Tool     `json:"tools,omitzero"`
+	Allow         []Rule              `json:"allow,omitzero"`
+	Redact        []Rule              `json:"redact,omitzero"`
+	Hold          []Rule              `json:"hold,omitzero"`
+	Block         []Rule              `json:"block,omitzero"`
+	Budgets       map[string]Budget   `json:"budgets,omitzero"`
+	Waive         []Waiver            `json:"waive,omitzero"`
+	Remember      map[string]Table    `json:"remember,omitzero"`
+	Results       []ResultRule        `json:"results,omitzero"`
+	Detectors     map[string]Detector `json:"detectors,omitzero"`
+}
+
+// A ResultRule masks or withholds what some tools return. Action is "redact" or "withhold".
+type ResultRule struct {
+	ID       string   `json:"id,omitzero"`
+	Tool     []string `json:"tool,omitzero"`
+	Carrying []string `json:"carrying,omitzero"`
+	Action   string   `json:"action,omitzero"`
+	Reason   string   `json:"reason,omitzero"`
+}
+
+// A Detector finds a kind of the policy's own, by a Pattern or by asking the service at URL.
+type Detector struct {
+	Category  string   `json:"category,omitzero"`
+	Pattern   string   `json:"pattern,omitzero"`
+	URL       string   `json:"url,omitzero"`
+	API       string   `json:"api,omitzero"`
+	Language  string   `json:"language,omitzero"`
+	Entities  []string `json:"entities,omitzero"`
+	Threshold float64  `json:"threshold,omitzero"`
+	Timeout   string   `json:"timeout,omitzero"`
+	Tool      []string `json:"tool,omitzero"`
 }
 
 // A Table says what to keep of some tools' results, which an Expr then reads as seen.NAME[key].FIELD.

@@ -83,6 +83,7 @@ func (p *Policy) Decide(in intent.Intent) intent.Decision {
 		return refusal.Decision(intent.CodeBadInput, err)
 	}
 	empty := decide.Alone(rules)
+	empty.Ask = nil // This does no I/O, so an outside detector gives no answer.
 	empty.Now = time.Now()
 	return empty.Decide(empty.Judge(c, nil))
 }

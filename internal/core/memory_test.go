@@ -117,18 +117,22 @@ func TestForgettingNeverReleases(t *testing.T) {
 				event.Tool = tool
 				call := by(user, calling("lookup", "{}"))
 				_, err := keeps.Guard(ctx, call)
-				testkit.Must(t, cmp.Or(err, keeps.Saw(ctx, event)))
+				_, unseen := keeps.Saw(ctx, event)
+				testkit.Must(t, cmp.Or(err, unseen))
 				_, err = loses.Guard(ctx, call)
 				testkit.Must(t, err)
 				switch loss {
 				case 10:
-					testkit.Must(t, loses.Unread(ctx, event, nil))
+					_, err = loses.Unread(ctx, event, nil)
+					testkit.Must(t, err)
 				case 9:
-					testkit.Must(t, gap.Saw(ctx, event))
+					_, err = gap.Saw(ctx, event)
+					testkit.Must(t, err)
 					_, err = gap.Guard(ctx, call)
 					testkit.Must(t, err)
 				default:
-					testkit.Must(t, loses.Saw(ctx, event))
+					_, err = loses.Saw(ctx, event)
+					testkit.Must(t, err)
 				}
 				continue
 			}

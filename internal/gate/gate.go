@@ -131,10 +131,11 @@ func (g Gate) observe(ctx context.Context, in intent.Event) promise.Of[intent.Ob
 		taken = g.SubmitEvent(ctx, event)
 	}
 	return promise.Then(taken, func(seen intent.Observation, err error) (intent.Observation, error) {
-		if unreadable(in, err) {
-			err = cmp.Or(g.Unread(ctx, in, err), err)
+		if !unreadable(in, err) {
+			return seen, err
 		}
-		return seen, err
+		seen, failed := g.Unread(ctx, in, err)
+		return seen, cmp.Or(failed, err)
 	})
 }
 
@@ -142,34 +143,47 @@ func unreadable(in intent.Event, err error) bool {
 	return in.Kind != intent.Prompt && (refusal.Code(err) == intent.CodeBadInput || refusal.Code(err) == intent.CodeTooLarge)
 }
 
-// Saw is Observe, in order, for an entrance that only needs to know whether the model may see some events. A result that is
-// too long for one event is read in pieces. The model may see one that could not be read, since the session has been told so.
-func (g Gate) Saw(ctx context.Context, events ...intent.Event) (failed error) {
+// Saw is Observe, in order, for an entrance that passes results on to the model. It returns an answer for each event, whose Text,
+// if it has one, must take the result's place. After an error the model may see none of them.
+//
+// A result that is too long for one event is read in pieces, and withheld whole if a piece would be masked.
+// One that could not be read is no error, since the session has been told so.
+func (g Gate) Saw(ctx context.Context, events ...intent.Event) (shown []intent.Observation, failed error) {
+	shown = make([]intent.Observation, len(events))
 	if !g.Traces() {
-		return nil
+		return shown, nil
 	}
-	var sent []intent.Event
-	var taken []promise.Of[intent.Observation]
-	for _, in := range events {
+	taken := make([][]promise.Of[intent.Observation], len(events))
+	for i, in := range events {
 		pieces, err := g.pieces(in)
 		if err != nil {
-			failed = cmp.Or(failed, g.Unread(ctx, in, err))
-		}
-		for _, piece := range pieces {
-			sent, taken = append(sent, piece), append(taken, g.observe(ctx, piece))
-		}
-	}
-	for i, in := range sent {
-		if _, err := taken[i].Wait(); !unreadable(in, err) {
+			shown[i], err = g.Unread(ctx, in, err)
 			failed = cmp.Or(failed, err)
 		}
+		for _, piece := range pieces {
+			taken[i] = append(taken[i], g.observe(ctx, piece))
+		}
 	}
-	return failed
+	for i, pieces := range taken {
+		for _, piece := range pieces {
+			seen, err := piece.Wait()
+			switch {
+			case err != nil && !unreadable(events[i], err):
+				failed = cmp.Or(failed, err)
+			case len(pieces) == 1 || seen.Withheld:
+				shown[i] = seen
+			case seen.Text != "":
+				shown[i] = intent.Observation{Kind: intent.Result, Withheld: true, Text: tooLongToMask}
+			}
+		}
+	}
+	return shown, failed
 }
 
+const tooLongToMask = "[Bridle withheld this result: it carries what the policy masks, and is too long to mask; ask for a part of it.]"
+
 // Unread tells an event's session that it may have seen a result which could not be read, of that event's tool or with none of any.
-// cause may be nil.
-func (g Gate) Unread(ctx context.Context, of intent.Event, cause error) error {
-	_, err := g.SubmitEvent(ctx, call.Unread(of, cause)).Wait()
-	return err
+// The answer is Withheld if a rule on results might apply. cause may be nil.
+func (g Gate) Unread(ctx context.Context, of intent.Event, cause error) (intent.Observation, error) {
+	return g.SubmitEvent(ctx, call.Unread(of, cause)).Wait()
 }

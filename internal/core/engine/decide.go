@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -43,6 +44,15 @@ type judged struct {
 	// used has a member for each budget that the call did not fit. decided is set for a call that is to be explained.
 	used    jsonv.Value
 	decided *explain.Input
+}
+
+// consult judges a call under the policies that were last in effect, asking their outside detectors.
+func (e Engine) consult(ctx context.Context, in decide.Input) *judged {
+	c := new(consultation)
+	in.Ask = c.asker(ctx)
+	j := e.judge(in, e.lastInEffect(ctx))
+	c.closed = true
+	return j
 }
 
 func (e Engine) judge(in decide.Input, set *policyset.Set) *judged {

@@ -72,7 +72,7 @@ func (e Engine) agent(named string) string {
 // Submit judges c, and queues its record. Calls that one goroutine submits are decided in that
 // order. It waits for no approval. With an error, the decision is a block.
 func (e Engine) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Decision] {
-	return e.submit(ctx, e.judge(decide.Input{Call: c}, e.policies.Load()))
+	return e.submit(ctx, e.consult(ctx, decide.Input{Call: c}))
 }
 
 func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decision] {
@@ -117,7 +117,7 @@ func (e Engine) Ask(ctx context.Context, c *call.Call, held intent.Decision, app
 			people += need.Quorum
 		}
 	}
-	j := e.judge(decide.Input{Call: c, Callback: &held}, e.policies.Load())
+	j := e.consult(ctx, decide.Input{Call: c, Callback: &held})
 	if people > 1 || j.Bindings != nil {
 		return held, nil
 	}

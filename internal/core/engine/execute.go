@@ -37,7 +37,7 @@ func (e Engine) Execute(ctx context.Context, x intent.Execution) (Dispatch, erro
 		d, err := e.Reject(ctx, "", err).Wait()
 		return Dispatch{Decision: d}, err
 	}
-	j := e.judge(decide.Input{Call: c, Execution: &x.Policy}, e.policies.Load())
+	j := e.consult(ctx, decide.Input{Call: c, Execution: &x.Policy})
 	d, err := e.submit(ctx, j).Wait()
 	return Dispatch{d, j}, err
 }

@@ -41,6 +41,14 @@ func (e Engine) inEffect(v access.View) (*policyset.Set, error) {
 	return set, nil
 }
 
+// lastInEffect returns the policies by which to do what comes before the lock. They may be out of date.
+func (e Engine) lastInEffect(ctx context.Context) *policyset.Set {
+	if e.Governed() && e.policies.Load().Epoch == "" { // None has been read yet. If that fails, so will the write.
+		_, _ = access.Read(ctx, e.log, identity.Act, e.inEffect)
+	}
+	return e.policies.Load()
+}
+
 // A memo is what the decisions of one batch share, for as long as its policies stay the same.
 type memo struct {
 	batch   *access.Batch

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -12,14 +11,12 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/promise"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/rules/provenance"
 	"github.com/bridle/bridle/internal/rules/recall"
 	"github.com/bridle/bridle/internal/state/access"
-	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
@@ -159,38 +156,6 @@ func (e Engine) learn(policy *guard.Policy, event *call.Event, session string) l
 	return l
 }
 
-// SubmitEvent queues an event, in order with the calls that the same goroutine submits.
-func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[intent.Observation] {
-	seen := event.Observation()
-	if !e.Traces() {
-		_, err := e.log.Rows(ctx, identity.Act)
-		return promise.Kept(seen, err)
-	}
-	agent := e.agent(event.Agent)
-	id := e.sessionID(agent, event.User, event.Session)
-	l := e.learn(e.policies.Load().For(agent).Guard, event, id)
-	// A caller who stops waiting may still show the result to the model.
-	return access.Submit(context.WithoutCancel(ctx), e.log, identity.Act, func(b *access.Batch) (intent.Observation, error) {
-		set, err := e.inEffect(b.View())
-		if err != nil {
-			return seen, err
-		}
-		if policy := set.For(agent).Guard; policy != l.policy {
-			l = e.learn(policy, event, id)
-		}
-		s := e.session(b, agent, event.User, event.Session)
-		if err := e.keep(s, agent, event, l); err != nil {
-			return seen, err
-		}
-		if l.facts == nil {
-			return seen, nil
-		}
-		before := s.taint()
-		s.keepTaint(before, before.After(event, l.policy.TrustsEvent(event), seen.Findings))
-		return seen, addSightings(b, id, event.Tool, l.facts)
-	})
-}
-
 // keep stores what a policy remembers of an event. A table that the policy lacks has missed it.
 func (e Engine) keep(s session, agent string, event *call.Event, l lesson) error {
 	if !l.policy.Remembers() {
@@ -198,7 +163,7 @@ func (e Engine) keep(s session, agent string, event *call.Event, l lesson) error
 		return nil
 	}
 	labels := &call.Call{User: event.User, Session: event.Session}
-	labels = labels.Conceal(labels.Scan(), e.log.Keys().SecretMAC)
+	labels = labels.Conceal(l.policy.Detect(labels, labels.Scan(), nil), e.log.Keys().SecretMAC)
 	p, err := s.past(l.policy, agent, store.NewLabels(labels.User, labels.Session))
 	if err == nil {
 		p.Learn(l.entries)

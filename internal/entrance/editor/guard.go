@@ -40,6 +40,14 @@ func guardPolicy() *schema {
 			may("over", enum("block", "hold"), "The answer to a call that does not fit. Default: block."),
 			may("approver", text(), "With over: hold, the role that must sign. Default: any person."),
 		)), "Limits on released calls, by name. A renamed budget starts empty."),
+		may("results", list(object(
+			may("id", label(), "The rule's own name, which goes into the log."),
+			may("tool", oneOrSome(text()), "Globs on the tools whose results it is for. Default: all."),
+			may("carrying", ref("findings"), "Categories or kinds of finding. Default: redact masks secrets and PII, and withhold takes every result."),
+			must("action", enum("redact", "withhold"), "Whether the model sees the result with masks, or a note in its place."),
+			may("reason", text(), "What the model and the log are told."),
+		)), "Rules on what the model sees of tools' results."),
+		may("detectors", mapOf(detector()), "Detectors of one's own. Each name is a kind like any other."),
 		may("waive", list(object(
 			must("tool", oneOrSome(text()), "Globs on the tools."),
 			must("field", text(), "The one argument."),
@@ -76,6 +84,20 @@ func tool() *schema {
 		may("ignore", oneOrSome(text()), "Top-level arguments that an approval does not cover."),
 		may("policy", text(), "The action policy that its calls must pass too."),
 		may("signals", mapOf(text()), "The argument that each of that policy's unbound signals is taken from."),
+	)
+}
+
+func detector() *schema {
+	return object(
+		must("category", enum(detect.Secret, detect.PII, detect.Code, detect.Injection), "The category of its findings."),
+		may("pattern", text(), "An RE2 regular expression, whose every match is a finding."),
+		may("url", text(), "In place of a pattern, the address of a service that is sent the text, less its secrets."),
+		may("api", enum("plain", "presidio"), "What the service speaks. Default: plain."),
+		may("language", text(), "For Presidio, the text's language. Default: en."),
+		may("entities", oneOrSome(text()), "For Presidio, the entities to look for, such as PERSON. Default: all."),
+		may("threshold", amount(), "The least score, from 0 to 1, that counts. Default: 0.5."),
+		may("timeout", text(), "How long to wait for the service, up to 15s. Default: 2s."),
+		may("tool", oneOrSome(text()), "Globs on the tools whose calls and results the service is sent. Default: all."),
 	)
 }
 
@@ -117,7 +139,9 @@ func findings() *schema {
 	for _, category := range categories {
 		names = append(names, detect.Kinds(category)...)
 	}
-	return oneOrSome(enum(names...))
+	own := text()
+	own.Description = "The name of one of the policy's own detectors."
+	return oneOrSome(&schema{AnyOf: []*schema{enum(names...), own}})
 }
 
 func comparisons() *schema {

@@ -131,6 +131,7 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 						if slices.Contains(names, "idempotencyKey") { // A case takes the outcome off a call before that is read.
 							names = append(names, "outcome")
 						}
+						names = slices.DeleteFunc(names, func(name string) bool { return name == "badge" || name == "person" }) // The sample's own kinds.
 						inLoader[set(names)] = true
 					}
 					if fault == nil && invalid != nil {
@@ -152,5 +153,6 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 	}
 }
 
-// lenient matches the faults that a schema lets by: what would do in an overlay, and keys that depend on one another.
-var lenient = regexp.MustCompile(`^harness.*( removed| = null| = \{\})$|\.operator removed$`).MatchString
+// lenient matches the faults that a schema lets by: what would do in an overlay, keys that depend on one another,
+// and a kind of finding, which may be the policy's own.
+var lenient = regexp.MustCompile(`^harness.*( removed| = null| = \{\})$|\.operator removed$|^guard.*\.(carrying|kind|detectors\b)`).MatchString

@@ -14,9 +14,9 @@ import (
 func (r *run) conclude(ctx context.Context) error {
 	var err error
 	if r.fault != nil {
-		err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()}, r.fault)
+		_, err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()}, r.fault)
 	} else {
-		err = r.Gate.Saw(ctx, r.seen())
+		_, err = r.Gate.Saw(ctx, r.seen())
 	}
 	if err != nil {
 		return err

@@ -82,7 +82,7 @@ func (r *run) catchUp(ctx context.Context) error {
 	if string(seconds) != "0" {
 		cause = fmt.Errorf("it took longer than the limit of %s seconds", seconds)
 	}
-	if err := r.Gate.Unread(ctx, intent.Event{Session: r.session()}, cause); err != nil {
+	if _, err := r.Gate.Unread(ctx, intent.Event{Session: r.session()}, cause); err != nil {
 		return fmt.Errorf("reporting an earlier result: %w", err)
 	}
 	return unlessMissing(os.Remove(note))

@@ -117,5 +117,6 @@ func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointe
 		return answer, r.fault
 	}
 	r.notes.sweep()
-	return r.host.answers.carryOn, r.Gate.Saw(ctx, r.heard()...)
+	_, err = r.Gate.Saw(ctx, r.heard()...)
+	return r.host.answers.carryOn, err
 }

@@ -76,6 +76,10 @@ block:
   - {id: leak-by-shell, does: [sends, fetches], carrying: secret, unless: {sendsTo: localhost}, reason: *stay}
   - {id: wipe, does: discards, runs: [rm, find], touches: [/, "~"], reason: This would destroy far more than the project.}
 
+# The model sees a mask in place of a secret in a file or in a command's output, where its host can replace a result.
+results:
+  - {id: mask, carrying: secret, action: redact}
+
 # Once the agent has read an outsider's text, it asks before fetching from a host that is neither in your prompts nor listed here.
 provenance: balanced
 internal: [localhost, pkg.go.dev, go.dev, docs.python.org, docs.rs, doc.rust-lang.org, developer.mozilla.org, nodejs.org, docs.github.com]

@@ -237,5 +237,6 @@ func (c *conn) observe(ctx context.Context, s serverContent) error {
 	for _, text := range slices.Backward(s.texts()) { // Structured content comes last, so that it is what is remembered.
 		events = append(events, intent.Event{Kind: intent.Result, Session: c.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
 	}
-	return c.gate.Saw(ctx, events...)
+	_, err := c.gate.Saw(ctx, events...)
+	return err
 }

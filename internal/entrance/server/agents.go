@@ -132,9 +132,11 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 	}
 	// The session may be named after the text, so the rest of a long body is read for it.
 	if event := call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body), err); event != nil {
-		if _, failed := x.as.SubmitEvent(x.Context(), event).Wait(); failed != nil {
+		unread, failed := x.as.SubmitEvent(x.Context(), event).Wait()
+		if failed != nil {
 			return seen, failed
 		}
+		x.unread = unread
 	}
 	return seen, refusal.BadInput(err)
 }

@@ -91,6 +91,7 @@ func (x *exchange) problem(status int, err error) {
 	p := wire.Problem{
 		Title: http.StatusText(status), Status: status, Code: refusal.Code(err),
 		Detail: strings.ToValidUTF8(err.Error(), "?"), Record: x.record, Result: x.executed,
+		Withheld: x.unread.Withheld, Text: x.unread.Text,
 	}
 	if untried, ok := errors.AsType[wire.UntriedMask](err); ok {
 		p.Mask = &untried

@@ -68,8 +68,13 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 		seen := intent.Event{
 			Kind: intent.Result, Session: in.Session, User: in.User, Tool: in.Action, Args: in.Parameters, Text: string(result.Response),
 		}
-		if (gate.Gate{Judge: x.as}).Saw(ctx, seen) != nil {
+		switch shown, failed := (gate.Gate{Judge: x.as}).Saw(ctx, seen); {
+		case failed != nil:
 			result.Response = nil // The model must not read what its session was not told of.
+		case jsontext.Value(shown[0].Text).IsValid():
+			result.Response = []byte(shown[0].Text)
+		case shown[0].Text != "":
+			result.Response = jsonv.NewString(shown[0].Text).Literal()
 		}
 	}
 	return result, err

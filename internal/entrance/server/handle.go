@@ -50,8 +50,10 @@ type exchange struct {
 	// success is the status to answer with if all goes well, and status the one that has been sent.
 	success, status int
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
-	record    int64
-	executed  *intent.Executed
+	record   int64
+	executed *intent.Executed
+	// unread is the answer to a result that was bad input.
+	unread    intent.Observation
 	refusedAs int
 	// size is that of the body read so far, which has been taken from bytes if that is not nil.
 	size  int64

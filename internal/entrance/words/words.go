@@ -69,6 +69,8 @@ func Record(r audit.Record) string {
 		text = fmt.Sprintf("%s %s %s: %s", r.Kind, r.Name, r.Version, cmp.Or(string(r.Verdict), text))
 	case audit.Run:
 		text = strings.TrimSpace(fmt.Sprintf("%s %s%s", r.Status, r.Code, text))
+	case audit.Result:
+		text = "a result: " + text
 	case audit.Invitation:
 		text = "a link for " + r.Name + " to enrol a passkey"
 	case audit.Rotation:

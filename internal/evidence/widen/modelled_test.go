@@ -36,7 +36,11 @@ hold:
      context: {plan: trial}, after: {tool: web, succeeded: true}, sameSession: true}
 remember: {orders: {from: web, key: result.id, keep: {total: result.total}}}
 budgets: {b: {tool: pay, sum: amount, limit: 1, per: day, by: user, over: hold, approver: lead}}
-waive: [{tool: pay, field: to, kind: email}]`
+waive: [{tool: pay, field: to, kind: email}]
+results: [{id: r, tool: web, carrying: pii, action: withhold, reason: b}]
+detectors:
+  badge: {category: pii, pattern: B}
+  person: {category: pii, url: "http://a.test", api: presidio, entities: PERSON, tool: web}`
 
 	fullAction = `{policyId: pay, policyVersion: "1", schemaVersion: "1.0.0", description: Every setting, signalsSchema: {ok: boolean},
   boundSignals: {amount: parameters.amount}, unboundSignalReasons: {note: prose},

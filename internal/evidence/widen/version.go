@@ -85,6 +85,8 @@ func unfollowed(old, next *version) string {
 	case old.item == nil:
 	case old.Edition != next.Edition:
 		return "the edition changes, and with it what Bridle knows; `bridle policy diff` on past calls shows what that flips"
+	case old.Results != nil && (!jsonv.Equal(old.content.Get("results"), next.content.Get("results")) || old.context() != next.context()):
+		return "the rules on results change, or the tools do beside them, and the analysis does not follow what the model sees"
 	case (opaque(old) || opaque(next)) && old.context() != next.context():
 		return "the tools, internal or waive change along with exceptions or commands that the analysis does not look into"
 	}

@@ -102,9 +102,9 @@ func (c *Client) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[
 		cause := jsonv.NewString(cmp.Or(event.Excess, "unread"))
 		e = intent.Event{Kind: intent.Result, Session: e.Session, User: e.User, Tool: e.Tool, Args: cause.Literal()}
 	}
-	seen, err := post[intent.Observation](ctx, c, "/events", e)
+	seen, problem, err := postWithin[intent.Observation](ctx, c, timeout, "/events", e)
 	if event.Unread && refusal.Code(err) == intent.CodeBadInput {
-		err = nil
+		seen, err = intent.Observation{Kind: intent.Result, Text: problem.Text, Withheld: problem.Withheld}, nil
 	}
 	return promise.Kept(seen, err)
 }

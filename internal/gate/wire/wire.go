@@ -25,6 +25,9 @@ type Problem struct {
 	ApprovalID string           `json:"approvalId,omitzero"`
 	Result     *intent.Executed `json:"result,omitzero"`
 	Mask       *UntriedMask     `json:"mask,omitzero"`
+	// Withheld and Text are as in an intent.Observation, for a result that was bad input.
+	Withheld bool   `json:"withheld,omitzero"`
+	Text     string `json:"text,omitzero"`
 }
 
 // Statuses gives the HTTP status of each code of an intent.Error.
@@ -45,7 +48,7 @@ var Statuses = map[string]int{
 
 // RecordTypes lists the types that records can be selected by.
 const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,invitation," +
-	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed"
+	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed,result"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute

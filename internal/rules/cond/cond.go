@@ -69,6 +69,7 @@ const (
 	TooCostly
 	Forgotten
 	Unseen
+	Unanswered
 )
 
 // A Doubt says why something is unknown. It names an argument as the policy spells it,
@@ -123,6 +124,8 @@ func (d Doubt) String() string {
 		return "not all that happened before in this session is known; start a new one"
 	case Unseen:
 		return fmt.Sprintf("this session has seen no such entry for table %s; look it up first", d.Argument)
+	case Unanswered:
+		return fmt.Sprintf("detector %s gave no answer", d.Argument)
 	case FuncFailed:
 		return "the rule's function failed"
 	}

@@ -17,6 +17,8 @@ type Input struct {
 	*call.Call
 	// Hits are those of Call.Scan. Nil has the call scanned.
 	Hits []call.Hit
+	// Ask is for the policy's outside detectors.
+	Ask guard.Asker
 	// Named is the agent that the call gave, if any. A credential may have said otherwise.
 	Named string
 	// Execution, if not nil, is the policy named by a call that is for a connector.
@@ -71,6 +73,7 @@ func Judge(in Input, set *policyset.Set) *Judged {
 	if j.Hits == nil {
 		j.Hits = j.Scan()
 	}
+	j.Hits = j.Guard.Guard.Detect(j.Call, j.Hits, j.Ask)
 	j.Case = j.Guard.Guard.Inspect(j.Call, j.Hits)
 	if j.Connector != nil {
 		j.Case.Bind(j.Connector.Connector.Policy)

@@ -25,6 +25,8 @@ type Memory struct {
 	Agent string
 	// Now is the time of the next call, and never goes back. The zero time is not known to rules.
 	Now time.Time
+	// Ask is for outside detectors. Those of a new Memory find nothing, beyond what was stored with a call.
+	Ask guard.Asker
 	// LackedTime says that Decide has had a rule read the time while that was not known.
 	LackedTime bool
 
@@ -59,7 +61,9 @@ type charge struct {
 
 // NewMemory puts a set of policies in effect.
 func NewMemory(set *policyset.Set) *Memory {
-	return &Memory{Set: set, sessions: map[[3]string]*session{}, balances: map[[3]string]*balance{}, keys: map[[2]string]int64{}}
+	return &Memory{
+		Set: set, Ask: guard.FindsNothing, sessions: map[[3]string]*session{}, balances: map[[3]string]*balance{}, keys: map[[2]string]int64{},
+	}
 }
 
 // Alone is NewMemory for one guard policy.
@@ -72,7 +76,7 @@ func Alone(p *guard.Policy) *Memory {
 func (m *Memory) Judge(c *call.Call, hits []call.Hit) *Judged {
 	own := *c
 	own.Agent = cmp.Or(c.Agent, m.Agent, m.Set.DefaultAgent())
-	return Judge(Input{Call: &own, Hits: hits}, m.Set)
+	return Judge(Input{Call: &own, Hits: hits, Ask: m.Ask}, m.Set)
 }
 
 // Decide settles a judged call, and keeps its effects.
@@ -152,7 +156,7 @@ func (m *Memory) Observe(e *call.Event) {
 	if policy.Provenance == provenance.Off {
 		return
 	}
-	s.state = s.state.After(e, policy.TrustsEvent(e), e.Observation().Findings)
+	s.state = s.state.After(e, policy.TrustsEvent(e), policy.Screen(e, m.Ask).Suspected)
 	for source, digests := range provenance.Learn(e, policy.TrustsEvent(e), hash) {
 		if len(digests) > 0 {
 			s.seen.Add(provenance.Sighting{Source: source, Tool: e.Tool, Digests: digests})

@@ -44,6 +44,9 @@ func (k *Case) Decide() (ruling Ruling) {
 		ruling.set(intent.Hold, intent.CodeHighRisk,
 			ground{reason: fmt.Sprintf("risk score %d is at or above %d", ruling.Risk.Score, p.HoldAbove)})
 	}
+	if reason := k.writesMask(); reason != "" && ruling.Action != intent.Block {
+		ruling.Block(intent.CodeWritesMask, reason)
+	}
 	// A held call is masked and priced too, so that nobody is asked about one that cannot run.
 	if ruling.Action != intent.Block {
 		k.mask(&ruling, m.redact)

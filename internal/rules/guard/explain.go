@@ -53,7 +53,9 @@ func (k *Case) Checks(r *Rule) (checks []Check) {
 		}
 		add(slices.Contains(r.Origins, k.origin), origin, origin+", not "+either(r.Origins))
 	}
-	if r.Carrying != nil {
+	if carries := k.mayCarry(r.Carrying); carries.Truth == cond.Unknown {
+		checks = append(checks, Check{Truth: cond.Unknown, Text: carries.Doubt.String()})
+	} else if r.Carrying != nil {
 		add(overlap(r.Carrying, k.carries), "it carries "+k.carried(r.Carrying), "it carries no "+either(r.Carrying))
 	}
 	if r.EscalatesTo != nil {

@@ -44,7 +44,7 @@ func parse(t testkit.T, p *guard.Policy, line string) *call.Call {
 func decide(t testkit.T, p *guard.Policy, line string) intent.Decision {
 	t.Helper()
 	c := parse(t, p, line)
-	v := p.Inspect(c, c.Scan()).Decide()
+	v := p.Inspect(c, p.Detect(c, c.Scan(), nil)).Decide()
 	return v.Answer()
 }
 
@@ -105,9 +105,10 @@ func TestWorkInsideALoopCounts(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
-	p := load(t, `{holdAbove: 101, tools: {a: {class: payment}}, redact: [{carrying: injection}], budgets: {b: {sum: n, limit: 1, per: day}}}`)
-	if len(p.Warnings) != 4 {
-		t.Errorf("got %v, want four warnings", p.Warnings)
+	p := load(t, `{holdAbove: 101, tools: {a: {class: payment}}, redact: [{carrying: injection}, {when: {t: {matches: a}}}],
+		 budgets: {b: {sum: n, limit: 1, per: day}}}`)
+	if len(p.Warnings) != 5 {
+		t.Errorf("got %v, want five warnings", p.Warnings)
 	}
 }
 

@@ -36,6 +36,8 @@ type Case struct {
 	hits     []call.Hit // with the findings that count, and no others
 	findings []intent.Finding
 	carries  []string // their categories and kinds
+	// unscanned has the findings that stand for outside detectors which gave no answer.
+	unscanned []intent.Finding
 
 	env  *cond.Env // made for the first condition that needs it
 	past cond.Past
@@ -225,11 +227,16 @@ func (k *Case) count(hits []call.Hit) {
 		if !hit.Carried() {
 			continue
 		}
+		for _, f := range hit.Findings {
+			if isUnscanned(f) {
+				k.unscanned = append(k.unscanned, f)
+			}
+		}
 		waived := k.waived(hit)
 		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
 			isAddress := f.Category == detect.PII && (f.Kind == "email" || f.Kind == "phone" || f.Kind == "ip")
 			// With several recipients, each one's address elsewhere in the call is news to the others.
-			return named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] &&
+			return isUnscanned(f) || named(waived, f) || isAddress && recipients[strings.ToLower(hit.Text[f.Start:f.End])] &&
 				(len(recipients) == 1 || k.addresses(hit))
 		})
 		for _, f := range hit.Findings {
@@ -238,6 +245,15 @@ func (k *Case) count(hits []call.Hit) {
 		k.hits = append(k.hits, hit)
 	}
 	k.findings = call.Findings(k.hits)
+}
+
+// mayCarry says whether the call has a finding of one of some categories and kinds.
+func (k *Case) mayCarry(names []string) cond.Result {
+	at := slices.IndexFunc(k.unscanned, func(f intent.Finding) bool { return named(names, f) })
+	if overlap(names, k.carries) || at < 0 {
+		return cond.Known(overlap(names, k.carries))
+	}
+	return cond.Doubt{Cause: cond.Unanswered, Argument: k.unscanned[at].Kind}.Result()
 }
 
 // named reports whether f's category or kind is among names.

@@ -63,7 +63,8 @@ func Compile(root *doc.Node, src Source) (*Policy, error) {
 		regexps: pattern.NewSet(p.Limits), exprCache: map[string]*expr.Program{}, tables: map[string]expr.Table{},
 	}
 	if l.Object(root, "a policy", "edition", "name", "version", "description", "agent", "mode", "defaultAction", "holdAbove",
-		"internal", "provenance", "tools", "remember", "allow", "redact", "hold", "block", "budgets", "waive") {
+		"internal", "provenance", "tools", "remember", "allow", "redact", "hold", "block", "budgets", "waive",
+		"results", "detectors") {
 		l.settings(root)
 		l.sections(root)
 	}
@@ -103,6 +104,10 @@ func (l *loader) sections(root *doc.Node) {
 		l.tool(key, n)
 	}
 	l.Part = ""
+	for key, n := range l.Members(root.Get("detectors"), "detectors") {
+		l.detector(key, n)
+	}
+	l.Part = ""
 	for key, n := range l.Members(root.Get("remember"), "remember") {
 		l.table(key, n)
 	}
@@ -119,6 +124,10 @@ func (l *loader) sections(root *doc.Node) {
 	l.Part = ""
 	for i, n := range l.List(root.Get("waive"), "waive") {
 		l.waiver(i, n)
+	}
+	l.Part = ""
+	for i, n := range l.List(root.Get("results"), "results") {
+		l.resultRule(i, n)
 	}
 }
 

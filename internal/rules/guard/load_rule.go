@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,9 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/does"
+	"github.com/bridle/bridle/internal/rules/expr"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
 )
@@ -25,14 +28,8 @@ var (
 func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 	r := Rule{Action: action, Label: fmt.Sprintf("%s[%d]", action, index)}
 	l.Part = r.Label
-	r.ID = l.Label(n.Get("id"), "id")
-	if r.ID != "" {
-		r.Label, l.Part = r.ID, fmt.Sprintf("%s rule %q", action, r.ID)
-		if l.ids[r.ID] {
-			l.Fail(n.Get("id"), "another rule has this id; give each its own")
-		}
-		l.ids[r.ID] = true
-	}
+	r.ID = l.id(n, string(action))
+	r.Label = cmp.Or(r.ID, r.Label)
 	faults := l.Faults()
 	if !l.Object(n, "a rule, such as {tool: crm.read},", ruleKeys...) {
 		return
@@ -53,6 +50,35 @@ func (l *loader) rule(action intent.Action, index int, n *doc.Node) {
 		l.policy.ruleIndex.Add(g, len(l.policy.Rules))
 	}
 	l.policy.Rules = append(l.policy.Rules, r)
+}
+
+// id reads the name that a rule in some section gives itself, if any, and has faults use it.
+func (l *loader) id(rule *doc.Node, section string) string {
+	id := l.Label(rule.Get("id"), "id")
+	if id == "" {
+		return ""
+	}
+	l.Part = fmt.Sprintf("%s rule %q", section, id)
+	if l.ids[id] {
+		l.Fail(rule.Get("id"), "another rule has this id; give each its own")
+	}
+	l.ids[id] = true
+	return id
+}
+
+// hasPattern reports whether a condition tests an argument with a regular expression.
+func hasPattern(n cond.Node) bool {
+	switch n := n.(type) {
+	case cond.All:
+		return slices.ContainsFunc(n, hasPattern)
+	case cond.Any:
+		return slices.ContainsFunc(n, hasPattern)
+	case *cond.Compare:
+		return n.Op == cond.Matches
+	case *expr.Program:
+		return n != nil && strings.Contains(n.Source, "matches(")
+	}
+	return false
 }
 
 func hasMatcher(n *doc.Node) bool {
@@ -79,8 +105,12 @@ func (l *loader) matchers(r *Rule, n *doc.Node) {
 		}
 	}
 	r.Carrying = l.kinds(n.Get("carrying"), "carrying")
-	if r.Action == intent.Redact && slices.ContainsFunc(r.Carrying, func(name string) bool { return !maskable(name) }) {
+	if r.Action == intent.Redact && slices.ContainsFunc(r.Carrying, func(name string) bool { return !l.policy.maskable(name) }) {
 		l.Warn(n.Get("carrying"), "code and injections are never masked; use a hold or a block rule for them")
+	}
+	if r.Action == intent.Redact && r.Carrying == nil && hasPattern(r.When) {
+		l.Warn(n.Get("when"), "matches picks the calls, and what it matches is not masked; declare the pattern under detectors, "+
+			"as in {badge: {category: pii, pattern: …}}, and write carrying: badge")
 	}
 	for _, item := range l.Texts(n.Get("escalatesTo"), "escalatesTo") {
 		r.EscalatesTo = append(r.EscalatesTo, l.class(item))
@@ -120,26 +150,22 @@ func (l *loader) approval(r *Rule, n *doc.Node) {
 }
 
 // kinds reads names of the detectors' categories and kinds.
-func (l *loader) kinds(n *doc.Node, name string) []string {
-	categories := []string{detect.Secret, detect.PII, detect.Code, detect.Injection}
-	var names []string
+func (l *loader) kinds(n *doc.Node, name string) (names []string) {
 	for _, item := range l.Texts(n, name) {
+		if l.policy.category(item.Text) != "" {
+			names = append(names, item.Text)
+			continue
+		}
 		known := slices.Clone(categories)
 		for _, category := range categories {
 			known = append(known, detect.Kinds(category)...)
 		}
-		if !slices.Contains(known, item.Text) {
-			l.Unknown(item, "category or kind", known)
-			continue
+		for _, d := range l.policy.Detectors {
+			known = append(known, d.Name)
 		}
-		names = append(names, item.Text)
+		l.Unknown(item, "category or kind", known)
 	}
 	return names
-}
-
-func maskable(name string) bool {
-	return name == detect.Secret || name == detect.PII ||
-		slices.Contains(detect.Kinds(detect.Secret), name) || slices.Contains(detect.Kinds(detect.PII), name)
 }
 
 func (l *loader) runs(r *Rule, n *doc.Node) {

@@ -12,14 +12,15 @@ import (
 // match evaluates a rule whose tool, if it names any, is known to match. It leaves
 // runs and touches aside.
 func (k *Case) match(r *Rule) cond.Result {
-	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) ||
-		r.Carrying != nil && !overlap(r.Carrying, k.carries) ||
-		!r.Escalates(k.name, &k.tool) {
+	if r.Origins != nil && !slices.Contains(r.Origins, k.origin) || !r.Escalates(k.name, &k.tool) {
 		return cond.Known(false)
 	}
 	result := cond.Known(true)
-	if r.SendsTo != nil {
-		result = k.sendsTo(r.SendsTo, r.Action == intent.Allow)
+	if r.Carrying != nil {
+		result = k.mayCarry(r.Carrying)
+	}
+	if r.SendsTo != nil && result.Truth != cond.False {
+		result = result.And(k.sendsTo(r.SendsTo, r.Action == intent.Allow))
 	}
 	if r.Context != nil && result.Truth != cond.False {
 		context := r.Context.Eval(&cond.Env{Args: k.call.Context})
@@ -108,7 +109,7 @@ func (k *Case) risk() intent.Risk {
 	add("external", PointsExternal, k.sendsTo([]dest.Pattern{External}, false).Truth != cond.False)
 	add("privileged", PointsPrivileged, k.tool.Privileged())
 	for _, h := range &Hazards {
-		add(h.Name, h.Points, slices.Contains(k.carries, h.Name))
+		add(h.Name, h.Points, k.mayCarry([]string{h.Name}).Truth != cond.False)
 	}
 	return risk
 }

@@ -41,7 +41,9 @@ type After struct {
 func (p *Policy) Remembers() bool { return p.Tables != nil || p.Watched != nil }
 
 // Traces reports whether the policy looks at events or outcomes.
-func (p *Policy) Traces() bool { return p.Provenance != provenance.Off || p.Remembers() }
+func (p *Policy) Traces() bool {
+	return p.Provenance != provenance.Off || p.Remembers() || p.Results != nil
+}
 
 var tableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -157,14 +159,14 @@ func (p *Policy) Remember(e *call.Event, mac func(secret string) string) (entrie
 		// JSON that is not strict, or is past a limit, may tell the model of an entry all the same.
 		if e.Unread || err != nil && stdjson.Valid([]byte(e.Text)) {
 			entries = append(entries, Entry{Table: t})
-		} else if entry, ok := t.entry(result, e.Args, mac); ok {
+		} else if entry, ok := p.entry(t, result, e.Args, mac); ok {
 			entries = append(entries, entry)
 		}
 	}
 	return entries
 }
 
-func (t *Table) entry(result, args jsonv.Value, mac func(string) string) (_ Entry, ok bool) {
+func (p *Policy) entry(t *Table, result, args jsonv.Value, mac func(string) string) (_ Entry, ok bool) {
 	values := expr.ResultValues(result, args)
 	key, inDoubt := t.key.Eval(values)
 	e := Entry{Table: t, Key: expr.Key(key)}
@@ -178,7 +180,7 @@ func (t *Table) entry(result, args jsonv.Value, mac func(string) string) (_ Entr
 	}
 	// The result is scanned with them, since its own keys may be all that shows a value to be a secret.
 	kept := &call.Call{Args: fields, Target: e.Key, Signals: jsonv.Value{}.With("result", result).With("args", args)}
-	kept = kept.Conceal(kept.Scan(), mac)
+	kept = kept.Conceal(p.Detect(kept, kept.Scan(), FindsNothing), mac)
 	if !inDoubt && len(kept.Args.Literal())+len(kept.Target) <= maxEntry {
 		e.Listed, e.Fields = kept.Target, kept.Args
 	}

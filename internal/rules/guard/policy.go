@@ -33,10 +33,12 @@ type Policy struct {
 	Provenance provenance.Mode
 	Tools      []Tool
 	// Rules are in file order within each action.
-	Rules   []Rule
-	Budgets []Budget
-	Waivers []Waiver
-	Tables  []*Table
+	Rules     []Rule
+	Budgets   []Budget
+	Waivers   []Waiver
+	Tables    []*Table
+	Results   []ResultRule
+	Detectors []*Detector
 	// Watched lists the globs in every rule's After.
 	Watched []glob.Glob
 	// Content is the policy as canonical JSON.

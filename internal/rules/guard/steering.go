@@ -25,10 +25,16 @@ func (k *Case) mask(ruling *Ruling, rules []ground) {
 	if names == nil {
 		return
 	}
+	for _, f := range k.unscanned {
+		if named(names, f) && isMaskable(f.Category) {
+			ruling.Block(intent.CodeCannotRedact, "a redact rule matched, and detector "+f.Kind+" gave no answer")
+			return
+		}
+	}
 	var hits []call.Hit
 	for _, hit := range k.hits {
 		hit.Findings = slices.DeleteFunc(slices.Clone(hit.Findings), func(f intent.Finding) bool {
-			return !named(names, f) || f.Category != detect.Secret && f.Category != detect.PII
+			return !named(names, f) || !isMaskable(f.Category)
 		})
 		if len(hit.Findings) == 0 {
 			continue
