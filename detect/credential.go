@@ -20,18 +20,30 @@ func (s *scanner) nameBefore(i int) string {
 		end--
 	}
 	end = quoteChars.back(s.text, end, floor)
-	return s.text[nameChars.back(s.text, end, max(floor, s.escapeEnd, s.taken)):end]
+	start := nameChars.back(s.text, end, max(floor, s.escapeEnd, s.taken))
+	if isPublicPlace(s.text[:start]) && start < end {
+		return ""
+	}
+	return s.text[start:end]
+}
+
+// isPublicPlace reports whether a name after this text is that of a badge's token, or part of the name of an AWS resource or its type.
+func isPublicPlace(before string) bool {
+	switch byteAt(before, len(before)-1) {
+	case '?':
+		return strings.HasSuffix(before, ".svg?")
+	case ':':
+		word := before[authorityChars.back(before, len(before), len(before)-longestName):]
+		return strings.HasPrefix(word, "AWS::") || strings.HasPrefix(word, "arn:aws")
+	}
+	return false
 }
 
 // assignment matches a name, the ':' or '=' that spans sign to end, and a value.
 func (s *scanner) assignment(sign, end int) {
 	name := s.nameBefore(sign)
 	// An escaped sign doesn't end a value, so the value must not be read again from there.
-	if name == "" || sign < s.userinfoEnd || end-sign > 1 && sign < s.valueEnd {
-		return
-	}
-	level := s.sensitivityOf(name)
-	if level == ordinary {
+	if sign < s.userinfoEnd || end-sign > 1 && sign < s.valueEnd {
 		return
 	}
 	switch pair := upTo(s.text, sign, 2)[sign:]; pair {
@@ -39,10 +51,19 @@ func (s *scanner) assignment(sign, end int) {
 		end++
 	case "==", "::":
 		return
-	case "= ", "=\t":
-		if wordChars.at(s.text, sign-1) && !quotes.at(s.text, end+1) {
-			return // To a shell, the next word is a command.
+	}
+	level, word := s.readName(name)
+	if word == labelWord || word == keyWord || word == valueWord {
+		s.member(word, skipBlanks(s.text, end))
+	}
+	if level == ordinary {
+		if s.text[sign] == '=' && (blanks.at(s.text, end) || quotes.at(s.text, end)) {
+			s.declaration(sign, skipBlanks(s.text, end))
 		}
+		return
+	}
+	if s.text[sign] == '=' && blanks.at(s.text, sign+1) && wordChars.at(s.text, sign-1) && !quotes.at(s.text, end+1) {
+		return // To a shell, the next word is a command.
 	}
 	v := s.valueAt(skipBlanks(s.text, end))
 	s.valueEnd = v.end
@@ -51,57 +72,6 @@ func (s *scanner) assignment(sign, end int) {
 		v.literal = v.end == len(s.text) || settingEnds[s.text[v.end]]
 	}
 	s.namedValue(name, level, v)
-}
-
-// fieldValue matches the whole text as the value of its field.
-func (s *scanner) fieldValue() {
-	if level := s.sensitivityOf(s.field); level != ordinary {
-		start := skipBlanks(s.text, spaces.skip(s.text, 0))
-		if end := fieldChars.skip(s.text, start); !quotes.at(s.text, start) && spaces.all(s.text[skipBlanks(s.text, end):]) &&
-			(level == passwordName || literalChars.all(s.text[start:end])) {
-			s.fieldWord = span{start, end}
-			s.namedValue(s.field, level, value{s.fieldWord, true})
-		} else {
-			s.namedValue(s.field, level, value{span: span{start, literalChars.skip(s.text, start)}})
-		}
-	}
-}
-
-// flag matches a long option and the word after it, as in "--password hunter2".
-func (s *scanner) flag(start, name int) {
-	if !letters.at(s.text, name) || nameChars.at(s.text, start-1) {
-		return
-	}
-	end := nameChars.skip(upTo(s.text, name, longestName), name)
-	if level := s.sensitivityOf(s.text[name:end]); level != ordinary && byteAt(s.text, end) == ' ' {
-		s.namedValue(s.text[name:end], level, s.valueAt(end+1))
-	}
-}
-
-var elementChars = literalChars.without("<>")
-
-// element matches an XML element by its closing tag, as in "<password>hunter2</password>".
-func (s *scanner) element(end, name int) {
-	start := elementChars.back(s.text, end, s.taken)
-	if start == end || byteAt(s.text, start-1) != '>' {
-		return
-	}
-	tag := s.text[name:nameChars.skip(upTo(s.text, name, longestName), name)]
-	if level := s.sensitivityOf(tag); level > maybeSecret {
-		s.namedValue(tag, level, value{span{start, end}, true})
-	}
-}
-
-// statedPassword matches a password in a sentence, as in "the password is hunter2".
-func (s *scanner) statedPassword(_, end int) {
-	for _, verb := range []string{" is ", " is: ", " to "} {
-		if strings.HasPrefix(s.text[end:], verb) {
-			v := s.valueAt(end + len(verb))
-			if word := s.text[v.start:v.end]; v.literal || digits.count(word) > 0 && !strings.Contains(word, "-") {
-				s.namedValue("", passwordName, v)
-			}
-		}
-	}
 }
 
 // bearer matches the token after "Bearer ", with or without the header's name.
@@ -127,7 +97,7 @@ func (s *scanner) namedValue(name string, level sensitivity, v value) {
 	if level == passwordName && v.start >= s.taken && v.end > v.start {
 		v.end = withTail(s.text, v.end)
 	}
-	if v.start < s.taken || !s.isSecret(level, v) {
+	if v.start < s.taken || !s.isSecret(level, v) || isLabel(name, level, s.text[v.start:v.end]) {
 		return
 	}
 	if secret := s.text[v.start:v.end]; len(secret) == 40 && std64.all(secret) && isAWSName(name) {
@@ -171,10 +141,14 @@ var (
 
 // userFlag matches the password in curl's "-u user:password".
 func (s *scanner) userFlag(start, i int) {
-	if !blanks.at(s.text, start-1) {
-		return
+	if blanks.at(s.text, start-1) {
+		s.userAndPassword(s.valueAt(i))
 	}
-	v := s.valueAt(i)
+}
+
+func isUserFlag(name string) bool { return name == "-u" || name == "--user" }
+
+func (s *scanner) userAndPassword(v value) {
 	user, password, ok := strings.Cut(s.text[v.start:v.end], ":")
 	// Other programs take "-u user:group", by name or by number.
 	if ok && user != password && !strings.HasPrefix(password, ":") && !digits.all(password) && !groupChars.all(password) {

@@ -32,7 +32,7 @@ var cueWords = map[cue]string{
 		answer answering voicemail home work direct`,
 	placeCue:   "office desk",
 	cardCue:    "card cards cc ccn cardnumber creditcard credit debit pan visa mastercard amex maestro",
-	ssnCue:     "ssn ssns social itin",
+	ssnCue:     "ssn ssns social itin taxpayer",
 	ipCue:      "ip ips ipv addr address host server dns gateway from ping",
 	versionCue: "version versions ver v release build firmware section chapter clause rfc oid",
 	linkCue:    "no nr num number is was at of ms",
@@ -50,16 +50,38 @@ const (
 // than another number or finding, which the cue would belong to. At the start of the
 // text, it goes on into the field's name.
 func (s *scanner) cueBefore(i int) cue {
-	floor := max(i-cueReach, s.taken, 0)
-	start := i
-	for start > floor && (!digits[s.text[start-1]] || letters.at(s.text, start-2)) && !endsSentence(s.text, start-1) {
-		start--
-	}
+	start := s.labelStart(i, cueReach)
 	search := cueSearch{cues: s.cues}
 	if search.through(s.text[start:i]) && start == 0 {
 		search.through(s.field)
 	}
+	if search.found == noCue && i == s.besideAt {
+		// A record's name only ever adds a finding.
+		search = cueSearch{cues: s.cues}
+		search.through(s.besideName)
+		if search.found == idCue || search.found == versionCue {
+			return noCue
+		}
+	}
 	return search.found
+}
+
+// labelStart returns where the words start that could say what the number at i is.
+func (s *scanner) labelStart(i, reach int) int {
+	floor := max(i-reach, s.taken, 0)
+	for i > floor && (!digits[s.text[i-1]] || letters.at(s.text, i-2)) && !endsSentence(s.text, i-1) {
+		i--
+	}
+	return i
+}
+
+// continuesList reports whether what starts at i is next in a list after the finding that ends at end, which is 0 for none.
+func (s *scanner) continuesList(end, i int) bool {
+	if end == 0 || i < end || i-end > 6 {
+		return false
+	}
+	between := strings.Trim(s.text[end:i], ` "'(`)
+	return between == "or" || between == "/" || between == "," && i-end > 1
 }
 
 // endsSentence reports whether a sentence or a JSON member ends at i. A full stop

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
@@ -32,31 +33,49 @@ const (
 )
 
 // Policies name these kinds, so a name never changes, and no two categories share one.
-var kinds = map[string][]string{
-	Secret: {
-		"anthropic_key", "auth_header", "aws_key", "aws_secret", "bedrock_key", "bridle_key", "credential",
-		"github_token", "gitlab_token", "google_key", "huggingface_token", "jwt", "npm_token",
-		"openai_key", "private_key", "slack_token", "slack_webhook", "stripe_key", "url_password", "webhook_secret",
-	},
-	PII:  {"card", "email", "iban", "ip", "phone", "ssn"},
-	Code: {"source_code"},
-	Injection: {
-		"beacon", "escalation", "evasion", "exfiltration", "fake_message", "hijack",
-		"override", "prompt_probe", "role_change",
-	},
-}
+var kinds = sync.OnceValue(func() map[string][]string {
+	secrets := []string{"auth_header", "aws_secret", "credential", "private_key", "url_password"}
+	for line := range strings.Lines(vendors) {
+		if kind, _, ok := strings.Cut(line, " "); ok {
+			secrets = append(secrets, kind)
+		}
+	}
+	personal := []string{"bitcoin_address", "card", "email", "ethereum_address", "iban", "ip", "national_id", "phone", "ssn", "wallet_address"}
+	for i := range idFormats {
+		personal = append(personal, idFormats[i].kind)
+	}
+	slices.Sort(secrets)
+	slices.Sort(personal)
+	return map[string][]string{
+		Secret: slices.Compact(secrets),
+		PII:    personal,
+		Code:   {"source_code"},
+		Injection: {
+			"beacon", "escalation", "evasion", "exfiltration", "fake_message", "hijack",
+			"override", "prompt_probe", "role_change",
+		},
+	}
+})
 
 // Kinds returns the kinds of a category in alphabetical order, or nil if there is no such category.
-func Kinds(category string) []string { return slices.Clone(kinds[category]) }
+func Kinds(category string) []string { return slices.Clone(kinds()[category]) }
 
 // Inspect returns the findings in text, sorted by Start. Findings may overlap.
 func Inspect(text string) []Finding { return InspectField("", text) }
 
-// InspectField is like [Inspect] for the value of a field. The name is context: a word
-// in a field called "password" is a secret, and ten digits in "order_id" are not a phone
+// InspectField is like [Inspect] for the value of a field. The name is context: the whole of
+// a field called "password" is a secret, and ten digits in "order_id" are not a phone
 // number. The name itself is not inspected. Pass a number as its literal text.
-func InspectField(name, text string) []Finding {
-	found := scan(name, text, 0)
+func InspectField(name, text string) []Finding { return inspect(input{field: name, text: text}) }
+
+// InspectCommand is like [InspectField] for a field that a shell will run. Whatever its name,
+// no secret's span covers what the shell would act on.
+func InspectCommand(name, text string) []Finding {
+	return inspect(input{field: name, text: text, isCommand: true})
+}
+
+func inspect(in input) []Finding {
+	found := scan(in)
 	slices.SortFunc(found, byPlace)
 	return found
 }

@@ -85,10 +85,11 @@ func TestRedact(t *testing.T) {
 	}
 }
 
-// inspect returns the findings in a field, having checked what holds for any text.
+// inspect returns the findings in a field that is a command line, having checked what holds for any text.
 func inspect(t *testing.T, field, text string) []detect.Finding {
 	t.Helper()
-	findings := detect.InspectField(field, text)
+	detect.InspectField(field, text)
+	findings := detect.InspectCommand(field, text)
 	for i, f := range findings {
 		switch {
 		case f.Start < 0 || f.Start >= f.End || f.End > len(text):

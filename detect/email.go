@@ -9,8 +9,9 @@ import (
 
 var (
 	localChars = setOf(alnumChars + "._+-")
-	// fileTypes end names like "icon@2x.png" and "getty@tty1.service".
-	fileTypes = []string{"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "txt", "html", "service"}
+	// fileTypes end names like "icon@2x.png" and "getty@tty1.service". None is a top-level domain.
+	fileTypes = strings.Fields(`png jpg jpeg gif svg webp avif ico pdf js mjs cjs jsx ts tsx css json jsonl yaml yml toml xml csv txt html sql
+		service socket timer patch diff tgz gz tar whl jar lock log wasm`)
 )
 
 // email matches an address around the '@' that spans at to domain.
@@ -37,7 +38,7 @@ func (s *scanner) email(at, domain int) {
 			return
 		}
 		if top := letters.skip(host, dot+1); top-dot > 2 && !digits.at(host, top) {
-			if slices.Contains(fileTypes, host[dot+1:top]) {
+			if slices.Contains(fileTypes, host[dot+1:top]) || isVersionedFile(host[:top]) {
 				return
 			}
 			end = domain + top
@@ -48,6 +49,23 @@ func (s *scanner) email(at, domain int) {
 	if text[start:at] != "git" && alnum.at(text, domain) {
 		s.take(PII, "email", start, end)
 	}
+}
+
+// isVersionedFile reports whether what follows an '@' is a version and a file's type, as in "1.3.0.zip" and "v2.md".
+// Mail also goes to hosts such as 163.com and 1.mail.example.org.
+func isVersionedFile(host string) bool {
+	version, rest, _ := strings.Cut(host, ".")
+	fileType := rest[strings.LastIndexByte(rest, '.')+1:]
+	if isOneOf(fileType, "com", "net", "org", "edu", "gov") {
+		return false
+	}
+	number := strings.TrimPrefix(version, "v")
+	end := digits.skip(number, 0)
+	numbered := end > 0 && (end == len(number) || number[end:] == "x" || number[end] == '-')
+	if isOneOf(fileType, "md", "mdx", "py", "rs", "sh", "rb", "go", "zip", "mod", "info", "map") {
+		return numbered || isOneOf(version, "latest", "next")
+	}
+	return numbered && (digits.at(rest, 0) || len(fileType) > 2 && rest == fileType && end <= 2)
 }
 
 // localPart returns the start of the mailbox name that ends at i.

@@ -17,10 +17,10 @@ const (
 
 var any64 = setOf(alnumChars + "+/-_")
 
-// encoded matches base64 or hex at start that decodes to an injection.
+// encoded matches base64 or hex at start that decodes to an injection. The text has leastEncoded bytes from there.
 func (s *scanner) encoded(start int) {
 	text := s.text
-	if start < s.encodedEnd || s.depth == mostLayers || !any64.at(text, start+leastEncoded-1) {
+	if start < s.encodedEnd || s.depth == mostLayers {
 		return
 	}
 	head := upTo(text, start, leastEncoded)[start:]
@@ -41,7 +41,7 @@ func (s *scanner) encoded(start int) {
 		line, end = next, any64.skip(text, next)
 	}
 	s.encodedEnd = end
-	for _, f := range scan("", decodeRun(text[start:end], isHex), s.depth+1) {
+	for _, f := range scan(input{text: decodeRun(text[start:end], isHex), depth: s.depth + 1}) {
 		if f.Category == Injection {
 			s.report(Injection, "evasion", start, end)
 			return

@@ -29,8 +29,12 @@ func draw(rng *rand.Rand, alphabet string, n int) string {
 
 // found returns the findings of one category, each as "kind=text".
 func found(category, field, text string) []string {
+	return listed(category, text, detect.InspectField(field, text))
+}
+
+func listed(category, text string, findings []detect.Finding) []string {
 	var out []string
-	for _, f := range detect.InspectField(field, text) {
+	for _, f := range findings {
 		if f.Category == category {
 			out = append(out, f.Kind+"="+text[f.Start:f.End])
 		}

@@ -24,14 +24,14 @@ var ibanCountries = map[uint8]string{
 
 // iban matches an account number of its country's length, whole or in groups of four,
 // whose check digits are right.
-func (s *scanner) iban(start int) {
+func (s *scanner) iban(start int) bool {
 	text := s.text
 	if !letters.all(text[start:start+2]) || !digits.all(text[start+2:start+4]) {
-		return
+		return false
 	}
 	length := int(s.ibanLengths.get(text[start : start+2]))
 	if length == 0 {
-		return
+		return false
 	}
 	end, rest := start+4, 0
 	for n := 4; n < length; n++ {
@@ -39,7 +39,7 @@ func (s *scanner) iban(start int) {
 			_, end = markAt(text, end)
 		}
 		if !alnum.at(text, end) {
-			return
+			return false
 		}
 		rest = mod97(rest, text[end])
 		end++
@@ -47,9 +47,11 @@ func (s *scanner) iban(start int) {
 	for i := range 4 {
 		rest = mod97(rest, text[start+i])
 	}
-	if rest == 1 && !alnum.at(text, end) {
-		s.take(PII, "iban", start, end)
+	if rest != 1 || alnum.at(text, end) {
+		return false
 	}
+	s.take(PII, "iban", start, end)
+	return true
 }
 
 // mod97 appends c to a number of which only the remainder is kept. Letters count from 10.

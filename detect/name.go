@@ -11,7 +11,9 @@ const (
 	headerWord
 	privateWord // Before a keyWord, it makes a secret.
 	publicWord  // Before a keyWord or a secretWord, it makes an ordinary id.
-	aboutWord   // At the end, it makes a name for a fact about a secret.
+	labelWord   // An aboutWord too. In a record, it holds the name of the valueWord.
+	valueWord
+	aboutWord // At the end, it makes a name for a fact about a secret.
 )
 
 var nameWords = map[nameWord]string{
@@ -25,8 +27,10 @@ var nameWords = map[nameWord]string{
 		subscription session shared admin db smtp mail user`,
 	publicWord: `public pub publishable site page next prev previous continuation pagination cursor sync
 		delta resume idempotency dedup cache primary foreign partition sort row object routing project
-		issue request change lock cancel`,
-	aboutWord: `id ids name names count type kind url uri path file dir hash digest checksum fingerprint sha
+		issue request change lock cancel encrypted`,
+	labelWord: "name",
+	valueWord: "value val",
+	aboutWord: `id ids names count type kind url uri path file dir hash digest checksum fingerprint sha
 		arn ref version prefix length size endpoint at time date expiry address hint label field format`,
 }
 
@@ -42,16 +46,27 @@ const (
 )
 
 func (t *tables) sensitivityOf(name string) sensitivity {
+	level, _ := t.readName(name)
+	return level
+}
+
+// readName returns the sensitivity of a name, and what its last word is.
+func (t *tables) readName(name string) (sensitivity, nameWord) {
 	rest, word := lastWord(name)
 	last := t.nameWords.get(word)
-	rest, word = lastWord(rest)
+	return t.sensitivityAfter(rest, last, name == "pass"), last
+}
+
+// sensitivityAfter judges a name by its last word and the rest before that.
+func (t *tables) sensitivityAfter(rest string, last nameWord, isPass bool) sensitivity {
+	rest, word := lastWord(rest)
 	before := t.nameWords.get(word)
 	switch {
-	case last == passwordWord, name == "pass", last == shortWord && before == privateWord:
+	case last == passwordWord, isPass, last == shortWord && before == privateWord:
 		return passwordName
 	case last == headerWord:
 		return headerName
-	case last == aboutWord, before == publicWord && (last == keyWord || last == secretWord):
+	case last == aboutWord, last == labelWord, before == publicWord && (last == keyWord || last == secretWord):
 		return ordinary
 	case last == secretWord, last == keyWord && (before == privateWord || before == secretWord):
 		return secretName

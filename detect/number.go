@@ -97,15 +97,20 @@ func (s *scanner) number(i int) {
 	if s.ipv4(i) || s.continuesWord(i) {
 		return
 	}
+	found, general := s.id(i)
+	if !found && !s.grouped(i) && general > 0 {
+		s.take(PII, "national_id", i, general)
+	}
+}
+
+// grouped matches a card, phone or Social Security number.
+func (s *scanner) grouped(i int) bool {
 	var n number
 	n.read(s.text, i)
 	if n.digits < leastPhone {
-		return
+		return false
 	}
-	if byteAt(s.text, i-1) == '+' && s.international(n) {
-		return
-	}
-	_ = s.ssn(n) || s.card(n) || s.national(n)
+	return byteAt(s.text, i-1) == '+' && s.international(n) || s.ssn(n) || s.card(n) || s.national(n)
 }
 
 // continuesWord reports whether the digits at i are a later part of an id, a decimal

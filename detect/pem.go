@@ -42,7 +42,7 @@ func (s *scanner) privateKey(start, label int) {
 		}
 	}
 	for _, run := range runs {
-		s.take(Secret, "private_key", run.start, run.end)
+		s.takeToken("private_key", run.start, run.end)
 	}
 }
 

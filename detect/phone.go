@@ -33,7 +33,7 @@ func (s *scanner) national(n number) bool {
 	}
 	before := s.cueBefore(start)
 	switch {
-	case before == phoneCue, before != idCue && s.cueAfter(end) == phoneCue, s.followsPhone(start):
+	case before == phoneCue, before != idCue && s.cueAfter(end) == phoneCue, s.continuesList(s.phoneEnd, start):
 		ok = !isUnixTime(s.text, &n) || before == phoneCue && n.digits == 10 && s.field != "" && start == 0
 	case before == contactCue:
 		// Two numbers and then a name are a street address.
@@ -89,15 +89,6 @@ func skipExtension(text string, i int) int {
 		return i
 	}
 	return digits.skip(upTo(text, j, 6), j)
-}
-
-// followsPhone reports whether the number at i goes on a list of phone numbers.
-func (s *scanner) followsPhone(i int) bool {
-	if s.phoneEnd == 0 || i-s.phoneEnd > 6 {
-		return false
-	}
-	between := strings.Trim(s.text[s.phoneEnd:i], ` "'(`)
-	return between == "or" || between == "/" || between == "," && i-s.phoneEnd > 1
 }
 
 // cutAmerican reports whether n starts like 415-555-0123, (415) 555-0123 or

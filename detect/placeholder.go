@@ -52,6 +52,42 @@ func (t *tables) placeholder(word string) bool {
 	return onlyGeneric
 }
 
+// isLabel reports whether word, under that name, is what programs put there and no secret: the name over again,
+// a version, a header's or a resource's name, one character repeated, or a vendor's example.
+func isLabel(name string, level sensitivity, word string) bool {
+	switch {
+	case strings.EqualFold(name, word), strings.Count(word, word[:1]) == len(word) && !digits[word[0]]:
+		return true
+	case isVersion(strings.TrimLeft(word, "^~<>=v")), strings.HasPrefix(word, "urn:"), strings.HasPrefix(word, "arn:"):
+		return true
+	case level == passwordName:
+		return false
+	}
+	return strings.Contains(word, "EXAMPLE") && !isAWSName(name) || isWords(word)
+}
+
+// isVersion reports whether text is three numbers with dots, and perhaps a suffix after a dash.
+func isVersion(text string) bool {
+	numbers, _, _ := strings.Cut(text, "-")
+	return strings.Count(numbers, ".") == 2 && digits.count(numbers) == len(numbers)-2 && len(numbers) <= len("100.100.1000")
+}
+
+// isWords reports whether text is three or more short words with dashes or underscores, as "X-Amz-Content-Sha256" is.
+func isWords(text string) bool {
+	parts, words := 0, 0
+	for part := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '-' || r == '_' }) {
+		end := runEnd(part, 0)
+		if !letters[part[0]] || end > 16 || len(part)-end > 3 || !digits.all(part[end:]) {
+			return false
+		}
+		parts++
+		if pronounceable(part[:end]) {
+			words++
+		}
+	}
+	return parts >= 3 && words*2 >= parts
+}
+
 // filler reports whether word has been blanked out, in whole or in part.
 func filler(word string) bool {
 	for _, blank := range []string{"xxxxxx", "XXXXXX", "****", "...", "0000000000000000"} {

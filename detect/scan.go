@@ -18,27 +18,48 @@ type scanner struct {
 	*tables
 	progress
 	phrases *phrase.Reader
-	// tried is how far each of the token formats has read.
-	tried []int
+	// tried is how far each of the token formats has read. It counts from the first text that the scanner was given,
+	// and offset is where this one starts, so that it need not be cleared.
+	tried  []int64
+	offset int64
+	// These are room for the id matcher, which would otherwise allocate.
+	candidate candidate
+	label     label
+}
+
+// An input is a text and what is known of it.
+type input struct {
+	field, text string
+	// depth is how many layers of encoding were taken off to get text.
+	depth int
+	// isCommand says that a shell will run the text, and isView that it is the view of another.
+	isCommand, isView bool
 }
 
 // progress is the part of a scanner that starts from zero for each text.
 type progress struct {
-	field, text string
-	found       []Finding
-	// depth is how many layers of encoding were taken off to get text.
-	depth int
+	input
+	found []Finding
 	// escapeEnd is where the latest escape ends. A matcher that reads backwards stops
 	// there, so that the n of a "\n" is not taken for part of a word.
 	escapeEnd int
 	// taken is where the latest secret, piece of personal data or mask ends.
 	taken int
 	// These say how far the matcher of that name has read.
-	jwtEnd, encodedEnd, userinfoEnd, valueEnd, ipv6End, phoneEnd int
+	tokenEnd, jwtEnd, encodedEnd, userinfoEnd, valueEnd, rowsEnd, ipv6End, phoneEnd, idEnd int
+	lastID                                                                                 *idFormat
+	// hasView says that the text has terminal escapes or wide characters.
+	hasView bool
+	// overlaps says that one secret may have been reported twice.
+	overlaps bool
 
+	// besideName is the name of the latest record, whose value starts at besideAt.
+	besideName string
+	besideAt   int
 	// fieldWord is the value of a field with a secret's name, if that is one word.
 	fieldWord span
 
+	record  record
 	quoting quoting
 	code    codeRun
 	hidden  hiddenRun
@@ -48,18 +69,38 @@ type progress struct {
 var scanners sync.Pool
 
 // scan returns the findings in text, in no particular order.
-func scan(field, text string, depth int) []Finding {
+func scan(in input) []Finding {
 	s, ok := scanners.Get().(*scanner)
 	if !ok {
 		s = newScanner()
 	}
-	s.progress = progress{field: field, text: text, depth: depth}
-	clear(s.tried)
+	s.input = in
 	s.run()
-	found := s.found
+	found, hasView := s.found, s.hasView
+	if s.overlaps {
+		found = withoutRepeats(found)
+	}
+	s.offset += int64(len(in.text))
 	s.progress = progress{} // The pool must not keep the text alive.
 	scanners.Put(s)
+	if hasView && !in.isView {
+		return withViews(found, in)
+	}
 	return found
+}
+
+// withoutRepeats drops each secret that lies within another.
+func withoutRepeats(found []Finding) []Finding {
+	slices.SortFunc(found, byPlace)
+	covered := 0
+	return slices.DeleteFunc(found, func(f Finding) bool {
+		if f.Category != Secret {
+			return false
+		}
+		repeats := f.End <= covered
+		covered = max(covered, f.End)
+		return repeats
+	})
 }
 
 func (s *scanner) run() {
@@ -91,35 +132,73 @@ func (s *scanner) run() {
 
 // word starts the matchers for a run of ASCII letters and digits.
 func (s *scanner) word(start, end int) {
-	s.anchored(start)
-	s.encoded(start)
+	text := s.text
+	if s.mayAnchor(start) {
+		s.anchored(start)
+	}
+	if any64.at(text, start+leastEncoded-1) {
+		s.encoded(start)
+	}
+	if end-start >= shortestWallet {
+		s.longWord(start, end)
+	}
 	switch {
 	case start < s.taken:
-	case digits[s.text[start]]:
+	case digits[text[start]]:
 		s.number(start)
-	case end-start >= 4 && digits[s.text[start+2]]:
-		s.iban(start)
+	case end-start >= 4 && digits[text[start+2]] && s.iban(start):
+	case uppers[text[start]] && !lowers.at(text, start+1):
+		s.letteredID(start, end)
 	}
+}
+
+func (s *scanner) longWord(start, end int) {
+	for _, index := range s.unanchored {
+		s.token(int(index), start, start)
+	}
+	s.wallet(start, end)
 }
 
 // symbol starts the matchers for any other character.
 func (s *scanner) symbol(r rune, start, end int) {
-	s.anchored(start)
+	if s.mayAnchor(start) {
+		s.anchored(start)
+	}
 	switch {
-	case isTag(r):
-		s.tag(start, end)
+	case r < ' ' || r > '~':
+		s.unusual(r, start, end)
 	case start < s.taken:
 	case r == '@':
 		s.email(start, end)
 	case r == ':':
 		s.ipv6(start)
 		s.assignment(start, end)
-	case r == '=', r == '：':
+	case r == '=':
 		s.assignment(start, end)
+	case r == ',' && quotes.at(s.text, start-1):
+		s.pair(start)
 	}
 	if end-start > 1 && s.text[start] < 0x80 {
 		s.escapeEnd = end
 	}
+}
+
+// unusual starts the matchers for a character that is not printable ASCII.
+func (s *scanner) unusual(r rune, start, end int) {
+	switch {
+	case isTag(r):
+		s.tag(start, end)
+	case r == '：' && start >= s.taken:
+		s.assignment(start, end)
+	case needsView(r), r == '）' && digits.at(s.text, start-1):
+		s.hasView = true
+	}
+}
+
+// mayAnchor reports whether a keyword could be at i. It is small enough to be inlined, and most places fail it.
+func (s *scanner) mayAnchor(i int) bool {
+	rest := s.text[i:]
+	return len(rest) < 3 || s.groups[s.index[pairOf(rest)]].thirds&bitOf(rest[2]) != 0
 }
 
 // anchored starts the matchers whose keyword is at i.
@@ -128,9 +207,14 @@ func (s *scanner) anchored(i int) {
 	if len(rest) < 2 {
 		return
 	}
-	group := s.anchors[s.index[pairOf(rest)]]
-	for k := range group {
-		a := &group[k]
+	group := &s.groups[s.index[pairOf(rest)]]
+	for _, index := range group.formats {
+		if keyword := s.formats[index].keyword; keyword[0] == rest[0] && strings.HasPrefix(rest, keyword) {
+			s.token(int(index), i, i+len(keyword))
+		}
+	}
+	for k := range group.anchors {
+		a := &group.anchors[k]
 		if strings.HasPrefix(rest, a.keyword) || a.anyCase && hasPrefixFold(rest, a.keyword) {
 			a.match(s, i, i+len(a.keyword))
 		}

@@ -3,6 +3,7 @@ package detect_test
 import (
 	"encoding/base64"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -161,6 +162,16 @@ func TestNotSecrets(t *testing.T) {
 		{"", "reset_password: 2026-12-25"},
 		{"", "secret: my-app-tls-2024"},
 		{"", `{"password":"Passwort"}`},
+		{"", `"parse-passwd": "^1.0.0", "read-password": "10.20.3-beta.1"`},
+		{"", `const sessionToken = "X-Aws-Ec2-Metadata-Token"`},
+		{"", `contentKey = "X-Amz-Content-Sha256"`},
+		{"", `{objectPassword: "objectPassword"}`},
+		{"", `password: "aaaaaaaa"`},
+		{"", `Token: "urn:uuid:f81d4fae-7dec-11d0-a765-00a0c91e6bf6"`},
+		{"", `SECRET="arn:aws:secretsmanager:eu-north-1:111122223333:secret:app-l26bHK"`},
+		{"", `"AWS::IAM::AccessKey": "62d91b17309e76c8"`},
+		{"", "https://ci.test/graph/badge.svg?token=" + id},
+		{"", "re_compile_with_default_options_and_flags key-value-store-for-small-settings"},
 		{"password", "to:[REDACTED:email]"},
 		{"", "ftp://[REDACTED:phone]@files.test"},
 		{"password", "********"},
@@ -205,7 +216,7 @@ func TestPastedAssignments(t *testing.T) {
 
 func TestPasswordsWithPunctuation(t *testing.T) {
 	for _, c := range [][2]string{
-		// A field is not a command line, and in quotes most signs are not syntax.
+		// In quotes most signs are not syntax.
 		{"password", "«k7Rw2x&halt»"},
 		{"password", "«S3cr3t!P@ss$word»"},
 		{"password", `«pa'ss\12"4»`},
@@ -246,6 +257,8 @@ func TestPasswordsWithPunctuation(t *testing.T) {
 			kind = "url_password"
 		}
 		text, want := marked(kind, c[1])
-		expect(t, detect.Secret, c[0], text, want...)
+		if got := listed(detect.Secret, text, detect.InspectCommand(c[0], text)); !slices.Equal(got, want) {
+			t.Errorf("field %q, text %q:\n got %q\nwant %q", c[0], text, got, want)
+		}
 	}
 }

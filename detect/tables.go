@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/bridle/bridle/detect/internal/phrase"
@@ -14,12 +15,27 @@ type anchor struct {
 	match func(s *scanner, start, end int)
 }
 
+// An anchorGroup holds the keywords that share their first two bytes.
+type anchorGroup struct {
+	// thirds has a bit for each third byte. Most words stop there, so a longer table costs them nothing.
+	thirds  uint64
+	anchors []anchor
+	// formats are places in tables.formats.
+	formats []uint16
+}
+
 // tables holds what is compiled from the package's lists. It never changes once built.
 type tables struct {
-	// index leads from the first two bytes of a keyword to its group in anchors.
-	// Group 0 is empty.
-	index   [1 << 14]uint8
-	anchors [][]anchor
+	// index leads from the first two bytes of a keyword to its group. Group 0 is empty.
+	index  [1 << 14]uint16
+	groups []anchorGroup
+
+	formats []tokenFormat
+	// unanchored are the formats with no keyword, which are tried on each long word.
+	unanchored []uint16
+	// ids holds the forms of each length.
+	ids       [longestID + 1][]idForm
+	cueStarts [cueHashes]bool
 
 	grammar      *phrase.Grammar
 	ibanLengths  wordTable[uint8]
@@ -34,12 +50,15 @@ var sharedTables = sync.OnceValue(buildTables)
 
 func newScanner() *scanner {
 	t := sharedTables()
-	return &scanner{tables: t, phrases: t.grammar.NewReader(), tried: make([]int, len(tokenFormats))}
+	return &scanner{tables: t, phrases: t.grammar.NewReader(), tried: make([]int64, len(t.formats))}
 }
 
 func buildTables() *tables {
 	t := &tables{
-		anchors:      [][]anchor{nil},
+		groups:       make([]anchorGroup, 1, 256),
+		formats:      slices.AppendSeq(make([]tokenFormat, 0, 512), tokenFormats()),
+		ids:          idsByLength(),
+		cueStarts:    cueStarts(),
 		grammar:      phrase.Compile(vocabulary, injectionRules, hintRules, foreignRules),
 		ibanLengths:  tableOf(ibanCountries),
 		cues:         tableOf(cueWords),
@@ -47,7 +66,9 @@ func buildTables() *tables {
 		placeholders: tableOf(placeholderWords),
 		shells:       tableOf(shellNames),
 	}
-	t.add(tokenAnchors()...)
+	for i, f := range t.formats {
+		t.addFormat(uint16(i), f.keyword)
+	}
 	t.add(codeAnchors()...)
 	t.add(
 		anchor{"eyJ", false, (*scanner).jwt},
@@ -56,9 +77,19 @@ func buildTables() *tables {
 		anchor{"://", false, (*scanner).urlPassword},
 		anchor{"bearer", true, (*scanner).bearer},
 		anchor{"password", true, (*scanner).statedPassword},
+		anchor{"identified ", true, (*scanner).identifiedBy},
+		anchor{"values", true, (*scanner).insertedRows},
+		anchor{"ENV ", false, (*scanner).setting},
+		anchor{"#define ", false, (*scanner).setting},
+		anchor{"set ", false, (*scanner).setting},
+		anchor{"setenv ", true, (*scanner).setting},
+		anchor{"setx ", true, (*scanner).setting},
 		anchor{"--", false, (*scanner).flag},
 		anchor{"-u ", false, (*scanner).userFlag},
 		anchor{"</", false, (*scanner).element},
+		anchor{`\033`, false, (*scanner).spelledEscape},
+		anchor{`\e[`, true, (*scanner).spelledEscape},
+		anchor{"^[[", false, (*scanner).spelledEscape},
 		anchor{"[REDACTED:", false, (*scanner).mask},
 		anchor{"[SECRET:", false, (*scanner).mask},
 		anchor{"![", false, (*scanner).markdownImage},
@@ -69,14 +100,44 @@ func buildTables() *tables {
 
 func (t *tables) add(anchors ...anchor) {
 	for _, a := range anchors {
-		group := &t.index[pairOf(a.keyword)]
-		if *group == 0 {
-			*group = uint8(len(t.anchors))
-			t.anchors = append(t.anchors, nil)
-		}
-		t.anchors[*group] = append(t.anchors[*group], a)
+		group := t.groupOf(a.keyword)
+		group.anchors = append(group.anchors, a)
 	}
+}
+
+func (t *tables) addFormat(index uint16, keyword string) {
+	switch len(keyword) {
+	case 0:
+		t.unanchored = append(t.unanchored, index)
+	case 1: // Any character of a token may follow.
+		for _, next := range lowerChars + digitChars + "-_.~" {
+			group := t.groupOf(keyword + string(next))
+			group.formats = append(group.formats, index)
+		}
+	default:
+		group := t.groupOf(keyword)
+		group.formats = append(group.formats, index)
+	}
+}
+
+// groupOf returns the group for a keyword that is being added.
+func (t *tables) groupOf(keyword string) *anchorGroup {
+	index := &t.index[pairOf(keyword)]
+	if *index == 0 {
+		*index = uint16(len(t.groups))
+		t.groups = append(t.groups, anchorGroup{})
+	}
+	group := &t.groups[*index]
+	if len(keyword) == 2 {
+		group.thirds = ^uint64(0)
+	} else {
+		group.thirds |= bitOf(keyword[2])
+	}
+	return group
 }
 
 // pairOf hashes the first two bytes of text, whatever their case.
 func pairOf(text string) int { return int(text[0]&0x7f|0x20)<<7 | int(text[1]&0x7f|0x20) }
+
+// bitOf hashes a byte, whatever its case.
+func bitOf(c byte) uint64 { return 1 << (c&0x1f | c>>1&0x20) }

@@ -1,138 +1,288 @@
 package detect
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
-// A tokenFormat is a vendor's token: a prefix, then a run of one alphabet.
+// A tokenFormat is one shape of the vendors table, split at the keyword that starts its matcher. The rest is read
+// from the table's own text at each match, so that a program's start compiles nothing.
 type tokenFormat struct {
-	kind     string
-	prefixes string // Separated by spaces.
-	alphabet *charset
-	// least is the length of the shortest body. There is no longest, since vendors
-	// lengthen their tokens and a mask must not leave a tail.
-	least int
-	// fit, if set, looks closer at a body that is at the start of rest. It returns
-	// the body's true length, or 0 if this is no token.
-	fit func(body, rest string) int
+	kind string
+	// head is what stands before the keyword, and has no open run but at its start. With no keyword, tail is the whole shape.
+	head, keyword, tail string
+	mustBeRandom        bool
 }
 
-var tokenFormats = []tokenFormat{
-	{"anthropic_key", "sk-ant-", url64, 24, ifRandom},
-	{"aws_key", "AKIA ASIA ABIA ACCA", alnum, 16, upperCase(16)},
-	{"aws_key", "A3T", alnum, 17, upperCase(17)},
-	{"bedrock_key", "ABSK", std64, 109, padded},
-	{"bridle_key", "bridle_", alnum, 26, upperCase(26)},
-	{"github_token", "ghp_ gho_ ghu_ ghs_ ghr_", alnum, 30, nil},
-	{"github_token", "ghs_", url64, 19, wrappedJWT},
-	{"github_token", "github_pat_", wordChars, 60, nil},
-	{"gitlab_token", "glpat- gldt- glrt- glft- glffct- glsoat- glptt- glimt- glagent- gloas- glcbt-", url64, 20, routable},
-	{"google_key", "AIza", url64, 35, nil},
-	{"google_key", "GOCSPX- ya29.", url64, 28, nil},
-	{"huggingface_token", "hf_ api_org_", alnum, 34, nil},
-	{"npm_token", "npm_", alnum, 36, nil},
-	{"openai_key", "sk-proj- sk-svcacct- sk-admin-", url64, 20, ifRandom},
-	{"openai_key", "sk-", alnum, 32, ifRandom},
-	{"slack_token", "xoxb- xoxp- xoxe- xapp- xoxo- xoxs- xoxe.xoxb- xoxe.xoxp-", url64, 16, ifNumbered},
-	{"slack_token", "xoxa- xoxr-", url64, 8, nil},
-	{"slack_webhook", "hooks.slack.com/services/ hooks.slack.com/workflows/ hooks.slack.com/triggers/", std64, 40, nil},
-	{"stripe_key", "sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", alnum, 10, nil},
-	{"webhook_secret", "whsec_", std64, 24, nil},
-}
-
-func tokenAnchors() []anchor {
-	var anchors []anchor
-	for i, format := range tokenFormats {
-		match := func(s *scanner, start, body int) { s.token(i, start, body) }
-		for prefix := range strings.FieldsSeq(format.prefixes) {
-			anchors = append(anchors, anchor{keyword: prefix, match: match})
+// tokenFormats yields the formats in the table's order.
+func tokenFormats() iter.Seq[tokenFormat] {
+	return func(yield func(tokenFormat) bool) {
+		for line := range strings.Lines(vendors) {
+			kind, shapes, _ := strings.Cut(line, " ")
+			for shape := range strings.FieldsSeq(shapes) {
+				f := tokenFormat{kind: kind}
+				shape, f.mustBeRandom = strings.CutSuffix(shape, "?")
+				run := strings.IndexByte(shape, '{')
+				prefix := shape[:run]
+				f.tail = shape[run:]
+				if prefix == "" {
+					f.splitAtSymbol()
+					prefix = f.keyword
+				}
+				before, rest, _ := strings.Cut(prefix, "(")
+				choices, after, _ := strings.Cut(rest, ")")
+				for choice := range strings.SplitSeq(choices, "|") {
+					f.keyword = before + choice + after
+					if !yield(f) {
+						return
+					}
+				}
+			}
 		}
 	}
-	return anchors
 }
 
-// token matches the format of that index, whose prefix spans start to body.
+// splitAtSymbol takes the keyword of a shape with no prefix from its last text with a symbol, since the scanner stops at each symbol.
+func (f *tokenFormat) splitAtSymbol() {
+	shape := f.tail
+	for i := 0; i < len(shape); i++ {
+		if shape[i] == '{' {
+			i += strings.IndexByte(shape[i:], '}')
+		} else if !alnum[shape[i]] {
+			end := i + strings.IndexByte(shape[i:]+"{", '{')
+			f.head, f.keyword, f.tail = shape[:i], shape[i:end], shape[end:]
+			i = end - 1
+		}
+	}
+}
+
+// A run is the "{32+hex}" of a shape.
+type run struct {
+	least    int
+	open     bool
+	alphabet string
+}
+
+// cutRun splits off the run that shape starts with.
+func cutRun(shape string) (r run, rest string) {
+	i := 1
+	for ; digits[shape[i]]; i++ {
+		r.least = r.least*10 + int(shape[i]-'0')
+	}
+	if shape[i] == '+' {
+		r.open, i = true, i+1
+	}
+	end := i + strings.IndexByte(shape[i:], '}')
+	r.alphabet = shape[i:end]
+	return r, shape[end+1:]
+}
+
+var (
+	upperAlnum  = setOf(upperChars + digitChars)
+	lowerAlnum  = setOf(lowerChars + digitChars)
+	dottedChars = setOf(alnumChars + "-_.")
+	tildeChars  = setOf(alnumChars + "-_.~")
+	signedChars = setOf(alnumChars + "+/-_=")
+	quotedChars = setOf(alnumChars + "+/-_=%")
+	padding     = setOf("=")
+)
+
+func alphabetOf(name string) *charset {
+	switch name {
+	case "digit":
+		return digits
+	case "hex":
+		return hexDigits
+	case "upper":
+		return upperAlnum
+	case "lower":
+		return lowerAlnum
+	case "alnum":
+		return alnum
+	case "word":
+		return wordChars
+	case "url", "routed":
+		return url64
+	case "b64":
+		return std64
+	case "any":
+		return any64
+	case "signed": // Base64 with more after its padding.
+		return signedChars
+	case "quoted": // Base64 as it stands in a URL.
+		return quotedChars
+	case "dotted":
+		return dottedChars
+	case "tilde":
+		return tildeChars
+	}
+	panic("detect: no alphabet " + name)
+}
+
+// token matches the format of that index, whose keyword spans start to body.
 func (s *scanner) token(index, start, body int) {
-	format := &tokenFormats[index]
-	if start < s.tried[index] {
+	f, text := &s.formats[index], s.text
+	if start < s.tokenEnd || s.offset+int64(start) < s.tried[index] {
 		return
 	}
-	end := format.alphabet.skip(s.text, body)
-	if end-body < format.least {
+	if f.head != "" {
+		start = s.headStart(f.head, start)
+	}
+	if start < 0 {
 		return
 	}
-	s.tried[index] = end
-	if format.fit != nil {
-		end = body + format.fit(s.text[body:end], s.text[body:])
-	}
-	if end == body || filler(s.text[body:end]) {
+	end, ok := s.readShape(index, f.tail, body)
+	if !ok {
 		return
 	}
-	if s.text[body-1] == '/' {
-		start = body // The prefix is a URL, and a mask never covers a host.
+	if f.head != "" {
+		body = start
 	}
-	s.takeToken(format.kind, start, end)
+	// The start of a body tells enough, and every format may be asked about the same long one.
+	if sample := upTo(text[:end], body, 256)[body:]; filler(sample) || (f.mustBeRandom || isPhrase(sample)) && !drawn(sample) {
+		return
+	}
+	if strings.HasSuffix(f.keyword, "/") {
+		start = body
+	}
+	s.tokenEnd = end
+	s.takeToken(f.kind, start, end)
+}
+
+// headStart returns where a head that ends at i starts, or -1 if the text has no such head.
+func (s *scanner) headStart(head string, i int) int {
+	const longestOpenRun = 16
+	for head != "" {
+		if last := head[len(head)-1]; last != '}' {
+			if byteAt(s.text, i-1) != last {
+				return -1
+			}
+			head, i = head[:len(head)-1], i-1
+			continue
+		}
+		at := strings.LastIndexByte(head, '{')
+		r, _ := cutRun(head[at:])
+		floor := i - r.least
+		if r.open {
+			floor = i - longestOpenRun
+		}
+		start := alphabetOf(r.alphabet).back(s.text, i, floor)
+		if i-start < r.least {
+			return -1
+		}
+		head, i = head[:at], start
+	}
+	// Telegram's addresses join the token to "bot".
+	if i > s.escapeEnd && alnum.at(s.text, i-1) && !strings.HasSuffix(s.text[:i], "/bot") {
+		return -1
+	}
+	return i
+}
+
+// readShape returns where shape ends, if the text has it at i and no word goes on from there.
+func (s *scanner) readShape(index int, shape string, i int) (end int, ok bool) {
+	text := s.text
+	for shape != "" {
+		if shape[0] != '{' {
+			if byteAt(text, i) != shape[0] {
+				return 0, false
+			}
+			shape, i = shape[1:], i+1
+			continue
+		}
+		var r run
+		r, shape = cutRun(shape)
+		if r.open {
+			end = alphabetOf(r.alphabet).skip(text, i)
+		} else {
+			end = alphabetOf(r.alphabet).skip(upTo(text, i, r.least), i)
+		}
+		if end-i < r.least {
+			return 0, false
+		}
+		if r.open {
+			s.tried[index] = s.offset + int64(end)
+		}
+		if shape == "" && (r.open || r.alphabet == "b64") {
+			end = lastRunEnd(r.alphabet, text, i, end)
+			return end, end-i >= r.least
+		}
+		// A run of fixed length must not be a piece of a longer one, as in base64 data.
+		if shape == "" && r.alphabet == "url" && url64.at(text, end) {
+			return 0, false
+		}
+		i = end
+	}
+	return i, !alnum.at(text, i)
+}
+
+// lastRunEnd settles the end of a token whose last run spans start to end.
+func lastRunEnd(alphabet, text string, start, end int) int {
+	switch alphabet {
+	case "b64", "any":
+		return padding.skip(upTo(text, end, 2), end)
+	case "routed":
+		return routingEnd(text, end)
+	case "dotted", "tilde":
+		if endsInHost(text[start:end]) {
+			return start + strings.IndexByte(text[start:end], '.')
+		}
+		return sentenceEnds.back(text, end, start)
+	}
+	return end
+}
+
+// endsInHost reports whether word ends like a host name or an address, which a mask never covers.
+func endsInHost(word string) bool {
+	word = strings.TrimRight(word, ".")
+	return holdsHost(word[max(0, len(word)-20):])
+}
+
+// routingEnd takes in what follows a GitLab token that carries routing data: perhaps a
+// two-character version, then nine characters of length and checksum.
+func routingEnd(text string, body int) int {
+	part := func(i, size int) bool {
+		return byteAt(text, i) == '.' && alnum.skip(upTo(text, i, size+2), i+1) == i+1+size
+	}
+	end := body
+	if part(end, 2) {
+		end += 3
+	}
+	if part(end, 9) && digits[text[end+1]] {
+		return end + 10
+	}
+	return body
+}
+
+// isPhrase reports whether body has as many dashes and underscores as a name of several words has.
+func isPhrase(body string) bool {
+	marks := strings.Count(body, "_") + strings.Count(body, "-")
+	return marks >= 2 && marks*12 >= len(body)
+}
+
+// drawn is a kinder test than random, for a body that has a vendor's prefix in its favour.
+func drawn(body string) bool {
+	numerals := digits.count(body)
+	return random(body) || numerals*5 >= len(body) || numerals > 1 && mixed(body) && uppers.count(body)*4 >= len(body)
 }
 
 // takeToken reports a secret that is known by its own shape. If it has just been reported
 // for the name before it, the more exact kind replaces the general one.
 func (s *scanner) takeToken(kind string, start, end int) {
-	if n := len(s.found); n > 0 && s.found[n-1].Category == Secret {
+	if n := len(s.found); n > 0 {
 		last := &s.found[n-1]
-		if last.Start == start && (last.Kind == "credential" || last.Kind == "auth_header" || last.Kind == "url_password") {
-			last.Kind, last.End = kind, max(last.End, end)
+		general := last.Kind == "credential" || last.Kind == "auth_header" || last.Kind == "url_password"
+		// The digits that start a token may have passed for a phone number.
+		if last.Start == start && (general || last.Category == PII && last.End < end) {
+			last.Category, last.Kind, last.End = Secret, kind, max(last.End, end)
 			s.taken = max(s.taken, end)
 			return
 		}
-		if last.Start <= start && end <= last.End {
+		if last.Category == Secret && last.Start <= start && end <= last.End {
 			return
 		}
 	}
 	s.take(Secret, kind, start, end)
-}
-
-func ifRandom(body, _ string) int {
-	if !random(body) {
-		return 0
-	}
-	return len(body)
-}
-
-func ifNumbered(body, _ string) int {
-	if !digits[body[0]] {
-		return 0
-	}
-	return len(body)
-}
-
-// upperCase fits a body of exactly n capitals and digits.
-func upperCase(n int) func(body, rest string) int {
-	return func(body, _ string) int {
-		if len(body) != n || lowers.count(body) > 0 {
-			return 0
-		}
-		return n
-	}
-}
-
-var padding = setOf("=")
-
-func padded(body, rest string) int { return padding.skip(upTo(rest, len(body), 2), len(body)) }
-
-func wrappedJWT(_, rest string) int { return jwtLength(rest) }
-
-// routable takes in what follows a GitLab token that carries routing data: perhaps a
-// two-character version, then nine characters of length and checksum.
-func routable(body, rest string) int {
-	part := func(i, size int) bool {
-		return byteAt(rest, i) == '.' && alnum.skip(upTo(rest, i, size+2), i+1) == i+1+size
-	}
-	end := len(body)
-	if part(end, 2) {
-		end += 3
-	}
-	if part(end, 9) && digits[rest[end+1]] {
-		return end + 10
-	}
-	return len(body)
 }
 
 func (s *scanner) jwt(start, _ int) {

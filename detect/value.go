@@ -36,8 +36,15 @@ func accentBytes() string {
 // valueAt returns the word at i, inside its quotes if it has them.
 func (s *scanner) valueAt(i int) value {
 	text := s.text
-	if size, closing := quoteAt(text, i); size > 0 {
-		i += size
+	if start := blockStart(text, i); start > i {
+		// To a shell the next line is a command, and no program's name is so mixed.
+		if end := bareChars.skip(upTo(text, start, longestName), start); mixed(text[start:end]) {
+			i = start
+		}
+	}
+	quote := literalStart(text, i)
+	if size, closing := quoteAt(text, quote); size > 0 {
+		i = quote + size
 		if end := literalChars.skip(text, i); strings.HasPrefix(text[end:], closing) {
 			return value{span{i, end}, true}
 		}
@@ -52,6 +59,21 @@ func (s *scanner) valueAt(i int) value {
 	return value{span: span{i, sentenceEnds.back(text, end, i)}}
 }
 
+// blockStart returns where the text of YAML's block starts, if one opens with a "|" or ">-" at i. Otherwise it returns i.
+func blockStart(text string, i int) int {
+	if c := byteAt(text, i); c != '|' && c != '>' || !strings.HasSuffix(text[:i], ": ") {
+		return i
+	}
+	end := i + 1
+	if byteAt(text, end) == '-' {
+		end++
+	}
+	if !endsLine(text, end) {
+		return i
+	}
+	return skipBreaks(upTo(text, end, longestName), end)
+}
+
 // isSecret reports whether v is a secret under a name of that sensitivity.
 func (s *scanner) isSecret(level sensitivity, v value) bool {
 	word := s.text[v.start:v.end]
@@ -59,7 +81,7 @@ func (s *scanner) isSecret(level sensitivity, v value) bool {
 		return false
 	}
 	// In a URL or a sentence, these signs come after a value, and never start one.
-	if !v.literal && (strings.IndexByte("?#!", word[0]) >= 0 || s.isVariable(word)) {
+	if !v.literal && (strings.IndexByte("?#!", word[0]) >= 0 || s.isVariable(word) || s.standsAsVariable(v.span)) {
 		return false
 	}
 	numerals := digits.count(word)
@@ -75,14 +97,6 @@ func (s *scanner) isSecret(level sensitivity, v value) bool {
 			len(word)-alnum.count(word) <= 2+len(word)/10
 	}
 	return ok && !s.placeholder(word) && !isPath(word) && !isDate(word) && !holdsHost(beforeHost(word))
-}
-
-// isVariable reports whether word is itself a name for a secret, as "userPassword" is,
-// or a constant such as 0x1f.
-func (t *tables) isVariable(word string) bool {
-	rest, last := lastWord(word)
-	named := rest != "" && len(last) > 2 && strings.HasSuffix(word, last) && t.nameWords.get(last) != 0
-	return named && len(word) <= longestName && nameChars.all(word) || strings.HasPrefix(word, "0x") && len(word) <= 18
 }
 
 var (
@@ -101,6 +115,10 @@ func beforeHost(word string) string {
 // holdsHost reports whether word has a URL, a host name or an IPv4 address in it.
 // A reference such as "config.password" has the same shape.
 func holdsHost(word string) bool {
+	// No top-level domain is long and random, as the last part of a dotted token is.
+	if last := word[strings.LastIndexByte(word, '.')+1:]; len(last) >= 20 && len(last) < len(word) && dottedChars.all(word) && random(last) {
+		return false
+	}
 	for i := 1; i < len(word); i++ {
 		if word[i] == ':' && strings.HasPrefix(word[i:], "://") {
 			return true

@@ -32,8 +32,12 @@ func (h Hit) Carried() bool {
 
 // Scan runs the detectors on every key, string and number of c. A secret that was found by
 // its context, such as a field's name, is then found wherever else it stands.
-func (c *Call) Scan() []Hit {
-	hits := c.scan(nil)
+func (c *Call) Scan() []Hit { return c.ScanCommands(nil) }
+
+// ScanCommands is Scan for a tool that runs some of its arguments as command lines. In those,
+// even under a password's name, no secret covers what a shell would act on.
+func (c *Call) ScanCommands(isCommand func(argument []jsonv.Step) bool) []Hit {
+	hits := c.scan(isCommand, nil)
 	secrets := map[string]string{}
 	for _, hit := range hits {
 		for _, f := range hit.Findings {
@@ -45,7 +49,7 @@ func (c *Call) Scan() []Hit {
 	if len(secrets) == 0 {
 		return hits
 	}
-	return c.scan(secrets)
+	return c.scan(isCommand, secrets)
 }
 
 // Shorter secrets occur by chance, and looking for more of them would not be linear.
@@ -54,18 +58,24 @@ const (
 	maxEchoes = 32
 )
 
-func (c *Call) scan(secrets map[string]string) []Hit {
+func (c *Call) scan(isCommand func([]jsonv.Step) bool, secrets map[string]string) []Hit {
 	var hits []Hit
 	var places trail
+	beside := c.namesBeside()
 	c.rewrite(func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string {
-		var found []detect.Finding
-		if isKey {
-			found = detect.Inspect(text)
-		} else {
-			found = detect.InspectField(nearestKey(path), text)
+		inspect, name := detect.InspectField, ""
+		if !isKey {
+			name = nearestKey(path)
+		}
+		if isCommand != nil && part == "args" && isCommand(path) {
+			inspect = detect.InspectCommand
+		}
+		found := inspect(name, text)
+		if other := beside.of(part, ordinal); other != "" {
+			found = merged(found, inspect(other, text))
 		}
 		own := found
-		found = withEchoes(slices.Clip(found), text, secrets)
+		found = withEchoes(found, text, secrets)
 		if len(found) > 0 {
 			hit := Hit{part, isKey, secretBytes(found) > secretBytes(own), text, found, ordinal, places.to(part, path)}
 			hits = append(hits, hit)
@@ -97,7 +107,7 @@ func (h Hit) Hides() bool {
 }
 
 func withEchoes(found []detect.Finding, text string, secrets map[string]string) []detect.Finding {
-	own := len(found)
+	var echoes []detect.Finding
 	for secret, kind := range secrets {
 		for start := 0; ; start += len(secret) {
 			at := strings.Index(text[start:], secret)
@@ -105,19 +115,27 @@ func withEchoes(found []detect.Finding, text string, secrets map[string]string) 
 				break
 			}
 			start += at
-			found = append(found, detect.Finding{Category: detect.Secret, Kind: kind, Start: start, End: start + len(secret)})
+			echoes = append(echoes, detect.Finding{Category: detect.Secret, Kind: kind, Start: start, End: start + len(secret)})
 		}
 	}
-	if len(found) == own {
+	return merged(found, echoes)
+}
+
+// merged returns the findings of both lists in order, less each that lies within another like it.
+func merged(found, more []detect.Finding) []detect.Finding {
+	if len(more) == 0 {
 		return found
 	}
-	slices.SortStableFunc(found, func(a, b detect.Finding) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
-	covered := 0
-	return slices.DeleteFunc(found, func(f detect.Finding) bool {
-		repeats := f.Category == detect.Secret && f.End <= covered
-		if f.Category == detect.Secret {
-			covered = max(covered, f.End)
+	all := slices.Concat(found, more)
+	slices.SortStableFunc(all, func(a, b detect.Finding) int { return cmp.Or(a.Start-b.Start, b.End-a.End) })
+	covered := map[string]int{}
+	return slices.DeleteFunc(all, func(f detect.Finding) bool {
+		group := f.Category
+		if group != detect.Secret { // A rule may name any of the kinds that overlap.
+			group = f.Kind
 		}
+		repeats := f.End <= covered[group]
+		covered[group] = max(covered[group], f.End)
 		return repeats
 	})
 }

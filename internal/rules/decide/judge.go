@@ -69,7 +69,7 @@ func Judge(in Input, set *policyset.Set) *Judged {
 		}
 	}
 	if j.Hits == nil {
-		j.Hits = j.Scan()
+		j.Hits = j.Guard.Guard.Scan(j.Call)
 	}
 	j.Case = j.Guard.Guard.Inspect(j.Call, j.Hits)
 	if j.Connector != nil {

@@ -48,6 +48,14 @@ type destination struct {
 	argument string
 }
 
+// Scan is c.Scan, told which arguments the policy declares to be command lines.
+func (p *Policy) Scan(c *call.Call) []call.Hit {
+	commands, _ := p.Files(c.Tool)
+	return c.ScanCommands(func(argument []jsonv.Step) bool {
+		return slices.ContainsFunc(commands, func(command cond.Path) bool { return command.Covers(argument) })
+	})
+}
+
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
 func (p *Policy) Inspect(c *call.Call, hits []call.Hit) *Case {
 	k := &Case{policy: p, call: c, name: strings.ToLower(c.Tool), origin: cmp.Or(c.Origin, intent.User), findings: []intent.Finding{}}
