@@ -61,6 +61,19 @@ func BenchmarkArguments(b *testing.B) { benchmark(b, arguments()) }
 
 func BenchmarkProseAndCode(b *testing.B) { benchmark(b, repeatTo(1<<20, prose+program)) }
 
+// BenchmarkFields is a call's arguments as the guard scans them, one short value at a time.
+func BenchmarkFields(b *testing.B) {
+	fields := [][2]string{
+		{"", "customer_id"}, {"customer_id", "c_48213"}, {"date", "2026-03-14T08:45:00Z"}, {"price", "80.50"}, {"ts", "1766000000"},
+		{"note", "A window seat, please."}, {"url", "https://book.example.com/trips?page=2"},
+	}
+	for b.Loop() {
+		for _, f := range fields {
+			detect.InspectField(f[0], f[1])
+		}
+	}
+}
+
 // hostile returns short texts that, repeated, each keep one matcher as busy as it can be.
 func hostile() map[string]string {
 	encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
@@ -115,6 +128,19 @@ func hostile() map[string]string {
 		"calls":          "();",
 		"base64":         encode("ai:you:do:ai:yo") + " ",
 		"nested base64":  encode(encode(repeatTo(900, "ai:you:do:"))) + " ",
+		"ids":            "tax id 123456789 ",
+		"lettered ids":   "AB 12 ",
+		"wallets":        "1" + strings.Repeat("a", 33) + " ",
+		"short prefixes": "re_SK-pat.s.",
+		"records":        "name:key,value:",
+		"pairs":          `"--token","`,
+		"types":          `a: b[c] = "`,
+		"rows":           "(pwd) values ('",
+		"netrc":          "machine password ",
+		"colours":        "a\x1b[0m",
+		"titles":         "\x1b]a",
+		"spelled titles": `\u001b]`,
+		"full width":     "１",
 		"near base64":    "a-",
 	}
 }

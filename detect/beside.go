@@ -35,8 +35,9 @@ func (s *scanner) recordValue(v value) {
 	if at.literal {
 		name = s.text[at.start:at.end]
 	}
+	name = name[max(0, len(name)-longestName):]
 	s.besideName, s.besideAt = name, v.start
-	if level := s.sensitivityOf(name); level != ordinary && len(name) <= 2*longestName {
+	if level := s.sensitivityOf(name); level != ordinary && !isOneOf(name, "key") {
 		// A bare word that fills its line is YAML's string.
 		v.literal = v.literal || level == passwordName && endsLine(s.text, v.end) && !s.isVariable(s.text[v.start:v.end])
 		s.namedValue(name, level, v)
@@ -88,10 +89,6 @@ func (s *scanner) element(end, name int) {
 // pair matches two strings of a list or a call, around the comma at i: ("X-Api-Key", "…") or ["--password", "…"].
 func (s *scanner) pair(i int) {
 	text := s.text
-	next := skipBreaks(upTo(text, i, longestName), i+1)
-	if size, _ := quoteAt(text, next); size == 0 {
-		return
-	}
 	end := quoteChars.back(text, i, i-4)
 	start := nameChars.back(text, end, end-longestName)
 	opening := quoteChars.back(text, start, start-4)
@@ -99,7 +96,10 @@ func (s *scanner) pair(i int) {
 	if opening == start || start == end || byteAt(text, blanks.back(text, opening, opening-4)-1) == ':' {
 		return
 	}
-	name := text[start:end]
+	name, next := text[start:end], skipBreaks(upTo(text, i, longestName), i+1)
+	if size, _ := quoteAt(text, next); size == 0 {
+		return
+	}
 	if isUserFlag(name) {
 		s.userAndPassword(s.valueAt(next))
 	} else if level := s.sensitivityOf(name); level > maybeSecret {
@@ -175,7 +175,7 @@ func (s *scanner) statedPassword(start, end int) {
 		}
 		v.literal = v.literal || endsLine(text, v.end)
 		s.namedValue("", passwordName, v)
-	case !quotes.at(text, start-1):
+	case start == 0 || spaces[text[start-1]]:
 		// The quote may as well close a string that ends in the word.
 		if v := s.valueAt(next); v.literal && v.end > v.start && text[v.start] != ',' && text[v.start] != '+' && text[v.start] != ')' &&
 			(text[start+1] == 'A' || byteAt(text, next) == '\'' || digits.count(text[v.start:v.end]) > 0) {
@@ -186,18 +186,20 @@ func (s *scanner) statedPassword(start, end int) {
 
 // inNetrc reports whether "login NAME" or "machine HOST" comes before i, in an entry that starts with machine or default.
 func (s *scanner) inNetrc(i int) bool {
-	before := s.text[max(0, i-recordReach):i]
-	if !strings.Contains(before, "machine") && !strings.Contains(before, "default") {
-		return false
-	}
-	words := strings.Fields(strings.NewReplacer(`\n`, " ", `\t`, " ", `"`, " ", "'", " ").Replace(before))
-	back := func(n int) string {
-		if n > len(words) {
-			return ""
+	floor := max(0, i-recordReach)
+	var words [4]string // From the nearest.
+	for n := range words {
+		end := spaces.back(s.text, i, floor)
+		for strings.HasSuffix(s.text[floor:end], `\n`) || strings.HasSuffix(s.text[floor:end], `\t`) {
+			end = spaces.back(s.text, end-2, floor)
 		}
-		return words[len(words)-n]
+		i = plain.back(s.text, end, floor)
+		if byteAt(s.text, i-1) == '\\' && i < end {
+			i++ // The letter of an escape.
+		}
+		words[n] = s.text[i:end]
 	}
-	return back(2) == "login" && (back(4) == "machine" || back(3) == "default") || back(2) == "machine" && strings.Contains(back(1), ".")
+	return words[1] == "login" && (words[3] == "machine" || words[2] == "default") || words[1] == "machine" && strings.Contains(words[0], ".")
 }
 
 func (s *scanner) quotedPassword(i int) {
@@ -249,7 +251,9 @@ func (s *scanner) insertedRows(start, i int) {
 			return
 		case c == '\'' || c == '"':
 			if column < len(levels) && levels[column] > maybeSecret {
-				s.ahead(func() { s.namedValue("", levels[column], s.valueAt(i)) })
+				taken := s.taken // Other matchers have yet to read the columns before.
+				s.namedValue("", levels[column], s.valueAt(i))
+				s.taken = taken
 			}
 			i += 1 + max(strings.IndexByte(text[i+1:], c), 0)
 		}
@@ -258,10 +262,3 @@ func (s *scanner) insertedRows(start, i int) {
 }
 
 var columnChars = setOf(alnumChars + "_, \t\r\n\"`[]")
-
-// ahead runs a matcher on text that the scanner has not come to, without keeping other matchers out of what lies between.
-func (s *scanner) ahead(match func()) {
-	taken := s.taken
-	match()
-	s.taken, s.overlaps = taken, true
-}

@@ -106,29 +106,38 @@ func isOneOf(word string, words ...string) bool {
 }
 
 // A wordTable gives ASCII words a value, whatever their case.
-type wordTable[V ~uint8] map[string]V
+type wordTable[V ~uint8] struct {
+	values map[string]V
+	// lengths has, for each first letter, a bit for each length. It answers for most words that are not there.
+	lengths [32]uint32
+}
 
 // tableOf builds a table from lists of words, separated by spaces.
-func tableOf[V ~uint8](lists map[V]string) wordTable[V] {
-	table := wordTable[V]{}
+func tableOf[V ~uint8](lists map[V]string) *wordTable[V] {
+	size := 0
+	for _, list := range lists {
+		size += strings.Count(list, " ") + 1
+	}
+	table := &wordTable[V]{values: make(map[string]V, size)}
 	for value, list := range lists {
 		for word := range strings.FieldsSeq(strings.ToLower(list)) {
-			table[word] = value
+			table.values[word] = value
+			table.lengths[word[0]%32] |= 1 << len(word)
 		}
 	}
 	return table
 }
 
 // get returns the value of a word of letters and digits, or zero.
-func (t wordTable[V]) get(word string) V {
+func (t *wordTable[V]) get(word string) V {
 	var lower [16]byte
-	if word == "" || len(word) > len(lower) {
+	if word == "" || len(word) > len(lower) || t.lengths[word[0]%32]>>len(word)&1 == 0 {
 		return 0
 	}
 	for i := range len(word) {
 		lower[i] = word[i] | 0x20
 	}
-	return t[string(lower[:len(word)])]
+	return t.values[string(lower[:len(word)])]
 }
 
 // lastWord splits the last word off a name in any style: "apiKey", "API_KEY" and

@@ -315,10 +315,8 @@ func validTCKN(id []byte) bool {
 }
 
 func validTFN(id []byte) bool {
-	if len(id) == 8 {
-		return weigh(id, 10, 7, 8, 4, 6, 3, 5, 1)%11 == 0
-	}
-	return weigh(id, 1, 4, 3, 7, 5, 8, 6, 9, 10)%11 == 0
+	// Two sets of weights are in use for the older numbers of eight digits.
+	return weighCycle(id, 1, 4, 3, 7, 5, 8, 6, 9, 10)%11 == 0 || len(id) == 8 && weigh(id, 10, 7, 8, 4, 6, 3, 5, 1)%11 == 0
 }
 
 func validUSCC(id []byte) bool {

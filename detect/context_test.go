@@ -70,6 +70,7 @@ func TestNameBesideItsValue(t *testing.T) {
 		"INSERT INTO users (name, created, password)\nVALUES ('b7Kq2Lm9Xw4Z', now(), '§');",
 		"machine api.test login ann password §",
 		"machine api.test\n  login ann\n  password §\n",
+		`{"netrc":"machine api.test\n  login ann\n\tpassword §\n"}`,
 		"default login ann password § account main",
 	)
 	expect(t, detect.Secret, "", "- name: DB_PASSWORD\n  value: letmein\n", "credential=letmein")

@@ -95,7 +95,7 @@ func endsSentence(text string, i int) bool {
 
 // A cueSearch reads words backwards from a number.
 type cueSearch struct {
-	cues  wordTable[cue]
+	cues  *wordTable[cue]
 	found cue
 	words int
 	// apart says that a word other than a link has been read. A cue that rules a number

@@ -80,10 +80,15 @@ var stringMakers = []string{
 	"[]byte(", "Buffer.from(", "str(",
 }
 
+var makerStarts = setOf("Sn[BsbruLNE@")
+
 // literalStart returns where the quote of a string literal is, past a prefix at i such as b, @ or []byte(. With none it returns i.
 func literalStart(text string, i int) int {
+	if !makerStarts.at(text, i) {
+		return i
+	}
 	for _, maker := range stringMakers {
-		if byteAt(text, i) == maker[0] && strings.HasPrefix(text[i:], maker) && quoteChars.at(text, i+len(maker)) {
+		if strings.HasPrefix(text[i:], maker) && quoteChars.at(text, i+len(maker)) {
 			return i + len(maker)
 		}
 	}

@@ -77,7 +77,7 @@ func InspectCommand(name, text string) []Finding {
 func inspect(in input) []Finding {
 	found := scan(in)
 	slices.SortFunc(found, byPlace)
-	return found
+	return slices.Compact(found)
 }
 
 // Redact returns text with each secret and PII span replaced by "[REDACTED:kind]".

@@ -88,7 +88,11 @@ func TestRedact(t *testing.T) {
 // inspect returns the findings in a field that is a command line, having checked what holds for any text.
 func inspect(t *testing.T, field, text string) []detect.Finding {
 	t.Helper()
-	detect.InspectField(field, text)
+	for _, f := range detect.InspectField(field, text) {
+		if f.Start < 0 || f.Start >= f.End || f.End > len(text) {
+			t.Fatalf("%q: %+v is out of range", text, f)
+		}
+	}
 	findings := detect.InspectCommand(field, text)
 	for i, f := range findings {
 		switch {
@@ -152,6 +156,21 @@ func TestRedactionProperties(t *testing.T) {
 		if again := detect.Redact(masked, inspect(t, "", masked)); again != masked {
 			t.Fatalf("%q\nwas masked as %q\nand then as   %q", text, masked, again)
 		}
+	}
+}
+
+// Pieces of every syntax that a matcher reads, in any order, must keep what inspect checks.
+func TestJumbledSyntax(t *testing.T) {
+	pieces := strings.Split("name|key|value|password|PASSWORD|api_key|token|ENV |set |#define |machine a.b |login x |IDENTIFIED |WITH |BY |FOR |VALUES|"+
+		"--|-u |- |: |:|=| = |:=|,|, |(|)|[|]|{|}|<|>|</|/>|'|\"|`|\\\"|\\|\n|\\n|\r\n| |;|$|&|.|@|>-|str|b|[]byte(|k7Rw2xQ9|letmein|cpf |529.982.247-25|"+
+		"A123456(3)|hkid |12|+|\x1b[0m|\x1b]|\a|\x1b|\\e[|１|＝|：|（|）|“|”|\u00a0|é|\xff|sk-ant-|Q~|-us|4155550123:AA|[REDACTED:x]", "|")
+	rng := rand.New(rand.NewPCG(29, 30))
+	for range 50_000 {
+		var text strings.Builder
+		for range 1 + rng.IntN(14) {
+			text.WriteString(pieces[rng.IntN(len(pieces))])
+		}
+		inspect(t, []string{"", "", "password", "-u"}[rng.IntN(4)], text.String())
 	}
 }
 

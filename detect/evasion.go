@@ -17,14 +17,15 @@ const (
 
 var any64 = setOf(alnumChars + "+/-_")
 
-// encoded matches base64 or hex at start that decodes to an injection. The text has leastEncoded bytes from there.
+// encoded matches base64 or hex at start that decodes to an injection.
 func (s *scanner) encoded(start int) {
 	text := s.text
-	if start < s.encodedEnd || s.depth == mostLayers {
+	if s.depth == mostLayers || start+leastEncoded > len(text) {
 		return
 	}
-	head := upTo(text, start, leastEncoded)[start:]
-	if !any64.all(head) {
+	head := text[start : start+leastEncoded]
+	if from := any64.back(head, leastEncoded, 0); from > 0 {
+		s.encodedEnd = start + from // No run that is long enough starts before there.
 		return
 	}
 	isHex := hexDigits.all(head)
@@ -61,7 +62,7 @@ func startsAsText(head string, isHex bool) bool {
 		n, err = hex.Decode(out[:], in[:])
 	case std64.all(head):
 		n, err = base64.RawStdEncoding.Decode(out[:], in[:])
-	case !strings.ContainsAny(head, "+/"):
+	case url64.all(head):
 		n, err = base64.RawURLEncoding.Decode(out[:], in[:])
 	}
 	for rest := out[:n]; utf8.FullRune(rest); {

@@ -12,10 +12,11 @@ func (s *scanner) fieldValue() {
 		return
 	}
 	start := skipBlanks(s.text, spaces.skip(s.text, 0))
-	if level == passwordName && !s.isCommand && !hasMask(s.text) {
-		end := backBlanks(s.text, spaces.back(s.text, len(s.text), start), start)
-		if s.isPassword(s.text[start:max(start, end)]) {
-			s.take(Secret, "credential", start, end)
+	end := max(start, backBlanks(s.text, spaces.back(s.text, len(s.text), start), start))
+	if whole := s.text[start:end]; level == passwordName && !s.isCommand && s.isPassword(whole) {
+		s.report(Secret, "credential", start, end)
+		if spaces.count(whole) == 0 { // Several words may hold other kinds, which a rule could name.
+			s.taken = end
 		}
 		return
 	}
@@ -30,8 +31,11 @@ func (s *scanner) fieldValue() {
 
 // isPassword reports whether the whole value of a password's field is one, and does not just stand for one or speak of one.
 func (s *scanner) isPassword(text string) bool {
-	const shortest = 4
-	if len(text) < shortest || isReference(text) || isDate(text) || strings.Trim(text, "xX*-.•") == "" {
+	// Tests and checks "pass" too, with a short word for a value.
+	if len(text) < 4 || len(text) < 6 && s.field == "pass" {
+		return false
+	}
+	if hasMask(text) || isReference(text) || isDate(text) || strings.Trim(text, "xX*-.•") == "" {
 		return false
 	}
 	if scheme, _, ok := strings.Cut(text, "://"); ok && lowers.all(scheme) && !strings.ContainsAny(text, " \t\n") {

@@ -1,13 +1,16 @@
 package detect
 
 import (
+	"bytes"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
 
 const (
-	shortestID = 8
-	longestID  = 18
+	shortestID   = 8
+	longestID    = 18
+	mostIDGroups = 7
 )
 
 // An idForm is one shape of a format.
@@ -20,6 +23,7 @@ type idForm struct {
 	alone bool
 }
 
+// idsByLength puts first the forms that need no cue.
 func idsByLength() (forms [longestID + 1][]idForm) {
 	for i := range idFormats {
 		for shape := range strings.SplitSeq(idFormats[i].shapes, ",") {
@@ -35,27 +39,37 @@ func idsByLength() (forms [longestID + 1][]idForm) {
 					n++
 				}
 			}
-			forms[n] = append(forms[n], form)
+			if form.alone {
+				forms[n] = slices.Insert(forms[n], 0, form)
+			} else {
+				forms[n] = append(forms[n], form)
+			}
 		}
 	}
 	return forms
 }
 
-// fits reports whether id has the form's own letters, and whether written has its signs and no others.
-func (f *idForm) fits(id []byte, written string) (fits, printed bool) {
-	printed = f.alone && len(written) == len(f.shape)
-	n := 0
-	for i, c := range []byte(f.shape) {
-		switch {
-		case !alnum[c]:
-			printed = printed && written[i] == c
-			continue
-		case lowers[c] && id[n] != c&^0x20:
-			return false, false
-		}
-		n++
+// printedAs reports whether text has the form's signs, and no others.
+func (f *idForm) printedAs(text string) bool {
+	if !f.alone || len(text) != len(f.shape) {
+		return false
 	}
-	return true, printed
+	for i, c := range []byte(f.shape) {
+		if !alnum[c] && text[i] != c {
+			return false
+		}
+	}
+	return true
+}
+
+// accepts reports whether id has the form's own letters and right check digits, and is not one digit repeated.
+func (f *idForm) accepts(id []byte) bool {
+	for i, c := range []byte(f.shape) { // No shape has a sign before such a letter.
+		if lowers[c] && id[i] != c&^0x20 {
+			return false
+		}
+	}
+	return (f.valid == nil || f.valid(id)) && bytes.Count(id, id[:1]) < len(id)
 }
 
 // A candidate is a run of groups of letters and digits, any first few of which may be an id.
@@ -68,14 +82,15 @@ type candidate struct {
 }
 
 // groupMarks can start what parts two groups.
-var groupMarks = setOf(" -./+(\\&%\xc2\xe2\xe3\xef")
+var groupMarks = setOf(" -./+()\\&%\xc2\xe2\xe3\xef")
 
 // read fills in the candidate that starts at i, and returns its length.
 func (c *candidate) read(text string, i int) (n int) {
 	c.digits, c.ends = 0, [longestID + 1]int{}
-	for {
+	for range mostIDGroups {
 		end := alnum.skip(upTo(text, i, longestID+1), i)
-		if end == i || n+end-i > longestID || lowers[text[i]] && end-i > 1 {
+		// Only a check letter may be small, so a word or a hash ends the id.
+		if end == i || n+end-i > longestID || lowers.count(text[i:end-1]) > 0 {
 			return n
 		}
 		for ; i < end; i, n = i+1, n+1 {
@@ -98,36 +113,31 @@ func (c *candidate) read(text string, i int) (n int) {
 			_, i = markAt(text, end)
 		}
 	}
+	return n
 }
 
 // id matches the longest id that starts at start. If it has only a general cue, it is not reported,
 // and its end is returned as general, for a caller that finds nothing more exact.
 func (s *scanner) id(start int) (found bool, general int) {
-	if end := alnum.skip(upTo(s.text, start, shortestID), start); end-start < shortestID && !groupMarks.at(s.text, end) {
+	c := &s.candidate
+	n := c.read(s.text, start)
+	if n < shortestID || c.ends == [longestID + 1]int{} {
 		return false, 0
 	}
-	c, labelled := &s.candidate, false
-	for n := c.read(s.text, start); n >= shortestID; n-- {
+	s.readLabel(start)
+	inList := s.continuesList(s.idEnd, start)
+	for ; n >= shortestID; n-- {
 		end := c.ends[n]
 		for k := 0; end > 0 && k < len(s.ids[n]); k++ {
 			form := &s.ids[n][k]
-			if form.digits&^c.digits != 0 || form.letters&c.digits != 0 {
+			if !form.alone && !s.label.telling && !inList {
+				break
+			}
+			sure := inList && form.idFormat == s.lastID || form.printedAs(s.text[start:end])
+			if form.digits&^c.digits != 0 || form.letters&c.digits != 0 || !sure && !s.label.telling || !form.accepts(c.chars[:n]) {
 				continue
 			}
-			if !labelled {
-				s.readLabel(start)
-				labelled = true
-			}
-			inList := form.idFormat == s.lastID && s.continuesList(s.idEnd, start)
-			if !s.label.telling && !form.alone && !inList {
-				continue
-			}
-			id := c.chars[:n]
-			fits, printed := form.fits(id, s.text[start:end])
-			if !fits || form.valid != nil && !form.valid(id) || strings.Count(string(id), string(id[:1])) == n {
-				continue
-			}
-			if printed || inList || s.label.has(form.cues) {
+			if sure || s.label.has(form.cues) {
 				if byteAt(s.text, end-2) == '(' {
 					end++
 				}
@@ -146,10 +156,13 @@ func (s *scanner) id(start int) (found bool, general int) {
 // letteredID matches an id that starts with the word from start to end, which is in capitals.
 func (s *scanner) letteredID(start, end int) {
 	// Every format has a digit in its first word, or right after one of a few letters.
+	if end-start < shortestID && !groupMarks.at(s.text, end) {
+		return
+	}
 	if _, next := markAt(s.text, end); digits.count(s.text[start:end]) == 0 && (end-start > 4 || !digits.at(s.text, next)) {
 		return
 	}
-	if _, general := s.id(start); general > 0 && !s.continuesWord(start) {
+	if _, general := s.id(start); general > 0 {
 		s.take(PII, "national_id", start, general)
 	}
 }

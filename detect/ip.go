@@ -27,6 +27,9 @@ func dottedQuad(text string, i int) (end int, ok bool) {
 // ipv4 matches an address that could be somebody's: not a loopback address or a netmask.
 func (s *scanner) ipv4(start int) bool {
 	text := s.text
+	if byteAt(text, digits.skip(upTo(text, start, 3), start)) != '.' {
+		return false
+	}
 	end, ok := dottedQuad(text, start)
 	if !ok || wordChars.at(text, end) || byteAt(text, end) == '.' && alnum.at(text, end+1) ||
 		byteAt(text, start-1) == '.' && digits.at(text, start-2) {

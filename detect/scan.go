@@ -50,8 +50,6 @@ type progress struct {
 	lastID                                                                                 *idFormat
 	// hasView says that the text has terminal escapes or wide characters.
 	hasView bool
-	// overlaps says that one secret may have been reported twice.
-	overlaps bool
 
 	// besideName is the name of the latest record, whose value starts at besideAt.
 	besideName string
@@ -77,9 +75,6 @@ func scan(in input) []Finding {
 	s.input = in
 	s.run()
 	found, hasView := s.found, s.hasView
-	if s.overlaps {
-		found = withoutRepeats(found)
-	}
 	s.offset += int64(len(in.text))
 	s.progress = progress{} // The pool must not keep the text alive.
 	scanners.Put(s)
@@ -89,19 +84,8 @@ func scan(in input) []Finding {
 	return found
 }
 
-// withoutRepeats drops each secret that lies within another.
-func withoutRepeats(found []Finding) []Finding {
-	slices.SortFunc(found, byPlace)
-	covered := 0
-	return slices.DeleteFunc(found, func(f Finding) bool {
-		if f.Category != Secret {
-			return false
-		}
-		repeats := f.End <= covered
-		covered = max(covered, f.End)
-		return repeats
-	})
-}
+// idle are the symbols that start no matcher, unless as part of a keyword.
+var idle = setOf("\t\r\n!\"#$'()*+-./;<>?[]^_`{|}")
 
 func (s *scanner) run() {
 	text := s.text
@@ -116,6 +100,9 @@ func (s *scanner) run() {
 			i = alnum.skip(text, i)
 			s.word(start, i)
 			s.phrases.Letters(text[start:i], start)
+		case idle[c] && !s.mayAnchor(i):
+			i++
+			s.phrases.Rune(rune(c), start, i)
 		default:
 			r, size := decode(text[i:])
 			i += size
@@ -136,7 +123,7 @@ func (s *scanner) word(start, end int) {
 	if s.mayAnchor(start) {
 		s.anchored(start)
 	}
-	if any64.at(text, start+leastEncoded-1) {
+	if start >= s.encodedEnd {
 		s.encoded(start)
 	}
 	if end-start >= shortestWallet {
@@ -145,7 +132,10 @@ func (s *scanner) word(start, end int) {
 	switch {
 	case start < s.taken:
 	case digits[text[start]]:
-		s.number(start)
+		// A short number is nothing by itself.
+		if end-start >= leastPhone || groupMarks.at(text, end) {
+			s.number(start)
+		}
 	case end-start >= 4 && digits[text[start+2]] && s.iban(start):
 	case uppers[text[start]] && !lowers.at(text, start+1):
 		s.letteredID(start, end)
@@ -198,7 +188,7 @@ func (s *scanner) unusual(r rune, start, end int) {
 // mayAnchor reports whether a keyword could be at i. It is small enough to be inlined, and most places fail it.
 func (s *scanner) mayAnchor(i int) bool {
 	rest := s.text[i:]
-	return len(rest) < 3 || s.groups[s.index[pairOf(rest)]].thirds&bitOf(rest[2]) != 0
+	return len(rest) < 3 || s.thirds[pairOf(rest)]>>(sixBits[rest[2]]&63)&1 != 0
 }
 
 // anchored starts the matchers whose keyword is at i.

@@ -262,3 +262,23 @@ func TestPasswordsWithPunctuation(t *testing.T) {
 		}
 	}
 }
+
+func TestDottedTokens(t *testing.T) {
+	rng := rand.New(rand.NewPCG(27, 28))
+	for _, c := range []sample{
+		{"doppler_token", "dp.pt." + draw(rng, alnum, 43)},
+		{"doppler_token", "dp.st.prd_eu." + draw(rng, alnum, 43)},
+		{"sendgrid_key", "SG." + draw(rng, url64, 22) + "." + draw(rng, url64, 43)},
+		{"terraform_token", draw(rng, alnum, 14) + ".atlasv1." + draw(rng, alnum, 67)},
+		{"telegram_token", "4155550123:AA" + draw(rng, url64, 33)},
+	} {
+		for _, context := range []string{"§", "Use §.", "API_TOKEN=§", `{"token":"§"}`, "call §"} {
+			expect(t, detect.Secret, "", strings.Replace(context, "§", c.text, 1), c.kind+"="+c.text)
+		}
+	}
+	unknown := "acme.live." + draw(rng, alnum, 40)
+	expect(t, detect.Secret, "", "API_TOKEN="+unknown, "credential="+unknown)
+	// A token that may have dots in it still leaves a host in sight.
+	token := "pscale_pw_" + draw(rng, alnum, 43)
+	expect(t, detect.Secret, "", "curl "+token+".files.test", "planetscale_token="+token)
+}

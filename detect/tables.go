@@ -17,8 +17,6 @@ type anchor struct {
 
 // An anchorGroup holds the keywords that share their first two bytes.
 type anchorGroup struct {
-	// thirds has a bit for each third byte. Most words stop there, so a longer table costs them nothing.
-	thirds  uint64
 	anchors []anchor
 	// formats are places in tables.formats.
 	formats []uint16
@@ -27,8 +25,10 @@ type anchorGroup struct {
 // tables holds what is compiled from the package's lists. It never changes once built.
 type tables struct {
 	// index leads from the first two bytes of a keyword to its group. Group 0 is empty.
-	index  [1 << 14]uint16
+	index  [1 << 12]uint16
 	groups []anchorGroup
+	// thirds has, for the same two bytes, a bit for each third. Most words stop there, so a longer table costs them nothing.
+	thirds [1 << 12]uint64
 
 	formats []tokenFormat
 	// unanchored are the formats with no keyword, which are tried on each long word.
@@ -38,11 +38,11 @@ type tables struct {
 	cueStarts [cueHashes]bool
 
 	grammar      *phrase.Grammar
-	ibanLengths  wordTable[uint8]
-	cues         wordTable[cue]
-	nameWords    wordTable[nameWord]
-	placeholders wordTable[placeholderWord]
-	shells       wordTable[uint8]
+	ibanLengths  *wordTable[uint8]
+	cues         *wordTable[cue]
+	nameWords    *wordTable[nameWord]
+	placeholders *wordTable[placeholderWord]
+	shells       *wordTable[uint8]
 }
 
 // sharedTables builds them on first use, so that a process that inspects nothing pays nothing.
@@ -127,17 +127,21 @@ func (t *tables) groupOf(keyword string) *anchorGroup {
 		*index = uint16(len(t.groups))
 		t.groups = append(t.groups, anchorGroup{})
 	}
-	group := &t.groups[*index]
 	if len(keyword) == 2 {
-		group.thirds = ^uint64(0)
+		t.thirds[pairOf(keyword)] = ^uint64(0)
 	} else {
-		group.thirds |= bitOf(keyword[2])
+		t.thirds[pairOf(keyword)] |= 1 << sixBits[keyword[2]]
 	}
-	return group
+	return &t.groups[*index]
 }
 
-// pairOf hashes the first two bytes of text, whatever their case.
-func pairOf(text string) int { return int(text[0]&0x7f|0x20)<<7 | int(text[1]&0x7f|0x20) }
+// pairOf hashes the first two bytes of text.
+func pairOf(text string) int { return int(sixBits[text[0]]&63)<<6 | int(sixBits[text[1]]&63) }
 
-// bitOf hashes a byte, whatever its case.
-func bitOf(c byte) uint64 { return 1 << (c&0x1f | c>>1&0x20) }
+// sixBits hashes a byte, whatever its case.
+var sixBits = func() (hash [256]uint8) {
+	for c := range 128 {
+		hash[c] = uint8(c&0x1f | c>>1&0x20)
+	}
+	return hash
+}()

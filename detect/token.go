@@ -278,7 +278,7 @@ func (s *scanner) takeToken(kind string, start, end int) {
 			s.taken = max(s.taken, end)
 			return
 		}
-		if last.Category == Secret && last.Start <= start && end <= last.End {
+		if last.Category == Secret && !general && last.Start <= start && end <= last.End {
 			return
 		}
 	}

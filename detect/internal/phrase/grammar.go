@@ -55,6 +55,8 @@ type Grammar struct {
 	sets  [][]int32
 	steps []step
 	fuzzy []fuzzyWord
+	// typos holds, for each length, the fuzzy words that a word so long could be a typo of.
+	typos [longestTypo + 1][]fuzzyWord
 	hints []Rule
 }
 
@@ -72,7 +74,8 @@ type step struct {
 
 // Compile builds a grammar. The rules are part of the program, so a bad one panics.
 func Compile(v Vocabulary, rules ...[]Rule) *Grammar {
-	c := compiler{Grammar: new(Grammar), vocabulary: v, setIDs: map[string]int32{}}
+	c := compiler{Grammar: new(Grammar), vocabulary: v, setIDs: make(map[string]int32, 1024)}
+	c.steps, c.sets, c.terms.terms = make([]step, 0, 1024), make([][]int32, 0, 1024), make([]*term, 0, 4096)
 	for _, rule := range slices.Concat(rules...) {
 		var hint int32
 		if rule.Weight > 0 {
@@ -93,7 +96,11 @@ func Compile(v Vocabulary, rules ...[]Rule) *Grammar {
 	}
 	for word := range strings.FieldsSeq(v.Fuzzy) {
 		c.term(word).fuzzy = true
-		c.fuzzy = append(c.fuzzy, fuzzyWord{[]byte(word), lettersOf([]byte(word))})
+		f := fuzzyWord{[]byte(word), lettersOf([]byte(word))}
+		c.fuzzy = append(c.fuzzy, f)
+		for n := len(word) - 1; n <= len(word)+1; n++ {
+			c.typos[n] = append(c.typos[n], f)
+		}
 	}
 	return c.Grammar
 }
@@ -163,8 +170,11 @@ func (c *compiler) term(text string) *term {
 		t = c.terms.add(sofar)
 	}
 	word := emptyKey
-	for _, r := range text + "_" {
-		r, class := fold(r)
+	for _, r := range text {
+		class := letter
+		if r < 'a' || r > 'z' {
+			r, class = fold(r)
+		}
 		if class != letter && class != silent && word != emptyKey {
 			add(word)
 			word = emptyKey
@@ -175,6 +185,9 @@ func (c *compiler) term(text string) *term {
 		case single:
 			add(emptyKey.withRune(r))
 		}
+	}
+	if word != emptyKey {
+		add(word)
 	}
 	return t
 }

@@ -55,6 +55,7 @@ func (r *Reader) readWord() {
 
 const (
 	shortestTypo    = 5
+	longestTypo     = 20
 	shortestSpelled = 4
 	shortestGlued   = 16
 	// longestKnown bounds the words that split looks for.
@@ -136,11 +137,11 @@ func (g *Grammar) holdsFuzzy(word []byte) bool {
 
 // corrected returns the term of the fuzzy word that word is a typo of, or nil.
 func (g *Grammar) corrected(word []byte) *term {
-	if len(word) < shortestTypo {
+	if len(word) < shortestTypo || len(word) > longestTypo {
 		return nil
 	}
 	letters := lettersOf(word)
-	for _, f := range g.fuzzy {
+	for _, f := range g.typos[len(word)] {
 		if bits.OnesCount32(f.letters^letters) <= 2 && isTypo(word, f.text, f.letters == letters) {
 			return g.terms.get(emptyKey.with(f.text))
 		}

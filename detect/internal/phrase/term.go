@@ -21,6 +21,9 @@ func (k key) with(word []byte) key {
 }
 
 func (k key) withRune(r rune) key {
+	if r < utf8.RuneSelf {
+		return k.withByte(byte(r))
+	}
 	var buf [utf8.UTFMax]byte
 	return k.with(utf8.AppendRune(buf[:0], r))
 }
@@ -44,6 +47,8 @@ const tableBits = 14
 type termTable struct {
 	slots [1 << tableBits]uint16 // An index into terms, plus one.
 	terms []*term
+	// spare is room for more terms, since allocating each by itself slows every program's start.
+	spare []term
 }
 
 // slot returns the slot that holds k, or else the empty one where it belongs.
@@ -68,7 +73,11 @@ func (t *termTable) add(k key) *term {
 		if len(t.terms) >= len(t.slots)/2 {
 			panic("phrase: too many terms; raise tableBits")
 		}
-		t.terms = append(t.terms, &term{key: k})
+		if len(t.spare) == 0 {
+			t.spare = make([]term, 256)
+		}
+		t.spare[0].key = k
+		t.terms, t.spare = append(t.terms, &t.spare[0]), t.spare[1:]
 		*slot = uint16(len(t.terms))
 	}
 	return t.terms[*slot-1]

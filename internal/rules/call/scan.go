@@ -71,7 +71,11 @@ func (c *Call) scan(isCommand func([]jsonv.Step) bool, secrets map[string]string
 			inspect = detect.InspectCommand
 		}
 		found := inspect(name, text)
-		if other := beside.of(part, ordinal); other != "" {
+		for _, other := range beside.of(part, ordinal) {
+			// Words after an option may be a command line that only seems to be the option's value.
+			if other[0] == '-' && strings.ContainsAny(text, " \t\n") {
+				inspect = detect.InspectCommand
+			}
 			found = merged(found, inspect(other, text))
 		}
 		own := found
