@@ -9,14 +9,15 @@ type record struct{ name, value int }
 
 const recordReach = 200
 
-// member notes a record's member whose value starts at i, and pairs it with the other if they are of one record.
-func (s *scanner) member(word nameWord, i int) {
+// member notes, in a slot of the record, a member whose value starts at i. It pairs that with the other if they are of one record.
+func (s *scanner) member(slot *int, i int) {
 	r := &s.record
-	if word == valueWord {
-		r.value = i
-	} else {
-		r.name = i
+	// A record may have a name and a label, and either may be the telling one.
+	if slot == &r.name && r.name > 0 && r.name < i && i-r.name <= recordReach && !endsRecord(s.text[r.name:i]) &&
+		s.sensitivityOf(s.recordName()) > maybeSecret {
+		return
 	}
+	*slot = i
 	first := min(r.name, r.value)
 	if first == 0 || i-first > recordReach || endsRecord(s.text[first:i]) {
 		return
@@ -28,14 +29,19 @@ func (s *scanner) member(word nameWord, i int) {
 	r.value = 0
 }
 
+// saysPassword reports whether the value at i is the type of a form's field for a password.
+func (s *scanner) saysPassword(i int) bool {
+	return strings.HasPrefix(s.text[quoteChars.skip(upTo(s.text, i, 4), blanks.skip(upTo(s.text, i, 1), i)):], "password")
+}
+
+func (s *scanner) recordName() string {
+	at := s.valueAt(s.record.name)
+	return s.text[max(at.start, at.end-longestName):at.end]
+}
+
 // recordValue matches v as the value of the record's name.
 func (s *scanner) recordValue(v value) {
-	at := s.valueAt(s.record.name)
-	name := s.text[at.start:nameChars.skip(s.text[:at.end], at.start)]
-	if at.literal {
-		name = s.text[at.start:at.end]
-	}
-	name = name[max(0, len(name)-longestName):]
+	name := s.recordName()
 	s.besideName, s.besideAt = name, v.start
 	if level := s.sensitivityOf(name); level != ordinary && !isOneOf(name, "key") {
 		// A bare word that fills its line is YAML's string.
@@ -53,7 +59,8 @@ func endsRecord(text string) bool {
 				return true
 			}
 		case '-':
-			if blanks.at(text, i+1) && (spaces.at(text, i-1) || strings.HasSuffix(text[:i], `\n`)) {
+			line := text[:blanks.back(text, i, 0)]
+			if blanks.at(text, i+1) && (strings.HasSuffix(line, "\n") || strings.HasSuffix(line, `\n`)) {
 				return true
 			}
 		}
@@ -66,8 +73,13 @@ var elementChars = literalChars.without("<>")
 // element matches an XML element by its closing tag, as in "<password>hunter2</password>". Its name may also be
 // an attribute, or the element before: <key>Password</key><string>hunter2</string>.
 func (s *scanner) element(end, name int) {
+	if strings.HasSuffix(s.text[:end], "]]>") {
+		end -= len("]]>")
+	}
 	start := elementChars.back(s.text, end, s.taken)
-	if start == end || byteAt(s.text, start-1) != '>' {
+	if strings.HasPrefix(s.text[start:end], "![CDATA[") {
+		start += len("![CDATA[")
+	} else if byteAt(s.text, start-1) != '>' {
 		return
 	}
 	tag, v := s.text[name:nameChars.skip(upTo(s.text, name, longestName), name)], value{span{start, end}, true}
@@ -168,13 +180,7 @@ func (s *scanner) statedPassword(start, end int) {
 		if sign := strings.IndexByte(upTo(text, next, longestName)[next:], '='); sign >= 0 {
 			s.quotedPassword(blanks.skip(text, next+sign+1))
 		}
-	case s.inNetrc(start):
-		v := s.valueAt(next)
-		if !v.literal {
-			v.end = literalChars.skip(upTo(text, v.start, 4*longestName), v.start)
-		}
-		v.literal = v.literal || endsLine(text, v.end)
-		s.namedValue("", passwordName, v)
+	case s.netrcPassword(start, next):
 	case start == 0 || spaces[text[start-1]]:
 		// The quote may as well close a string that ends in the word.
 		if v := s.valueAt(next); v.literal && v.end > v.start && text[v.start] != ',' && text[v.start] != '+' && text[v.start] != ')' &&
@@ -184,8 +190,8 @@ func (s *scanner) statedPassword(start, end int) {
 	}
 }
 
-// inNetrc reports whether "login NAME" or "machine HOST" comes before i, in an entry that starts with machine or default.
-func (s *scanner) inNetrc(i int) bool {
+// netrcPassword matches the value at at, if "login NAME" or "machine HOST" comes before the word password at i.
+func (s *scanner) netrcPassword(i, at int) bool {
 	floor := max(0, i-recordReach)
 	var words [4]string // From the nearest.
 	for n := range words {
@@ -199,8 +205,20 @@ func (s *scanner) inNetrc(i int) bool {
 		}
 		words[n] = s.text[i:end]
 	}
-	return words[1] == "login" && (words[3] == "machine" || words[2] == "default") || words[1] == "machine" && strings.Contains(words[0], ".")
+	if words[1] != "login" && words[1] != "machine" {
+		return false
+	}
+	v := s.valueAt(at)
+	// Any word will do in a whole entry. In what may be a sentence, it must look like a password.
+	if !v.literal && (words[3] == "machine" || words[2] == "default" || words[1] == "machine" && strings.Contains(words[0], ".")) {
+		v.end = literalChars.skip(upTo(s.text, v.start, 4*longestName), v.start)
+		v.literal = endsLine(s.text, v.end)
+	}
+	s.namedValue("", passwordName, v)
+	return true
 }
+
+func (s *scanner) passwordAfter(_, i int) { s.namedValue("", passwordName, s.valueAt(i)) }
 
 func (s *scanner) quotedPassword(i int) {
 	if v := s.valueAt(i); v.literal {
@@ -220,7 +238,8 @@ func (s *scanner) identifiedBy(start, i int) {
 	// The words are common in prose too.
 	v := s.valueAt(i + len("by "))
 	if before := s.text[max(0, start-longestName):start]; s.text[start+1] == 'D' ||
-		v.literal && (strings.Contains(before, "'@'") || strings.Contains(before, "create user ") || strings.Contains(before, "alter user ")) {
+		v.literal && (strings.Contains(before, "'@'") || strings.Contains(before, "create user ") || strings.Contains(before, "alter user ") ||
+			strings.Contains(before, "grant ")) {
 		s.namedValue("", passwordName, v)
 	}
 }

@@ -43,6 +43,14 @@ func TestNameBesideItsValue(t *testing.T) {
 		"- name: DB_PASSWORD\n  value: >-\n    §\n",
 		`<add key="ClearTextPassword" value="§" />`,
 		`<property value='§' name='password'/><property name='zone' value='b7Kq2Lm9Xw4Z'/>`,
+		`<meta name="api-key" content="§">`,
+		`<input type="password" name="first" value="§">`,
+		`<Password><![CDATA[§]]></Password>`,
+		`{"name":"DB_PASSWORD","label":"Main - do not share","value":"§"}`,
+		`{"header":"X-Api-Key","value":"§"}`,
+		"grant all on db.* to app identified by '§';",
+		"machine localhost\npassword §\nlogin ann",
+		"requirepass §",
 		`<entry key="db.password">§</entry><entry>b7Kq2Lm9Xw4Z</entry>`,
 		"<name>fs.secret.key</name>\n  <value>§</value>",
 		"<key>Password</key>\n<string>§</string>\n<key>Zone</key>\n<string>b7Kq2Lm9Xw4Z</string>",
@@ -114,6 +122,10 @@ func TestTypedDeclarations(t *testing.T) {
 		"const password string = `§`",
 		`var secret []byte = []byte("§")`,
 		`static const char password[] = "§";`,
+		`static PASSWORD: &str = r#"§"#;`,
+		`password::String = "§"`,
+		`std::string password{"§"};`,
+		`password <- "§"`,
 		`char api_key[32] = "§";`,
 		`const wchar_t *password = L"§";`,
 		`private static final String PASSWORD = "§";`,
@@ -140,7 +152,7 @@ func TestVariablesAreNotPasswords(t *testing.T) {
 	for _, text := range []string{
 		"{ privateKey: ed25519Seed, x: 1 }", "secret: Uint8Array;", "password: Base64String", "password = sha256Digest",
 		"token = oauth2Response", "connect(user: name, password: user2Input)", "{password: argon2Hash}", "password = md5_of_input",
-		"secretKey: x25519Scalar,", "Password: s3Creds,", "login(password=user2_input, retry=True)", "this.password = pass1;",
+		"secretKey: x25519Scalar,", "Password: s3Creds,", "login(password=user2_input, retry=True)", "password: pbkdf2Result", "password: bytes32 = x",
 	} {
 		expect(t, detect.Secret, "", text)
 	}

@@ -53,8 +53,11 @@ func (s *scanner) assignment(sign, end int) {
 		return
 	}
 	level, word := s.readName(name)
-	if word == labelWord || word == keyWord || word == valueWord {
-		s.member(word, skipBlanks(s.text, end))
+	switch {
+	case word == valueWord, name == "content" && s.text[sign] == '=':
+		s.member(&s.record.value, skipBlanks(s.text, end))
+	case word == labelWord, word == keyWord, name == "header", name == "variable", name == "type" && s.saysPassword(end):
+		s.member(&s.record.name, skipBlanks(s.text, end))
 	}
 	if level == ordinary {
 		if s.text[sign] == '=' && (blanks.at(s.text, end) || quotes.at(s.text, end)) {

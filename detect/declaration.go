@@ -16,6 +16,15 @@ func (s *scanner) declaration(sign, at int) {
 	}
 }
 
+// initializer matches C++'s `std::string password{"…"}`, whose name starts at i.
+func (s *scanner) initializer(_, i int) {
+	end := wordChars.skip(upTo(s.text, i, longestName), i)
+	name, bracket := s.text[i:end], byteAt(s.text, end)
+	if level := s.sensitivityOf(name); level != ordinary && (bracket == '{' || bracket == '(') && quotes.at(s.text, end+1) {
+		s.namedValue(name, level, s.valueAt(end+1))
+	}
+}
+
 var typeChars = setOf(alnumChars + "_ \t&'|?!*.:@$")
 
 // declarationStart reads back from i over a name and a type, whose brackets are paired.
@@ -38,9 +47,10 @@ func (s *scanner) declarationStart(i int) int {
 func declaredName(declaration string) string {
 	name, typ, _ := strings.Cut(declaration, ":")
 	switch bracket := strings.IndexAny(declaration, "[{("); {
-	case typ != "" && typ[0] != ':' && (bracket < 0 || bracket > len(name)):
+	case typ != "" && (typ[0] != ':' || !strings.ContainsAny(typ, " \t")) && (bracket < 0 || bracket > len(name)):
 		typ = strings.TrimSpace(typ)
-		if !namesText(typ) && !(uppers.at(typ, 0) && lowers.count(typ) > 0 && !strings.ContainsAny(typ, " .")) {
+		isClass := uppers.at(typ, 0) && lowers.count(typ) > 0 && !strings.ContainsAny(typ, " .")
+		if !isClass && !namesText(typ) {
 			return ""
 		}
 	case bracket > 0 && declaration[bracket] == '{' && strings.Contains(declaration[bracket:], "get"):
@@ -91,6 +101,9 @@ func literalStart(text string, i int) int {
 		if strings.HasPrefix(text[i:], maker) && quoteChars.at(text, i+len(maker)) {
 			return i + len(maker)
 		}
+	}
+	if strings.HasPrefix(text[i:], `r#"`) {
+		return i + 2
 	}
 	if strings.IndexByte("bruLNE@", byteAt(text, i)) >= 0 && quotes.at(text, i+1) {
 		return i + 1

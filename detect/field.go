@@ -60,7 +60,7 @@ func isReference(text string) bool {
 	for _, marks := range [][2]string{{"${{", "}}"}, {"{{", "}}"}, {"${", "}"}, {"$(", ")"}, {"{", "}"}, {"<", ">"}, {"%", "%"}, {"[", "]"}} {
 		if inside, ok := strings.CutPrefix(text, marks[0]); ok && strings.HasSuffix(inside, marks[1]) {
 			inside = strings.TrimSuffix(inside, marks[1])
-			return slotChars.all(inside) && !(mixed(inside) && alnum.all(inside))
+			return slotChars.all(inside) && (!mixed(inside) || !alnum.all(inside))
 		}
 	}
 	return text[0] == '$' && wordChars.all(text[1:]) && (namesEnvironment(text[1:]) || digits.count(text) == 0 && strings.Contains(text, "_"))

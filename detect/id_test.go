@@ -51,7 +51,8 @@ func TestIDsAsPeopleWriteThem(t *testing.T) {
 	} {
 		text, want := marked(c.kind, c.text)
 		expect(t, detect.PII, "", text, want...)
-		last := strings.LastIndexFunc(c.text[:strings.Index(c.text, "»")], func(r rune) bool { return r != ')' })
+		head, _, _ := strings.Cut(c.text, "»")
+		last := len(strings.TrimSuffix(head, ")")) - 1
 		if c.kind == "au_medicare" {
 			last -= 2 // Its last digit counts the cards issued.
 		}

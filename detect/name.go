@@ -28,10 +28,10 @@ var nameWords = map[nameWord]string{
 	publicWord: `public pub publishable site page next prev previous continuation pagination cursor sync
 		delta resume idempotency dedup cache primary foreign partition sort row object routing project
 		issue request change lock cancel encrypted`,
-	labelWord: "name",
+	labelWord: "name label field",
 	valueWord: "value val",
 	aboutWord: `id ids names count type kind url uri path file dir hash digest checksum fingerprint sha
-		arn ref version prefix length size endpoint at time date expiry address hint label field format`,
+		arn ref version prefix length size endpoint at time date expiry address hint format`,
 }
 
 // A sensitivity is how readily the value under a name is taken for a secret.

@@ -30,14 +30,16 @@ func Sample(kind string) string {
 
 // samples has the kinds that no table gives a shape for. A run such as {16alnum} is filled in.
 var samples = map[string]string{
-	"credential": `password = "{16alnum}"`, "auth_header": "Authorization: Bearer {32alnum}", "url_password": "postgres://app:{16alnum}@db/app",
-	"aws_secret": "aws_secret_access_key = {40alnum}", "github_token": "ghp_{36alnum}",
+	"credential": `password = "{16alnum}"`, "auth_header": "Authorization: Bearer {32alnum}",
+	"url_password": "postgres://app:{16alnum}@db/app",
+	"aws_secret":   "aws_secret_access_key = {40alnum}", "github_token": "ghp_{36alnum}",
 	"jwt":         encode(`{"alg":"HS256"}`) + "." + encode(`{"sub":"nobody"}`) + ".{32alnum}",
 	"private_key": "-----BEGIN PRIVATE" + " KEY-----\n{64alnum}\n-----END PRIVATE KEY-----",
 
 	"card": "4111 1111 1111 1111", "email": "someone@elsewhere.org", "iban": "DE89 3704 0044 0532 0130 00",
 	"ip": "from 81.2.69.142", "phone": "phone +44 20 7946 0958", "ssn": "SSN 536-22-8726", "national_id": "national id 10000000146",
-	"bitcoin_address": "1BitcoinEaterAddressDontSendf59kuE", "ethereum_address": "wallet 0x{40hex}", "wallet_address": "T9yD14Nj9j7xAB4dbGeiX9h8unkKHxuWwb",
+	"bitcoin_address": "1BitcoinEaterAddressDontSendf59kuE", "ethereum_address": "wallet 0x{40hex}",
+	"wallet_address": "T9yD14Nj9j7xAB4dbGeiX9h8unkKHxuWwb",
 
 	"source_code": "package main\n\nimport \"fmt\"\n\nfunc main() {\n\tfor i := 0; i < 3; i++ {\n\t\tfmt.Println(i)\n\t}\n}",
 

@@ -263,6 +263,18 @@ func TestPasswordsWithPunctuation(t *testing.T) {
 	}
 }
 
+func TestLockFilesHoldNoSecrets(t *testing.T) {
+	rng := rand.New(rand.NewPCG(31, 32))
+	for _, prefix := range []string{"YC", "BSA", "cio", "EAAA", "LTAI", "AKID", "AQVN"} {
+		for size := range 64 {
+			piece := prefix + draw(rng, alnum, size) + "/"
+			if len(piece) != len("LTAI")+21 { // That one is a whole key.
+				expect(t, detect.Secret, "", `"integrity": "sha512-`+piece+draw(rng, std64, 20)+`=="`)
+			}
+		}
+	}
+}
+
 func TestDottedTokens(t *testing.T) {
 	rng := rand.New(rand.NewPCG(27, 28))
 	for _, c := range []sample{

@@ -30,7 +30,7 @@ func TestEveryShapeIsFoundWhole(t *testing.T) {
 		for i := range draws {
 			token := f.sample(rng)
 			before := []string{"Try ", "API_TOKEN=", `{"note":"a\n`, "https://api.test/?q="}[i%4]
-			if strings.HasSuffix(f.keyword, "/") {
+			if strings.HasSuffix(f.keyword, "/") || f.keyword == "|" {
 				before = "https://"
 			}
 			found := slices.DeleteFunc(Inspect(before+token+" now."), func(f Finding) bool { return f.Category != Secret })

@@ -135,15 +135,18 @@ func (s *scanner) token(index, start, body int) {
 	if !ok {
 		return
 	}
-	if f.head != "" {
+	if strings.HasSuffix(f.keyword, "/") || f.keyword == "|" {
+		start = body
+	} else if f.head != "" {
 		body = start
+	}
+	// A few letters start pieces of base64 by chance, as in a lock file's hashes.
+	if f.mustBeRandom && alnum.all(f.keyword) && (start > s.escapeEnd && any64.at(text, start-1) || signedChars.at(text, end)) {
+		return
 	}
 	// The start of a body tells enough, and every format may be asked about the same long one.
 	if sample := upTo(text[:end], body, 256)[body:]; filler(sample) || (f.mustBeRandom || isPhrase(sample)) && !drawn(sample) {
 		return
-	}
-	if strings.HasSuffix(f.keyword, "/") {
-		start = body
 	}
 	s.tokenEnd = end
 	s.takeToken(f.kind, start, end)

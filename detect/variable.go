@@ -20,14 +20,17 @@ func (s *scanner) standsAsVariable(v span) bool {
 		return false
 	}
 	spaced := blanks.at(s.text, v.start-1)
-	if spaced && namesSize(word) {
+	if spaced && (namesSize(word) || strings.HasPrefix(after, " = ")) {
 		return true
 	}
 	endsExpression := strings.HasPrefix(after, ")") || strings.HasPrefix(after, ", ") || strings.HasPrefix(after, ",\n") ||
 		spaced && (strings.IndexByte(",;}", byteAt(after, 0)) >= 0 || strings.HasPrefix(after, " }") || strings.HasPrefix(after, " |"))
 	rest, last := lastWord(word)
 	leet := digits.at(rest, len(rest)-1) && lowers.at(last, 0) // As in "Tr0ubador".
-	return endsExpression && rest != "" && !leet && (strings.HasSuffix(word, last) || s.nameWords.get(last) != 0)
+	if !endsExpression || rest == "" || leet || random(word) {
+		return false
+	}
+	return strings.HasSuffix(word, last) || last == "v" || s.nameWords.get(last) != 0
 }
 
 // namesSize reports whether the first number in word is one that the names of types and algorithms have.
@@ -64,5 +67,5 @@ func (t *tables) isIdentifier(word string) bool {
 		}
 		i = end
 	}
-	return numbers <= 2 && odd <= 2 && inWords*3 >= letters.count(word)*2-3*odd
+	return numbers <= 2 && odd <= 2 && inWords*2 >= letters.count(word)
 }

@@ -8,7 +8,7 @@ package detect
 //	(a|b)     is either text, once in a shape and before its first run
 //	?         at the end says that the runs must look random, because the rest is common in other text
 //
-// A prefix that ends in a slash is an address, which stays in sight. Keys that are meant to be published are not listed.
+// What comes before a prefix's last slash, or a pipe, stays in sight. Keys that are meant to be published are not listed.
 const vendors = modelVendors + cloudVendors + dataVendors + paymentVendors + messageVendors + codeVendors + operationsVendors + otherVendors
 
 const modelVendors = `
@@ -52,7 +52,7 @@ xai_key            xai-{64+url}
 `
 
 const cloudVendors = `
-alibaba_key        LTAI{20alnum} LTAI{12+alnum}?
+alibaba_key        LTAI{20alnum} LTAI{12+alnum}? STS.{24+alnum}?
 aws_key            (AKIA|ASIA|ABIA|ACCA){16upper} A3T{17upper}
 aws_session_token  (IQoJb3JpZ2luX2Vj|FwoGZXIvYXdz|FQoGZXIvYXdz){100+b64}
 azure_key          {3tilde}{1digit}Q~{31+tilde} {52alnum}JQQJ9{19+alnum}
@@ -60,7 +60,7 @@ azure_key          {76b64}+ASt{6b64} {76b64}+ABa{6b64} {76b64}ACDb{6b64} {42b64}
 cloudflare_token   (cfut|cfat|cfk)_{40+alnum} v1.0-{24hex}-{140+hex}
 deno_token         (ddp|ddo)_{36+alnum}
 digitalocean_token (dop|doo|dor)_v1_{64+hex}
-exoscale_key       EXO{24hex}
+exoscale_key       EXO{24alnum}?
 flyio_token        fo1_{43+url} (fm1a|fm1r|fm2)_{100+any}
 google_key         AIza{35+url} (GOCSPX-|ya29.c.|ya29.){28+url} AQ.Ab8{40+url} 1//0{40+url}? AAAA{7url}:APA91b{100+url}
 heroku_token       HRKU-{36+url}
@@ -93,7 +93,7 @@ mongodb_key        mdb_sa_sk_{36+url}
 neon_key           napi_{60+alnum} npg_{12+alnum}?
 planetscale_token  pscale_(tkn|oauth|pw)_{32+dotted}
 prefect_key        (pnu|pnb)_{36+alnum}
-supabase_key       sbp_(oauth_|v0_){40+alnum} sbp_{40+alnum} sb_secret_{28+url}
+supabase_key       sbp_(oauth_|v0_){40+alnum} sbp_{40+url} sb_secret_{28+url}
 xata_key           xau_{30+alnum}
 `
 
@@ -109,7 +109,7 @@ mercury_token      mercury_(production|sandbox)_{40+word}
 midtrans_key       Mid-server-{16+url}
 paddle_key         pdl_(live|sdbx)_apikey_{50+word} pdl_ntfset_{40+any}
 plaid_token        access-(sandbox|development|production)-{8hex}-{27+url}
-polar_token        polar_(at|rt|oat|pat|cs)_{32+url}
+polar_token        polar_(at|rt|oat|pat|cs)_{20+url}?
 ramp_key           ramp_sec_{40+alnum}
 razorpay_key       rzp_(live|test)_{14+alnum}
 shippo_token       shippo_(live|test)_{40+hex}
@@ -125,17 +125,17 @@ const messageVendors = `
 brevo_key          (xkeysib|xsmtpsib)-{64hex}-{16+alnum}
 discord_token      (MT|Mj|Mz|ND|NT|Nj|Nz|OD|OT){21+alnum}.{6url}.{27+url}?
 discord_webhook    (discord|discordapp).com/api/webhooks/{17+digit}/{60+url}
-facebook_token     (EAAM|EAAC|EAAB|EAAG){100+alnum} EAA{140+alnum}?
+facebook_token     (EAAM|EAAC|EAAB|EAAG){100+alnum} EAA{140+alnum}? {15+digit}|{27+url}?
 mailchimp_key      {32hex}-us{1+digit}
 mailersend_token   mlsn.{30+alnum}
 mailgun_key        key-{32hex}
 nylas_key          nyk_{60+word}
 onesignal_key      os_v2_(app|org)_{90+alnum}
 resend_key         re_{8alnum}_{24+alnum}? re_{33alnum}?
-sendgrid_key       SG.{20+url}.{39+url}
+sendgrid_key       SG.{20+url}.{39+url} SG.{66+dotted}?
 slack_token        (xoxb|xoxp|xoxe|xapp|xoxo|xoxs|xoxc|xoxe.xoxb|xoxe.xoxp)-{1digit}{15+url} (xoxa|xoxr)-{8+url} xoxd-{40+quoted}
 slack_webhook      hooks.slack.com/(services|workflows|triggers)/{40+b64}
-teams_webhook      IncomingWebhook/{32hex}/{36+any}
+teams_webhook      IncomingWebhook/{32alnum}/{36+any}
 telegram_token     {8+digit}:A{34+url}?
 telnyx_key         KEY{32hex}_{22+alnum}
 twilio_key         SK{32hex}
@@ -143,7 +143,7 @@ twitter_token      AAAAAAAAAAAAAAAAAAAAA{14+alnum}%{40+quoted}?
 `
 
 const codeVendors = `
-artifactory_token  AKCp{69+alnum} cmVmd{59+alnum}
+artifactory_token  AKCp{64+alnum} cmVmd{59+alnum}
 atlassian_token    (ATATT3|ATCTT3){100+signed} ATBB{28+alnum}? BBDC-{32+b64}
 buildkite_token    (bkua|bkaa|bkaj|bkar|bkct|bkpt|bkpat|bkps)_{40+dotted}
 circleci_token     (CCIPAT|CCIPRJ)_{50+word}
@@ -181,12 +181,13 @@ datadog_token      (ddpat|ddapp)_{30+word}
 defined_key        dnkey-{70+url}
 doppler_token      dp.(pt|st|ct|sa|said|scim|audit).{40+alnum} dp.st.{1+url}.{40+alnum}
 dynatrace_token    (dt0c01|dt0s01|dt0s02|dt0s08|dt0s16).{8+alnum}.{64+alnum}
-grafana_token      glsa_{32alnum}_{8+hex} glc_{32+b64} eyJrIjoi{70+b64}
+grafana_token      glsa_{32alnum}_{8+hex} glc_{32+b64} eyJrIjoi{40+b64}
 honeycomb_key      (hcaik|hcxik|hcbik|hcalk|hcxlk)_{58+alnum}
 infisical_token    st.{8hex}-{27url}.{32hex}.{32+hex}
 launchdarkly_key   (api|sdk)-{8hex}-{4hex}-4{3hex}-{4hex}-{12hex}
 newrelic_key       (NRAK|NRAA|NRII|NRIQ|NRRA)-{25+url} NRJS-{19+hex} {36alnum}NRAL
-onepassword_key    ops_eyJ{200+any} A3-{6upper}-{6upper}-{5upper}-{5upper}-{5upper}-{5upper} A3-{6upper}-{11upper}-{5upper}-{5upper}-{5upper}
+onepassword_key    ops_eyJ{200+any}
+onepassword_key    A3-{6upper}-{6upper}-{5upper}-{5upper}-{5upper}-{5upper} A3-{6upper}-{11upper}-{5upper}-{5upper}-{5upper}
 pagerduty_key      pd(us|eu)+_{40+url}
 posthog_key        (phx|phs|pha|phr)_{40+url}
 rootly_key         rootly_{64+hex}
@@ -201,6 +202,7 @@ adafruit_key       aio_{28alnum}?
 adobe_secret       p8e-{32+url}
 canva_secret       cnvca{50+url}
 clickup_token      pk_{7+digit}_{32upper}
+configcat_key      configcat-sdk-1/{22url}/{22url}
 contentful_token   CFPAT-{40+url}
 devcycle_key       dvc_server_{8+word}
 dropbox_token      sl.(u.|){130+url}
@@ -211,7 +213,7 @@ intra42_secret     s-s4t2(ud|af)-{64+hex}
 ionic_token        ion_{42+alnum}?
 jwt                ZXlKaGJHY2lPaU{60+any}
 klaviyo_key        pk_{34hex}
-lichess_token      (lip|lio)_{20+alnum}?
+lichess_token      (lip|lio)_{20+word}?
 linear_key         lin_(api|oauth)_{40+alnum}
 mapbox_token       (sk|tk).eyJ{30+url}.{20+url}
 maxmind_key        {6alnum}_{29alnum}_mmk
@@ -219,12 +221,15 @@ miro_token         eyJtaXJv{30+url}
 notion_token       ntn_{40+alnum} secret_{43alnum}?
 onfido_token       api_(live|live_us|live_ca|sandbox).{20+dotted}?
 persona_key        persona_(production|sandbox)_{20+url}?
-pinterest_token    pina_{40+alnum}
+pinterest_token    pina_{32+url}
 salesforce_token   00D{12alnum}!{80+dotted} 5Aep861{60+dotted}
 samsara_token      samsara_api_{26+alnum}
 settlemint_token   sm_(aat|pat|sat)_{16+alnum}
+tableau_token      {22b64}==:{32alnum}
+thunderstore_token tss_{30+url}?
 typeform_token     tfp_{40+word}
 wakatime_key       waka_{36+url}
 wallet_key         (xprv|yprv|zprv|tprv){107alnum} suiprivkey1{58+lower} nsec1{58lower}
+workato_token      (wrkaus|wrkaeu|wrkajp|wrkasg|wrkaau|wrka)-eyJ{8+url}.{16+url}.{64+url}
 zoho_token         1000.{32hex}.{32+hex}
 `

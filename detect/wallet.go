@@ -35,7 +35,8 @@ func (s *scanner) wallet(start, end int) {
 	case n > 106 || !base58.all(word):
 	case n <= 35 && strings.IndexByte("13", word[0]) >= 0 && validBase58(word, base58Chars):
 		kind = "bitcoin_address"
-	case n <= 35 && (strings.IndexByte("LMDTX", word[0]) >= 0 && validBase58(word, base58Chars) || word[0] == 'r' && validBase58(word, rippleChars)):
+	case n <= 35 && strings.IndexByte("LMDTX", word[0]) >= 0 && validBase58(word, base58Chars),
+		n <= 35 && word[0] == 'r' && validBase58(word, rippleChars):
 		kind = "wallet_address"
 	case (n == 51 || n == 52) && strings.IndexByte("5KL", word[0]) >= 0 && validBase58(word, base58Chars):
 		s.takeToken("wallet_key", start, end)

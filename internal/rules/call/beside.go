@@ -75,7 +75,8 @@ func holdsValue(key string) bool { return endsIn(key, "value", "values") || key 
 // withNames adds the names that a record gives to those of the records around it, which they may push out.
 func withNames(names []string, record jsonv.Value) []string {
 	for i, key := range record.Keys() {
-		if item := record.Items()[i]; isName(item) && endsIn(key, "name", "key", "header", "field", "variable", "label") {
+		item := record.Items()[i]
+		if isName(item) && (endsIn(key, "name", "key", "header", "field", "variable", "label") || key == "type" && item.Text == "password") {
 			names = append([]string{item.Text}, names[:min(len(names), mostNames-1)]...)
 		}
 	}

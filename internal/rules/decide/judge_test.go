@@ -8,7 +8,6 @@ import (
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
-	"github.com/bridle/bridle/internal/testkit/decision"
 )
 
 func TestAPasswordIsMaskedWholeUnlessItIsACommandLine(t *testing.T) {
@@ -19,7 +18,7 @@ func TestAPasswordIsMaskedWholeUnlessItIsACommandLine(t *testing.T) {
 		testkit.Must(t, err)
 		c, err := call.Decode(v)
 		testkit.Must(t, err)
-		set := decision.Alone(p).Set
+		set := decide.Alone(p).Set
 		c.Agent = set.DefaultAgent()
 		hits := decide.Judge(decide.Input{Call: c}, set).Hits
 		if len(hits) != 1 || hits[0].Text[hits[0].Findings[0].Start:hits[0].Findings[0].End] != want {
