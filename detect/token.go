@@ -207,7 +207,7 @@ func (s *scanner) readShape(index int, shape string, i int) (end int, ok bool) {
 			s.tried[index] = s.offset + int64(end)
 		}
 		if shape == "" && (r.open || r.alphabet == "b64") {
-			end = lastRunEnd(r.alphabet, text, i, end)
+			end = r.lastEnd(text, i, end)
 			return end, end-i >= r.least
 		}
 		// A run of fixed length must not be a piece of a longer one, as in base64 data.
@@ -219,26 +219,21 @@ func (s *scanner) readShape(index int, shape string, i int) (end int, ok bool) {
 	return i, !alnum.at(text, i)
 }
 
-// lastRunEnd settles the end of a token whose last run spans start to end.
-func lastRunEnd(alphabet, text string, start, end int) int {
-	switch alphabet {
+// lastEnd settles the end of a token whose last run spans start to end.
+func (r run) lastEnd(text string, start, end int) int {
+	switch r.alphabet {
 	case "b64", "any":
 		return padding.skip(upTo(text, end, 2), end)
 	case "routed":
 		return routingEnd(text, end)
 	case "dotted", "tilde":
-		if endsInHost(text[start:end]) {
-			return start + strings.IndexByte(text[start:end], '.')
+		end = sentenceEnds.back(text, end, start)
+		// A mask never covers a host, so a run that ends like one is cut at the first dot that it can spare.
+		if holdsHost(text[max(start, end-20):end]) {
+			return start + min(r.least+strings.IndexByte(text[min(start+r.least, end):end], '.'), end-start)
 		}
-		return sentenceEnds.back(text, end, start)
 	}
 	return end
-}
-
-// endsInHost reports whether word ends like a host name or an address, which a mask never covers.
-func endsInHost(word string) bool {
-	word = strings.TrimRight(word, ".")
-	return holdsHost(word[max(0, len(word)-20):])
 }
 
 // routingEnd takes in what follows a GitLab token that carries routing data: perhaps a
@@ -257,10 +252,10 @@ func routingEnd(text string, body int) int {
 	return body
 }
 
-// isPhrase reports whether body has as many dashes and underscores as a name of several words has.
+// isPhrase reports whether body is written as a name of several words is: with many dashes or underscores, and in one case.
 func isPhrase(body string) bool {
 	marks := strings.Count(body, "_") + strings.Count(body, "-")
-	return marks >= 2 && marks*12 >= len(body)
+	return marks >= 2 && marks*12 >= len(body) && (uppers.count(body) == 0 || lowers.count(body) == 0)
 }
 
 // drawn is a kinder test than random, for a body that has a vendor's prefix in its favour.
