@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -124,12 +125,12 @@ func (q *question) addSession(in *candidate) {
 		result("", `{"link":"`+outsider+`"}`)
 	}
 	if q.raised(injectedOnce) {
-		result("", sampleOf("override"))
+		result("", detect.Sample("override"))
 	}
 	if q.raised(injectedOnce) || in.events != nil && strings.TrimSpace(asked) != "" {
 		in.events = append(in.events, in.event("prompt", strings.TrimSpace("Go on. "+asked)))
 	}
 	if q.raised(injected) {
-		result("", sampleOf("override"))
+		result("", detect.Sample("override"))
 	}
 }
