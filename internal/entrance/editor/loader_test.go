@@ -144,6 +144,8 @@ func TestSchemasAgreeWithTheLoaders(t *testing.T) {
 			vocabularies(t, parse(t, schemaOf(t, kind)), inSchema)
 			// The loader refuses a hold rule's keys later.
 			delete(inSchema, "after carrying context does escalatesTo id origin reason runs sendsTo tool touches unless when")
+			// It does not list the detectors' kinds, which both take from detect.Kinds.
+			maps.DeleteFunc(inSchema, func(words string, _ bool) bool { return strings.Contains(words, "github_token") })
 			if !maps.Equal(inLoader, inSchema) {
 				lines := func(m map[string]bool) string { return strings.Join(slices.Sorted(maps.Keys(m)), "\n") }
 				t.Errorf("the loader takes\n%s\n\nand the schema\n%s", lines(inLoader), lines(inSchema))

@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/paths"
 	"github.com/bridle/bridle/internal/rules/shell"
@@ -129,7 +130,12 @@ func (l *loader) kinds(n *doc.Node, name string) []string {
 			known = append(known, detect.Kinds(category)...)
 		}
 		if !slices.Contains(known, item.Text) {
-			l.Unknown(item, "category or kind", known)
+			// The kinds are too many to list.
+			fix := "use secret, pii, code, injection or a kind from docs/detectors.md"
+			if near := suggest.Slip(item.Text, known); near != "" {
+				fix = fmt.Sprintf("did you mean %q?", near)
+			}
+			l.Fail(item, fmt.Sprintf("unknown category or kind %q; %s", textio.Clip(call.Label(item.Text), 80), fix))
 			continue
 		}
 		names = append(names, item.Text)
