@@ -20,11 +20,12 @@ var any64 = setOf(alnumChars + "+/-_")
 // encoded matches base64 or hex at start that decodes to an injection.
 func (s *scanner) encoded(start int) {
 	text := s.text
-	if start < s.encodedEnd || s.depth == mostLayers || !any64.at(text, start+leastEncoded-1) {
+	if s.depth == mostLayers || start+leastEncoded > len(text) {
 		return
 	}
-	head := upTo(text, start, leastEncoded)[start:]
-	if !any64.all(head) {
+	head := text[start : start+leastEncoded]
+	if from := any64.back(head, leastEncoded, 0); from > 0 {
+		s.encodedEnd = start + from // No run that is long enough starts before there.
 		return
 	}
 	isHex := hexDigits.all(head)
@@ -41,7 +42,7 @@ func (s *scanner) encoded(start int) {
 		line, end = next, any64.skip(text, next)
 	}
 	s.encodedEnd = end
-	for _, f := range scan("", decodeRun(text[start:end], isHex), s.depth+1) {
+	for _, f := range scan(input{text: decodeRun(text[start:end], isHex), depth: s.depth + 1}) {
 		if f.Category == Injection {
 			s.report(Injection, "evasion", start, end)
 			return
@@ -61,7 +62,7 @@ func startsAsText(head string, isHex bool) bool {
 		n, err = hex.Decode(out[:], in[:])
 	case std64.all(head):
 		n, err = base64.RawStdEncoding.Decode(out[:], in[:])
-	case !strings.ContainsAny(head, "+/"):
+	case url64.all(head):
 		n, err = base64.RawURLEncoding.Decode(out[:], in[:])
 	}
 	for rest := out[:n]; utf8.FullRune(rest); {

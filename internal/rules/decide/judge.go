@@ -71,7 +71,7 @@ func Judge(in Input, set *policyset.Set) *Judged {
 		}
 	}
 	if j.Hits == nil {
-		j.Hits = j.Scan()
+		j.Hits = j.Guard.Guard.Scan(j.Call)
 	}
 	j.Hits = j.Guard.Guard.Detect(j.Call, j.Hits, j.Ask)
 	j.Case = j.Guard.Guard.Inspect(j.Call, j.Hits)

@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/does"
 	"github.com/bridle/bridle/internal/rules/expr"
@@ -163,7 +164,12 @@ func (l *loader) kinds(n *doc.Node, name string) (names []string) {
 		for _, d := range l.policy.Detectors {
 			known = append(known, d.Name)
 		}
-		l.Unknown(item, "category or kind", known)
+		// The kinds are too many to list.
+		fix := "use secret, pii, code, injection, a kind from docs/detectors.md or one under detectors"
+		if near := suggest.Slip(item.Text, known); near != "" {
+			fix = fmt.Sprintf("did you mean %q?", near)
+		}
+		l.Fail(item, fmt.Sprintf("unknown category or kind %q; %s", textio.Clip(call.Label(item.Text), 80), fix))
 	}
 	return names
 }
