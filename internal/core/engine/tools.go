@@ -95,6 +95,19 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 	})
 }
 
+func digestOf(tool jsonv.Value) string { return approval.Hash(tool.Canonical())[:32] }
+
+// restated replaces the digest of a definition as it is written, which the first release kept, by that with its sets sorted.
+func (p pin) restated(written, sorted string) pin {
+	if p.Accepted == written {
+		p.Accepted = sorted
+	}
+	if p.Latest == written {
+		p.Latest = sorted
+	}
+	return p
+}
+
 func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 	pins, fresh := pinsOf(b.Control(), agent), 0
 	for _, tool := range tools {
@@ -106,15 +119,19 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 		return refusal.New(intent.CodeTooLarge,
 			"agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
 	}
-	first := b.Next()
+	first, restated := b.Next(), 0
 	for _, tool := range tools {
-		name, digest := tool.Get("name").Text, approval.Hash(tool.Canonical())[:32]
+		name, digest := tool.Get("name").Text, digestOf(sortSets(tool))
 		id := pinName(agent, source, name)
 		p, known := pins[id]
 		if !known {
 			pins[id] = pin{Accepted: digest}
 		}
-		if !known || digest == p.Latest || digest == p.Accepted && p.Latest == "" {
+		if now := p.restated(digestOf(tool), digest); now != p {
+			p, pins[id] = now, now
+			restated++
+		}
+		if !known || digest == p.Accepted && p.Latest == "" || digest != p.Accepted && digest == p.Latest {
 			continue
 		}
 		shown := tool.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })
@@ -134,8 +151,11 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 			return err
 		}
 	}
-	if fresh > 0 {
+	if fresh+restated > 0 {
 		pinned := audit.Record{Type: audit.ToolsPinned, Agent: agent, Name: call.Label(source), Reasons: []string{fmt.Sprint(fresh, " new")}}
+		if restated > 0 {
+			pinned.Reasons = append(pinned.Reasons, fmt.Sprint(restated, " unchanged, and now pinned in any order"))
+		}
 		if _, err := b.Append(pinned, nil); err != nil {
 			return err
 		}
