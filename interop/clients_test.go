@@ -11,7 +11,8 @@ import (
 )
 
 const fixturePolicy = `
-allow: [{tool: [test_simple_text, test_tool_with_progress, test_elicitation, test_input_required_result_elicitation]}]
+allow: [{tool: [test_simple_text, test_tool_with_progress, test_elicitation, test_input_required_result_elicitation]},
+  {tool: elicitation/create}]
 hold: [{tool: test_image_content}]
 `
 
@@ -87,11 +88,14 @@ func TestTheGoClient(t *testing.T) {
 
 func TestTheTypeScriptClients(t *testing.T) {
 	npm(t, "client")
+	eachWay(t, func(s site, revision string, target []string) { s.runClients("calls", revision, target) })
+}
+
+// runClients runs one of the scenarios in client.js with each TypeScript client that speaks a revision.
+func (s site) runClients(scenario, revision string, target []string) {
 	script, err := filepath.Abs("client.js")
-	must(t, err)
-	eachWay(t, func(s site, revision string, target []string) {
-		for _, sdk := range map[string][]string{"2025-11-25": {"1", "2"}, "2026-07-28": {"2"}}[revision] {
-			contains(s.T, s.run(s.command("node", append([]string{script, sdk, revision}, target...)...)), "guarded")
-		}
-	})
+	must(s.T, err)
+	for _, sdk := range map[string][]string{"2025-11-25": {"1", "2"}, "2026-07-28": {"2"}}[revision] {
+		contains(s.T, s.run(s.command("node", append([]string{script, scenario, sdk, revision}, target...)...)), "guarded")
+	}
 }

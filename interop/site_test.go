@@ -35,7 +35,8 @@ func TestMain(m *testing.M) {
 	if err := os.Chmod(bin, 0o755); err != nil { // A jail's user runs them too.
 		panic(err)
 	}
-	for dir, program := range map[string]string{"..": "./cmd/bridle", ".": "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"} {
+	const everything = "github.com/modelcontextprotocol/go-sdk/conformance/everything-server"
+	for program, dir := range map[string]string{"./cmd/bridle": "..", "./records": ".", everything: "."} {
 		if out, err := exec.Command("go", "build", "-C", dir, "-o", bin, program).CombinedOutput(); err != nil {
 			panic(fmt.Sprintf("building %s: %v\n%s", program, err, out))
 		}
@@ -110,12 +111,14 @@ func (s site) start(cmd *exec.Cmd) {
 }
 
 // everything starts the conformance suite's server, and returns its URL.
-func (s site) everything(stateless bool) string {
+func (s site) everything(stateless bool) string { return s.upstream("everything-server", stateless) }
+
+func (s site) upstream(program string, stateless bool) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(s.T, err)
 	address := listener.Addr().String()
 	must(s.T, listener.Close())
-	s.start(s.command(filepath.Join(bin, "everything-server"), "-http="+address, fmt.Sprint("-stateless=", stateless)))
+	s.start(s.command(filepath.Join(bin, program), "-http="+address, fmt.Sprint("-stateless=", stateless)))
 	for range 3000 {
 		if conn, err := net.Dial("tcp", address); err == nil {
 			must(s.T, conn.Close())
@@ -129,12 +132,22 @@ func (s site) everything(stateless bool) string {
 
 // gateway starts the proxy before a server, and returns its URL and an agent's key.
 func (s site) gateway(upstream string) (url, key string) {
-	var said struct{ URL, APIKey string }
+	key = s.agentKey()
+	return s.listening(s.bridle("mcp", "--json", "--policy", s.policy, "--wait", "0s", "--upstream", upstream, "--listen", "127.0.0.1:0")), key
+}
+
+func (s site) agentKey() string {
+	var said struct{ APIKey string }
 	must(s.T, json.Unmarshal([]byte(s.run(s.bridle("keys", "add", "bot", "--agent", "--json"))), &said))
-	cmd := s.bridle("mcp", "--json", "--policy", s.policy, "--wait", "0s", "--upstream", upstream, "--listen", "127.0.0.1:0")
+	return said.APIKey
+}
+
+// listening starts a command that serves, and returns the URL that it prints.
+func (s site) listening(cmd *exec.Cmd) string {
+	var said struct{ URL string }
 	out, err := cmd.StdoutPipe()
 	must(s.T, err)
 	s.start(cmd)
 	must(s.T, json.NewDecoder(bufio.NewReader(out)).Decode(&said))
-	return said.URL, said.APIKey
+	return said.URL
 }

@@ -6,23 +6,11 @@ import (
 	"context"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/rules/provenance"
 )
-
-// contentMethods carry what a model may read: in their answers or, if the server sends them, in their params.
-var contentMethods = []string{
-	methodCall, "resources/read", "prompts/get", "tasks/get", "tasks/result", "tasks/list",
-	"notifications/tasks", "notifications/tasks/status", "sampling/createMessage",
-}
-
-func (r *clientMessage) asksForContent() bool {
-	return r != nil && slices.Contains(contentMethods, r.method())
-}
 
 // receive is pass for a text that has not been read yet. What is not a message is dropped, and if it
 // was an answer, its request gets an error.
@@ -46,7 +34,7 @@ func (c *conn) receive(ctx context.Context, line textio.Line) []byte {
 }
 
 // pass takes a server's message, and returns what the client gets, if anything. Provenance
-// learns of a result before the client does.
+// and the rules on results see it before the client does.
 func (c *conn) pass(ctx context.Context, m message) []byte {
 	if m.method() != "" {
 		return c.passRequest(ctx, m)
@@ -56,11 +44,11 @@ func (c *conn) pass(ctx context.Context, m message) []byte {
 		return nil // The server has not been sent that request.
 	}
 	// A client may match an id more loosely than we do, so an answer to nothing is judged by its shape.
-	seen := serverContent{body: result, failure: m.Get("error")}
+	var o origin
 	if r != nil {
 		call := cmp.Or(c.follow(r, m), r)
 		defer call.awaitReport()
-		seen.from(call)
+		o = originOf(r.method(), call)
 	}
 	if result.Get("tools").Kind != jsonv.Missing && (r == nil || r.method() == methodList) {
 		listed, err := c.list(ctx, m)
@@ -69,12 +57,11 @@ func (c *conn) pass(ctx context.Context, m message) []byte {
 		}
 		m = listed
 	}
-	if r == nil || r.asksForContent() {
-		if err := c.observe(ctx, seen); err != nil {
-			return c.withhold(m, "the request ran, but its result could not be recorded and is withheld", err)
-		}
+	shown, err := c.screen(ctx, m, o)
+	if err != nil {
+		return c.withhold(m, "the request ran, but its result could not be recorded and is withheld", err)
 	}
-	return m.text
+	return shown.text
 }
 
 func (c *conn) withhold(m message, what string, err error) []byte {
@@ -92,20 +79,22 @@ func (c *conn) passRequest(ctx context.Context, m message) []byte {
 	if m.method() == methodProgress && c.staleProgress(m.params()) {
 		return nil
 	}
-	if !slices.Contains(contentMethods, m.method()) {
+	if !slices.Contains(contentMethods, m.method()) && !slices.Contains(asideMethods, m.method()) {
 		return m.text
 	}
-	seen := serverContent{tool: m.method(), body: m.params()}
-	if call := c.updateTask(m.params().Get("taskId"), m.params()); call != nil {
+	call := c.updateTask(m.params().Get("taskId"), m.params())
+	if call != nil {
 		defer call.awaitReport()
-		seen.from(call)
 	}
-	if err := c.observe(ctx, seen); err != nil {
+	shown, err := c.screen(ctx, m, originOf(m.method(), call))
+	if err != nil {
 		c.Log.Error("a server's message could not be recorded, and is withheld", "error", err)
-		return nil
 	}
-	return m.text
+	return shown.text
 }
+
+// asideMethods are the server's other messages that have text which a client may show to a model.
+var asideMethods = []string{"notifications/message", methodProgress, methodElicit}
 
 // staleProgress reports whether progress would fall behind what the client was told during a hold.
 func (c *conn) staleProgress(params jsonv.Value) bool {
@@ -126,13 +115,18 @@ func (c *conn) follow(r *clientMessage, answer message) *clientMessage {
 	switch task := cmp.Or(result.Get("task").Get("taskId"), result.Get("taskId")); {
 	case r.method() == "tasks/result" && answer.Get("error").Kind <= jsonv.Null:
 		return c.updateTask(r.params().Get("taskId"), object("status", jsonv.NewString("completed")).With("result", result))
-	case r.method() != methodCall:
+	case !r.judged():
 		return c.updateTask(r.params().Get("taskId"), result)
+	case r.method() == methodUpdate && answer.Get("error").Kind <= jsonv.Null:
+		c.conclude(r, intent.Unknown) // The call has not ended.
 	case task.Kind == jsonv.String && c.beginTask(task.Text, r):
 		c.updateTask(task, cmp.Or(result.Get("task"), result))
 	case answer.Get("error").Kind > jsonv.Null || result.Get("isError").Text == "true":
 		c.conclude(r, intent.Failed)
-	case task.Kind == jsonv.String || result.Get("resultType").Text == "input_required":
+	case result.Get("resultType").Text == "input_required":
+		c.expectRound(r, result)
+		c.conclude(r, intent.Unknown)
+	case task.Kind == jsonv.String:
 		c.conclude(r, intent.Unknown)
 	default:
 		c.conclude(r, intent.Succeeded)
@@ -173,70 +167,4 @@ func (c *conn) updateTask(id, state jsonv.Value) *clientMessage {
 	}
 	delete(c.tasks, key)
 	return call
-}
-
-// A serverContent is something from the server that a model may read.
-type serverContent struct {
-	// tool and args are what was asked for, if that is known.
-	tool          string
-	args          jsonv.Value
-	body, failure jsonv.Value
-}
-
-// from names a result after its tool or, if it is not a tool's, after its method.
-func (s *serverContent) from(r *clientMessage) {
-	s.tool, s.args = r.method(), jsonv.Value{}
-	if r.method() == methodCall {
-		s.tool, s.args = r.tool(), r.args()
-	} else if r.params().Kind == jsonv.Object {
-		s.args = r.params()
-	}
-}
-
-// framing keys hold a code or base64, unless their value has a space.
-var framing = []string{"type", "mimeType", "resultType", "role", "data", "blob", "requestState", "taskId", "status", "cacheScope"}
-
-// texts returns the prose, and apart from that each piece of structured content.
-func (s *serverContent) texts() (texts []string) {
-	var prose []string
-	var visit func(key string, v jsonv.Value)
-	visit = func(key string, v jsonv.Value) {
-		switch {
-		case key == "_meta":
-		case key == "structuredContent" && len(texts) == 0:
-			texts = append(texts, string(v.Literal()))
-		case v.Kind == jsonv.String && (!slices.Contains(framing, key) || strings.Contains(v.Text, " ")):
-			prose = append(prose, v.Text)
-		case v.Kind == jsonv.Object:
-			for i, key := range v.Keys() {
-				visit(key, v.Items()[i])
-			}
-		default:
-			for _, item := range v.Items() {
-				visit(key, item)
-			}
-		}
-	}
-	if s.failure.Kind > jsonv.Null || s.body.Get("isError").Text == "true" {
-		prose = append(prose, strings.TrimSpace(provenance.ProseMark))
-	}
-	visit("", s.body)
-	visit("", s.failure)
-	if len(prose) > 0 || len(texts) == 0 { // An image alone makes a session untrusted too.
-		texts = append(texts, strings.Join(prose, "\n"))
-	}
-	return texts
-}
-
-// observe tells the session of what a model may read. After an error the client must not see it.
-func (c *conn) observe(ctx context.Context, s serverContent) error {
-	if !c.gate.Traces() {
-		return nil
-	}
-	var events []intent.Event
-	for _, text := range slices.Backward(s.texts()) { // Structured content comes last, so that it is what is remembered.
-		events = append(events, intent.Event{Kind: intent.Result, Session: c.Session, Tool: s.tool, Args: s.args.Literal(), Text: text})
-	}
-	_, err := c.gate.Saw(ctx, events...)
-	return err
 }

@@ -3,9 +3,11 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -17,32 +19,84 @@ const (
 	noticeUnit = 1e-9
 )
 
-func (r *clientMessage) tool() string { return r.params().Get("name").Text }
+// judged reports whether a message is decided as a call is. Besides some requests, that is an answer which gives the server input.
+func (m message) judged() bool {
+	if m.method() == "" {
+		return slices.ContainsFunc(m.Get("result").Keys(), func(key string) bool { return key != "roots" && key != "_meta" })
+	}
+	return subjects[m.method()] != ""
+}
+
+// hasRounds reports whether the server may have a judged message repeated with more input.
+func (m message) hasRounds() bool { return subjects[m.method()] != "" && m.method() != methodUpdate }
+
+// tool is the name that policies know a judged message by.
+func (r *clientMessage) tool() string {
+	switch {
+	case r.began != nil:
+		return r.began.tool()
+	case r.method() == methodCall:
+		return r.subject()
+	case r.method() != "":
+		return r.method()
+	case r.Get("result").Get("role").Kind != jsonv.Missing:
+		return methodSample
+	}
+	return methodElicit
+}
 
 func (r *clientMessage) args() jsonv.Value {
-	if args := r.params().Get("arguments"); args.Kind != jsonv.Null {
+	switch args := r.params().Get("arguments"); {
+	case r.began != nil:
+		return r.began.args()
+	case r.method() == methodRead || r.method() == methodPrompt:
+		return keep(r.params(), subjects[r.method()], "arguments")
+	case r.method() == methodCall && args.Kind != jsonv.Null:
 		return args
 	}
 	return jsonv.Value{}
 }
 
-// decide judges a call. Each round of one that the server asks to have repeated with more input
-// is a call of its own, with that input as its payload.
+// input is what the client gives because the server asked for it.
+func (r *clientMessage) input() jsonv.Value {
+	if r.method() == "" {
+		return r.Get("result")
+	}
+	return r.params().Get("inputResponses")
+}
+
+// decide judges a message as a call, with its input as the payload.
 func (c *conn) decide(r *clientMessage) intent.Decision {
 	host := c.Describe(r.tool(), r.args())
-	if c.Answered != nil && !r.answered {
+	if c.Answered != nil && !r.answered && r.method() == methodCall {
 		r.answered = c.Answered(host.Root, r.tool(), r.args(), r.params().Get("_meta").Get("claudecode/toolUseId").Text)
 	}
-	host.Source, host.Asks = c.Source, r.answered
-	d, _ := r.gate.GuardTyped(r.ctx, intent.Intent{ // The decision holds the error.
-		Session: c.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: c.Cwd, Host: host,
-		Payload: string(r.params().Get("inputResponses").Literal()),
-	}, func(m call.Mask) bool {
+	in := intent.Intent{
+		Session: c.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: c.Cwd, Host: host, Payload: string(r.input().Literal()),
+	}
+	if r.method() == methodUpdate && r.began == nil && slices.ContainsFunc(detect.Inspect(in.Payload), sensitive) {
+		host.Veto = "the input has a secret or personal data, and the proxy did not see which tool began this task; call that again"
+	}
+	approved := r.approved.Load()
+	host.Source, host.Asks = c.Source, r.answered || approved != nil
+	// A decision holds its error.
+	if approved != nil && !r.answered {
+		d, _ := r.gate.Check(r.ctx, in)
+		if !d.Released() && d.Code != intent.CodeAskUser {
+			return d
+		}
+		host.Asks = d.Released() || covers(approved, d)
+	}
+	d, _ := r.gate.GuardTyped(r.ctx, in, func(m call.Mask) bool {
 		_, ok := r.masked(m)
 		return ok
 	})
-	if r.answered && d.Action == intent.Hold && d.Code == intent.CodeAskUser {
+	agreed := d.Action == intent.Hold && d.Code == intent.CodeAskUser && (r.answered || approved != nil && covers(approved, d))
+	if agreed {
 		d.Action = intent.Allow
+	}
+	if agreed || d.Released() && d.ApprovalID != "" {
+		r.approved.Store(new(d))
 	}
 	return d
 }
@@ -91,34 +145,47 @@ func (c *conn) settle(r *clientMessage, d intent.Decision) (forward message, rep
 	c.setUndecided(r, false)
 	if d.Released() {
 		r.record.Store(d.Record)
+	} else if d.Action == intent.Hold {
+		c.holdRound(r)
 	}
 	switch {
 	case r.ctx.Err() != nil:
 	case d.Action == intent.Allow:
-		return r.message, nil
+		forward = r.message
 	case d.Action == intent.Redact:
 		forward, _ = r.masked(call.Mask{Args: d.Args, Payload: d.Payload}) // It fits.
-		return forward, nil
 	default:
 		c.Log.Info("a call was refused", "action", d.Action, "reasons", strings.Join(d.Reasons, "; "), "record", d.Record)
 		reply = c.refusal(r, d)
 	}
-	c.end(r, intent.Failed)
-	return message{}, reply
+	switch {
+	case forward.text == nil:
+		c.end(r, intent.Failed)
+	case r.method() == "": // Nothing answers an answer.
+		c.end(r, intent.Succeeded)
+	}
+	if r.method() == "" && reply != nil { // It is the server that is waiting.
+		return message{jsonv.Own(reply), reply}, nil
+	}
+	return forward, reply
 }
 
 // masked returns the call in a masked form, unless its input would then not be JSON.
 func (r *clientMessage) masked(m call.Mask) (_ message, ok bool) {
-	params := r.params()
-	for key, masked := range map[string]string{"arguments": string(m.Args), "inputResponses": m.Payload} {
-		if params.Get(key).Kind <= jsonv.Null {
-			continue
-		}
-		v, err := jsonv.Parse([]byte(masked), maxReplyDepth)
-		if err != nil {
-			return message{}, false
-		}
-		params = params.With(key, v)
+	params, args, input := r.params(), parsed(string(m.Args)), parsed(m.Payload)
+	hasArgs, hasInput := r.args().Kind > jsonv.Null, r.input().Kind > jsonv.Null
+	switch {
+	case hasArgs && args.Kind == jsonv.Missing || hasInput && input.Kind == jsonv.Missing:
+		return message{}, false
+	case r.method() == "":
+		return encoded(r.With("result", input)), true
+	case r.method() == methodCall && hasArgs:
+		params = params.With("arguments", args)
+	case r.method() != methodUpdate:
+		params = merged(params, args)
+	}
+	if hasInput {
+		params = params.With("inputResponses", input)
 	}
 	return encoded(r.With("params", params)), true
 }
@@ -137,11 +204,10 @@ func (c *conn) refusal(r *clientMessage, d intent.Decision) []byte {
 	}
 	d.Args, d.Payload = nil, ""
 	literal, _ := jsonv.Marshal(d) // If it fails, the decision is left out.
-	content := object("type", jsonv.NewString("text")).With("text", jsonv.NewString(text))
-	result := object("content", jsonv.NewArray([]jsonv.Value{content})).With("isError", jsonv.NewBool(true))
-	if r.modern() {
-		result = result.With("resultType", jsonv.NewString("complete"))
-	}
 	meta := jsonv.Value{}.With("bridle/decision", jsonv.Own(literal))
-	return envelope("id", r.id()).With("result", result.With("_meta", meta)).Literal()
+	if r.method() != methodCall {
+		failure := object("code", number(codeRefused)).With("message", jsonv.NewString(text)).With("data", meta)
+		return envelope("id", r.id()).With("error", failure).Literal()
+	}
+	return envelope("id", r.id()).With("result", toolError(text, r.modern()).With("_meta", meta)).Literal()
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/bridle/bridle/intent"
@@ -43,7 +44,7 @@ func (x *exchange) serve() {
 		return
 	}
 	m := r.message
-	if r.method() == methodCall {
+	if r.judged() {
 		d := x.conn.decide(r)
 		if x.conn.waits(d) {
 			d = x.conn.await(x.stopping, r, d, x.notify)
@@ -55,7 +56,7 @@ func (x *exchange) serve() {
 			return
 		}
 		if d.Action == intent.Redact {
-			maskHeaders(header, r.args(), m.params().Get("arguments"))
+			maskHeaders(header, r.message, m)
 		}
 	}
 	switch status := x.forward(header, m.text); {
@@ -163,6 +164,9 @@ func (x *exchange) relayBody(status int, body io.Reader) {
 	}
 	m, err := readServer(text)
 	switch {
+	case err == nil && status >= http.StatusBadRequest && m.method() == "" && m.id().Kind <= jsonv.Null:
+		shown, _ := x.conn.screen(x.in.Context(), m, x.origin()) // After an error it is empty.
+		x.send(status, shown.text)
 	case err == nil:
 		x.send(status, x.conn.pass(x.in.Context(), m))
 	case len(bytes.TrimSpace(text)) == 0 && !x.streaming:
@@ -176,12 +180,17 @@ func (x *exchange) relayBody(status int, body io.Reader) {
 
 // relayFailure passes on an error that is not JSON-RPC. Clients quote those to the model.
 func (x *exchange) relayFailure(status int, text []byte) {
-	if x.id.Kind != jsonv.Missing && x.conn.find(keyOf(x.id)).asksForContent() {
-		if err := x.conn.observe(x.in.Context(), serverContent{failure: jsonv.NewString(string(text))}); err != nil {
-			text = nil
-		}
+	said := jsonv.NewString(strings.ToValidUTF8(string(text), "?"))
+	shown, _ := x.conn.screen(x.in.Context(), encoded(object("error", object("message", said))), x.origin()) // After an error it is empty.
+	http.Error(x.w, strings.TrimSpace(shown.Get("error").Get("message").Text), status)
+}
+
+// origin is that of a failure which names no request.
+func (x *exchange) origin() origin {
+	if r := x.conn.find(keyOf(x.id)); r != nil {
+		return originOf(r.method(), r)
 	}
-	http.Error(x.w, string(bytes.TrimSpace(text)), status)
+	return originOf("http/error", nil)
 }
 
 func (x *exchange) broken(err error) {

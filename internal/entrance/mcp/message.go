@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,11 @@ import (
 const (
 	methodCall     = "tools/call"
 	methodList     = "tools/list"
+	methodRead     = "resources/read"
+	methodPrompt   = "prompts/get"
+	methodUpdate   = "tasks/update"
+	methodElicit   = "elicitation/create"
+	methodSample   = "sampling/createMessage"
 	methodCancel   = "notifications/cancelled" //nolint:misspell // The protocol spells it so.
 	methodProgress = "notifications/progress"
 
@@ -31,6 +37,8 @@ const (
 	codeParams   = -32602
 	codeInternal = -32603
 	codeHeader   = -32020
+	// codeRefused is our own, so it lies outside the range that JSON-RPC keeps.
+	codeRefused = -31403
 )
 
 // A message is one JSON-RPC message, with the bytes to relay.
@@ -66,22 +74,43 @@ func readClient(text []byte, depth int) (message, *fault) {
 	if err := checkEnvelope(v); err != nil {
 		return m, &fault{codeRequest, err.Error()}
 	}
-	if m.method() != methodCall {
-		if jsonv.SameFold(strings.TrimFunc(m.method(), isPadding), methodCall) {
-			return m, &fault{codeRequest, "method must be spelled " + methodCall}
-		}
+	at := slices.IndexFunc(judgedMethods, func(method string) bool {
+		return jsonv.SameFold(strings.TrimFunc(m.method(), isPadding), method)
+	})
+	if at < 0 {
 		return m, nil
+	} else if m.method() != judgedMethods[at] {
+		return m, &fault{codeRequest, "method must be spelled " + judgedMethods[at]}
 	}
 	if kind := m.id().Kind; kind != jsonv.String && kind != jsonv.Number {
 		return m, &fault{codeRequest, "a call needs an id, a string or a number, so that it can be answered"}
 	}
-	if err := checkKeys(m.params(), "name", "arguments", "inputResponses"); err != nil {
+	subject := subjects[m.method()]
+	if err := checkKeys(m.params(), subject, "arguments", "inputResponses", "requestState"); err != nil {
 		return m, &fault{codeParams, "params: " + err.Error()}
 	}
-	if m.params().Get("name").Kind != jsonv.String {
-		return m, &fault{codeParams, "params must be an object with the tool's name as a string"}
+	if m.params().Get(subject).Kind != jsonv.String {
+		return m, &fault{codeParams, "params must be an object with " + subject + " as a string"}
+	}
+	if m.method() == methodCall && reserved(m.subject()) {
+		return m, &fault{codeParams, errReserved.Error()}
 	}
 	return m, nil
+}
+
+// subjects has, for each request that is judged, the key of its params that says what it is about.
+var (
+	subjects      = map[string]string{methodCall: "name", methodRead: "uri", methodPrompt: "name", methodUpdate: "taskId"}
+	judgedMethods = slices.Collect(maps.Keys(subjects))
+)
+
+func (m message) subject() string { return m.params().Get(subjects[m.method()]).Text }
+
+var errReserved = errors.New("a tool may not be named as an MCP method is, since rules would take it for that")
+
+// reserved reports whether policies know something other than a tool by a name.
+func reserved(tool string) bool {
+	return slices.Contains([]string{methodRead, methodPrompt, methodUpdate, methodElicit, strings.ToLower(methodSample)}, strings.ToLower(tool))
 }
 
 func isPadding(r rune) bool { return r <= ' ' || r == '/' }
@@ -181,6 +210,41 @@ func object(key string, v jsonv.Value) jsonv.Value {
 	return jsonv.NewObject([]string{key}, []jsonv.Value{v})
 }
 
+// keep returns an object of the members that v has of some.
+func keep(v jsonv.Value, keys ...string) jsonv.Value {
+	var kept []string
+	var items []jsonv.Value
+	for _, key := range keys {
+		if item := v.Get(key); item.Kind != jsonv.Missing {
+			kept, items = append(kept, key), append(items, item)
+		}
+	}
+	return jsonv.NewObject(kept, items)
+}
+
+// merged returns an object with the members of another in place of its own.
+func merged(v, other jsonv.Value) jsonv.Value {
+	for i, key := range other.Keys() {
+		v = v.With(key, other.Items()[i])
+	}
+	return v
+}
+
+func number(n int) jsonv.Value { return jsonv.Value{Kind: jsonv.Number, Text: strconv.Itoa(n)} }
+
+func textBlock(text string) jsonv.Value {
+	return object("type", jsonv.NewString("text")).With("text", jsonv.NewString(text))
+}
+
+// toolError is the kind of error that clients show to the model. A modern result says that it is complete.
+func toolError(text string, modern bool) jsonv.Value {
+	result := object("content", jsonv.NewArray([]jsonv.Value{textBlock(text)})).With("isError", jsonv.NewBool(true))
+	if modern {
+		return result.With("resultType", jsonv.NewString("complete"))
+	}
+	return result
+}
+
 func envelope(key string, v jsonv.Value) jsonv.Value {
 	return object("jsonrpc", jsonv.NewString("2.0")).With(key, v)
 }
@@ -190,7 +254,6 @@ func (f *fault) reply(id jsonv.Value) []byte {
 	if id.Kind != jsonv.String && id.Kind != jsonv.Number {
 		id = jsonv.Value{Kind: jsonv.Null, Text: "null"}
 	}
-	code := jsonv.Value{Kind: jsonv.Number, Text: strconv.Itoa(f.code)}
 	why := jsonv.NewString("Bridle: " + strings.ToValidUTF8(f.why, "?"))
-	return envelope("id", id).With("error", object("code", code).With("message", why)).Literal()
+	return envelope("id", id).With("error", object("code", number(f.code)).With("message", why)).Literal()
 }

@@ -1,5 +1,5 @@
 // Package mcp stands between an MCP client and one server. It relays JSON-RPC messages as
-// they came, and changes one only to refuse a call, mask its arguments or hide a tool. It
+// they came, and changes one only to refuse a call, to mask or withhold what it carries, or to hide a tool. It
 // never translates, so it works with any revision that the two ends share.
 package mcp
 
@@ -53,6 +53,11 @@ type proxy struct {
 	// hidden holds the tools that were kept from a client, and tasks the calls that go on at the server.
 	hidden map[owned]bool
 	tasks  map[owned]*clientMessage
+	// rounds holds the calls that are between two rounds, by roundKey.
+	rounds map[owned]laterRound
+	// outputs holds each listed tool's output schema, or the zero Value. seesEveryList says that the client can know of no other.
+	outputs       map[string]jsonv.Value
+	seesEveryList bool
 }
 
 // An owned name is a tool's, a task's or a session's, as the holder of one API key knows it for one user.
@@ -62,7 +67,10 @@ type owned struct{ owner, name string }
 const maxOpen = 4096
 
 func newProxy(c Config) *proxy {
-	return &proxy{Config: c, undecided: map[*clientMessage]bool{}, hidden: map[owned]bool{}, tasks: map[owned]*clientMessage{}}
+	return &proxy{
+		Config: c, undecided: map[*clientMessage]bool{}, hidden: map[owned]bool{}, tasks: map[owned]*clientMessage{},
+		rounds: map[owned]laterRound{}, outputs: map[string]jsonv.Value{},
+	}
 }
 
 // maxReply bounds a server's message, which may hold a file or an image.
@@ -137,6 +145,10 @@ type clientMessage struct {
 	reported atomic.Pointer[chan struct{}]
 	// answered says that Answered has said yes.
 	answered bool
+	// began is the call whose task this gives input to, if that is known.
+	began *clientMessage
+	// approved is the latest decision in its call's rounds that a person agreed to, if any.
+	approved atomic.Pointer[intent.Decision]
 	// notices counts the progress notifications sent while it was held.
 	notices atomic.Int64
 }
@@ -158,6 +170,7 @@ func (c *conn) accept(ctx context.Context, m message) (*clientMessage, *fault) {
 		return r, nil
 	}
 	r.key = keyOf(m.id())
+	c.rejoin(r)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.pending[r.key] != nil {
@@ -168,7 +181,7 @@ func (c *conn) accept(ctx context.Context, m message) (*clientMessage, *fault) {
 	}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	c.pending[r.key] = r
-	if m.method() == methodCall {
+	if m.judged() {
 		c.setUndecided(r, true)
 	}
 	return r, nil

@@ -49,6 +49,7 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 		return err
 	}
 	p := newProxy(c)
+	p.seesEveryList = true
 	defer p.close()
 	through := gate.Gate{Judge: j, User: p.User, Context: p.Context}
 	r := &relay{conn: p.connect(through, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
@@ -137,7 +138,7 @@ func (r *relay) dispatch(ctx context.Context, queue <-chan *clientMessage) {
 		if m == nil {
 			return
 		}
-		if m.method() != methodCall {
+		if !m.judged() {
 			r.order.Lock()
 			r.server.send(m.text)
 			r.order.Unlock()

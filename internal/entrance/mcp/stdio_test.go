@@ -24,7 +24,7 @@ func TestMessagesCrossAsTheyCame(t *testing.T) {
 	relays(x.server, x.client, answering(2, `{"isError":true,"content":[]}`))
 	relays(x.client, x.server, calling(3, "read", "{}"))
 	relays(x.client, x.server, `{"jsonrpc":"2.0","method":"`+methodCancel+`","params":{"requestId":3}}`)
-	s.outcomes(intent.Succeeded, intent.Failed, intent.Unknown)
+	s.outcomes(intent.Succeeded, intent.Succeeded, intent.Failed, intent.Unknown)
 }
 
 func TestWhatAServerCouldMisreadIsRefusedAndRecorded(t *testing.T) {

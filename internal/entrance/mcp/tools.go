@@ -1,10 +1,12 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"net/http"
 	"os/exec"
 	"slices"
@@ -20,22 +22,33 @@ import (
 // pinned is the part of a tool's definition that a model reads or a client trusts.
 var pinned = []string{"name", "title", "description", "inputSchema", "outputSchema", "annotations"}
 
-// callable leaves out the tools that no call could name, and those whose definition a client
+// callable leaves out, with a warning, the tools that no call could name, and those whose definition a client
 // could read otherwise than it is pinned.
-func callable(tools []jsonv.Value) []jsonv.Value {
+func callable(tools []jsonv.Value, log *slog.Logger) []jsonv.Value {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(slices.Clone(tools), func(tool jsonv.Value) bool {
 		name := tool.Get("name")
-		repeated := seen[name.Text]
+		err := cmp.Or(call.CheckTool(name.Text), checkKeys(tool, pinned...))
+		switch {
+		case name.Kind != jsonv.String:
+			err = errors.New("its name is not a string")
+		case seen[name.Text]:
+			err = errors.New("it has the name of an earlier tool")
+		case reserved(name.Text):
+			err = errReserved
+		}
 		seen[name.Text] = true
-		return repeated || name.Kind != jsonv.String || call.CheckTool(name.Text) != nil || checkKeys(tool, pinned...) != nil
+		if err != nil {
+			log.Warn("a tool is hidden, and its server would have to rename or mend it", "tool", call.Shown(name.Text), "why", err)
+		}
+		return err != nil
 	})
 }
 
 // list pins the tools in a server's answer, and returns it without those that could never run.
 func (c *conn) list(ctx context.Context, m message) (message, error) {
 	result := m.Get("result")
-	tools, offer := callable(result.Get("tools").Items()), call.Offer{Source: c.Source}
+	tools, offer := callable(result.Get("tools").Items(), c.Log), call.Offer{Source: c.Source}
 	for _, tool := range tools {
 		definition := jsonv.NewObject(nil, nil)
 		for _, key := range pinned {
@@ -50,6 +63,7 @@ func (c *conn) list(ctx context.Context, m message) (message, error) {
 	for _, name := range offered.Changed {
 		c.Log.Warn("a tool's definition has changed, so its calls are held until a person approves one", "tool", name)
 	}
+	c.keepOutputs(tools)
 	hidden := c.hide(c.owner, tools, offered.Hidden)
 	tools = slices.DeleteFunc(tools, func(tool jsonv.Value) bool { return hidden[tool.Get("name").Text] })
 	for _, tool := range tools {
@@ -162,6 +176,8 @@ func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Val
 	return s.tools()
 }
 
+var errRefused = errors.New("the server refused")
+
 func (s *lister) ask(method string, params jsonv.Value) (jsonv.Value, error) {
 	s.asked++
 	id := jsonv.NewString("bridle-" + strconv.Itoa(s.asked))
@@ -172,7 +188,7 @@ func (s *lister) ask(method string, params jsonv.Value) (jsonv.Value, error) {
 		switch m, err := readServer(text); {
 		case err != nil || m.method() != "" || !jsonv.Equal(m.id(), id):
 		case m.Get("error").Kind > jsonv.Null:
-			return jsonv.Value{}, fmt.Errorf("the server refused %s: %s", method, call.Shown(m.Get("error").Get("message").Text))
+			return jsonv.Value{}, fmt.Errorf("%w %s: %s", errRefused, method, call.Shown(m.Get("error").Get("message").Text))
 		default:
 			return m.Get("result"), nil
 		}
@@ -198,12 +214,18 @@ func (s *lister) tools() (tools []jsonv.Value, _ error) {
 	}
 	for len(tools) < maxOpen && s.asked < maxOpen {
 		page, err := s.ask(methodList, params)
-		if err != nil {
+		// An empty cursor is a cursor, but some servers write it for none. Sent back, they refuse it or start again.
+		listed, cursor := page.Get("tools").Items(), params.Get("cursor")
+		again := len(listed) > 0 && len(tools) > 0 && jsonv.Equal(listed[0].Get("name"), tools[0].Get("name"))
+		wasEmpty := cursor.Kind == jsonv.String && cursor.Text == ""
+		if wasEmpty && (again || errors.Is(err, errRefused) || err == nil && len(listed) == 0 && jsonv.Equal(cursor, page.Get("nextCursor"))) {
+			return callable(tools, slog.Default()), nil
+		} else if err != nil {
 			return nil, err
 		}
-		tools = append(tools, page.Get("tools").Items()...)
-		if page.Get("nextCursor").Text == "" {
-			return callable(tools), nil
+		tools = append(tools, listed...)
+		if page.Get("nextCursor").Kind != jsonv.String {
+			return callable(tools, slog.Default()), nil
 		}
 		params = params.With("cursor", page.Get("nextCursor"))
 	}

@@ -108,8 +108,8 @@ func addressedToUs(r *http.Request, names []string) bool {
 // between here and the server may route by them.
 func checkRouting(h http.Header, m message) *fault {
 	want := map[string]string{"Mcp-Method": m.method()}
-	if m.method() == methodCall {
-		want["Mcp-Name"] = m.params().Get("name").Text
+	if subjects[m.method()] != "" {
+		want["Mcp-Name"] = m.subject()
 	}
 	for name, value := range want {
 		if slices.ContainsFunc(h.Values(name), func(got string) bool { return decodeHeader(got) != value }) {
@@ -138,11 +138,14 @@ func encodeHeader(text string) string {
 	return text
 }
 
-// maskHeaders masks the copies of arguments that travel as headers. They are known by their
+// maskHeaders masks the copies of a message's subject and arguments that travel as headers. They are known by their
 // values, which needs no schema.
-func maskHeaders(h http.Header, args, masked jsonv.Value) {
+func maskHeaders(h http.Header, m, masked message) {
+	if m.subject() != masked.subject() && h.Get("Mcp-Name") != "" {
+		h.Set("Mcp-Name", encodeHeader(masked.subject()))
+	}
 	masks := map[string]string{}
-	collectMasks(masks, args, masked)
+	collectMasks(masks, m.params().Get("arguments"), masked.params().Get("arguments"))
 	for name, values := range h {
 		for i, value := range values {
 			if mask, ok := masks[decodeHeader(value)]; ok && strings.HasPrefix(name, "Mcp-Param-") {
