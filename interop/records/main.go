@@ -29,7 +29,8 @@ func main() {
 		value := `{"card":` + tool.value + `,"owner":"kept"}`
 		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`), OutputSchema: output},
 			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: value}}, StructuredContent: json.RawMessage(value)}, nil
+				text := []mcp.Content{&mcp.TextContent{Text: value}}
+				return &mcp.CallToolResult{Content: text, StructuredContent: json.RawMessage(value)}, nil
 			})
 	}
 	server.AddResource(&mcp.Resource{URI: "records:env", Name: "env"},

@@ -16,6 +16,7 @@ func (e Engine) PinAsWritten(ctx context.Context, agent, source string, tool jso
 		if _, err := b.Append(audit.Record{Type: audit.ToolsPinned, Agent: agent}, nil); err != nil {
 			return err
 		}
-		return savePins(b, agent, map[string]pin{pinName(agent, source, tool.Get("name").Text): {Accepted: approval.Hash(tool.Canonical())[:32]}})
+		written := pin{Accepted: approval.Hash(tool.Canonical())[:32]}
+		return savePins(b, agent, map[string]pin{pinName(agent, source, tool.Get("name").Text): written})
 	})
 }

@@ -92,7 +92,8 @@ func partAt(parent jsonv.Value, key string, v jsonv.Value) (_ part, ok bool) {
 	p := part{v.Text, prose, jsonv.NewString}
 	if kind := parent.Get("type").Text; key == "blob" || key == "data" && (kind == "image" || kind == "audio") {
 		if data, err := fromBase64(v.Text); err == nil {
-			if p, ok = textIn(data); !ok {
+			p, ok = textIn(data)
+			if !ok {
 				return part{}, false
 			}
 		}

@@ -110,7 +110,8 @@ var errReserved = errors.New("a tool may not be named as an MCP method is, since
 
 // reserved reports whether policies know something other than a tool by a name.
 func reserved(tool string) bool {
-	return slices.Contains([]string{methodRead, methodPrompt, methodUpdate, methodElicit, strings.ToLower(methodSample)}, strings.ToLower(tool))
+	methods := []string{methodRead, methodPrompt, methodUpdate, methodElicit, methodSample}
+	return slices.ContainsFunc(methods, func(method string) bool { return strings.EqualFold(method, tool) })
 }
 
 func isPadding(r rune) bool { return r <= ' ' || r == '/' }

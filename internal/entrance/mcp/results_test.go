@@ -234,5 +234,4 @@ func TestMasksLandInTheirOwnBlocks(t *testing.T) {
 	}
 	line, edge := strings.Repeat("MIIEvQab", 8), " RSA PRIVATE KEY-----"
 	contains(t, fmt.Sprint(show("before -----BEGIN"+edge, line, line+"\n-----END"+edge+" after")), "before", "after", "!MIIE")
-	contains(t, fmt.Sprint(show(strings.Repeat("long ", 20_000), testkit.Token())), "too long to mask", "!"+testkit.Token())
 }

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -9,9 +8,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
@@ -217,25 +216,18 @@ func (b bundle) mask(parts []part, seen intent.Observation, shown []jsonv.Value)
 	return true
 }
 
-// maskedProse gives each member its share of the spans. One may lie across several members.
-func (b bundle) maskedProse(parts []part, spans []intent.Finding) (texts []string) {
-	spans = slices.SortedStableFunc(slices.Values(spans), func(a, b intent.Finding) int { return cmp.Compare(a.Start, b.Start) })
-	var open []intent.Finding
-	start := len(b.mark)
+// maskedProse gives each member its share of the spans.
+func (b bundle) maskedProse(parts []part, spans []intent.Finding) []string {
+	var joined gate.Joined
 	for _, i := range b.members {
-		text := parts[i].text
-		for ; len(spans) > 0 && spans[0].Start < start+len(text); spans = spans[1:] {
-			open = append(open, spans[0])
-		}
-		open = slices.DeleteFunc(open, func(f intent.Finding) bool { return f.End <= start })
-		within := slices.Clone(open)
-		for n := range within {
-			within[n].Start, within[n].End = within[n].Start-start, within[n].End-start
-		}
-		texts = append(texts, detect.Redact(text, within))
-		start += len(text) + 1
+		joined = append(joined, parts[i].text)
 	}
-	return texts
+	// A Joined counts places as if it had the mark. Without one, a block of YAML is read as fields.
+	spans, shift := slices.Clone(spans), len(provenance.ProseMark)-len(b.mark)
+	for i := range spans {
+		spans[i].Start, spans[i].End = spans[i].Start+shift, spans[i].End+shift
+	}
+	return joined.Mask(spans)
 }
 
 // maskedJSON takes a masked text apart again. It relies on masking to keep JSON valid.

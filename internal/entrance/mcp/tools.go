@@ -218,7 +218,8 @@ func (s *lister) tools() (tools []jsonv.Value, _ error) {
 		listed, cursor := page.Get("tools").Items(), params.Get("cursor")
 		again := len(listed) > 0 && len(tools) > 0 && jsonv.Equal(listed[0].Get("name"), tools[0].Get("name"))
 		wasEmpty := cursor.Kind == jsonv.String && cursor.Text == ""
-		if wasEmpty && (again || errors.Is(err, errRefused) || err == nil && len(listed) == 0 && jsonv.Equal(cursor, page.Get("nextCursor"))) {
+		stuck := len(listed) == 0 && jsonv.Equal(cursor, page.Get("nextCursor"))
+		if wasEmpty && (again || stuck || errors.Is(err, errRefused)) {
 			return callable(tools, slog.Default()), nil
 		} else if err != nil {
 			return nil, err
