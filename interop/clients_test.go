@@ -11,8 +11,7 @@ import (
 )
 
 const fixturePolicy = `
-allow: [{tool: [test_simple_text, test_tool_with_progress, test_elicitation, test_input_required_result_elicitation]},
-  {tool: elicitation/create}]
+allow: [{tool: [test_simple_text, test_tool_with_progress, test_elicitation, test_input_required_result_elicitation]}]
 hold: [{tool: test_image_content}]
 `
 

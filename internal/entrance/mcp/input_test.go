@@ -157,3 +157,13 @@ func TestAnApprovalLiftsNoBlockOnARound(t *testing.T) {
 }
 
 func freeze(s *site) { testkit.Must(s, s.engine.Freeze(s.Context(), "*", "a test")) }
+
+func TestTheDefaultIsForReadsOnceAnAllowRuleNamesThem(t *testing.T) {
+	read := func(uri string) string { return asking(1, "resources/read", `{"uri":"`+uri+`"}`) }
+	for _, policy := range []string{"allow: [{tool: read}]", "defaultAction: hold"} {
+		newSite(t, policy).relay().sent(read("db:keys"))
+	}
+	x := newSite(t, `allow: [{tool: "resources/*", when: {uri: {eq: "db:notes"}}}]`).relay()
+	x.refused(read("db:keys"), "no rule matched")
+	x.sent(read("db:notes"))
+}

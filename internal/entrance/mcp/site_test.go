@@ -48,7 +48,7 @@ func TestMain(m *testing.M) {
 const policy = `
 provenance: balanced
 tools: {send: {destinations: [to]}}
-allow: [{tool: [read, note, send, resources/read, elicitation/create]}]
+allow: [{tool: [read, note, send]}]
 redact: [{tool: note}]
 hold: [{tool: pay, approver: finance}]
 block: [{tool: read, when: {path: {exists: true, eq: /etc/shadow}}, reason: Not that file.}]

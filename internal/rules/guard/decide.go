@@ -32,6 +32,8 @@ func (k *Case) Decide() (ruling Ruling) {
 		ruling.set(intent.Allow, "", ground{reason: k.call.Tool + " is bound to action policy " + k.tool.Bindings[0].Policy})
 	case p.Default == intent.Allow:
 		ruling.set(intent.Allow, "", k.byDefault())
+	case k.unlistedMethod():
+		ruling.set(intent.Allow, "", ground{reason: "no rule matched for " + k.call.Tool + ", which is not a tool"})
 	default:
 		ruling.set(p.Default, intent.CodeNoRuleMatched, k.byDefault())
 		ruling.explain(m.doubted...)
