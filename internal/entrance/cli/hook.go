@@ -91,10 +91,11 @@ func (c *hookAnswerCmd) Run(a *app, parsed *kong.Context) error {
 	}, os.Stdin)
 	if err != nil {
 		report(err)
-		return exitUnusable
 	}
 	if len(answer) > 0 {
 		a.rawJSON(answer)
+	} else if err != nil {
+		return exitUnusable
 	}
 	return nil
 }

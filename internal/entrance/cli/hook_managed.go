@@ -37,6 +37,7 @@ func (c *hookManagedCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	a.noteUnscreened(host, nil)
 	for _, f := range files {
 		asJSON(a, f)
 		if err := c.deliver(a, f); err != nil {

@@ -83,6 +83,7 @@ func (c *hookInstallCmd) Run(a *app) error {
 		return err
 	}
 	a.warnIdle(config.Policy)
+	a.noteUnscreened(host, config.Policy)
 	asJSON(a, settingsResult{path, changed})
 	if changed {
 		a.line("Installed the hook in %s.", path)
@@ -153,6 +154,13 @@ func (a *app) warnIdle(p *guard.Policy) {
 	}
 	if p.Observe {
 		a.notef("warning: the policy is in observe mode, so its rules stop nothing")
+	}
+}
+
+// noteUnscreened says where a host keeps a policy's rules on results from working. p is nil if a server has it.
+func (a *app) noteUnscreened(host *hook.Host, p *guard.Policy) {
+	if host.Setup.Unscreened != "" && hook.Screens(p) {
+		a.notef("note: in %s, rules on results cannot mask or withhold %s", host.Name, host.Setup.Unscreened)
 	}
 }
 

@@ -7,73 +7,57 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
-// conclude reports a result to its session, and the outcome of the call that it answers.
-func (r *run) conclude(ctx context.Context) error {
-	var err error
-	if r.fault != nil {
-		_, err = r.Gate.Unread(ctx, intent.Event{Session: r.session(), Tool: r.tool()}, r.fault)
-	} else {
-		_, err = r.Gate.Saw(ctx, r.seen())
-	}
+// conclude reports a result to its session, and the outcome of the call that it answers. With an error, the answer
+// is the result's replacement, or else the zero Value.
+func (r *run) conclude(ctx context.Context) (answer jsonv.Value, err error) {
+	read := r.reading()
+	shown, err := r.show(ctx, read)
 	if err != nil {
-		return err
+		return answer, err
+	}
+	if shown.Text != "" {
+		answer = r.replace(read, shown)
 	}
 	record, err := take(r.notes.call(r.event, r.Gate.Store(), r.input()))
-	if record == 0 {
-		return err
+	if record != 0 {
+		err = r.Gate.Report(ctx, record, r.outcome())
 	}
-	return r.Gate.Report(ctx, record, r.outcome())
+	if err != nil {
+		return answer, err
+	}
+	return cmp.Or(answer, r.answers().noted), nil
 }
 
-// seen is a tool's result, for provenance.
-func (e *event) seen() intent.Event {
-	seen := intent.Event{Kind: intent.Result, Session: e.session(), Tool: e.tool(), Text: readable(e.response())}
-	if args := e.input(); args.Kind == jsonv.Object {
+func (r *run) show(ctx context.Context, read reading) (intent.Observation, error) {
+	seen := intent.Event{Kind: intent.Result, Session: r.session(), Tool: r.tool(), Text: read.text}
+	if r.fault != nil {
+		return r.Gate.Unread(ctx, seen, r.fault)
+	}
+	if args := r.input(); args.Kind == jsonv.Object {
 		seen.Args = args.Literal()
 	}
-	inner, wrapped := strings.CutPrefix(seen.Text, "<untrusted_context>\n")
-	if wrapped && e.host == gemini && strings.HasPrefix(e.tool(), "mcp_") {
-		seen.Text = strings.TrimSuffix(inner, "\n</untrusted_context>") // What Gemini CLI has wrapped may be data.
+	if r.stage != failed && strings.HasPrefix(seen.Text, provenance.ProseMark) {
+		seen.Data = r.data().Literal()
 	}
-	if e.stage == failed {
-		seen.Text = provenance.ProseMark + seen.Text
-	} else if strings.HasPrefix(seen.Text, provenance.ProseMark) {
-		seen.Data = e.data().Literal()
-	}
-	return seen
+	shown, err := r.Gate.Saw(ctx, seen)
+	return shown[0], err
 }
 
-func (e *event) response() jsonv.Value {
-	result := e.fields.Get("tool_result")
-	return cmp.Or(e.fields.Get("tool_response"), e.decoded("tool_output"), result.Get("text_result_for_llm"), result,
-		e.fields.Get("error"), e.fields.Get("error_message"))
+// unrecorded withholds a result on which the hook failed, if a rule might apply and the failure alone would not do so.
+func (r *run) unrecorded() jsonv.Value {
+	if r.stage != succeeded || r.answers().failureWithholds || !Screens(r.Policy) {
+		return jsonv.Value{}
+	}
+	const note = "[Bridle withheld this result: the call ran, but its hook failed. Ask the user to run `bridle hook doctor`.]"
+	return r.replace(reading{}, intent.Observation{Withheld: true, Text: note})
 }
 
-// readable returns what the model reads of a response. A lone text is taken out of the host's
-// wrapping, and may be data. Anything else is prose, or a command's whole output would count as a field.
-func readable(v jsonv.Value) string {
-	switch {
-	case v.Kind == jsonv.String:
-		return v.Text
-	case v.Kind == jsonv.Array && len(v.Items()) == 1:
-		return readable(v.Items()[0])
-	case v.Get("llmContent").Kind != jsonv.Missing && v.Get("error").Kind <= jsonv.Null:
-		return readable(v.Get("llmContent"))
-	case v.Get("content").Kind == jsonv.Array && len(v.With("isError", jsonv.Value{}).Keys()) == 1:
-		return readable(v.Get("content"))
-	case v.Get("text").Kind == jsonv.String && len(v.With("type", jsonv.Value{}).Keys()) == 1:
-		return v.Get("text").Text
-	}
-	var all strings.Builder
-	v.Rewrite(func(_ []jsonv.Step, text string, _ bool) string {
-		all.WriteString(text + "\n")
-		return text
-	})
-	return provenance.ProseMark + all.String()
-}
+// Screens reports whether a policy may mask or withhold results. It is nil if it is a server's, or did not load.
+func Screens(p *guard.Policy) bool { return p == nil || p.Results != nil && !p.Observe }
 
 // outcome says how the call ended, as far as the host tells.
 func (e *event) outcome() intent.Outcome {
@@ -111,7 +95,8 @@ func (e *event) data() jsonv.Value {
 		return structured
 	}
 	if content := v.Get("content"); content.Kind == jsonv.Array {
-		v, _ = jsonv.Parse([]byte(readable(content)), intent.Limits{}.OrDefault().Depth-1) // What is not JSON is no object.
+		text, _ := loneText(content)
+		v, _ = jsonv.Parse([]byte(text), intent.Limits{}.OrDefault().Depth-1) // What is not JSON is no object.
 	}
 	if v.Kind != jsonv.Object {
 		return jsonv.Value{}

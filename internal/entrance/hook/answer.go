@@ -16,6 +16,10 @@ type dialect struct {
 	// ask and rewrite are nil where the host would run the call as it was.
 	ask     func(reason string) jsonv.Value
 	rewrite func(reason string, args jsonv.Value) jsonv.Value
+	// replace has the host show the model something else than a result, as far as it can. Setup.Unscreened says where it cannot.
+	replace func(replacement) jsonv.Value
+	// failureWithholds says that the host keeps a result from the model if the hook fails on it.
+	failureWithholds bool
 }
 
 // A member is a key of a JSON object, with its value.
@@ -51,13 +55,14 @@ var claudeAnswers = dialect{
 	ask:  func(reason string) jsonv.Value { return permission("ask", reason, jsonv.Value{}) },
 	// New arguments go with "allow" or "ask", and "allow" would skip the user's own prompt.
 	rewrite: func(reason string, args jsonv.Value) jsonv.Value { return permission("ask", reason, args) },
+	replace: replaceInClaude,
 }
 
 // A command in a skill's text can only be refused.
 var skillAnswers = dialect{deny: func(reason string) jsonv.Value { return permissionAt(claudeSkill, "deny", reason, jsonv.Value{}) }}
 
 var copilotAnswers = dialect{
-	deny: claudeAnswers.deny, ask: claudeAnswers.ask,
+	deny: claudeAnswers.deny, ask: claudeAnswers.ask, replace: replaceInCopilot,
 	rewrite: func(_ string, args jsonv.Value) jsonv.Value {
 		return object(member{"hookSpecificOutput", object(text("hookEventName", "PreToolUse"), member{"updatedInput", args})})
 	},
@@ -67,13 +72,13 @@ var copilotAnswers = dialect{
 var (
 	pluginPass      = object(text("decision", "pass"))
 	opencodeAnswers = dialect{
-		pass: pluginPass, carryOn: pluginPass, noted: pluginPass, deny: geminiAnswers.deny,
+		pass: pluginPass, carryOn: pluginPass, noted: pluginPass, deny: geminiAnswers.deny, replace: replaceInOpencode, failureWithholds: true,
 		rewrite: func(_ string, args jsonv.Value) jsonv.Value { return pluginPass.With("args", args) },
 	}
 )
 
 // Codex runs the call when it is told to ask, and some releases do when given new arguments.
-var codexAnswers = dialect{deny: claudeAnswers.deny}
+var codexAnswers = dialect{deny: claudeAnswers.deny, replace: replaceByBlocking, failureWithholds: true}
 
 var geminiAnswers = dialect{
 	deny: func(reason string) jsonv.Value { return object(text("decision", "deny"), text("reason", reason)) },
@@ -84,6 +89,7 @@ var geminiAnswers = dialect{
 		output := object(text("hookEventName", "BeforeTool"), member{"tool_input", args})
 		return object(text("systemMessage", reason), member{"hookSpecificOutput", output})
 	},
+	replace: replaceByBlocking, failureWithholds: true,
 }
 
 // Cursor takes silence for a failure, which failClosed turns into a denial. Neither its "ask" nor
@@ -93,6 +99,7 @@ var cursorAnswers = dialect{
 	deny: func(reason string) jsonv.Value {
 		return object(text("permission", "deny"), text("user_message", reason), text("agent_message", reason))
 	},
+	replace: replaceInCursor,
 }
 
 // answers is the dialect for this event.

@@ -59,58 +59,71 @@ type run struct {
 	config Config
 }
 
-// Answer reads one event and returns the host's answer, which may be empty. On an error, which
-// covers a panic and the deadline, the caller must print it and exit with status 2.
+// Answer reads one event and returns the host's answer, which may be empty. On an error, which covers a panic and the
+// deadline, the caller must print it and exit with status 2, unless there is an answer too: that one keeps a result from the model.
 func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, max(c.Wait, 0)+WorkTime)
 	defer cancel()
+	type ending struct {
+		answer jsonv.Value
+		err    error
+	}
 	var (
-		answer  jsonv.Value
-		entered atomic.Pointer[run]
-		done    = make(chan error, 1)
+		reached atomic.Pointer[run]
+		done    = make(chan ending, 1)
 	)
 	go func() {
-		err := errors.New("the hook failed on a fault of its own; please report it")
+		end := ending{err: errors.New("the hook failed on a fault of its own; please report it")}
 		defer func() {
 			_ = recover() // Its value may quote the call.
-			done <- err
+			done <- end
 		}()
-		answer, err = c.answer(ctx, in, &entered)
+		end.answer, end.err = c.answer(ctx, in, &reached)
 	}()
 	var (
-		err     error
+		end     ending
 		overdue int64 // seconds
 	)
 	select {
-	case err = <-done:
+	case end = <-done:
 	case <-ctx.Done():
 		overdue = int64((max(c.Wait, 0) + WorkTime).Seconds())
-		err = errors.New("the hook ran out of time; check that its input ends and that the store or server answers")
+		end.err = errors.New("the hook ran out of time; check that its input ends and that the store or server answers")
 	}
-	if err == nil {
-		return answer.Literal(), nil
+	if end.err == nil {
+		return end.answer.Literal(), nil
 	}
-	// Most hosts show the model a result whatever its hook says, so the session is told later.
-	if r := entered.Load(); r != nil && r.stage >= succeeded {
-		err = errors.Join(err, r.notes.write(r.notes.unread(r.event), overdue))
+	r := reached.Load()
+	if r == nil || r.stage < succeeded {
+		return nil, end.err
 	}
-	return nil, err
+	// Not every result can be kept from the model, so the session is told later.
+	if r.notes != "" {
+		end.err = errors.Join(end.err, r.notes.write(r.notes.unread(r.event), overdue))
+	}
+	if end.answer.Kind == jsonv.Missing {
+		end.answer = r.unrecorded()
+	}
+	return end.answer.Literal(), end.err
 }
 
-func (c Config) answer(ctx context.Context, in io.Reader, entered *atomic.Pointer[run]) (answer jsonv.Value, err error) {
+// answer leaves in reached a copy of the run at each step, for use if the next one fails or hangs.
+func (c Config) answer(ctx context.Context, in io.Reader, reached *atomic.Pointer[run]) (answer jsonv.Value, err error) {
 	r := &run{event: readEvent(c.Host, in, c.Limits.OrDefault()), config: c}
+	reached.Store(new(*r))
 	folder, err := c.Enter(r.project())
 	if err != nil {
 		return answer, err
 	}
 	r.notes = notes(folder)
-	entered.Store(r)
-	if r.Site, err = c.Open(); err != nil {
-		return answer, err
-	}
+	reached.Store(new(*r))
+	r.Site, err = c.Open()
+	reached.Store(new(*r))
 	switch {
+	case err != nil:
+		return answer, err
 	case r.stage >= succeeded:
-		return r.host.answers.noted, r.conclude(ctx)
+		return r.conclude(ctx)
 	case r.stage != prompted:
 		return r.judge(ctx)
 	case r.fault != nil:

@@ -62,6 +62,8 @@ type folder struct{ path, file string }
 type Setup struct {
 	// Advice says what a person must still do once the hook is installed.
 	Advice string
+	// Unscreened names the results that the host lets no hook replace.
+	Unscreened string
 	// Flat says that an event lists its hooks with no matcher group around them.
 	Flat bool
 	// Comments says that the host reads settings that have them, and Versioned that it needs "version": 1.
@@ -102,6 +104,7 @@ var claudeCode = &Host{
 	},
 	Setup: Setup{
 		Advice:      "Restart Claude Code. Its /hooks command lists the hook.",
+		Unscreened:  "the result of a call that fails, such as a command that exits with an error",
 		TimeoutUnit: time.Second, FailClosed: text("onFailure", "block"), Off: member{"disableAllHooks", jsonv.NewBool(true)},
 		Exclusive: member{"allowManagedHooksOnly", jsonv.NewBool(true)},
 	},
@@ -116,6 +119,7 @@ var codex = &Host{
 	managed:    systemFolder{"/etc/codex", "/etc/codex", `C:\ProgramData\OpenAI\Codex`, "requirements.toml"},
 	Setup: Setup{
 		Advice:      "Restart Codex, and trust the hook with its /hooks command. Until then Codex skips it.",
+		Unscreened:  "an MCP tool's error, or the output so far of a command that is still running",
 		TimeoutUnit: time.Second, Trust: true,
 		Managed: []member{{"features.hooks", jsonv.NewBool(true)}}, Exclusive: member{"allow_managed_hooks_only", jsonv.NewBool(true)},
 	},
@@ -149,6 +153,7 @@ var cursor = &Host{
 	managed: systemFolder{"/etc/cursor", "/Library/Application Support/Cursor", `C:\ProgramData\Cursor`, "hooks.json"},
 	Setup: Setup{
 		Advice:      "Restart Cursor in a workspace that it trusts. Its settings list the hook under Hooks.",
+		Unscreened:  "any result but that of an MCP tool which succeeds",
 		TimeoutUnit: time.Second, Flat: true, Comments: true, Versioned: true, FailClosed: member{"failClosed", jsonv.NewBool(true)},
 	},
 }
@@ -165,6 +170,7 @@ var copilot = &Host{
 	managed:    systemFolder{"/etc/github-copilot", "/etc/github-copilot", `C:\ProgramData\GitHub\Copilot`, "policy.d/bridle.json"},
 	Setup: Setup{
 		Advice:      "Restart Copilot CLI in a folder that it trusts.",
+		Unscreened:  "the error of a tool that fails, which a command's output never is",
 		TimeoutUnit: time.Second, Flat: true, Comments: true, ByShell: true, Off: member{"disableAllHooks", jsonv.NewBool(true)},
 		Managed: []member{{"version", jsonv.Own([]byte("1"))}},
 	},

@@ -6,13 +6,15 @@ const hook = {"command":["bridle","hook","opencode"],"timeout":30000};
 
 /** @typedef {Record<string, unknown>} Args */
 /** @typedef {{tool: string, sessionID: string, callID: string}} Call */
-/** @typedef {{type: string, text?: string, synthetic?: boolean, state?: {status: string, input: Args, error?: string}}} Part */
+/** @typedef {{interrupted?: boolean, output?: string}} Metadata */
+/** @typedef {{status: string, input: Args, error?: string, metadata?: Metadata, time?: {end?: number}}} State */
+/** @typedef {{id: string, type: string, text?: string, synthetic?: boolean, state?: State}} Part */
 /** @typedef {{session: {get(request: {path: {id: string}}): Promise<{data?: {parentID?: string}}>}}} Client */
 
 /**
  * @param {Args} event
  * @param {string} cwd
- * @returns {Promise<{args?: Args}>}
+ * @returns {Promise<{args?: Args, response?: Args | string}>}
  */
 async function put(event, cwd) {
   const [program, ...words] = hook.command;
@@ -33,8 +35,9 @@ async function put(event, cwd) {
 export async function Bridle({ client, directory }) {
   /** The calls that were passed and have not ended. @type {Set<string>} */
   const running = new Set();
-  /** opencode does not wait for the report of a failure, so the next call does. @type {Promise<unknown>} */
-  let reported = Promise.resolve();
+  /** For each failure that was reported, what the model may see in its place, if not the same. @type {Map<string, Promise<unknown>>} */
+  const failures = new Map();
+  const started = Date.now();
 
   /**
    * A subagent has a session of its own, but belongs to the user's.
@@ -56,6 +59,19 @@ export async function Bridle({ client, directory }) {
   /** @type {(call: Call, args: Args) => Args} */
   const about = (call, args) => ({ tool_name: call.tool, tool_use_id: call.callID, tool_input: args });
 
+  /**
+   * Reports a failed call once. opencode keeps its error as it was, so that of an earlier run is reported again.
+   * @param {Part & Call} part
+   */
+  function reportFailure(part) {
+    const { state } = part;
+    if (state?.status !== "error" || failures.has(part.id)) return;
+    if (!running.delete(part.callID) && (state.time?.end ?? started) >= started) return;
+    const error = (state.metadata?.interrupted && state.metadata.output) || state.error;
+    const told = tell("tool.execute.error", part.sessionID, { ...about(part, state.input), error });
+    failures.set(part.id, told.then((answer) => answer.response, (refusal) => refusal.message));
+  }
+
   return {
     /** @type {(input: {sessionID: string}, output: {parts: Part[]}) => Promise<void>} */
     "chat.message": async ({ sessionID }, { parts }) => {
@@ -65,7 +81,7 @@ export async function Bridle({ client, directory }) {
     },
     /** @type {(call: Call, output: {args: Args}) => Promise<void>} */
     "tool.execute.before": async (call, { args }) => {
-      await reported;
+      await Promise.all(failures.values()); // opencode does not wait for the report of a failure.
       const answer = await tell("tool.execute.before", call.sessionID, about(call, args));
       Object.assign(args, answer.args); // The tool is given this very object.
       running.add(call.callID);
@@ -74,14 +90,21 @@ export async function Bridle({ client, directory }) {
     "tool.execute.after": async (call, result) => {
       running.delete(call.callID);
       const response = typeof result?.output === "string" ? { output: result.output, exitCode: result.metadata?.exit } : result;
-      await tell("tool.execute.after", call.sessionID, { ...about(call, call.args), tool_response: response });
+      const answer = await tell("tool.execute.after", call.sessionID, { ...about(call, call.args), tool_response: response });
+      Object.assign(result ?? {}, answer.response);
     },
     /** @type {(input: {event: {properties?: {part?: Part & Call}}}) => Promise<void>} */
     event: async ({ event }) => {
-      const part = event.properties?.part;
-      if (part?.state?.status !== "error" || !running.delete(part.callID)) return;
-      const report = tell("tool.execute.error", part.sessionID, { ...about(part, part.state.input), error: part.state.error });
-      reported = Promise.allSettled([reported, report]); // A hook that fails here leaves word for its next run.
+      if (event.properties?.part) reportFailure(event.properties.part);
+    },
+    // This is given a copy of the conversation before each request to the model.
+    /** @type {(_: unknown, output: {messages: {parts: (Part & Call)[]}[]}) => Promise<void>} */
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const part of messages.flatMap((message) => message.parts)) {
+        reportFailure(part);
+        const error = await failures.get(part.id);
+        if (part.state && typeof error === "string") part.state = { ...part.state, error, metadata: undefined };
+      }
     },
   };
 }
