@@ -39,6 +39,7 @@ type order struct {
 // A failure is an error as the other clients name it.
 type failure struct {
 	Name      string          `json:"name"`
+	Message   string          `json:"message"`
 	Code      string          `json:"code,omitzero"`
 	Decision  intent.Decision `json:"decision,omitzero"`
 	Execution intent.Executed `json:"execution,omitzero"`
@@ -171,7 +172,7 @@ func collect[T any](items iter.Seq2[T, error]) ([]T, error) {
 
 // describe reads what Go returns beside an error as what the other clients raise.
 func describe(value any, err error) *failure {
-	f := &failure{Name: "HarnessError", Code: intent.CodeUnavailable}
+	f := &failure{Name: "HarnessError", Message: err.Error(), Code: intent.CodeUnavailable}
 	if coded, ok := errors.AsType[*intent.Error](err); ok {
 		f.Code = coded.Code
 	}
@@ -193,6 +194,8 @@ func describe(value any, err error) *failure {
 	switch {
 	case errors.Is(err, bridle.ErrUnrecorded):
 		f.Name, f.Code, f.Result = "HarnessUnrecorded", "unrecorded", value
+	case errors.Is(err, bridle.ErrWithheld):
+		f.Name, f.Code = "HarnessWithheld", "withheld"
 	case errors.Is(err, errTool):
 		f.Name, f.Code = "ToolFailure", ""
 	case f.Decision.Action == intent.Hold:

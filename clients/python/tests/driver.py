@@ -85,6 +85,6 @@ for line in sys.stdin.buffer:
         result["value"] = perform(bridle.parse_json(line.decode()), result["ran"])
     except (ToolFailure, bridle.HarnessError) as error:
         name = type(error).__name__
-        result["error"] = vars(error) | {"name": name, "failure": None}
+        result["error"] = vars(error) | {"name": name, "failure": None, "message": str(error)}
     sys.stdout.buffer.write(bridle.dump_json(result).encode() + b"\n")
     sys.stdout.flush()

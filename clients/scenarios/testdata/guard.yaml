@@ -12,7 +12,7 @@ remember:
   bookings: {from: booking.lookup, key: result.id, keep: {owner: result.customer, total: result.total}}
 
 allow:
-  - {tool: [order.lookup, order.refund, "case.*", "mail.*", file.read, booking.lookup, booking.pay, voucher.send]}
+  - {tool: [order.lookup, order.refund, "case.*", "mail.*", file.read, booking.lookup, booking.pay, voucher.send, "crm.*"]}
   - {tool: booking.cancel, when: "seen.bookings[args.booking].owner == intent.user"}
   - {tool: booking.refund, when: "args.amount <= seen.bookings[args.booking].total"}
   - {tool: booking.upgrade, context: {plan: gold}}
@@ -23,6 +23,10 @@ hold:
   - {tool: order.refund, when: {amount: {gt: 100}}, approver: finance}
   - {tool: "stock.*"}
   - {tool: booking.move, sameSession: true}
+
+results:
+  - {tool: "crm.*", carrying: card, action: redact}
+  - {tool: "crm.*", carrying: injection, action: withhold, reason: Try another source.}
 
 budgets:
   vouchers: {tool: voucher.send, by: user, limit: 3, per: day}

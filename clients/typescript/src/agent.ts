@@ -1,6 +1,6 @@
 // The requests on which a release rests.
 
-import { HarnessError, hasCode, refusal, unjudged } from "./errors.js";
+import { HarnessError, hasCode, messageOf, refusal, unjudged } from "./errors.js";
 import { type CallOptions, encode, type Http, mustBePlain, plain, UntriedMask } from "./http.js";
 import { isObject, type Json, write } from "./json.js";
 import type { AgentEvent, Decision, Executed, Execution, Intent, Observation, Outcome } from "./types.js";
@@ -99,6 +99,7 @@ export async function observe(http: Http, event: AgentEvent, { signal }: CallOpt
       const { session, user } = event;
       await send(encode({ event: "result", session, user, args: "unread" }, "event")).catch((expected) => {
         if (!hasCode(expected, "bad_input")) throw expected;
+        if (expected.note) throw new HarnessError("bad_input", messageOf(error), { cause: error, note: expected.note });
       });
     }
     throw error;

@@ -3,6 +3,7 @@ import type { Decision, Executed, Run } from "./types.js";
 interface Details extends ErrorOptions {
   execution?: Executed | undefined;
   run?: Run | undefined;
+  note?: string | undefined;
 }
 
 /** The base of the client's errors. */
@@ -14,12 +15,15 @@ export class HarnessError extends Error {
   readonly execution: Executed | undefined;
   /** A run that did not complete. */
   readonly run: Run | undefined;
+  /** What must take the place of a result that `observe` could not read, if a rule on results might apply. */
+  readonly note: string | undefined;
 
   constructor(code: string, message: string, details: Details = {}) {
     super(message, details);
     this.code = code;
     this.execution = details.execution;
     this.run = details.run;
+    this.note = details.note;
   }
 }
 
@@ -44,10 +48,19 @@ export class HarnessHeld extends HarnessRefused {
   override name = "HarnessHeld";
 }
 
+/** The tool ran, and the policy keeps what it returned or threw from the model. The message is the note to show instead. */
+export class HarnessWithheld extends HarnessError {
+  override name = "HarnessWithheld";
+
+  constructor(note: string) {
+    super("withheld", note);
+  }
+}
+
 /** The tool ran, and the server could not be told. Do not run it again. */
 export class HarnessUnrecorded extends HarnessError {
   override name = "HarnessUnrecorded";
-  /** What the tool returned or threw. Both are withheld if the session was not told of them. */
+  /** What the tool returned or threw, with its masks. Both are withheld if the session was not told of them. */
   readonly result: unknown;
   readonly failure: unknown;
 

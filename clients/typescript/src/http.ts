@@ -91,7 +91,8 @@ export class Http {
     }
     const Kind = answer.code === "unavailable" ? Lost : HarnessError;
     const execution = isObject(answer.result) ? (answer.result as unknown as Executed) : undefined;
-    throw new Kind(answer.code, answer.detail, { execution });
+    const note = answer.withheld === true ? String(answer.text) : undefined;
+    throw new Kind(answer.code, answer.detail, { execution, note });
   }
 
   /** Repeats an attempt that was lost or found the server busy. The caller makes that safe. */

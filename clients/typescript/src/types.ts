@@ -88,6 +88,11 @@ export interface Observation {
   id?: string;
   event: "prompt" | "result";
   findings: Finding[];
+  /** What must take the result's place: the result with its masks, or if it is `withheld`, a note. */
+  text?: string;
+  withheld?: boolean;
+  /** The findings that `text` masks, by their places in the event's text. */
+  masked?: Finding[];
 }
 
 export interface Execution extends Conversation, Pick<Intent, "target" | "signals" | "idempotencyKey"> {

@@ -1,8 +1,8 @@
 import { decide, type GuardOptions, observe, released, report } from "./agent.js";
-import { Decimal } from "./decimal.js";
-import { HarnessUnrecorded, hasCode, messageOf, refusal, unjudged } from "./errors.js";
+import { HarnessUnrecorded, HarnessWithheld, hasCode, messageOf, refusal, unjudged } from "./errors.js";
 import { type Http, mustBePlain } from "./http.js";
 import { canonical, copyJSON, isObject, type Json, type JsonObject } from "./json.js";
+import { reportedText, type Shown, screened, unwrap } from "./result.js";
 import type { Decision, Intent, Outcome } from "./types.js";
 
 /** What a wrapped tool's calls say beside their arguments. */
@@ -11,9 +11,6 @@ export interface ToolOptions extends Omit<Intent, "tool" | "args" | "payload">, 
 /** Options, or a function that gives them for each call. */
 export type OptionsFor<A, Rest extends unknown[]> =
   ToolOptions | ((args: A, ...rest: Rest) => ToolOptions | Promise<ToolOptions>);
-
-/** What a tool returned, yielded or threw. */
-type Shown = { result?: unknown; failure?: unknown };
 
 export function wrapTool<A, Rest extends unknown[], R>(
   http: Http,
@@ -27,8 +24,7 @@ export function wrapTool<A, Rest extends unknown[], R>(
     try {
       result = await fn(args, ...rest);
     } catch (failure) {
-      await release.end(outcomeOf(failure), { failure });
-      throw failure;
+      throw (await release.end(outcomeOf(failure), { failure })).failure;
     }
     if (isStream(result)) {
       await release.end("unknown");
@@ -36,8 +32,7 @@ export function wrapTool<A, Rest extends unknown[], R>(
         `${tool} returned a stream, which would go unreported; read it in the tool, or use wrapStream`,
       );
     }
-    await release.end("succeeded", { result });
-    return result;
+    return unwrap(await release.end("succeeded", { result })) as Awaited<R>;
   };
 }
 
@@ -53,15 +48,14 @@ export function wrapStream<A, Rest extends unknown[], Item>(
     let shown: Shown | undefined;
     try {
       for await (const result of fn(args, ...rest)) {
-        await release.show({ result });
-        yield result;
+        yield unwrap(await release.show({ result })) as Item;
       }
       outcome = "succeeded";
     } catch (failure) {
-      if (!(failure instanceof HarnessUnrecorded)) [outcome, shown] = [outcomeOf(failure), { failure }];
-      throw failure;
+      if (failure instanceof HarnessUnrecorded || failure instanceof HarnessWithheld) throw failure;
+      [outcome, shown] = [outcomeOf(failure), { failure }];
     } finally {
-      await release.end(outcome, shown);
+      unwrap(await release.end(outcome, shown));
     }
   };
 }
@@ -132,54 +126,26 @@ class Release {
     private readonly decision: Decision,
   ) {}
 
-  /** Tells the session what the model may be about to read. */
-  async show(shown: Shown): Promise<void> {
+  /** Tells the session what the model may be about to read, and returns what it may see of that. */
+  async show(shown: Shown): Promise<Shown> {
     const { agent, session, user, tool, args } = this.intent;
     try {
-      const failure = "failure" in shown && `# Prose\n${textOf(shown.failure)}`;
-      await observe(
-        this.http,
-        { event: "result", agent, session, user, tool, args, text: failure || textOf(shown.result) },
-        {},
-      );
+      const text = reportedText(shown);
+      return screened(shown, await observe(this.http, { event: "result", agent, session, user, tool, args, text }, {}));
     } catch (error) {
       // With these two it was too long to read, and the session has been told so.
       if (!hasCode(error, "bad_input", "too_large")) throw new HarnessUnrecorded(error);
+      return error.note ? screened(shown, { text: error.note, withheld: true }) : shown;
     }
   }
 
-  async end(outcome: Outcome, shown?: Shown): Promise<void> {
-    const [told] = await Promise.allSettled([shown && this.show(shown)]);
+  async end(outcome: Outcome, shown?: Shown): Promise<Shown> {
+    const [told] = await Promise.allSettled([shown ? this.show(shown) : {}]);
     const [recorded] = await Promise.allSettled([report(this.http, this.decision, outcome, {})]);
     if (told.status === "rejected") throw told.reason;
-    if (recorded.status === "rejected") throw new HarnessUnrecorded(recorded.reason, shown);
+    if (recorded.status === "rejected") throw new HarnessUnrecorded(recorded.reason, told.value);
+    return told.value;
   }
-}
-
-/** A result need not be faithful JSON: this is as much of it as a framework could show. */
-function textOf(value: unknown): string {
-  if (typeof value === "string" || value instanceof Error) return String(value);
-  if (value instanceof Uint8Array || value instanceof ArrayBuffer) return new TextDecoder().decode(value);
-  try {
-    return looseJSON(value ?? null);
-  } catch {
-    return looseJSON(value, new Set()); // It contains itself.
-  }
-}
-
-/** `JSON.stringify` that keeps numbers exact, for `remember` to compare. With `seen`, it writes each object just once. */
-function looseJSON(value: unknown, seen?: Set<unknown>): string {
-  const mark = crypto.randomUUID(); // A replacer can give digits only as a string, so this marks those to unquote.
-  const text = JSON.stringify(value, function (this: Record<string, unknown>, key, part: unknown) {
-    const own = this[key]; // as it was before its toJSON
-    if (typeof own === "bigint") return mark + own;
-    if (own instanceof Decimal) return mark + own.text;
-    if (typeof part !== "object" || part === null) return part;
-    if (seen?.has(part)) return null;
-    seen?.add(part);
-    return part instanceof Map || part instanceof Set ? [...part] : part;
-  });
-  return text?.replace(new RegExp(`"${mark}(.*?)"`, "g"), "$1") ?? "";
 }
 
 function outcomeOf(failure: unknown): Outcome {

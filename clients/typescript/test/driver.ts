@@ -72,8 +72,8 @@ function perform(o: Order, ran: object[]): Promise<unknown> {
 }
 
 function describe(error: unknown): object {
-  if (error instanceof ToolFailure) return { name: "ToolFailure" };
-  if (error instanceof bridle.HarnessError) return { ...error, failure: undefined };
+  if (error instanceof ToolFailure) return { name: "ToolFailure", message: error.message };
+  if (error instanceof bridle.HarnessError) return { ...error, message: error.message, failure: undefined };
   throw error;
 }
 

@@ -2,7 +2,7 @@
 
 from ._agent import session
 from ._async import AsyncHarness
-from ._errors import HarnessBlocked, HarnessError, HarnessHeld, HarnessRefused, HarnessUnrecorded
+from ._errors import HarnessBlocked, HarnessError, HarnessHeld, HarnessRefused, HarnessUnrecorded, HarnessWithheld
 from ._harness import Harness
 from ._json import dump_json, parse_json
 from ._sign import Signer, sign_approval, sign_policy_change_step_up, ssh_key
@@ -15,6 +15,7 @@ __all__ = [
     "HarnessHeld",
     "HarnessRefused",
     "HarnessUnrecorded",
+    "HarnessWithheld",
     "Signer",
     "dump_json",
     "parse_json",

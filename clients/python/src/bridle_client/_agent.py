@@ -134,13 +134,14 @@ def observe(http: Http, event: str, text: str, whose: CallOptions, **fields: Jso
     try:
         text = HALF_A_PAIR.sub("?", text) if isinstance(text, str) else text
         body = encode("event", {"event": event}, session=session, user=user, **fields, text=text)
-    except HarnessError:
+    except HarnessError as error:
         if event != "prompt":  # The server counts a result that is bad input against its session, and so is sent one.
             try:
                 send(encode("event", {"event": "result"}, session=session, user=user, args="unread"))
             except HarnessError as expected:
                 if expected.code != "bad_input":
                     raise
+                error.note = expected.note
         raise
     return send(body)
 

@@ -1,6 +1,5 @@
 """One call of a wrapped tool: its arguments, its release, and the reports that are then owed."""
 
-import asyncio
 import contextlib
 import inspect
 from collections.abc import Callable, Collection
@@ -9,9 +8,9 @@ from dataclasses import dataclass
 from . import _agent
 from ._errors import HarnessBlocked, HarnessError, HarnessUnrecorded, refusal, unjudged
 from ._http import Http
-from ._json import write
-from ._values import MISFIT, flatten, loosen
-from .types import CallOptions, Json, Outcome
+from ._result import Shown
+from ._values import MISFIT, flatten
+from .types import CallOptions, Json
 
 
 @dataclass(frozen=True)
@@ -21,37 +20,6 @@ class Tool:
     options: CallOptions
     per_call: Callable[[dict[str, Json]], CallOptions] | None
     unjudged: Collection[str]
-
-
-@dataclass(frozen=True)
-class Shown:
-    """What a tool returned, yielded or raised. Unless it is fresh, it holds nothing that is the tool's to report."""
-
-    result: Json = None
-    failure: BaseException | None = None
-    fresh: bool = True
-
-    @property
-    def outcome(self) -> Outcome:
-        if self.failure is None:
-            return "succeeded"
-        cut_off = not self.fresh or isinstance(self.failure, TimeoutError | asyncio.TimeoutError)
-        return "failed" if isinstance(self.failure, Exception) and not cut_off else "unknown"
-
-    def text(self) -> str:
-        if self.failure is not None:
-            return f"# Prose\n{type(self.failure).__name__}: {self.failure}"
-        if isinstance(self.result, bytes | bytearray):
-            return self.result.decode(errors="replace")
-        with contextlib.suppress(ValueError):
-            plain = loosen(self.result)
-            return plain if isinstance(plain, str) else write(plain)
-        return str(self.result)
-
-    def unwrap(self) -> Json:
-        if self.failure is not None:
-            raise self.failure
-        return self.result
 
 
 class Call:
@@ -104,27 +72,32 @@ class Call:
             return False
         return True
 
-    def show(self, shown: Shown) -> None:
-        """Tells the session what the model may be about to read."""
+    def show(self, shown: Shown) -> Shown:
+        """Tells the session what the model may be about to read, and returns what it may see of that."""
         try:
-            _agent.observe(self.tool.http, "result", shown.text(), self.options, tool=self.tool.name, args=self.args)
+            seen = _agent.observe(
+                self.tool.http, "result", shown.text(), self.options, tool=self.tool.name, args=self.args
+            )
         except Exception as error:
             # With these two it was too long to read, and the session has been told so.
             if not (isinstance(error, HarnessError) and error.code in ("bad_input", "too_large")):
                 raise HarnessUnrecorded(str(error)) from error
+            return shown.screened(error.note, withheld=error.note is not None)
+        return shown.screened(seen.get("text"), seen.get("withheld", False))
 
-    def end(self, shown: Shown) -> None:
-        """Reports the result, if the model may read it, and the outcome."""
+    def end(self, shown: Shown) -> Shown:
+        """Reports the result, if the model may read it, and the outcome. Returns what the model may see."""
         interrupted = not isinstance(shown.failure, Exception | None)
-        unrecorded = None
+        outcome, unrecorded = shown.outcome, None
         try:
             if shown.fresh and not interrupted:
-                self.show(shown)
+                shown = self.show(shown)
         except HarnessUnrecorded as error:
             unrecorded = error
         try:
-            _agent.report(self.tool.http, self.decision, shown.outcome)
+            _agent.report(self.tool.http, self.decision, outcome)
         except HarnessError as error:
             unrecorded = unrecorded or HarnessUnrecorded(str(error), result=shown.result, failure=shown.failure)
         if unrecorded and not interrupted:  # Nothing takes the place of a cancellation or an exit.
             raise unrecorded
+        return shown

@@ -6,11 +6,21 @@ class HarnessError(Exception):
 
     `code` is the server's, or `unavailable` if it gave no answer that could be understood.
     `execution` is how far a failed `execute` got, and `run` a run that did not complete.
+    `note` must take the place of a result that `observe` could not read, if a rule on results might apply.
     """
 
-    def __init__(self, code: str, message: str, *, execution: Executed | None = None, run: Run | None = None) -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        execution: Executed | None = None,
+        run: Run | None = None,
+        note: str | None = None,
+    ) -> None:
         # `args` is left as the constructor's own, so that every subclass can be pickled.
         self.code, self.message, self.execution, self.run = code, message, execution, run
+        self.note = note
 
     def __str__(self) -> str:
         return self.message
@@ -33,10 +43,18 @@ class HarnessHeld(HarnessRefused):
     """The call waits for a person. Repeat it once `decision["approvalId"]` is approved."""
 
 
+class HarnessWithheld(HarnessError):
+    """The tool ran, and the policy keeps what it returned or raised from the model. The message is the note to show."""
+
+    def __init__(self, note: str) -> None:
+        super().__init__("withheld", note)
+
+
 class HarnessUnrecorded(HarnessError):
     """The tool ran, and the server could not be told. Do not run it again.
 
-    `result` and `failure` are what it returned or raised. Both are withheld if the session was not told of them.
+    `result` and `failure` are what it returned or raised, with its masks. Both are withheld if the session was not
+    told of them.
     """
 
     def __init__(self, why: str, *, result: object = None, failure: BaseException | None = None) -> None:

@@ -73,7 +73,8 @@ class Http:
         if code == "untried_mask" and isinstance(mask, dict) and isinstance(mask.get("id"), str):
             raise UntriedMask(detail, mask["id"], mask.get("args"))
         execution: Json = result if isinstance(result, dict) else None
-        raise (AnswerLost if code == "unavailable" else HarnessError)(code, detail, execution=execution)
+        note = str(answer.get("text")) if answer.get("withheld") else None
+        raise (AnswerLost if code == "unavailable" else HarnessError)(code, detail, execution=execution, note=note)
 
     def retrying(self, attempt: Callable[[bool], T]) -> T:
         """Repeats an attempt that was lost or found the server busy. The caller makes that safe."""

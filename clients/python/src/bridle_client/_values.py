@@ -66,13 +66,7 @@ def loosen(value: Json, depth: int = 0) -> Json:
     """
     if depth > MAX_DEPTH:
         raise ValueError("it contains itself, or is nested too deep")
-    kind = type(value)
-    if hasattr(kind, "model_construct"):  # pydantic
-        value = vars(value) | (value.model_extra or {})
-    elif dataclasses.is_dataclass(kind):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
-    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
-        value = value._asdict()
+    value = members_of(value)
     if isinstance(value, Mapping):
         members = {str(loosen(key, depth + 1)): loosen(item, depth + 1) for key, item in value.items()}
         if len(members) < len(value):
@@ -84,6 +78,18 @@ def loosen(value: Json, depth: int = 0) -> Json:
         return _scalar(value, "")
     except TypeError:
         return str(value)
+
+
+def members_of(value: Json) -> Json:
+    """Returns the fields of a model, a dataclass or a named tuple as a dict, and any other value as it is."""
+    kind = type(value)
+    if hasattr(kind, "model_construct"):  # pydantic
+        return vars(value) | (value.model_extra or {})
+    if dataclasses.is_dataclass(kind):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind)}
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return value._asdict()
+    return value
 
 
 def _take_apart(value: Json, place: str) -> tuple[dict[Json, Json], Rebuild] | None:

@@ -9,8 +9,9 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Iterator
 from typing import TypeAlias, TypeVar, cast
 
-from ._call import Call, Shown, Tool
-from ._errors import HarnessUnrecorded
+from ._call import Call, Tool
+from ._errors import HarnessUnrecorded, HarnessWithheld
+from ._result import Shown
 from ._threads import in_thread
 from .types import Json
 
@@ -66,8 +67,7 @@ def _plain(fn: Function, begin: Begin) -> Function:
             shown = _returned(fn(*bound.args, **bound.kwargs))
         except BaseException as failure:
             shown = Shown(failure=failure)
-        call.end(shown)
-        return shown.unwrap()
+        return call.end(shown).unwrap()
 
     return wrapper
 
@@ -80,8 +80,7 @@ def _coroutine(fn: Function, begin: Begin) -> Function:
             shown = _returned(await fn(*bound.args, **bound.kwargs))
         except BaseException as failure:
             shown = Shown(failure=failure)
-        await in_thread(lambda: call.end(shown), owed=True)
-        return shown.unwrap()
+        return (await in_thread(lambda: call.end(shown), owed=True)).unwrap()
 
     return wrapper
 
@@ -93,13 +92,11 @@ def _generator(fn: Function, begin: Begin) -> Function:
         try:
             with contextlib.closing(fn(*bound.args, **bound.kwargs)) as items:
                 for item in items:
-                    call.show(Shown(item))
-                    yield item
+                    yield call.show(Shown(item)).unwrap()
             shown = Shown(fresh=False)
         except BaseException as failure:
-            shown = Shown(failure=failure, fresh=not isinstance(failure, HarnessUnrecorded))
-        call.end(shown)
-        shown.unwrap()
+            shown = Shown(failure=failure, fresh=not isinstance(failure, HarnessUnrecorded | HarnessWithheld))
+        call.end(shown).unwrap()
 
     return wrapper
 
@@ -111,12 +108,10 @@ def _async_generator(fn: Function, begin: Begin) -> Function:
         try:
             async with contextlib.aclosing(fn(*bound.args, **bound.kwargs)) as items:
                 async for item in items:
-                    await in_thread(functools.partial(call.show, Shown(item)))
-                    yield item
+                    yield (await in_thread(functools.partial(call.show, Shown(item)))).unwrap()
             shown = Shown(fresh=False)
         except BaseException as failure:
-            shown = Shown(failure=failure, fresh=not isinstance(failure, HarnessUnrecorded))
-        await in_thread(lambda: call.end(shown), owed=True)
-        shown.unwrap()
+            shown = Shown(failure=failure, fresh=not isinstance(failure, HarnessUnrecorded | HarnessWithheld))
+        (await in_thread(lambda: call.end(shown), owed=True)).unwrap()
 
     return wrapper

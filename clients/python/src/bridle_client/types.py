@@ -89,8 +89,13 @@ class Decision(TypedDict):
 
 
 class Observation(TypedDict):
+    """`text` must take the result's place: it is the result with the findings in `masked` masked, or a note."""
+
     event: Literal["prompt", "result"]
     findings: list[Finding]
+    text: NotRequired[str]
+    withheld: NotRequired[bool]
+    masked: NotRequired[list[Finding]]
 
 
 class PolicyRef(TypedDict):
