@@ -47,7 +47,7 @@ type step struct {
 	Host              *intent.Host
 	Wait              time.Duration
 	Person, Meanwhile string
-	Returns           string
+	Returns, Shown    string
 	Fails             bool
 	Want              []string
 }
@@ -178,6 +178,9 @@ func (s step) wanted() facts {
 	case strings.HasPrefix(last, string(intent.Allow)):
 		want["ran"] = string(s.args())
 	}
+	if s.Shown != "" {
+		want["shown"] = s.Shown
+	}
 	return want
 }
 
@@ -201,6 +204,9 @@ func (a *agent) take(ctx context.Context, s step, root string) (facts, error) {
 		entries = entries[:1] // The command line records every bad line, a result's too.
 	}
 	found, decisions := facts{"ran": cmp.Or(string(got.ran), "nothing")}, []string{}
+	if s.Shown != "" {
+		found["shown"] = cmp.Or(got.shown, s.result())
+	}
 	for i, e := range entries {
 		decisions = append(decisions, a.summary(e))
 		for fact, value := range a.recorded(e, root) {
@@ -260,6 +266,7 @@ func (a *agent) recorded(e entry, root string) facts {
 	call, _ := e.Call["intent"].(object)
 	host, _ := call["host"].(object)
 	delete(host, "source")
+	delete(host, "ports") // Just an entrance with a server on this machine has one to tell of.
 	if call["cwd"] == root { // It is the default.
 		delete(call, "cwd")
 	}

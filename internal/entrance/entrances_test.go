@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,16 +69,26 @@ type answer struct {
 	ran json.RawMessage
 	// decision is nil where the entrance does not show it.
 	decision *intent.Decision
+	// shown is what the model is given as the result. It may be empty if that is the result itself.
+	shown string
 }
 
 func decided(s step, d intent.Decision) answer {
 	switch d.Action {
 	case intent.Allow:
-		return answer{s.args(), &d}
+		return answer{ran: s.args(), decision: &d}
 	case intent.Redact:
-		return answer{d.Args, &d}
+		return answer{ran: d.Args, decision: &d}
 	}
-	return answer{nil, &d}
+	return answer{decision: &d}
+}
+
+// showing adds what the answer to an event says, in JSON.
+func (a answer) showing(observation []byte) answer {
+	var seen intent.Observation
+	_ = json.Unmarshal(observation, &seen) // What is not one shows nothing.
+	a.shown = seen.Text
+	return a
 }
 
 func openHarness(ctx context.Context, a *agent, s step) (*bridle.Harness, error) {
@@ -123,8 +134,8 @@ func viaMethods(ctx context.Context, g guarder, a *agent, s step) (answer, error
 	d, _ := g.Guard(ctx, s.intent(a)) // The decision holds the error.
 	if d.Released() && s.Returns != "" {
 		// Whether a result was read or refused shows in the next call's decision.
-		_, _ = g.Observe(ctx, intent.Event{Kind: intent.Result, Session: a.name, User: s.User, Tool: s.Call, Args: s.args(), Text: s.reported()})
-		return decided(s, d), g.Report(ctx, d, s.outcome())
+		seen, _ := g.Observe(ctx, intent.Event{Kind: intent.Result, Session: a.name, User: s.User, Tool: s.Call, Args: s.args(), Text: s.reported()})
+		return decided(s, d).showing(encode(seen)), g.Report(ctx, d, s.outcome())
 	}
 	return decided(s, d), nil
 }
@@ -146,7 +157,7 @@ func viaWrap(ctx context.Context, a *agent, s step) (_ answer, err error) {
 var errTool = errors.New("the tool failed")
 
 func callWrapped[A any](ctx context.Context, h *bridle.Harness, a *agent, s step, args A) (got answer, err error) {
-	_, err = bridle.Wrap(h, s.anonymous().intent(a), func(_ context.Context, given A) (string, error) {
+	got.shown, err = bridle.Wrap(h, s.anonymous().intent(a), func(_ context.Context, given A) (string, error) {
 		got.ran = encode(given)
 		if s.Fails {
 			return s.result(), errTool
@@ -154,6 +165,10 @@ func callWrapped[A any](ctx context.Context, h *bridle.Harness, a *agent, s step
 		return s.result(), nil
 	})(conversation(ctx, s), args)
 	if errors.Is(err, errTool) && !errors.Is(err, bridle.ErrUnrecorded) {
+		return got, nil
+	}
+	if errors.Is(err, bridle.ErrWithheld) {
+		got.shown = err.Error()
 		return got, nil
 	}
 	if refused, ok := errors.AsType[*bridle.RefusedError](err); ok {
@@ -170,9 +185,9 @@ func viaCommand(ctx context.Context, a *agent, s step) (answer, error) {
 		return answer{}, err
 	}
 	if d.Released() && s.Returns != "" {
-		_, _, err = run(a.command(ctx, s, "guard", "--json"), s.anonymous().event(a))
+		out, _, err = run(a.command(ctx, s, "guard", "--json"), s.anonymous().event(a))
 	}
-	return decided(s, d), err
+	return decided(s, d).showing(out), err
 }
 
 func viaHTTP(ctx context.Context, a *agent, s step) (answer, error) {
@@ -182,12 +197,12 @@ func viaHTTP(ctx context.Context, a *agent, s step) (answer, error) {
 		return answer{}, err
 	}
 	if d.Released() && s.Returns != "" {
-		_, err = a.request(ctx, a.key, "/events", s.event(a))
+		out, err = a.request(ctx, a.key, "/events", s.event(a))
 		if err == nil {
 			_, err = a.request(ctx, a.key, "/outcomes", encode(object{"record": d.Record, "outcome": s.outcome()}))
 		}
 	}
-	return decided(s, d), err
+	return decided(s, d).showing(out), err
 }
 
 // viaHook speaks for the host that the entrance is named after, in a mode in which that does not ask its user.
@@ -220,9 +235,20 @@ func viaHook(ctx context.Context, a *agent, s step) (got answer, err error) {
 			event["error"] = event["tool_response"]
 			delete(event, "tool_response")
 		}
-		_, _, err = run(a.command(ctx, s, "hook", a.entrance.name), encode(event))
+		out, _, err = run(a.command(ctx, s, "hook", a.entrance.name), encode(event))
+		got.shown = replacementIn(out)
 	}
 	return got, err
+}
+
+// replacementIn reads a hook's answer to a result. For Codex that is a reason, whose first sentence says that the call ran.
+func replacementIn(answer []byte) string {
+	var reply struct {
+		Reason             string
+		HookSpecificOutput struct{ UpdatedToolOutput string }
+	}
+	_ = json.Unmarshal(answer, &reply) // With no answer, nothing is replaced.
+	return reply.HookSpecificOutput.UpdatedToolOutput + regexp.MustCompile(`^The call ran(\. |.*\n)`).ReplaceAllString(reply.Reason, "")
 }
 
 func viaMCP(ctx context.Context, a *agent, s step) (got answer, err error) {
@@ -241,13 +267,17 @@ func viaMCP(ctx context.Context, a *agent, s step) (got answer, err error) {
 	line, err := exchange(cmd, encode(object{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
 	var reply struct {
 		Result struct {
-			Meta map[string]*intent.Decision `json:"_meta"`
+			Meta    map[string]*intent.Decision `json:"_meta"`
+			Content []struct{ Text string }
 		}
 	}
 	if err = cmp.Or(err, json.Unmarshal(line, &reply)); err != nil {
 		return got, err
 	}
 	got.decision = reply.Result.Meta["bridle/decision"]
+	for _, part := range reply.Result.Content {
+		got.shown += part.Text
+	}
 	got.ran, err = os.ReadFile(ran)
 	if errors.Is(err, os.ErrNotExist) {
 		return got, nil

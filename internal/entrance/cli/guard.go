@@ -219,7 +219,13 @@ func (t *decisionTable) add(line pendingLine) {
 	got, _ := line.Wait()
 	if seen := got.seen; seen != nil {
 		asJSON(t.app, seen)
-		t.print(line, intent.Action(seen.Kind), "", strings.TrimSpace(words.Decision(intent.Decision{Findings: seen.Findings})))
+		became := intent.Decision{Findings: seen.Findings}
+		if seen.Withheld {
+			became.Reasons = []string{"withheld"}
+		} else if seen.Text != "" {
+			became.Reasons = []string{"masked"}
+		}
+		t.print(line, intent.Action(seen.Kind), "", strings.TrimSpace(words.Decision(became)))
 		t.events++
 		return
 	}

@@ -24,6 +24,7 @@ var selections = []selection{
 	{"Allowed", "allow", audit.Decision}, {"Redacted", "redact", audit.Decision},
 	{"Held", "hold", audit.Decision}, {"Blocked", "block", audit.Decision},
 	{"Answers to holds", "approval", audit.Approval}, {"Outcomes", "outcome", audit.Outcome}, {"Runs", "run", audit.Run},
+	{"Results masked or withheld", "result", audit.Result},
 	{"Proposals", "proposal", audit.Proposal}, {"Answers to proposals", "change_answer", audit.ChangeAnswer},
 	{"Freezes", "freeze", audit.Freeze}, {"Unfreezes", "unfreeze", audit.Unfreeze},
 	{"Keys added", "key_added", audit.KeyAdded}, {"Keys revoked", "key_revoked", audit.KeyRevoked},
