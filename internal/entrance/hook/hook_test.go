@@ -141,7 +141,10 @@ func FuzzEvent(f *testing.F) {
 	f.Add(`{"session_id":"s","hook_event_name":"PostToolUse","tool_response":{"content":[{"text":"a"}]}`)
 	f.Fuzz(func(t *testing.T, input string) {
 		e := readEvent(claudeCode, strings.NewReader(input), intent.Limits{Bytes: 512}.OrDefault())
-		_, _, _ = e.seen(), e.outcome(), e.project()
+		_, _ = e.outcome(), e.project()
+		for _, withheld := range []bool{true, false} {
+			e.replace(e.reading(), intent.Observation{Text: "x", Withheld: withheld, Masked: []intent.Finding{{Category: "pii", End: 20}}})
+		}
 		c, _ := e.toolCall(t.Name(), nil)
 		if e.fault == nil && (e.stage == unknownStage || e.stage == before && c.args.Kind != jsonv.Object) {
 			t.Errorf("stage %d with arguments %s", e.stage, c.args.Literal())

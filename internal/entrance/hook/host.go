@@ -104,7 +104,7 @@ var claudeCode = &Host{
 	},
 	Setup: Setup{
 		Advice:      "Restart Claude Code. Its /hooks command lists the hook.",
-		Unscreened:  "the result of a call that fails, such as a command that exits with an error",
+		Unscreened:  "what a call that fails returns, such as a command that exits with an error, nor its notices of changed files",
 		TimeoutUnit: time.Second, FailClosed: text("onFailure", "block"), Off: member{"disableAllHooks", jsonv.NewBool(true)},
 		Exclusive: member{"allowManagedHooksOnly", jsonv.NewBool(true)},
 	},
@@ -170,7 +170,7 @@ var copilot = &Host{
 	managed:    systemFolder{"/etc/github-copilot", "/etc/github-copilot", `C:\ProgramData\GitHub\Copilot`, "policy.d/bridle.json"},
 	Setup: Setup{
 		Advice:      "Restart Copilot CLI in a folder that it trusts.",
-		Unscreened:  "the error of a tool that fails, which a command's output never is",
+		Unscreened:  "the error of a tool that fails, such as an MCP tool's",
 		TimeoutUnit: time.Second, Flat: true, Comments: true, ByShell: true, Off: member{"disableAllHooks", jsonv.NewBool(true)},
 		Managed: []member{{"version", jsonv.Own([]byte("1"))}},
 	},

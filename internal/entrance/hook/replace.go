@@ -1,6 +1,8 @@
 package hook
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -38,17 +40,15 @@ func (r replacement) text() string {
 	if message := v.Get("error").Get("message"); message.Kind == jsonv.String {
 		return message.Text
 	}
-	if content := v.Get("llmContent"); content.Kind == jsonv.Array {
+	switch content := cmp.Or(v.Get("llmContent"), v); content.Kind {
+	case jsonv.String:
+		return content.Text
+	case jsonv.Array:
 		var texts []string
 		for _, part := range content.Items() {
 			texts = append(texts, part.Text+part.Get("text").Text)
 		}
 		return strings.Join(texts, "\n")
-	} else if content.Kind == jsonv.String {
-		return content.Text
-	}
-	if v.Kind == jsonv.String {
-		return v.Text
 	}
 	return string(v.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
 		if !isKey && isBinary(path) {
@@ -65,7 +65,16 @@ func replaceByBlocking(r replacement) jsonv.Value {
 	if r.note != "" {
 		lead = "The call ran. "
 	}
-	return object(text("decision", "block"), text("reason", lead+r.text()))
+	return object(text("decision", "block"), text("reason", lead+shortened(r.text())))
+}
+
+// shortened leaves out the middle of a long text. Gemini CLI would do so for an output, but not for a reason.
+func shortened(text string) string {
+	const half, gap = 20_000, "\n[Bridle left out %d bytes here; ask for a part of the result to see them.]\n"
+	if len(text) <= 2*half {
+		return text
+	}
+	return strings.ToValidUTF8(text[:half]+fmt.Sprintf(gap, len(text)-2*half)+text[len(text)-half:], "")
 }
 
 func replaceInCopilot(r replacement) jsonv.Value {

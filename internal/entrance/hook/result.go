@@ -69,17 +69,18 @@ func (e *event) joinedReading(response jsonv.Value) reading {
 	if e.host == gemini {
 		response = response.With("returnDisplay", jsonv.Value{}) // That is for the user.
 	}
-	// In structured content, a value is read after its key, which can show it to be a secret.
-	label := func(path []jsonv.Step, isKey bool) string {
+	// In structured content, a value is read in quotes after its key, which can show all of it to be a secret.
+	frame := func(path []jsonv.Step, isKey bool) (head, tail string) {
 		if isKey || len(path) < 2 || path[0].Key != "structuredContent" || path[len(path)-1].Index >= 0 {
-			return ""
+			return "", ""
 		}
-		return path[len(path)-1].Key + ": "
+		return path[len(path)-1].Key + `: "`, `"`
 	}
 	var parts gate.Joined
 	response.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
 		if isKey || !isBinary(path) {
-			parts = append(parts, label(path, isKey)+text)
+			head, tail := frame(path, isKey)
+			parts = append(parts, head+text+tail)
 		}
 		return text
 	})
@@ -87,7 +88,8 @@ func (e *event) joinedReading(response jsonv.Value) reading {
 		masked := parts.Mask(shown.Masked)
 		return response.Rewrite(func(path []jsonv.Step, text string, isKey bool) string {
 			if isKey || !isBinary(path) {
-				text, masked = strings.TrimPrefix(masked[0], label(path, isKey)), masked[1:]
+				head, tail := frame(path, isKey)
+				text, masked = strings.TrimSuffix(strings.TrimPrefix(masked[0], head), tail), masked[1:]
 			}
 			return text
 		})
