@@ -104,7 +104,7 @@ var claudeCode = &Host{
 	},
 	Setup: Setup{
 		Advice:      "Restart Claude Code. Its /hooks command lists the hook.",
-		Unscreened:  "what a call that fails returns, such as a command that exits with an error, nor its notices of changed files",
+		Unscreened:  "what a call that fails returns, such as a command that exits with an error, or its notices of changed files",
 		TimeoutUnit: time.Second, FailClosed: text("onFailure", "block"), Off: member{"disableAllHooks", jsonv.NewBool(true)},
 		Exclusive: member{"allowManagedHooksOnly", jsonv.NewBool(true)},
 	},
