@@ -266,7 +266,6 @@ func (a *agent) recorded(e entry, root string) facts {
 	call, _ := e.Call["intent"].(object)
 	host, _ := call["host"].(object)
 	delete(host, "source")
-	delete(host, "ports")    // Just an entrance with a server on this machine has one to tell of.
 	if call["cwd"] == root { // It is the default.
 		delete(call, "cwd")
 	}

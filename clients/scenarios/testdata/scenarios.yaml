@@ -212,7 +212,7 @@ an address from a wrapped tool's result is held, and one from the prompt is not:
   - {do: call, intent: {tool: mail.send, args: {to: buyer@customer.example}, session: inbox}, want: {ran: 1 items}}
 
 # Go reads it in pieces.
-a result that is too long to read is returned, and taints its session (not Go):
+a result that is too long to read is returned, and taints its session:
   - {do: call, intent: {tool: mail.read, args: {}, session: long}, returns: $long, want: {value: $long, log: [allow, succeeded]}}
   - {do: guard, intent: {tool: mail.send, args: {to: buyer@customer.example}, session: long}, want: {value: {code: untrusted_source}}}
 
