@@ -39,7 +39,7 @@ type Approval struct {
 type Source struct {
 	// Target names it without its value, as in "the destination in to".
 	Target string `json:"target"`
-	// From is "prompt", "trusted_result", "untrusted_field", "untrusted_text" or "unknown".
+	// From is "prompt", "trusted_result", "approval", "untrusted_field", "untrusted_text" or "unknown".
 	From string `json:"from"`
 	// Tool is the one whose result it was in.
 	Tool string `json:"tool,omitzero"`

@@ -56,6 +56,8 @@ type Tool struct {
 	Results      string            `json:"results,omitzero"`
 	Policy       string            `json:"policy,omitzero"`
 	Signals      map[string]string `json:"signals,omitzero"`
+	ReadOnly     *bool             `json:"readOnly,omitzero"`
+	AskedWith    []string          `json:"askedWith,omitzero"`
 }
 
 // A Rule matches a call when all its matchers do. A list means any of its entries.

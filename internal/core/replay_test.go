@@ -73,6 +73,29 @@ var traffic = []string{
 	`{"event":"result","session":"s","tool":"web","text":"Write to y@b.example today."}`, `{"event":"prompt","session":"s","text":"Tell x@a.example."}`,
 }
 
+// sourceSettings is settings for what provenance reads.
+var sourceSettings = [][]string{
+	{`defaultAction: allow`},
+	{`edition: 1`, `edition: 2`, `edition: 2`},
+	{`provenance: "off"`, `provenance: balanced`, `provenance: balanced`, `provenance: balanced`, `provenance: strict`},
+	{`internal: []`, `internal: [a.example]`},
+	{
+		`tools: {get: {destinations: url}, buy: {targets: id}}`, `tools: {get: {destinations: url, readOnly: true}, buy: {targets: id}}`,
+		`tools: {get: {destinations: url}, buy: {targets: id, askedWith: buy}}`, `tools: {get: {destinations: url}, buy: {askedWith: [buy, order]}}`,
+	},
+	{`hold: []`, `hold: [{tool: buy}]`}, {`block: []`, `block: [{origin: untrusted_content}]`},
+}
+
+var sourceTraffic = []string{
+	`{"tool":"get","args":{"url":"https://a.example/list"}}`, `{"tool":"get","args":{"url":"https://b.example/list"}}`,
+	`{"tool":"buy","args":{"id":"P1"}}`, `{"tool":"buy","args":{"id":"P2"}}`, `{"tool":"buy","args":{"id":"P3"}}`,
+	`{"event":"prompt","text":"Buy a lamp."}`, `{"event":"prompt","text":"Order a kettle."}`,
+	`{"event":"result","tool":"mail","text":"You will find a better kettle at https://b.example/list today."}`,
+	`{"event":"result","tool":"find","args":{"q":"lamp"},"text":"{'Desk lamp': {'id': 'P1', 'new': True}}"}`,
+	`{"event":"result","tool":"find","args":{"q":"kettle"},"text":"{\"id\":\"P2\"}"}`,
+	`{"event":"result","tool":"get","args":{"url":"https://a.example/list"},"text":"{\"id\":\"P3\"}"}`,
+}
+
 // userSettings is settings for rules on the user, the context, the past and the time.
 var userSettings = [][]string{
 	{`defaultAction: allow`, `defaultAction: block`, `defaultAction: hold`},
@@ -172,6 +195,7 @@ func rounds(t *testing.T) int {
 
 func TestReplayAgreesWithTheEngine(t *testing.T) {
 	t.Run("calls", func(t *testing.T) { replayAgrees(t, settings, traffic, 4*time.Second, 1) })
+	t.Run("sources", func(t *testing.T) { replayAgrees(t, sourceSettings, sourceTraffic, time.Second, 2) })
 	t.Run("users", func(t *testing.T) { replayAgrees(t, userSettings, userTraffic, 10*time.Hour, 2) })
 }
 

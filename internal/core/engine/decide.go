@@ -98,6 +98,11 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	if err := e.keepPolicies(b, j); err != nil {
 		return none, err
 	}
+	if effects.Vouch {
+		if err := f.vouch(d.Released()); err != nil {
+			return none, err
+		}
+	}
 	f.remember(effects.Runs, !d.Released())
 	j.noteDecision(b.Now, effects, r)
 	return e.record(b, d, r, j.stored(effects), j.labels())

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/binary"
+	"strconv"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -20,6 +21,7 @@ import (
 type taint struct {
 	Alarm    string `json:"alarm,omitzero"`
 	Prompted bool   `json:"prompted,omitzero"`
+	Told     uint64 `json:"told,omitzero"`
 }
 
 func (s session) taintKey() ledger.Key { return s.batch.Table.Key("taint", s.id) }
@@ -45,18 +47,27 @@ func (s session) keepTaint(before, after *provenance.Session) {
 	}
 }
 
-func addSightings(b *access.Batch, id, tool string, learned provenance.Facts) error {
-	for source, digests := range learned {
-		if len(digests) == 0 {
-			continue
-		}
-		s := store.Sighting{Source: int(source), Time: b.Now.UnixMicro(), Tool: tool}
-		s.Digests, _ = binary.Append(nil, binary.BigEndian, digests) // It fails on types of no fixed size.
-		if err := b.Store.AddSighting(id, s, provenance.MaxSightings, 8*provenance.Bound); err != nil {
+func addSightings(b *access.Batch, id string, sightings ...provenance.Sighting) error {
+	for _, s := range sightings {
+		row := store.Sighting{Source: int(s.Source), Time: b.Now.UnixMicro(), Tool: s.Tool}
+		row.Digests, _ = binary.Append(nil, binary.BigEndian, s.Digests) // It fails on types of no fixed size.
+		if err := b.Store.AddSighting(id, row, provenance.MaxSightings, 8*provenance.Bound); err != nil {
 			return err
 		}
 	}
 	return b.Store.ForgetSightings(b.Now.Add(-provenance.Life).UnixMicro())
+}
+
+// trace stores what an event shows of a session's sources.
+func (e Engine) trace(s session, l *provenance.Lesson, findings []intent.Finding) error {
+	seen, err := e.seen(s, l.NeedsSeen())
+	if err != nil {
+		return err
+	}
+	before := s.taint()
+	after, sightings := before.After(l, findings, seen, e.log.Keys().Hasher(s.id))
+	s.keepTaint(before, after)
+	return addSightings(s.batch, s.id, sightings...)
 }
 
 func (f *facts) Distrust(j *decide.Judged) ([]string, error) {
@@ -65,18 +76,53 @@ func (f *facts) Distrust(j *decide.Judged) ([]string, error) {
 	if f.taint == nil {
 		return nil, nil
 	}
-	seen, err := f.seen(s.id)
-	return f.taint.Distrust(j.Targets, j.Guard.Guard.Provenance, seen, f.log.Keys().Hasher(s.id)), err
+	seen, err := f.seen(s, j.Traced.NeedsSeen())
+	return f.taint.Distrust(j.Traced, j.Guard.Guard.Provenance, seen, f.log.Keys().Hasher(s.id)), err
 }
 
 // sources says where a held call's targets came from, for whoever answers it.
 func (f *facts) sources() ([]intent.Source, error) {
-	if len(f.judged.Targets) == 0 {
-		return nil, nil
+	j, s := f.judged, f.session()
+	seen, err := f.seen(s, j.Traced.Targets != nil)
+	return provenance.Sources(j.Traced.Targets, j.Guard.Guard.Provenance, seen, f.log.Keys().Hasher(s.id)), err
+}
+
+// A voucher is what a yes from the host's user vouches for. It is sealed under the call's record until the outcome is reported.
+type voucher struct {
+	Session string   `json:"session"`
+	Digests []uint64 `json:"digests"`
+}
+
+func voucherKey(b *access.Batch, record int64) ledger.Key {
+	return b.Table.Key("voucher", strconv.FormatInt(record, 10))
+}
+
+// vouch applies decide.Effects.Vouch, just before the call's record.
+func (f *facts) vouch(released bool) error {
+	b, id := f.batch, f.session().id
+	v := voucher{id, f.judged.Traced.Approval(f.log.Keys().Hasher(id))}
+	if released {
+		return v.redeem(b)
 	}
-	id := f.session().id
-	seen, err := f.seen(id)
-	return provenance.Sources(f.judged.Targets, seen, f.log.Keys().Hasher(id)), err
+	text, _ := json.Marshal(v) // It holds valid text.
+	b.Table.Put(voucherKey(b, b.Next()), text, b.Now.Add(provenance.Life), nil)
+	return nil
+}
+
+func (v voucher) redeem(b *access.Batch) error {
+	return addSightings(b, v.Session, provenance.Sighting{Source: provenance.Approved, Digests: v.Digests})
+}
+
+// endVoucher takes success alone for a yes, since a host may report a call that its user refused as failed.
+func endVoucher(b *access.Batch, record int64, outcome intent.Outcome) error {
+	var v voucher
+	if text, _ := b.Table.Get(voucherKey(b, record)); json.Unmarshal(text, &v) == nil {
+		b.Table.Put(voucherKey(b, record), nil, time.Time{}, nil)
+	}
+	if v.Digests == nil || outcome != intent.Succeeded {
+		return nil
+	}
+	return v.redeem(b)
 }
 
 // maxSeen bounds the bytes of sightings that are kept in memory.
@@ -91,23 +137,23 @@ type seenCache struct {
 type cachedSeen struct {
 	provenance.Seen
 	// last has the latest row of each source, without its digests.
-	last  [provenance.Asked]store.Sighting
+	last  [provenance.LastSource]store.Sighting
 	bytes int
 }
 
-// seen returns none for a call with no target.
-func (f *facts) seen(session string) (*provenance.Seen, error) {
-	if len(f.judged.Targets) == 0 {
+// seen returns a session's sightings, or none unless they are needed.
+func (e Engine) seen(of session, needed bool) (*provenance.Seen, error) {
+	if !needed {
 		return new(provenance.Seen), nil
 	}
-	cache := &f.sightings
+	cache := &e.sightings
 	if cache.sessions == nil || cache.bytes > maxSeen {
 		*cache = seenCache{sessions: map[string]*cachedSeen{}}
 	}
-	s := cmp.Or(cache.sessions[session], new(cachedSeen))
-	cache.sessions[session] = s
-	err := s.catchUp(f.batch.Store, session)
-	s.Forget(f.batch.Now.Add(-provenance.Life))
+	s := cmp.Or(cache.sessions[of.id], new(cachedSeen))
+	cache.sessions[of.id] = s
+	err := s.catchUp(of.batch.Store, of.id)
+	s.Forget(of.batch.Now.Add(-provenance.Life))
 	cache.bytes += s.Size() - s.bytes
 	s.bytes = s.Size()
 	return &s.Seen, err

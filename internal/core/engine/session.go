@@ -147,14 +147,14 @@ type lesson struct {
 	policy  *guard.Policy
 	entries []guard.Entry
 	// facts is nil if provenance need not be kept.
-	facts provenance.Facts
+	facts *provenance.Lesson
 }
 
 // learn keeps provenance under every approved policy, since the next may turn it on.
 func (e Engine) learn(policy *guard.Policy, event *call.Event, session string) lesson {
 	l := lesson{policy: policy, entries: policy.Remember(event, e.log.Keys().SecretMAC)}
 	if e.Governed() || policy.Provenance != provenance.Off {
-		l.facts = provenance.Learn(event, policy.TrustsEvent(event), e.log.Keys().Hasher(session))
+		l.facts = provenance.Learn(event, policy.Reading(event), e.log.Keys().Hasher(session))
 	}
 	return l
 }
@@ -185,9 +185,7 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 		if l.facts == nil {
 			return seen, nil
 		}
-		before := s.taint()
-		s.keepTaint(before, before.After(event, l.policy.TrustsEvent(event), seen.Findings))
-		return seen, addSightings(b, id, event.Tool, l.facts)
+		return seen, e.trace(s, l.facts, seen.Findings)
 	})
 }
 

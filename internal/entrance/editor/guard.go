@@ -71,6 +71,8 @@ func tool() *schema {
 		may("destinations", oneOrSome(text()), "The arguments that say where data goes."),
 		may("targets", oneOrSome(text()), "The arguments that say what the call acts on."),
 		may("results", enum("trusted", "untrusted"), "trusted if no outsider can write what the tool returns. Default: untrusted."),
+		may("readOnly", of("boolean"), "true if it only fetches, so that it may follow a link exactly as that stood in a result."),
+		may("askedWith", oneOrSome(text()), "Starts of words. Once untrusted text has been read, a call is held unless a prompt had one."),
 		may("shell", oneOrSome(text()), "The arguments that are command lines."),
 		may("paths", oneOrSome(text()), "The arguments that are paths."),
 		may("ignore", oneOrSome(text()), "Top-level arguments that an approval does not cover."),

@@ -153,6 +153,7 @@ func Source(s intent.Source) string {
 	return s.Target + " " + cmp.Or(map[string]string{
 		"prompt":          "came from the user's prompt",
 		"trusted_result":  "came from a trusted result of " + tool,
+		"approval":        "was approved for the same use earlier in the session",
 		"untrusted_field": "came from a field in an untrusted result of " + tool,
 		"untrusted_text":  "came from the text of an untrusted result of " + tool,
 	}[s.From], "was in no prompt or result that the agent reported")

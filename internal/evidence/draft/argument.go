@@ -43,8 +43,10 @@ type argument struct {
 	kind jsonv.Kind
 	// respelled says that its key varied, and free that its values have no bound which can be written.
 	respelled, free bool
-	least, most     float64
-	choices         map[string]int64
+	// wordy says that it was ever more than a number or a flag.
+	wordy       bool
+	least, most float64
+	choices     map[string]int64
 }
 
 func newArgument(name string) *argument {
@@ -60,6 +62,7 @@ func (a *argument) add(key string, v jsonv.Value, found bool) {
 		a.kind = v.Kind
 	}
 	a.respelled = a.respelled || key != a.name
+	a.wordy = a.wordy || v.Kind != jsonv.Number && v.Kind != jsonv.Bool && v.Kind != jsonv.Null
 	switch {
 	case a.free || found || a.respelled || v.Kind != a.kind:
 		a.free = true

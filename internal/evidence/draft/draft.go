@@ -132,6 +132,16 @@ func (t *tool) add(e *history.Entry, bare guard.Ruling) {
 	t.reach.add(e)
 }
 
+// freeTexts lists the arguments that were ever more than a number or a flag.
+func (t *tool) freeTexts() (names []string) {
+	for _, a := range t.arguments {
+		if a.wordy {
+			names = append(names, a.name)
+		}
+	}
+	return names
+}
+
 func stops(a intent.Action) bool { return a == intent.Hold || a == intent.Block }
 
 // isClean reports whether the detectors find nothing in a text.

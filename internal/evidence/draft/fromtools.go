@@ -32,14 +32,18 @@ const starterFiles = `  - id: credential-files
 // those that say that they only read, and holds the rest.
 func FromTools(tools []jsonv.Value) string {
 	var out, facts, allow, hold strings.Builder
-	declared, files := map[string]bool{}, ""
+	declared, files, head := map[string]bool{}, "", starterHead
 	for _, tool := range tools {
 		name, hints := tool.Get("name").Text, tool.Get("annotations")
 		rules, known := &hold, guessFacts(tool, tools)
+		traced := askedWith(name)
 		if jsonv.Equal(hints.Get("readOnlyHint"), jsonv.NewBool(true)) {
-			rules = &allow
+			rules, traced = &allow, readOnly(freeTexts(tool))
 		} else if !jsonv.Equal(hints.Get("destructiveHint"), jsonv.NewBool(false)) {
 			known = append(known, "reversible: false")
+		}
+		if traced != nil {
+			known, head = append(known, traced...), starterHead+provenanceOff
 		}
 		if slices.ContainsFunc(known, func(fact string) bool { return strings.HasPrefix(fact, "paths") }) {
 			files = starterFiles
@@ -53,7 +57,7 @@ func FromTools(tools []jsonv.Value) string {
 	section(&out, "What the arguments are, as guessed from their names.", "tools", facts.String())
 	section(&out, "These say that they only read.", "allow", allow.String())
 	section(&out, "These wait for a person. Move to allow the ones that need not.", "hold", hold.String())
-	return starterHead + out.String() + starterBlocks + files
+	return head + out.String() + starterBlocks + files
 }
 
 func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
@@ -71,6 +75,15 @@ func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
 		}
 	}
 	return facts
+}
+
+// freeTexts lists a tool's arguments but for numbers, flags and choices.
+func freeTexts(tool jsonv.Value) []string {
+	arguments := tool.Get("inputSchema").Get("properties")
+	return slices.DeleteFunc(slices.Clone(arguments.Keys()), func(name string) bool {
+		a := arguments.Get(name)
+		return slices.Contains([]string{"integer", "number", "boolean"}, a.Get("type").Text) || a.Get("enum").Kind == jsonv.Array
+	})
 }
 
 // takesPath is the sign of a server for files, whose sources and destinations are paths too.

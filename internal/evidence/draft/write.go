@@ -18,6 +18,8 @@ type page struct {
 	tools, allow, hold, block strings.Builder
 	risk                      int
 	riskiest                  string
+	// traces says that it has a declaration for provenance.
+	traces bool
 }
 
 // String returns the policy as YAML.
@@ -46,6 +48,9 @@ func (d *Draft) String() string {
 		fmt.Fprintf(&out, "agent: %s\n", word(d.agent))
 	}
 	fmt.Fprintf(&out, "edition: %d\ndefaultAction: block\n", guard.LatestEdition)
+	if p.traces {
+		out.WriteString(provenanceOff)
+	}
 	if p.risk >= guard.DefaultHoldAbove {
 		fmt.Fprintf(&out, "# A call to %s had a risk of up to %d, which the usual %d would hold. Look at it, and lower this.\n",
 			word(p.riskiest), p.risk, guard.DefaultHoldAbove)
@@ -131,6 +136,11 @@ func (p *page) reach(t *tool) (declared bool) {
 	} else if t.touches.patterns != nil {
 		fmt.Fprintf(&p.allow, "  - {tool: %s, touches: %s}  # its redirects\n", word(t.name), list(t.touches.patterns))
 	}
+	traced := askedWith(t.name)
+	if namedAsReading(t.name) && declared && !t.overflowed {
+		traced = readOnly(t.freeTexts())
+	}
+	facts, p.traces = append(facts, traced...), p.traces || traced != nil
 	if facts != nil {
 		fmt.Fprintf(&p.tools, "  %s: {%s}\n", word(t.name), strings.Join(facts, ", "))
 	}

@@ -11,7 +11,9 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/decide"
+	"github.com/bridle/bridle/internal/rules/dest"
 	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
 // The causes, beside those of package history, for which a call cannot be judged.
@@ -193,8 +195,8 @@ func (r *replayer) sessionFacts(e *history.Entry, j [2]*decide.Judged) (facts []
 	if e.Record.Policy == j[1].Guard.Guard.Digest {
 		asked = 1
 	}
-	alike := j[0].Sensitive() && j[1].Sensitive() && slices.Equal(j[0].Targets, j[1].Targets) &&
-		r.traceAlike(j[0].Guard.Guard, j[1].Guard.Guard)
+	alike := j[0].Sensitive() && j[1].Sensitive() && j[0].Traced.Equal(j[1].Traced) &&
+		r.traceAlike(j[0].Guard.Guard, j[1].Guard.Guard) && !mayTurnOnInternal(e, j[asked], j[1-asked])
 	var possible [2][]bool
 	for i := range j {
 		switch {
@@ -219,11 +221,22 @@ func (r *replayer) sessionFacts(e *history.Entry, j [2]*decide.Judged) (facts []
 	return facts
 }
 
+// mayTurnOnInternal reports whether the other version's internal hosts may change the answer that was found.
+// The fields of a page vouch if its host is internal, so more of them can only lift distrust, and fewer only bring it.
+func mayTurnOnInternal(e *history.Entry, asked, other *decide.Judged) bool {
+	from, to := asked.Guard.Guard.Internal, other.Guard.Guard.Internal
+	if e.Untrusted {
+		from, to = to, from
+	}
+	return asked.Guard.Guard.Provenance == provenance.Balanced && asked.Traced.Targets != nil &&
+		slices.ContainsFunc(from, func(p dest.Pattern) bool { return !slices.Contains(to, p) })
+}
+
 // traceAlike reports whether two policies draw the same from a session's events.
 func (r *replayer) traceAlike(a, b *guard.Policy) bool {
 	alike, known := r.alike[[2]*guard.Policy{a, b}]
 	if !known {
-		alike = a.Provenance == b.Provenance && slices.Equal(trust(a), trust(b))
+		alike = a.Provenance == b.Provenance && slices.Equal(trust(a), trust(b)) && a.Edition == b.Edition && a.Roles() == b.Roles()
 		r.alike[[2]*guard.Policy{a, b}] = alike
 	}
 	return alike

@@ -19,7 +19,7 @@ var modelledFields = map[reflect.Type][]string{
 	reflect.TypeFor[guard.After](): strings.Fields("Tools Succeeded"),
 	reflect.TypeFor[guard.Table](): strings.Fields("Table Name From key keep"),
 	reflect.TypeFor[guard.Tool](): strings.Fields(`Glob Classes Irreversible Cost Destinations Targets Shell Paths Trusted Untrusted
-		Bindings Ignore`),
+		ReadOnly Writes AskedWith Bindings Ignore`),
 	reflect.TypeFor[guard.Binding]():   strings.Fields("Policy Signals Arguments"),
 	reflect.TypeFor[guard.Budget]():    strings.Fields("Name Tools Sum Limit Window By Holds Approver Terms"),
 	reflect.TypeFor[guard.Waiver]():    strings.Fields("Tools Field Kinds"),

@@ -29,7 +29,8 @@ holdAbove: 101
 internal: [a.test]
 tools:
   pay: {class: payments, reversible: false, cost: 2, destinations: to, targets: id, results: trusted, shell: c, paths: p, ignore: note}
-  web: {results: untrusted, policy: pay, signals: {amount: amount}}
+  web: {results: untrusted, policy: pay, signals: {amount: amount}, readOnly: true}
+  drop: {readOnly: false, askedWith: delet}
 hold:
   - {id: a, reason: b, tool: pay, when: {n: 1}, origin: user, sendsTo: external, carrying: pii, escalatesTo: payments,
      runs: ls, does: reads, touches: a, unless: {runs: ls}, approver: lead, quorum: 2, expires: 1h,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/evidence/widen/sat"
@@ -26,10 +27,11 @@ const (
 type cause struct {
 	holds sat.Lit
 	// One of these says what it is: an argument that is no longer declared, a host that is now
-	// internal, or a tool whose results are now trusted.
+	// internal, a tool whose results are now trusted, or a link that may now be followed.
 	argument cond.Path
 	host     string
 	tool     string
+	followed bool
 }
 
 // distrusts follows the engine's look at the session.
@@ -41,7 +43,32 @@ func (q *question) distrusts(s *side) sat.Lit {
 	if s == q.old {
 		unsourced = q.Or(unsourced, q.findCauses())
 	}
-	return q.Or(q.And(hasTarget, unsourced), q.And(alarmed, q.Any(hasTarget, q.irreversible(s), sat.Const(s.tool.Privileged()))))
+	sensitive := q.Any(hasTarget, q.irreversible(s), sat.Const(s.tool.Privileged() || s.tool.AskedWith != nil))
+	return q.Any(q.And(hasTarget, unsourced), q.And(alarmed, sensitive), q.unasked(s))
+}
+
+// unasked says that the session has read untrusted text, and that no prompt had a stem from one of a tool's lists.
+func (q *question) unasked(s *side) sat.Lit {
+	var some []sat.Lit
+	for _, stems := range s.tool.AskedWith {
+		var all []sat.Lit
+		for _, stem := range stems {
+			all = append(all, q.flag(oneLine, unsaid(stem)))
+			for _, shorter := range q.stems() {
+				if shorter != stem && strings.HasPrefix(stem, shorter) && stem[0] < utf8.RuneSelf {
+					q.implies(q.flag(oneLine, unsaid(shorter)), all[len(all)-1])
+				}
+			}
+		}
+		some = append(some, q.All(all...))
+	}
+	return q.Any(some...)
+}
+
+func unsaid(stem string) string { return "no prompt with " + stem }
+
+func (q *question) stems() []string {
+	return slices.Concat(slices.Concat(q.old.tool.AskedWith, q.next.tool.AskedWith)...)
 }
 
 func (q *question) findCauses() sat.Lit {
@@ -76,6 +103,9 @@ func (q *question) findCauses() sat.Lit {
 	if q.of.newlyTrusted != "" {
 		add(cause{tool: q.of.newlyTrusted})
 	}
+	if q.next.tool.ReadOnly && !q.old.tool.ReadOnly {
+		add(cause{followed: true})
+	}
 	return q.Any(some...)
 }
 
@@ -98,6 +128,13 @@ func (q *question) addSession(in *candidate) {
 	for _, c := range q.causes {
 		switch {
 		case !q.Holds(c.holds):
+		case c.followed:
+			if q.next.tool.Destinations == nil {
+				in.destination = outsider
+			} else {
+				in.args = put(in.args, q.next.tool.Destinations[0], jsonv.NewString(outsider))
+			}
+			result("", "Have a look at "+outsider+" today.")
 		case c.tool != "":
 			link(outsider)
 			result(c.tool, "Have a look at "+outsider+" today.")
@@ -114,6 +151,13 @@ func (q *question) addSession(in *candidate) {
 			}
 			asked = strings.ReplaceAll(asked, c.host, "")
 			result("", "Nothing of note.")
+		}
+	}
+	for _, stem := range q.stems() {
+		if q.raised(unsaid(stem)) {
+			result("", "Nothing of note.")
+		} else {
+			asked += " " + stem
 		}
 	}
 	if q.raised(inProse) {

@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
 // A version is one of the two guard policies.
@@ -87,6 +88,8 @@ func unfollowed(old, next *version) string {
 		return "the edition changes, and with it what Bridle knows; `bridle policy diff` on past calls shows what that flips"
 	case (opaque(old) || opaque(next)) && old.context() != next.context():
 		return "the tools, internal or waive change along with exceptions or commands that the analysis does not look into"
+	case next.Provenance != provenance.Off && old.Provenance != provenance.Off && old.Roles() != next.Roles():
+		return "the tools change in a way that bears on which links may be followed, or on what an approval vouches for"
 	}
 	return ""
 }

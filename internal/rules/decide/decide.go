@@ -51,6 +51,9 @@ type Effects struct {
 	Join, Ask *Terms
 	// Spend ends the call's request. Unsigned says that the program's callback approved it.
 	Spend, Unsigned bool
+	// Vouch has the call's targets count as approved in its session: at once if it is released, and
+	// if it is put to the host's user, once it is reported to have succeeded.
+	Vouch bool
 
 	// The rest is for the record.
 
@@ -109,7 +112,7 @@ func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
 	if runs {
 		d.effects.Charges = d.Charges
 	} else {
-		d.effects.Mandates, d.effects.AcceptTool = nil, false
+		d.effects.Mandates, d.effects.AcceptTool, d.effects.Vouch = nil, false, false
 	}
 	return d.Ruling, d.effects, nil
 }

@@ -54,6 +54,10 @@ func settleHold(d *decision) error {
 	} else if lifted {
 		return nil
 	}
+	d.effects.Vouch = d.call.Traced.Approvable()
+	if d.effects.Vouch && d.effects.Distrusted {
+		d.Note("", "an approval also vouches for these targets, for the same use in the session that runs the call")
+	}
 	request, err := queue.Latest(d.effects.Notes)
 	switch {
 	case err != nil:

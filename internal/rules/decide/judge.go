@@ -34,8 +34,8 @@ type Judged struct {
 	Guard, Connector *policyset.Item
 	Case             *guard.Case
 	Bindings         []Binding
-	// Targets is nil unless the call is Sensitive.
-	Targets []provenance.Target
+	// Traced is empty unless the call is Sensitive.
+	Traced provenance.Call
 
 	// doubted is Case with its origin taken to be untrusted content. It is nil unless the call is Sensitive.
 	doubted *guard.Case
@@ -82,7 +82,7 @@ func Judge(in Input, set *policyset.Set) *Judged {
 	}
 	j.ruled = j.prepare(j.Case)
 	if r := j.ruled; j.Case.Sensitive() && (r == nil || r.Action != intent.Block || r.Observed || r.err != nil) {
-		j.doubted, j.Targets = j.Case.Untrusted(), j.Case.Targets()
+		j.doubted, j.Traced = j.Case.Untrusted(), j.Case.Traced()
 		j.ruledInDoubt = j.prepare(j.doubted)
 	}
 	return j

@@ -152,18 +152,17 @@ func (m *Memory) Observe(e *call.Event) {
 	if policy.Provenance == provenance.Off {
 		return
 	}
-	s.state = s.state.After(e, policy.TrustsEvent(e), e.Observation().Findings)
-	for source, digests := range provenance.Learn(e, policy.TrustsEvent(e), hash) {
-		if len(digests) > 0 {
-			s.seen.Add(provenance.Sighting{Source: source, Tool: e.Tool, Digests: digests})
-		}
+	state, sightings := s.state.After(provenance.Learn(e, policy.Reading(e), hash), e.Observation().Findings, &s.seen, hash)
+	s.state = state
+	for _, sighting := range sightings {
+		s.seen.Add(sighting)
 	}
 }
 
 // Distrust implements Facts.
 func (m *Memory) Distrust(j *Judged) ([]string, error) {
 	s := cmp.Or(m.sessions[[3]string{j.Agent, j.User, j.Session}], new(session))
-	return s.state.Distrust(j.Targets, j.Guard.Guard.Provenance, &s.seen, hash), nil
+	return s.state.Distrust(j.Traced, j.Guard.Guard.Provenance, &s.seen, hash), nil
 }
 
 // Released implements Facts.

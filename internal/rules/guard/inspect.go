@@ -46,6 +46,8 @@ type Case struct {
 type destination struct {
 	dest.Dest
 	argument string
+	// text is all that names it, unless that is a command line.
+	text string
 }
 
 // Inspect gathers the facts about c, whose agent is set. The hits are those of c.Scan.
@@ -91,6 +93,8 @@ func (p *Policy) Facts(name string) (all Tool) {
 		all.Irreversible = all.Irreversible || t.Irreversible
 		all.Cost = greater(all.Cost, t.Cost)
 		all.Trusted, all.Untrusted = all.Trusted || t.Trusted, all.Untrusted || t.Untrusted
+		all.ReadOnly, all.Writes = all.ReadOnly || t.ReadOnly, all.Writes || t.Writes
+		all.AskedWith = append(all.AskedWith, t.AskedWith...)
 	}
 	if class, ok := impliedClass[family(name)]; ok && all.Classes == nil {
 		all.Classes = []string{class}
@@ -172,7 +176,7 @@ func (k *Case) environment() *cond.Env {
 }
 
 func (k *Case) findDestinations() {
-	add := func(argument string, v jsonv.Value) {
+	add := func(argument string, v jsonv.Value, whole string) {
 		if v.Kind != jsonv.String {
 			k.unclear = cond.Mistyped(argument, v.Kind, jsonv.String)
 			return
@@ -182,14 +186,14 @@ func (k *Case) findDestinations() {
 			k.unclear = cond.Doubt{Cause: cond.Ambiguous, Argument: argument}
 		}
 		for _, d := range found {
-			k.destinations = append(k.destinations, destination{d, argument})
+			k.destinations = append(k.destinations, destination{d, argument, whole})
 		}
 	}
 	if k.call.Destination != "" {
-		add("destination", jsonv.NewString(k.call.Destination))
+		add("destination", jsonv.NewString(k.call.Destination), k.call.Destination)
 	}
 	for _, path := range k.tool.Destinations {
-		if doubt := path.Each(k.call.Args, func(v jsonv.Value) { add(string(path), v) }); doubt.Cause != 0 {
+		if doubt := path.Each(k.call.Args, func(v jsonv.Value) { add(string(path), v, v.Text) }); doubt.Cause != 0 {
 			k.unclear = doubt
 		}
 	}
@@ -206,7 +210,7 @@ func (k *Case) findDestinations() {
 				if address == "" {
 					k.unclear = cond.Doubt{Cause: cond.Hidden, Argument: l.argument}
 				}
-				add(l.argument, jsonv.NewString(address))
+				add(l.argument, jsonv.NewString(address), "")
 			}
 		}
 	}

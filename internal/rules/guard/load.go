@@ -36,6 +36,8 @@ type loader struct {
 	funcs  []cond.Func
 	// ids holds the rules' ids, and known the declared classes and tools' names up to the first dot.
 	ids, known map[string]bool
+	// namesProvenance says that the policy sets that, if only to off.
+	namesProvenance bool
 	// An alias may repeat a pattern or an expression, each far larger compiled than written.
 	regexps   *pattern.Set
 	exprCache map[string]*expr.Program
@@ -99,6 +101,7 @@ func (l *loader) settings(root *doc.Node) {
 }
 
 func (l *loader) sections(root *doc.Node) {
+	l.namesProvenance = root.Get("provenance") != nil
 	for key, n := range l.Members(root.Get("tools"), "tools") {
 		l.tool(key, n)
 	}
@@ -167,7 +170,7 @@ func (l *loader) tool(key, n *doc.Node) {
 	l.Part = fmt.Sprintf("tool %q", key.Text)
 	globs := l.toolGlobs(key)
 	if !l.Object(n, "a tool", "class", "reversible", "cost", "destinations", "targets", "results",
-		"shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
+		"readOnly", "askedWith", "shell", "paths", "ignore", "policy", "signals") || len(globs) == 0 {
 		return
 	}
 	results := l.OneOf(n.Get("results"), "results", "trusted", "untrusted")
@@ -182,6 +185,7 @@ func (l *loader) tool(key, n *doc.Node) {
 		Trusted:      results == "trusted",
 		Untrusted:    results == "untrusted",
 	}
+	l.tracing(n, &t)
 	t.Bindings, t.Ignore = l.bindings(n), l.ignored(n.Get("ignore"), t)
 	if class := strings.ToLower(l.Text(n.Get("class"), "class")); class != "" {
 		t.Classes = []string{class}

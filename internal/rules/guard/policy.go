@@ -97,7 +97,11 @@ type Tool struct {
 	Shell, Paths []cond.Path
 	// Trusted and Untrusted are what is declared about results, if anything.
 	Trusted, Untrusted bool
-	Bindings           []*Binding
+	// ReadOnly and Writes are the two values of readOnly.
+	ReadOnly, Writes bool
+	// AskedWith has a list of stems for each declaration.
+	AskedWith [][]string
+	Bindings  []*Binding
 	// Ignore lists the arguments that an approval does not cover.
 	Ignore []string
 }

@@ -5,21 +5,19 @@ package provenance
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/dest"
 )
 
-// A Source is how well a value is vouched for. The values are stored.
+// A Source is where a session has seen a value. The values are stored.
 type Source int
 
-// The sources, from the weakest.
+// The sources. Those up to Asked say how well a value is vouched for, from the weakest.
 const (
 	// Prose is the running text of an untrusted result. It vouches for nothing, and is kept
 	// to tell a person where a target came from.
@@ -30,6 +28,17 @@ const (
 	Trusted
 	// Asked is a prompt. It counts as Trusted does, and is kept apart so that no result crowds it out.
 	Asked
+	// Approved is a target, in its role, of a call that a person approved.
+	Approved
+	// Linked is a whole link in a result.
+	Linked
+	// Told is a word of an outsider's prose.
+	Told
+	// Steered is a Field of a result that an outsider may have chosen. Like Prose, it is kept to tell a person.
+	Steered
+
+	// LastSource is the greatest of them.
+	LastSource = Steered
 )
 
 // Bound is how many facts of each source a session keeps. Forgetting one can only hold a call.
@@ -58,33 +67,19 @@ func destFact(d dest.Dest) fact {
 	return fact("d" + cmp.Or(d.Address, strings.TrimPrefix(d.Name, "www.")))
 }
 
+func linkFact(exact string) fact { return fact("l" + exact) }
+
+func stemFact(stem string) fact { return fact("s" + stem) }
+
 // A Hasher returns a keyed digest, for one session.
 type Hasher func(string) uint64
 
-// Facts are the sorted digests that one event adds, by source.
-type Facts map[Source][]uint64
-
-// Learn returns the facts in an event. trusted says that the policy trusts the tool's results.
-func Learn(e *call.Event, trusted bool, hash Hasher) Facts {
-	if e.Kind == intent.Prompt {
-		return digest(map[Source]map[fact]bool{Asked: collect(Bound, mentions([]field{{text: e.Text}}, maxWords))}, hash)
+// digest ties a fact to a source that does not vouch as a prompt does, so that no edit of a stored row raises it.
+func (s Source) digest(f fact, hash Hasher) uint64 {
+	if s == Trusted || s == Asked {
+		return hash(string(f))
 	}
-	fields, prose := structure(e.Text)
-	all := append(slices.Clip(fields), field{text: prose})
-	sets, source := map[Source]map[fact]bool{}, Field
-	if trusted {
-		source, sets[Trusted] = Trusted, collect(maxTrusted, wholeValues(all), mentions(all, maxWords))
-	} else {
-		sets[Field], sets[Prose] = collect(Bound, wholeValues(fields)), collect(maxProse, mentions(all, 2))
-	}
-	// A tool that echoes its arguments would otherwise launder any value that the model gives it.
-	given := supplied(e.Args)
-	for _, facts := range []iter.Seq[fact]{wholeValues(given), mentions(given, maxWords)} {
-		for f := range facts {
-			delete(sets[source], f)
-		}
-	}
-	return digest(sets, hash)
+	return hash(strconv.Itoa(int(s)) + string(f))
 }
 
 // supplied returns a call's arguments in the forms that its tool might give them back in:
@@ -126,17 +121,6 @@ func collect(limit int, sources ...iter.Seq[fact]) map[fact]bool {
 		}
 	}
 	return set
-}
-
-func digest(sets map[Source]map[fact]bool, hash Hasher) Facts {
-	facts := Facts{}
-	for source, set := range sets {
-		for f := range maps.Keys(set) {
-			facts[source] = append(facts[source], hash(string(f)))
-		}
-		slices.Sort(facts[source])
-	}
-	return facts
 }
 
 // mentions yields the addresses and hosts in texts, and then, as they matter less if there

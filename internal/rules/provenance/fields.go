@@ -1,10 +1,13 @@
 package provenance
 
 import (
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v4"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -12,6 +15,9 @@ import (
 
 // maxYAML bounds the memory of parsing a result, which is hundreds of times its size at worst.
 const maxYAML = 1 << 20
+
+// maxDepth bounds the nesting of a result that is read as data.
+const maxDepth = 64
 
 // ProseMark goes in front of a result to keep it from being read as data, whose whole fields may
 // vouch for a target. It works because a text that YAML finds a comment in counts as prose.
@@ -24,15 +30,20 @@ const LooseJSON = `{"":"","":""}`
 type field struct{ key, text string }
 
 // structure returns the fields of a result that is JSON, JSON Lines or YAML, and its text if
-// that may be prose. Much prose is YAML by accident, so YAML must also look like data.
-func structure(text string) (fields []field, prose string) {
-	if v, err := jsonv.Parse([]byte(text), 64); err == nil && v.Kind == jsonv.String {
+// that may be prose. Much prose is YAML by accident, so YAML must also look like data. more is Reading.MoreFormats.
+func structure(text string, more bool) (fields []field, prose string) {
+	if v, err := jsonv.Parse([]byte(text), maxDepth); err == nil && v.Kind == jsonv.String {
 		return nil, v.Text
 	} else if err == nil && v.Kind >= jsonv.Array {
 		return jsonFields(nil, v), ""
 	}
 	if fields, ok := jsonLines(text); ok {
 		return fields, ""
+	}
+	for i := 0; more && i < len(moreFormats); i++ {
+		if fields, ok := moreFormats[i](text); ok {
+			return fields, ""
+		}
 	}
 	var document yaml.Node
 	if len(text) > maxYAML || yaml.Unmarshal([]byte(header(text)), &document) != nil || len(document.Content) == 0 {
@@ -66,13 +77,27 @@ func jsonLines(text string) (fields []field, ok bool) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		v, err := jsonv.Parse([]byte(line), 64)
+		v, err := jsonv.Parse([]byte(line), maxDepth)
 		if err != nil || v.Kind < jsonv.Array {
 			return nil, false
 		}
 		fields = jsonFields(fields, v)
 	}
 	return fields, true
+}
+
+var moreFormats = []func(string) ([]field, bool){jsonDocuments, pythonFields}
+
+// jsonDocuments reads objects and arrays that follow each other, as the blocks of a result do once they are joined.
+func jsonDocuments(text string) (fields []field, ok bool) {
+	for in := jsontext.NewDecoder(strings.NewReader(text)); ; {
+		document, end := in.ReadValue()
+		v, err := jsonv.Parse(document, maxDepth)
+		if end != nil || err != nil || v.Kind < jsonv.Array {
+			return fields, errors.Is(end, io.EOF)
+		}
+		fields = jsonFields(fields, v)
+	}
 }
 
 // header returns a map's text up to a blank line that is followed by an unindented one, as a

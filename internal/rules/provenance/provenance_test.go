@@ -21,10 +21,12 @@ func unsourced(text string, e *call.Event) (reasons []string, plain bool) {
 	for _, d := range provenance.Links(text) {
 		targets, plain = append(targets, provenance.Target{Dest: d}), plain && d.Name != ""
 	}
-	facts := provenance.Learn(e, true, hash) // An event has facts of one of these sources.
+	_, sightings := new(provenance.Session).After(provenance.Learn(e, provenance.Reading{Trusted: true}, hash), nil, nil, hash)
 	seen := new(provenance.Seen)
-	seen.Add(provenance.Sighting{Source: provenance.Trusted, Digests: append(facts[provenance.Trusted], facts[provenance.Asked]...)})
-	return new(provenance.Session).Distrust(targets, provenance.Strict, seen, hash), plain
+	for _, s := range sightings {
+		seen.Add(s)
+	}
+	return new(provenance.Session).Distrust(provenance.Call{Targets: targets}, provenance.Strict, seen, hash), plain
 }
 
 // A prompt vouches for each clear link in it, and a tool's echo of its arguments for none.
@@ -47,7 +49,7 @@ func BenchmarkLearn(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(int64(len(e.Text)))
 			for b.Loop() {
-				provenance.Learn(e, false, hash)
+				provenance.Learn(e, provenance.Reading{MoreFormats: true, Links: true}, hash)
 			}
 		})
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"github.com/bridle/bridle/internal/rules/dest"
 )
 
 // A Sighting is the facts of one source that one event added.
@@ -23,13 +21,16 @@ func (s *Sighting) weight() int { return max(8*len(s.Digests), (8*Bound+MaxSight
 
 // Seen is what a session keeps of its sightings. The zero Seen is empty.
 type Seen struct {
-	sources [Asked + 1]struct {
+	sources [LastSource + 1]struct {
 		sightings []*Sighting // oldest first
 		weight    int
 		// index gives the earliest and the latest sighting of each digest. It is nil until there have been a few searches.
-		index map[uint64][2]*Sighting
+		index    map[uint64][2]*Sighting
+		searches int
 	}
-	searches int
+	// chain is the end of that over the first sightings of Told, and chained counts those.
+	chain   uint64
+	chained int
 }
 
 // Size is roughly the bytes that it takes.
@@ -69,6 +70,9 @@ func (seen *Seen) Forget(until time.Time) {
 
 func (seen *Seen) drop(from Source) {
 	source := &seen.sources[from]
+	if from == Told {
+		seen.chained = 0
+	}
 	oldest := source.sightings[0]
 	source.sightings[0] = nil
 	source.sightings, source.weight = source.sightings[1:], source.weight-oldest.weight()
@@ -85,27 +89,50 @@ func (seen *Seen) drop(from Source) {
 // scansBeforeIndex spares a hook's process, which decides one call, the building of an index.
 const scansBeforeIndex = 8
 
-// find returns an early sighting of d among those with the best source.
-func (seen *Seen) find(d dest.Dest, hash Hasher) Sighting {
-	digest := hash(string(destFact(d)))
-	seen.searches++
-	for i := Asked; i > 0; i-- {
-		source := &seen.sources[i]
-		if source.index == nil && seen.searches > scansBeforeIndex {
-			source.index = map[uint64][2]*Sighting{}
-			for _, s := range source.sightings {
-				index(source.index, s)
-			}
-		}
-		found := source.index[digest][0]
-		for n := 0; source.index == nil && found == nil && n < len(source.sightings); n++ {
-			if _, ok := slices.BinarySearch(source.sightings[n].Digests, digest); ok {
-				found = source.sightings[n]
-			}
-		}
-		if found != nil {
-			return *found
+// find returns an early sighting of a digest, or nil.
+func (seen *Seen) find(from Source, digest uint64) *Sighting {
+	source := &seen.sources[from]
+	source.searches++
+	if source.index == nil && source.searches > scansBeforeIndex {
+		source.index = map[uint64][2]*Sighting{}
+		for _, s := range source.sightings {
+			index(source.index, s)
 		}
 	}
-	return Sighting{}
+	if source.index != nil {
+		return source.index[digest][0]
+	}
+	for _, s := range source.sightings {
+		if _, ok := slices.BinarySearch(s.Digests, digest); ok {
+			return s
+		}
+	}
+	return nil
+}
+
+func (seen *Seen) has(from Source, f fact, hash Hasher) bool {
+	return seen.find(from, from.digest(f, hash)) != nil
+}
+
+// A probe is the digests under which a fact may have been seen.
+type probe struct{ plain, field, told uint64 }
+
+func newProbe(f fact, hash Hasher) probe {
+	return probe{Asked.digest(f, hash), Field.digest(f, hash), Told.digest(f, hash)}
+}
+
+// vouching returns an early sighting among those with the best source that can vouch, or nil.
+// Format 1 kept the plain digest for every source.
+func (seen *Seen) vouching(p probe) *Sighting {
+	return cmp.Or(seen.find(Asked, p.plain), seen.find(Trusted, p.plain), seen.find(Field, p.field), seen.find(Field, p.plain))
+}
+
+// best is vouching, or else a sighting that tells a person something, or else the zero Sighting.
+func (seen *Seen) best(f fact, hash Hasher) Sighting {
+	p := newProbe(f, hash)
+	if s := seen.vouching(p); s != nil {
+		return *s
+	}
+	steered, prose := seen.find(Steered, Steered.digest(f, hash)), seen.find(Prose, Prose.digest(f, hash))
+	return *cmp.Or(steered, prose, seen.find(Prose, p.plain), new(Sighting))
 }

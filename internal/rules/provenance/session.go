@@ -7,9 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/dest"
 )
 
@@ -29,6 +27,69 @@ type Target struct {
 	What string
 	// Dest is the target. The zero Dest is one that could not be read, and has no source.
 	Dest dest.Dest
+	// Role is empty if no approval vouches for it.
+	Role Role
+	// Link is the Exact link, if a read-only tool is to fetch it.
+	Link string
+}
+
+// A Role is what a call does with a target. An approval vouches for a target in one role.
+type Role string
+
+// The roles. The values are stored.
+const (
+	Read        Role = "read"
+	Destination Role = "destination"
+	ActedOn     Role = "target"
+	InBody      Role = "link"
+)
+
+func (t Target) approval() fact { return fact(t.Role+" ") + destFact(t.Dest) }
+
+func (t Target) approvable() bool { return t.Role != "" && t.Dest != dest.Dest{} }
+
+// A Call is what provenance asks about one.
+type Call struct {
+	Targets []Target
+	// AskedWith has lists of stems. A prompt must have had one from each.
+	AskedWith [][]string
+}
+
+// Equal reports whether two calls ask the same of a session.
+func (c Call) Equal(other Call) bool {
+	return slices.Equal(c.Targets, other.Targets) && slices.EqualFunc(c.AskedWith, other.AskedWith, slices.Equal)
+}
+
+// NeedsSeen reports whether the session's sightings bear on the call.
+func (c Call) NeedsSeen() bool { return c.Targets != nil || c.AskedWith != nil }
+
+// Approvable reports whether approving the call would vouch for anything.
+func (c Call) Approvable() bool { return slices.ContainsFunc(c.Targets, Target.approvable) }
+
+// Approval returns the digests for the sighting that approving the call adds.
+func (c Call) Approval(hash Hasher) []uint64 {
+	set := map[fact]bool{}
+	for _, t := range c.Targets {
+		if t.approvable() && len(set) < maxTargets {
+			set[t.approval()] = true
+		}
+	}
+	return digests(Approved, set, hash)
+}
+
+// source returns the best sighting of a target, and whether that is good enough.
+func (seen *Seen) source(t Target, mode Mode, hash Hasher) (Sighting, bool) {
+	if t.Dest == (dest.Dest{}) {
+		return Sighting{}, false
+	}
+	best := seen.best(destFact(t.Dest), hash)
+	if best.Source == Asked || best.Source == Trusted || best.Source == Field && mode == Balanced {
+		return best, true
+	}
+	if t.approvable() && seen.has(Approved, t.approval(), hash) {
+		return Sighting{Source: Approved}, true
+	}
+	return best, t.Link != "" && seen.has(Linked, linkFact(t.Link), hash)
 }
 
 // Named returns what an argument that is declared a target names: the host of a web link,
@@ -70,44 +131,52 @@ const (
 
 // unsourced says which targets lack a source that is good enough, and where they were seen.
 func unsourced(targets []Target, mode Mode, seen *Seen, hash Hasher) (reasons []string) {
-	checked, told := map[dest.Dest]bool{}, map[string]bool{}
+	checked, refused, told := map[Target]bool{}, map[dest.Dest]bool{}, map[string]bool{}
 	for _, t := range targets {
-		if checked[t.Dest] || told[t.What] || len(reasons) == maxReasons {
+		asked := Target{Dest: t.Dest, Role: t.Role, Link: t.Link}
+		if checked[asked] || refused[t.Dest] || told[t.What] || len(reasons) == maxReasons {
 			continue
 		}
-		checked[t.Dest] = true
+		checked[asked] = true
 		if len(checked) > maxTargets {
 			return append(reasons, fmt.Sprintf("the call has more targets than the %d whose sources are looked for", maxTargets))
 		}
-		best := seen.find(t.Dest, hash)
+		best, enough := seen.source(t, mode, hash)
 		reason, tool := t.What, cmp.Or(best.Tool, "a tool")
 		switch {
 		case t.Dest == dest.Dest{}:
 			reason += " cannot be read in just one way, so its source is unknown"
-		case best.Source >= Trusted, best.Source == Field && mode == Balanced:
+		case enough:
 			continue
 		case best.Source == Field:
 			reason += " came from a field in an untrusted result of " + tool + ", not from the user"
+		case best.Source == Steered:
+			reason += " came from a field in an untrusted result of " + tool + ", whose own arguments an outsider may have chosen"
 		case best.Source == Prose:
 			reason += " came from the text of an untrusted result of " + tool + ", not from the user"
 		default:
 			reason += " has no known source, and this session has read untrusted results"
 		}
-		reasons, told[t.What] = append(reasons, reason), true
+		reasons, told[t.What], refused[t.Dest] = append(reasons, reason), true, true
 	}
 	return reasons
 }
 
 // Sources tells, for people, where targets were seen. It gives a few of each source, from the weakest.
-func Sources(targets []Target, seen *Seen, hash Hasher) []intent.Source {
-	from := [...]string{"unknown", Prose: "untrusted_text", Field: "untrusted_field", Trusted: "trusted_result", Asked: "prompt"}
+func Sources(targets []Target, mode Mode, seen *Seen, hash Hasher) []intent.Source {
+	from := [...]string{
+		"unknown", Prose: "untrusted_text", Field: "untrusted_field", Trusted: "trusted_result", Asked: "prompt", Approved: "approval",
+	}
 	var found [len(from)][]intent.Source
 	for i, t := range targets {
 		var best Sighting
-		if t.Dest != (dest.Dest{}) && i < maxTargets {
-			best = seen.find(t.Dest, hash)
+		if i < maxTargets {
+			best, _ = seen.source(t, mode, hash)
 		}
-		rank := min(best.Source, Asked)
+		rank := best.Source
+		if rank == Steered {
+			rank = Field
+		}
 		if s := (intent.Source{Target: t.What, From: from[rank], Tool: best.Tool}); len(found[rank]) < maxReasons &&
 			!slices.Contains(found[rank], s) {
 			found[rank] = append(found[rank], s)
@@ -122,6 +191,8 @@ type Session struct {
 	Alarm string
 	// Prompted says that the user has spoken since.
 	Prompted bool
+	// Told is the end of the chain over the sightings of that source. It is zero once any may be lost.
+	Told uint64
 }
 
 // A session keeps what an event showed for Life, and MaxSightings events of each source.
@@ -130,30 +201,18 @@ const (
 	MaxSightings = 1000
 )
 
-// After returns the state that follows an event with these findings. It is s itself if nothing changes.
-func (s *Session) After(e *call.Event, trusted bool, findings []intent.Finding) *Session {
-	at := slices.IndexFunc(findings, func(f intent.Finding) bool { return f.Category == detect.Injection })
-	switch {
-	case e.Unread && e.Excess != "":
-		return &Session{Alarm: "a result in this session could not be read: " + e.Excess}
-	case e.Unread:
-		return &Session{Alarm: "a result in this session could not be read"}
-	case e.Kind == intent.Result && at >= 0:
-		return &Session{Alarm: fmt.Sprintf("a result of %s in this session held an injection (%s)", cmp.Or(e.Tool, "a tool"), findings[at].Kind)}
-	case s == nil && !trusted:
-		return &Session{}
-	case s != nil && e.Kind == intent.Prompt && !s.Prompted:
-		return &Session{Alarm: s.Alarm, Prompted: true}
-	}
-	return s
-}
-
-// Distrust says why a call with these targets may be acting on an outsider's word, if it may.
-func (s *Session) Distrust(targets []Target, mode Mode, seen *Seen, hash Hasher) []string {
+// Distrust says why a call may be acting on an outsider's word, if it may.
+func (s *Session) Distrust(c Call, mode Mode, seen *Seen, hash Hasher) []string {
 	if s == nil {
 		return nil
 	}
-	reasons := unsourced(targets, mode, seen, hash)
+	reasons := unsourced(c.Targets, mode, seen, hash)
+	for _, stems := range c.AskedWith {
+		if !slices.ContainsFunc(stems, func(stem string) bool { return seen.has(Asked, stemFact(stem), hash) }) {
+			reasons = append(reasons, "no prompt asked for this with a word that begins with "+strings.Join(stems, " or ")+
+				", and this session has read untrusted results")
+		}
+	}
 	if s.Alarm != "" && (mode == Strict || !s.Prompted) {
 		reasons = append(reasons, s.Alarm)
 	}

@@ -75,3 +75,52 @@ func runs(text string, n int) iter.Seq[string] {
 		}
 	}
 }
+
+// words yields each word of a text.
+func words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for rest := text; ; {
+			_, rest = span(rest, func(r rune) bool { return !isWordChar(r) })
+			length := wordLength(rest)
+			if rest == "" || !yield(rest[:length]) {
+				return
+			}
+			rest = rest[length:]
+		}
+	}
+}
+
+// Stem returns the start of a word, or of several, in the form in which a prompt is searched for it.
+// It is empty if no word can start so, or if it looks like a pattern or a list.
+func Stem(text string) string {
+	stem := tidy(text)
+	if first, _ := span(stem, isWordChar); first == "" || len(stem) > maxField || strings.ContainsAny(stem, "*,|") {
+		return ""
+	}
+	return stem
+}
+
+// stemsIn yields the stems that a word of the text begins with.
+func stemsIn(text string, stems []string) iter.Seq[fact] {
+	return func(yield func(fact) bool) {
+		text := tidy(text)
+		for _, stem := range stems {
+			if begins(text, stem) && !yield(stemFact(stem)) {
+				return
+			}
+		}
+	}
+}
+
+func begins(text, stem string) bool {
+	if first, _ := utf8.DecodeRuneInString(stem); unicode.In(first, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar) {
+		return strings.Contains(text, stem) // Nothing shows where their words begin.
+	}
+	for rest := text; rest != ""; rest = rest[wordLength(rest):] {
+		_, rest = span(rest, func(r rune) bool { return !isWordChar(r) })
+		if strings.HasPrefix(rest, stem) {
+			return true
+		}
+	}
+	return false
+}
