@@ -121,7 +121,7 @@ func (r *replayer) compare(e *history.Entry, judged [2]*decide.Judged) Finding {
 			}
 			unsure[i] = unsure[i] || t.doubt.Cause != "" || t.Action != trials[i].Action
 		}
-		if flips(other) != flips(trials) {
+		if flips(other) != flips(trials) || flips(trials) && (other[0].Action != trials[0].Action || other[1].Action != trials[1].Action) {
 			doubts = append(doubts, errSession)
 		}
 	}

@@ -46,11 +46,12 @@ func isShort(f field) bool {
 	return true
 }
 
+// wordsIn leaves out the parts of a link that a model adds or drops at will.
 func wordsIn(texts []field) iter.Seq[fact] {
 	return func(yield func(fact) bool) {
 		for _, f := range texts {
 			for word := range words(lower(f.text)) {
-				if !yield(valueFact(word)) {
+				if word != "http" && word != "https" && !yield(valueFact(strings.TrimPrefix(word, "www."))) {
 					return
 				}
 			}
