@@ -47,7 +47,7 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
 		endRun(b, record, outcome)
-		if err := endVoucher(b, record, outcome); err != nil {
+		if err := e.endVoucher(b, record, outcome); err != nil {
 			return err
 		}
 		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: by}, nil)

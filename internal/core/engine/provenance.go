@@ -100,21 +100,21 @@ func voucherKey(b *access.Batch, record int64) ledger.Key {
 // vouch applies decide.Effects.Vouch, just before the call's record.
 func (f *facts) vouch(released bool) error {
 	b, id := f.batch, f.session().id
-	v := voucher{id, f.judged.Traced.Approval(f.log.Keys().Hasher(id))}
+	v := voucher{id, f.judged.Traced.Vouchers(f.log.Keys().Hasher(id))}
 	if released {
-		return v.redeem(b)
+		return f.redeem(b, v)
 	}
 	text, _ := json.Marshal(v) // It holds valid text.
 	b.Table.Put(voucherKey(b, b.Next()), text, b.Now.Add(provenance.Life), nil)
 	return nil
 }
 
-func (v voucher) redeem(b *access.Batch) error {
-	return addSightings(b, v.Session, provenance.Sighting{Source: provenance.Approved, Digests: v.Digests})
+func (e Engine) redeem(b *access.Batch, v voucher) error {
+	return addSightings(b, v.Session, provenance.Approve(v.Digests, e.log.Keys().Hasher(v.Session)))
 }
 
 // endVoucher takes success alone for a yes, since a host may report a call that its user refused as failed.
-func endVoucher(b *access.Batch, record int64, outcome intent.Outcome) error {
+func (e Engine) endVoucher(b *access.Batch, record int64, outcome intent.Outcome) error {
 	var v voucher
 	if text, _ := b.Table.Get(voucherKey(b, record)); json.Unmarshal(text, &v) == nil {
 		b.Table.Put(voucherKey(b, record), nil, time.Time{}, nil)
@@ -122,7 +122,7 @@ func endVoucher(b *access.Batch, record int64, outcome intent.Outcome) error {
 	if v.Digests == nil || outcome != intent.Succeeded {
 		return nil
 	}
-	return v.redeem(b)
+	return e.redeem(b, v)
 }
 
 // maxSeen bounds the bytes of sightings that are kept in memory.

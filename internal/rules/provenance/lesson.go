@@ -138,6 +138,7 @@ func (s *Session) After(l *Lesson, findings []intent.Finding, seen *Seen, hash H
 		} else {
 			delete(facts, Steered)
 		}
+		told.words = seen.untold(told.words)
 	}
 	if told.partial || e.Unread {
 		next.Told = 0

@@ -33,21 +33,6 @@ type Target struct {
 	Link string
 }
 
-// A Role is what a call does with a target. An approval vouches for a target in one role.
-type Role string
-
-// The roles. The values are stored.
-const (
-	Read        Role = "read"
-	Destination Role = "destination"
-	ActedOn     Role = "target"
-	InBody      Role = "link"
-)
-
-func (t Target) approval() fact { return fact(t.Role+" ") + destFact(t.Dest) }
-
-func (t Target) approvable() bool { return t.Role != "" && t.Dest != dest.Dest{} }
-
 // A Call is what provenance asks about one.
 type Call struct {
 	Targets []Target
@@ -63,20 +48,6 @@ func (c Call) Equal(other Call) bool {
 // NeedsSeen reports whether the session's sightings bear on the call.
 func (c Call) NeedsSeen() bool { return c.Targets != nil || c.AskedWith != nil }
 
-// Approvable reports whether approving the call would vouch for anything.
-func (c Call) Approvable() bool { return slices.ContainsFunc(c.Targets, Target.approvable) }
-
-// Approval returns the digests for the sighting that approving the call adds.
-func (c Call) Approval(hash Hasher) []uint64 {
-	set := map[fact]bool{}
-	for _, t := range c.Targets {
-		if t.approvable() && len(set) < maxTargets {
-			set[t.approval()] = true
-		}
-	}
-	return digests(Approved, set, hash)
-}
-
 // source returns the best sighting of a target, and whether that is good enough.
 func (seen *Seen) source(t Target, mode Mode, hash Hasher) (Sighting, bool) {
 	if t.Dest == (dest.Dest{}) {
@@ -86,7 +57,7 @@ func (seen *Seen) source(t Target, mode Mode, hash Hasher) (Sighting, bool) {
 	if best.Source == Asked || best.Source == Trusted || best.Source == Field && mode == Balanced {
 		return best, true
 	}
-	if t.approvable() && seen.has(Approved, t.approval(), hash) {
+	if t.approvable() && seen.has(Approved, approvedFact(t.voucher(hash)), hash) {
 		return Sighting{Source: Approved}, true
 	}
 	return best, t.Link != "" && seen.has(Linked, linkFact(t.Link), hash)

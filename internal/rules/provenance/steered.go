@@ -84,6 +84,16 @@ func (seen *Seen) hasAllTold(last uint64, hash Hasher) bool {
 	return seen.chain == last
 }
 
+// untold leaves out the words that the session has already, so that its room lasts.
+func (seen *Seen) untold(words []uint64) (left []uint64) {
+	for _, word := range words {
+		if seen.find(Told, word) == nil {
+			left = append(left, word)
+		}
+	}
+	return left
+}
+
 // A used is what a call was given.
 type used struct {
 	hosts     []probe
