@@ -35,7 +35,7 @@ var modelled = grammar{
 	"above": words("70 70 70 45 60 101"), "internal": {"", "a.test", "'*.a.test'", "a.test, '#ops'"}, "provenance": words("off off off balanced strict"),
 	"tools": {"", "<glob>: {<fact>}", "'p*': {<fact>}, 'mail.s*d': {<fact>}"},
 	"fact": {"reversible: false", "class: iam", "class: other", "cost: <cost>", "destinations: [to]", "destinations: [to, cc]", "targets: [id]",
-		"results: trusted", "destinations: [to], readOnly: true", "askedWith: [see]", "askedWith: [se, noth]"},
+		"results: trusted", "destinations: [to], readOnly: true", "askedWith: [see]", "askedWith: [se, nothing]"},
 	"cost":   words("0 1 2"),
 	"rules":  {"{<rule>}", "{<rule>}, {<rule>}", "{tool: <glob>}, {<rule>}, {<rule>}"},
 	"some":   {"", "{<rule>}", "{<rule>}, {<rule>}"},

@@ -43,7 +43,8 @@ var (
 	reprNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^-?\d+(\.\d+)?(e[+-]?\d+)?`) })
 	// reprOpaque is an enum's member, or an object that shows its address. Neither can hold a sentence.
 	reprOpaque = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(<[\w.]+(: ('[\w.-]*'|-?\d+)| object at 0x[0-9a-fA-F]+)>|(True|False|None|nan|-?inf|datetime\.timezone\.utc)\b)`)
+		return regexp.MustCompile(`^(<[\w.]+(: ('[\w.-]*'|-?\d+)| object at 0x[0-9a-fA-F]+)>|` +
+			`(True|False|None|nan|-?inf|datetime\.timezone\.utc)\b)`)
 	})
 )
 
