@@ -48,9 +48,7 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 			return screened.Observation, nil
 		}
 		// A result that is withheld counts all the same, since not every caller can keep it from the model.
-		before := s.taint()
-		s.keepTaint(before, before.After(event, l.policy.TrustsEvent(event), screened.Suspected))
-		return screened.Observation, addSightings(b, id, event.Tool, l.facts)
+		return screened.Observation, e.trace(s, l.facts, screened.Suspected)
 	})
 }
 

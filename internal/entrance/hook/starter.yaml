@@ -105,5 +105,5 @@ tools:
   Grep: &search {paths: [path, paths, file_path, dir_path, glob, include, include_pattern]}
   grep_search: *search
   read_many_files: *search
-  WebFetch: {destinations: [url]}
+  WebFetch: {destinations: [url], readOnly: true} # It may follow a link just as it stood in a result.
   web_fetch: {destinations: [url]} # Links in its prompt count too.

@@ -97,7 +97,7 @@ func (s *Screening) detect(p *Policy, e *call.Event, rules []ResultRule, ask Ask
 	text := &call.Hit{Text: e.Text, Findings: p.matchPatterns(e.Text, s.Findings)}
 	for _, d := range p.Detectors {
 		own := intent.Finding{Category: d.Category, Kind: d.Name}
-		matters := d.Category == detect.Injection && p.Provenance != provenance.Off && !p.TrustsEvent(e) ||
+		matters := d.Category == detect.Injection && p.Provenance != provenance.Off && !p.Reading(e).Trusted ||
 			slices.ContainsFunc(rules, func(r ResultRule) bool { return named(r.Carrying, own) })
 		if matters && d.sees(e.Tool) && e.Text != "" {
 			d.ask([]*call.Hit{text}, ask)
