@@ -87,7 +87,8 @@ results: [{carrying: person, action: redact}]`, url), bridle.Config{})
 		}
 	}
 	for text, want := range map[string]string{
-		"By Zoë Ray": "By [REDACTED:person]", "outside": "[Bridle withheld this result: detector person gave no answer.]",
+		"By Zoë Ray": "By [REDACTED:person]", `{"by":"Zo\u00eb Ray"}`: `{"by":"[REDACTED:person]"}`,
+		"outside": "[Bridle withheld this result: detector person gave no answer.]",
 	} {
 		if seen, err := h.Observe(t.Context(), bridle.Event{Kind: intent.Result, Tool: "read", Text: text}); seen.Text != want || err != nil {
 			t.Errorf("the result %s: got %q, %v", text, seen.Text, err)

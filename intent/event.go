@@ -37,7 +37,8 @@ type Observation struct {
 	ID       string    `json:"id,omitzero"`
 	Kind     EventKind `json:"event"`
 	Findings []Finding `json:"findings"`
-	// Text, if not empty, is what the model may see in the result's place: the result with its masks, or if it is Withheld, a note that says why.
+	// Text, if not empty, is what the model may see in the result's place: the result with its masks, or if it is
+	// Withheld, a note that says why.
 	Text     string `json:"text,omitzero"`
 	Withheld bool   `json:"withheld,omitzero"`
 	// Masked lists the findings that Text masks, by their places in the event's text.

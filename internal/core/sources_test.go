@@ -56,6 +56,8 @@ func TestTheFieldsOfASteeredCallVouchForNothing(t *testing.T) {
 		`{"q":"brass  KETTLE"}`: intent.Hold, `{"q":["lamp","kettle"]}`: intent.Hold, `{"q":"kettle lamp"}`: intent.Hold,
 		`{"file":"/tmp/offer.txt"}`: intent.Hold, `{"url":"https://shop.test/deals"}`: intent.Hold,
 		`{"url":"https://far.test/x"}`: intent.Hold, `{"cursor":"page9"}`: intent.Hold,
+		`{"url":"https://shop.test/s?n=1&q=brass+kettle"}`: intent.Hold, `{"q":"{\"name\":\"brass kettle\"}"}`: intent.Hold,
+		`{"url":"https://shop.test/s?q=reading+light"}`: intent.Allow,
 	} {
 		n++
 		s.show(e, answered(args, fmt.Sprintf(`{"sku":"item%d"}`, n)))

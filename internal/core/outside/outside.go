@@ -16,9 +16,9 @@ import (
 	"github.com/bridle/bridle/internal/rules/guard"
 )
 
-// KeyVariable, and then a detector's name in upper case, is the variable whose value it is sent as a bearer token.
+// keyVariable, and then a detector's name in upper case, is the variable whose value it is sent as a bearer token.
 // A policy cannot name another, or it could have any of the server's secrets sent to an address of its choice.
-const KeyVariable = "BRIDLE_DETECTOR_KEY_"
+const keyVariable = "BRIDLE_DETECTOR_KEY_"
 
 const maxAnswer = 4 << 20
 
@@ -49,7 +49,7 @@ func Ask(ctx context.Context, d *guard.Detector, text string) ([]guard.Span, err
 	if s.Presidio {
 		question = request{text, s.Language, s.Entities, s.Threshold}
 	}
-	body, err := post(ctx, s.URL, os.Getenv(KeyVariable+strings.ToUpper(d.Name)), question)
+	body, err := post(ctx, s.URL, os.Getenv(keyVariable+strings.ToUpper(d.Name)), question)
 	if err != nil {
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func guardPolicy() *schema {
 		may("results", list(object(
 			may("id", label(), "The rule's own name, which goes into the log."),
 			may("tool", oneOrSome(text()), "Globs on the tools whose results it is for. Default: all."),
-			may("carrying", ref("findings"), "Categories or kinds of finding. Default: redact masks secrets and PII, and withhold takes every result."),
+			may("carrying", ref("findings"), "Categories or kinds of finding. Default: secrets and PII for redact, and any result for withhold."),
 			must("action", enum("redact", "withhold"), "Whether the model sees the result with masks, or a note in its place."),
 			may("reason", text(), "What the model and the log are told."),
 		)), "Rules on what the model sees of tools' results."),

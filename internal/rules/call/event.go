@@ -145,6 +145,9 @@ func Unread(of intent.Event, cause error) *Event {
 	if CheckTool(of.Tool) != nil {
 		of.Tool = ""
 	}
+	if CheckAgent(of.Agent) != nil { // It may be recorded, and may be a secret.
+		of.Agent = ""
+	}
 	valid := func(text string) string { return strings.ToValidUTF8(text, "?") } // as in NewEvent
 	return &Event{
 		Kind: intent.Result, Agent: of.Agent, Session: valid(of.Session), User: valid(of.User), Tool: of.Tool,

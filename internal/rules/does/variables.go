@@ -13,7 +13,8 @@ var (
 		`(?i:\w_(token|secret|password|api_key)$|authtoken)`)
 	// steering matches the variables that change what a program runs or where it sends, once they are exported.
 	steering = lazy(`(?i)(SHELL|OPTS|OPTIONS|OPT|FLAGS|RCFILE|CMD|COMMAND|WRAPPER|RUNNER|PROGRAM|STARTUP|ASKPASS|BROWSER|` +
-		`REGISTRY|SYSTEM_PYTHON|SYSTEM_PACKAGES|PIP_USER|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
+		`REGISTRY|SYSTEM_PYTHON|SYSTEM_PACKAGES|PIP_USER|INDEX|INDEX_URL|SOCK|CONTEXT|PROFILE|LIB|PGHOST|GH_HOST|ENDPOINT_URL|` +
+		`(WGET|CURL|INPUT)RC)$|CONFIG|SSL_|TLS_|^CURL_|` +
 		`^(CC|CXX|LD|AR|MAKE|MAKEFILES|RUSTC|GOENV)$`)
 	// everyday matches settings of those that do no more than a project's own code could.
 	everyday = lazy(`^((PYTHON\w+|NODE_(PATH|ENV|NO_WARNINGS|DEBUG)|(RUST|RUSTDOC|C|CXX|CPP|LD|CGO_C|CGO_LD)FLAGS|` +

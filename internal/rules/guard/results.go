@@ -68,11 +68,7 @@ func (p *Policy) Screen(e *call.Event, ask Asker) Screening {
 			rules = append(rules, r)
 		}
 	}
-	var tokens []token
-	if rules != nil {
-		tokens = s.addFieldFindings(p, e.Text)
-	}
-	s.detect(p, e, rules, ask)
+	tokens := s.detect(p, e, rules, ask)
 	var masked []intent.Finding
 	for _, r := range rules {
 		found := slices.DeleteFunc(slices.Clone(s.Suspected), func(f intent.Finding) bool { return !named(r.Carrying, f) })
@@ -92,23 +88,37 @@ func (p *Policy) Screen(e *call.Event, ask Asker) Screening {
 	return s
 }
 
-// detect adds the findings of the policy's own detectors. A service is asked only if its answer can matter.
-func (s *Screening) detect(p *Policy, e *call.Event, rules []ResultRule, ask Asker) {
-	text := &call.Hit{Text: e.Text, Findings: p.matchPatterns(e.Text, s.Findings)}
-	for _, d := range p.Detectors {
+// detect adds the findings of a result's fields, and of the policy's own detectors. It returns the text's tokens if that is JSON.
+func (s *Screening) detect(p *Policy, e *call.Event, rules []ResultRule, ask Asker) (tokens []token) {
+	// A service is asked only if its answer can matter.
+	services := slices.DeleteFunc(slices.Clone(p.Detectors), func(d *Detector) bool {
 		own := intent.Finding{Category: d.Category, Kind: d.Name}
 		matters := d.Category == detect.Injection && p.Provenance != provenance.Off && !p.Reading(e).Trusted ||
 			slices.ContainsFunc(rules, func(r ResultRule) bool { return named(r.Carrying, own) })
-		if matters && d.sees(e.Tool) && e.Text != "" {
-			d.ask([]*call.Hit{text}, ask)
+		return !matters || !d.sees(e.Tool)
+	})
+	askAll := func(texts []*call.Hit) {
+		for i := 0; i < len(services) && len(texts) > 0; i++ {
+			services[i].ask(texts, ask)
 		}
 	}
-	for i := range text.Findings {
-		text.Findings[i].Field = "text"
+	whole := &call.Hit{Text: e.Text, Findings: p.matchPatterns(e.Text, s.Findings)}
+	var values jsonv.Value
+	if len(rules)+len(services) > 0 {
+		values, tokens = readJSON(e.Text)
 	}
-	call.SortFindings(text.Findings)
-	s.Suspected = slices.Compact(text.Findings)
+	if tokens != nil {
+		whole.Findings = p.scanFields(e.Text, values, tokens, whole.Findings, askAll)
+	} else if e.Text != "" {
+		askAll([]*call.Hit{whole})
+	}
+	for i := range whole.Findings {
+		whole.Findings[i].Field = "text"
+	}
+	call.SortFindings(whole.Findings)
+	s.Suspected = slices.Compact(whole.Findings)
 	s.Findings = slices.DeleteFunc(slices.Clone(s.Suspected), isUnscanned)
+	return tokens
 }
 
 // apply notes a rule if it acts on the result, given the findings that it names. It reports whether they are to be masked.
@@ -143,36 +153,4 @@ func (s *Screening) apply(r ResultRule, e *call.Event, found []intent.Finding) (
 	}
 	s.Rules, s.Reasons = append(s.Rules, r.Label), union(s.Reasons, []string{reason})
 	return masks
-}
-
-// writesMask returns why a call is refused if it would put a result's mask into a file, in place of the value that it hides.
-func (k *Case) writesMask() (reason string) {
-	writes := k.work != nil && !k.work.onlyReads() || containsAny(k.name, "write", "edit", "patch", "replace", "create_file", "update_file")
-	if k.policy.Results == nil || !writes {
-		return ""
-	}
-	k.call.Args.Rewrite(func(path []jsonv.Step, text string, _ bool) string {
-		for rest := text; reason == "" && strings.Contains(rest, maskStart); {
-			_, rest, _ = strings.Cut(rest, maskStart)
-			kind, _, _ := strings.Cut(rest[:min(len(rest), call.MaxName)], "]")
-			if key := strings.ToLower(path[0].Key); k.policy.masks(kind) && !containsAny(key, "pattern", "query", "description") {
-				reason = "argument " + call.Shown(path[0].Key) + " has the mask " + maskStart + kind + "], which stands for a value that you were " +
-					"not shown, and writing it would destroy that value; edit just the lines around it, or ask the user to make the change"
-			}
-		}
-		return text
-	})
-	return reason
-}
-
-const maskStart = "[REDACTED:"
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
-// masks reports whether some rule masks a kind in results.
-func (p *Policy) masks(kind string) bool {
-	f := intent.Finding{Category: p.category(kind), Kind: kind}
-	return f.Category != kind && slices.ContainsFunc(p.Results, func(r ResultRule) bool { return !r.Withhold && named(r.Carrying, f) })
 }

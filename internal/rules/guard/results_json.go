@@ -1,6 +1,8 @@
 package guard
 
 import (
+	"errors"
+	"io"
 	"slices"
 	"strings"
 
@@ -18,41 +20,91 @@ type token struct {
 	isNumber bool
 }
 
-// addFieldFindings scans a result that is JSON as it would a call's arguments, where a key can show a value to be a secret
-// and an escape hides nothing. It returns the text's tokens, or nil if it is not JSON.
-func (s *Screening) addFieldFindings(p *Policy, text string) (tokens []token) {
-	v, err := jsonv.Parse([]byte(text), p.Limits.Depth)
-	if err != nil || v.Kind == jsonv.Number {
-		return nil
+// readJSON returns a list of the values in a text, and the places of its tokens, which are nil unless it is nothing but JSON. It takes
+// all that some parser would: several values in a row, repeated keys and half a character. Such a flaw must hide no key.
+func readJSON(text string) (values jsonv.Value, tokens []token) {
+	start := len(text) - len(strings.TrimLeft(text, "\ufeff \t\r\n"))
+	if start == len(text) || !strings.ContainsAny(text[start:start+1], `{["`) {
+		return values, nil
 	}
-	for in := jsontext.NewDecoder(strings.NewReader(text)); ; {
-		if kind := in.PeekKind(); kind != '"' && kind != '0' {
-			if _, err := in.ReadToken(); err != nil {
-				break
-			}
-			continue
-		}
-		literal, _ := in.ReadValue() // The text has been parsed.
-		end := int(in.InputOffset())
-		if literal[0] == '"' {
-			tokens = append(tokens, token{Span: Span{end - len(literal) + 1, end - 1}})
+	in := jsontext.NewDecoder(strings.NewReader(text[start:]), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	tokens = []token{}
+	open := [][]jsonv.Value{nil} // what each enclosing list or object has so far
+	for {
+		var v jsonv.Value
+		var literal jsontext.Value
+		var err error
+		kind := in.PeekKind()
+		if kind == '"' || kind == '0' {
+			literal, err = in.ReadValue()
 		} else {
-			tokens = append(tokens, token{Span{end - len(literal), end}, true})
+			_, err = in.ReadToken()
+		}
+		if errors.Is(err, io.EOF) {
+			return jsonv.NewArray(open[0]), tokens
+		} else if err != nil {
+			return values, nil
+		}
+		end := start + int(in.InputOffset())
+		switch kind {
+		case '{', '[':
+			open = append(open, nil)
+			continue
+		case '}':
+			v, open = objectOf(open[len(open)-1]), open[:len(open)-1]
+		case ']':
+			v, open = jsonv.NewArray(open[len(open)-1]), open[:len(open)-1]
+		case '"':
+			value, _ := jsontext.AppendUnquote(nil, literal) // Half a character becomes U+FFFD.
+			v, tokens = jsonv.NewString(string(value)), append(tokens, token{Span: Span{end - len(literal) + 1, end - 1}})
+		case '0':
+			v, tokens = jsonv.Value{Kind: jsonv.Number, Text: string(literal)}, append(tokens, token{Span{end - len(literal), end}, true})
+		}
+		open[len(open)-1] = append(open[len(open)-1], v)
+	}
+}
+
+func objectOf(members []jsonv.Value) jsonv.Value {
+	var keys []string
+	var items []jsonv.Value
+	for pair := range slices.Chunk(members, 2) {
+		keys, items = append(keys, pair[0].Text), append(items, pair[1])
+	}
+	return jsonv.NewObject(keys, items)
+}
+
+// scanFields scans a result that is JSON as it would a call's arguments, where a key can show a value to be a secret and an
+// escape hides nothing. It returns findings by their places in the text. known are those that the text has already.
+func (p *Policy) scanFields(text string, v jsonv.Value, tokens []token, known []intent.Finding, ask func([]*call.Hit)) []intent.Finding {
+	c := &call.Call{Args: v}
+	hits := c.Texts(c.Scan())
+	secrets := slices.DeleteFunc(slices.Clone(known), func(f intent.Finding) bool { return f.Category != detect.Secret })
+	call.SortFindings(secrets)
+	var sent []*call.Hit
+	for i := range hits {
+		hit := &hits[i]
+		hit.Findings = p.matchPatterns(hit.Text, hit.Findings)
+		for len(secrets) > 0 && secrets[0].End <= tokens[i].Start {
+			secrets = secrets[1:]
+		}
+		// A secret that lies across several strings is found in none of them, so those are not sent.
+		isPart := len(secrets) > 0 && secrets[0].Start < tokens[i].End && (secrets[0].Start < tokens[i].Start || secrets[0].End > tokens[i].End)
+		if !hit.IsKey && hit.Text != "" && !isPart {
+			sent = append(sent, hit)
 		}
 	}
-	c := &call.Call{Args: jsonv.NewArray([]jsonv.Value{v})}
-	for i, hit := range c.Texts(c.Scan()) {
-		found := p.matchPatterns(hit.Text, hit.Findings)
-		if found == nil {
+	ask(sent)
+	for i, hit := range hits {
+		if hit.Findings == nil {
 			continue
 		}
 		written := offsets(text[tokens[i].Start:tokens[i].End])
-		for _, f := range found {
-			f.Start, f.End, f.Field = tokens[i].Start+written[f.Start], tokens[i].Start+written[f.End], "text"
-			s.Findings = append(s.Findings, f)
+		for _, f := range hit.Findings {
+			f.Start, f.End = tokens[i].Start+written[f.Start], tokens[i].Start+written[f.End]
+			known = append(known, f)
 		}
 	}
-	return tokens
+	return known
 }
 
 // offsets returns, for each byte of a JSON string's value and for its end, where that is written between the quotes.
@@ -73,10 +125,13 @@ func offsets(written string) (at []int) {
 // escapeWidth counts the two halves of a surrogate pair as one escape.
 func escapeWidth(text string) int {
 	const unicodeEscape = len(`\u0000`)
+	isHalf := func(escape, digits string) bool {
+		return len(escape) >= unicodeEscape && strings.EqualFold(escape[:3], `\ud`) && strings.ContainsAny(escape[3:4], digits)
+	}
 	switch {
 	case text[1] != 'u':
 		return 2
-	case strings.ContainsAny(text[2:3], "dD") && strings.ContainsAny(text[3:4], "89abAB"):
+	case isHalf(text, "89abAB") && isHalf(text[unicodeEscape:], "cdefCDEF"):
 		return 2 * unicodeEscape
 	}
 	return unicodeEscape

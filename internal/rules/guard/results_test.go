@@ -33,6 +33,8 @@ func TestScreen(t *testing.T) {
 		{"read", "{\n  \"n\": 4111111111111111,\n  \"B-1234\": 1.50\n}", "{\n  \"n\": \"[REDACTED:card]\",\n  \"[REDACTED:badge]\": 1.50\n}"},
 		{"read", `["\ud83d\ude00\n\u00e9B-1234\t", "ESCAPED"]`, `["\ud83d\ude00\n[REDACTED:badge]\t", "[REDACTED:github_token]"]`},
 		{"read", `{"password": ["h\"u9Kq2xW7pL\\"]}`, `{"password": ["[REDACTED:credential]"]}`},
+		{"read", "\ufeff" + `{"a":1e999,"a":"\ud800ESCAPED"}` + "\n" + `{"password":"a long pass phrase","n":4111111111111111}`,
+			"\ufeff" + `{"a":1e999,"a":"\ud800[REDACTED:github_token]"}` + "\n" + `{"password":"[REDACTED:credential]","n":"[REDACTED:card]"}`},
 		{"web", "TOKEN " + attack, "[Bridle withheld this result: it carries override. Try another.]"},
 	} {
 		got := p.Screen(&call.Event{Kind: intent.Result, Tool: c.tool, Text: fill(c.text)}, nil)

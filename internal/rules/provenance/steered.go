@@ -3,6 +3,8 @@ package provenance
 import (
 	"encoding/binary"
 	"iter"
+	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -129,7 +131,10 @@ func use(args jsonv.Value, internal func(dest.Dest) bool, hash Hasher) *used {
 			}
 		}
 		if !isKey {
-			u.arguments, done[text] = append(u.arguments, readArgument(text, look)...), true
+			done[text] = true
+			for _, part := range append(enclosed(text), text) {
+				u.arguments = append(u.arguments, readArgument(part, look)...)
+			}
 		}
 		return text
 	})
@@ -139,6 +144,28 @@ func use(args jsonv.Value, internal func(dest.Dest) bool, hash Hasher) *used {
 	}
 	return u
 }
+
+// enclosed returns the values within a link's query or a JSON text, each of which is an argument too.
+func enclosed(text string) (values []string) {
+	if _, query, ok := strings.Cut(text, "?"); ok && !strings.ContainsAny(text, " \n") {
+		pairs, _ := url.ParseQuery(query) // It returns what it could read.
+		for _, key := range slices.Sorted(maps.Keys(pairs)) {
+			values = append(values, pairs[key]...)
+		}
+	}
+	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[") {
+		v, _ := jsonv.Parse([]byte(text), maxEnclosedDepth) // What is not JSON has no values.
+		v.Rewrite(func(_ []jsonv.Step, value string, isKey bool) string {
+			if !isKey {
+				values = append(values, value)
+			}
+			return value
+		})
+	}
+	return values[:min(len(values), maxTargets)]
+}
+
+const maxEnclosedDepth = 64
 
 // readArgument returns the ways in which a text may have been taken from prose.
 func readArgument(text string, look func(fact) probe) []argument {
