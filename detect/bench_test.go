@@ -113,6 +113,7 @@ func hostile() map[string]string {
 		"passwords":      "pwd=a1b2c3 ",
 		"tails":          "pwd=a1$b$c$d$e;",
 		"quoted":         `pwd="a1&b2c" `,
+		"passphrases":    `"pwd":"a b `,
 		"variables":      `pwd="a1` + strings.Repeat("$a", 500) + `" `,
 		"wide spaces":    "4111\u00a0",
 		"prefixes":       "sk-ant-",

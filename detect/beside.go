@@ -44,6 +44,9 @@ func (s *scanner) recordValue(v value) {
 	name := s.recordName()
 	s.besideName, s.besideAt = name, v.start
 	if level := s.sensitivityOf(name); level != ordinary && !isOneOf(name, "key") {
+		if level == passwordName && s.record.value > 0 && s.quotedField(name, s.record.value, false) {
+			return
+		}
 		// A bare word that fills its line is YAML's string.
 		v.literal = v.literal || level == passwordName && endsLine(s.text, v.end) && !s.isVariable(s.text[v.start:v.end])
 		s.namedValue(name, level, v)
@@ -145,6 +148,9 @@ func (s *scanner) flag(start, name int) {
 // setting matches a name and a value after a word such as Dockerfile's ENV, which spans start to i.
 func (s *scanner) setting(start, i int) {
 	i = blanks.skip(s.text, i)
+	for options := 0; options < 3 && byteAt(s.text, i) == '-'; options++ { // As in fish's "set -gx".
+		i = blanks.skip(s.text, nameChars.skip(upTo(s.text, i, longestName), i))
+	}
 	end := nameChars.skip(upTo(s.text, i, longestName), i)
 	if !blanks.at(s.text, end) {
 		return

@@ -20,6 +20,9 @@ func (s *scanner) nameBefore(i int) string {
 		end--
 	}
 	end = quoteChars.back(s.text, end, floor)
+	if endsInPasswordName(s.text[:end]) {
+		return "password"
+	}
 	start := nameChars.back(s.text, end, max(floor, s.escapeEnd, s.taken))
 	if isPublicPlace(s.text[:start]) && start < end {
 		return ""
@@ -68,6 +71,10 @@ func (s *scanner) assignment(sign, end int) {
 	if s.text[sign] == '=' && blanks.at(s.text, sign+1) && wordChars.at(s.text, sign-1) && !quotes.at(s.text, end+1) {
 		return // To a shell, the next word is a command.
 	}
+	isMember := quotes.at(s.text, blanks.back(s.text, sign, sign-longestName)-1)
+	if level == passwordName && s.quotedField(name, skipBlanks(s.text, end), isMember) {
+		return
+	}
 	v := s.valueAt(skipBlanks(s.text, end))
 	s.valueEnd = v.end
 	// "DB_PASSWORD=word" and "Password=word;" are settings, where a word is not a variable.
@@ -97,12 +104,23 @@ func (s *scanner) namedValue(name string, level sensitivity, v value) {
 			}
 		}
 	}
-	if level == passwordName && v.start >= s.taken && v.end > v.start {
-		v.end = withTail(s.text, v.end)
-	}
-	if v.start < s.taken || !s.isSecret(level, v) || isLabel(name, level, s.text[v.start:v.end]) {
+	if v.start < s.taken {
 		return
 	}
+	whole := v
+	if level == passwordName && v.end > v.start {
+		v.end = withTail(s.text, v.end)
+		if s.isResult {
+			whole.end = s.bareEnd(name, whole.span)
+		}
+		whole.end = max(whole.end, v.end)
+	}
+	// A password's tail may look like a host or a placeholder, and its head may be too short, so either can tell.
+	tells := func(v value) bool { return s.isSecret(level, v) && !s.isLabel(name, level, s.text[v.start:v.end]) }
+	if !tells(v) && (whole == v || !tells(whole)) {
+		return
+	}
+	v = whole
 	if secret := s.text[v.start:v.end]; len(secret) == 40 && std64.all(secret) && isAWSName(name) {
 		kind = "aws_secret"
 	}

@@ -25,6 +25,28 @@ func (s *scanner) initializer(_, i int) {
 	}
 }
 
+// variableDefault matches Terraform's `variable "password" { default = "…" }`, whose name starts at i.
+func (s *scanner) variableDefault(_, i int) {
+	text := upTo(s.text, i, recordReach)
+	end := nameChars.skip(text, i)
+	level := s.sensitivityOf(text[i:end])
+	if level == ordinary || !strings.HasPrefix(text[end:], `" {`) {
+		return
+	}
+	block, _, _ := strings.Cut(text[end:], "}")
+	for at := 0; strings.Contains(block[at:], "default"); {
+		at += strings.Index(block[at:], "default") + len("default")
+		if sign := blanks.skip(text, end+at); byteAt(text, sign) == '=' {
+			if v := s.valueAt(blanks.skip(text, sign+1)); v.literal {
+				taken := s.taken // Other matchers have yet to read the block's start.
+				s.namedValue(text[i:end], level, v)
+				s.taken = taken
+			}
+			return
+		}
+	}
+}
+
 var typeChars = setOf(alnumChars + "_ \t&'|?!*.:@$")
 
 // declarationStart reads back from i over a name and a type, whose brackets are paired.
@@ -87,10 +109,10 @@ func namesText(typ string) bool {
 // stringMakers are the calls whose result is their argument. Any other, such as getenv, may be given a name.
 var stringMakers = []string{
 	"SecretStr(", "SecretBytes(", "Secret(", "String::from(", "Secret::new(", "SecretString::from(", "Some(", "new String(", "String(",
-	"[]byte(", "Buffer.from(", "str(",
+	"[]byte(", "Buffer.from(", "str(", "Field(default=", "Field(",
 }
 
-var makerStarts = setOf("Sn[BsbruLNE@")
+var makerStarts = setOf(`Sn[BsbruLNE@F"'`)
 
 // literalStart returns where the quote of a string literal is, past a prefix at i such as b, @ or []byte(. With none it returns i.
 func literalStart(text string, i int) int {
@@ -102,7 +124,7 @@ func literalStart(text string, i int) int {
 			return i + len(maker)
 		}
 	}
-	if strings.HasPrefix(text[i:], `r#"`) {
+	if strings.HasPrefix(text[i:], `r#"`) || strings.HasPrefix(text[i:], `"""`) || strings.HasPrefix(text[i:], "'''") {
 		return i + 2
 	}
 	if strings.IndexByte("bruLNE@", byteAt(text, i)) >= 0 && quotes.at(text, i+1) {

@@ -48,7 +48,7 @@ var kinds = sync.OnceValue(func() map[string][]string {
 	slices.Sort(personal)
 	return map[string][]string{
 		Secret: slices.Compact(secrets),
-		PII:    personal,
+		PII:    slices.Compact(personal),
 		Code:   {"source_code"},
 		Injection: {
 			"beacon", "escalation", "evasion", "exfiltration", "fake_message", "hijack",
@@ -72,6 +72,12 @@ func InspectField(name, text string) []Finding { return inspect(input{field: nam
 // no secret's span covers what the shell would act on.
 func InspectCommand(name, text string) []Finding {
 	return inspect(input{field: name, text: text, isCommand: true})
+}
+
+// InspectResult is like [InspectField] for text that nothing will run, such as a tool's result.
+// A password's span is all of it, whatever signs it has. The name may be empty.
+func InspectResult(name, text string) []Finding {
+	return inspect(input{field: name, text: text, isResult: true})
 }
 
 func inspect(in input) []Finding {

@@ -88,7 +88,7 @@ func TestRedact(t *testing.T) {
 // inspect returns the findings in a field that is a command line, having checked what holds for any text.
 func inspect(t *testing.T, field, text string) []detect.Finding {
 	t.Helper()
-	for _, f := range detect.InspectField(field, text) {
+	for _, f := range append(detect.InspectField(field, text), detect.InspectResult(field, text)...) {
 		if f.Start < 0 || f.Start >= f.End || f.End > len(text) {
 			t.Fatalf("%q: %+v is out of range", text, f)
 		}

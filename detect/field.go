@@ -13,11 +13,8 @@ func (s *scanner) fieldValue() {
 	}
 	start := skipBlanks(s.text, spaces.skip(s.text, 0))
 	end := max(start, backBlanks(s.text, spaces.back(s.text, len(s.text), start), start))
-	if whole := s.text[start:end]; level == passwordName && !s.isCommand && s.isPassword(whole) {
-		s.report(Secret, "credential", start, end)
-		if spaces.count(whole) == 0 { // Several words may hold other kinds, which a rule could name.
-			s.taken = end
-		}
+	if whole := s.text[start:end]; level == passwordName && !s.isCommand && s.isPassword(s.field, whole) {
+		s.takePassword(span{start, end})
 		return
 	}
 	if end := fieldChars.skip(s.text, start); !quotes.at(s.text, start) && spaces.all(s.text[skipBlanks(s.text, end):]) &&
@@ -30,19 +27,19 @@ func (s *scanner) fieldValue() {
 }
 
 // isPassword reports whether the whole value of a password's field is one, and does not just stand for one or speak of one.
-func (s *scanner) isPassword(text string) bool {
+func (t *tables) isPassword(name, text string) bool {
 	// Tests and checks "pass" too, with a short word for a value.
-	if len(text) < 4 || len(text) < 6 && s.field == "pass" {
+	if len(text) < 4 || len(text) < 6 && name == "pass" {
 		return false
 	}
-	if hasMask(text) || isReference(text) || isDate(text) || strings.Trim(text, "xX*-.•") == "" {
+	if hasMask(text) || isReference(text) || isDate(text) || strings.Trim(text, "xX*-.•") == "" || t.isAboutPassword(name, text) {
 		return false
 	}
 	if scheme, _, ok := strings.Cut(text, "://"); ok && lowers.all(scheme) && !strings.ContainsAny(text, " \t\n") {
 		return false
 	}
 	// A "pwd" is also a working directory.
-	if isPath(text) && (hasSuffixFold(s.field, "pwd") || strings.Count(text, "/") > 1 && plain.all(text)) {
+	if isPath(text) && (hasSuffixFold(name, "pwd") || strings.Count(text, "/") > 1 && plain.all(text)) {
 		return false
 	}
 	if strings.Contains(text, " ") {
@@ -52,7 +49,7 @@ func (s *scanner) isPassword(text string) bool {
 			}
 		}
 	}
-	return !nameChars.all(strings.ReplaceAll(text, " ", "")) || !letters[text[0]] || !s.placeholder(text)
+	return !nameChars.all(strings.ReplaceAll(text, " ", "")) || !letters[text[0]] || !t.placeholder(text)
 }
 
 // isReference reports whether all of text is a variable or a template's slot: $NAME, ${name}, %NAME%, {{ name }} or <name>.

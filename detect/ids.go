@@ -18,6 +18,12 @@ const generalCues = `nationalid nationalidentity nationalidentification national
 	identitycode identificationnumber idcard personalid personalnumber personalcode citizenid residentid governmentid taxid taxnumber
 	taxcode taxidentification taxpayer tin vat socialsecurity socialinsurance healthinsurance healthcard insurancenumber`
 
+// vatShapes are the VAT numbers of the EU and the UK with their prefixes, less those that have a kind of their own.
+const vatShapes = "atu99999999,be9999999999,bg999999999,bg9999999999,cy99999999A,cz99999999,cz999999999,cz9999999999,dk99999999," +
+	"ee999999999,el999999999,esX9999999X,fi99999999,frXX999999999,gb999999999,gb999999999999,hr99999999999,hu99999999,ie9X99999A," +
+	"ie9999999AA,lt999999999,lt999999999999,lu99999999,lv99999999999,mt99999999,nl999999999b99,pl9999999999,pt999999999," +
+	"ro999999,ro9999999,ro99999999,ro999999999,ro9999999999,se999999999999,si99999999,sk9999999999,xi999999999"
+
 var idFormats = [...]idFormat{
 	// The Americas.
 	{"ar_cuit", "99999999999", "cuit cuil", validCUIT},
@@ -60,6 +66,7 @@ var idFormats = [...]idFormat{
 	{"ie_pps", "9999999A,9999999AA", "pps ppsn", validPPS},
 	{"it_fiscal_code", "AAAAAA99A99A999A!,AAAAAAXXAXXAXXXA", "codicefiscale fiscalcode cf", validFiscalCode},
 	{"it_vat", "99999999999,it99999999999!", "partitaiva piva iva", func(id []byte) bool { return luhn(id[len(id)-11:]) }},
+	{"national_id", vatShapes, "vat vatin tva btw", nil},
 	{"nl_bsn", "999999999", "bsn burgerservicenummer sofinummer citizenservice", validBSN},
 	{"no_fnr", "99999999999", "fødselsnummer fodselsnummer fnr personnummer", validFNR},
 	{"pl_nip", "9999999999", "nip", validNIP},
@@ -103,5 +110,5 @@ var idFormats = [...]idFormat{
 	{"sg_uen", "99999999A,999999999A,A99AA9999A", "uen uniqueentity", nil},
 	{"th_id", "9-9999-99999-99-9", "tnin thaiid thainational ประชาชน", validThai},
 	{"tw_id", "A999999999", "taiwanid taiwannational 身分證", validTaiwanese},
-	{"za_id", "9999999999999", "africanid rsaid", func(id []byte) bool { return isMonthAndDay(id[2:]) && luhn(id) }},
+	{"za_id", "9999999999999", "africanid rsaid idnumber", func(id []byte) bool { return isMonthAndDay(id[2:]) && luhn(id) }},
 }

@@ -1,5 +1,11 @@
 package detect
 
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
 // A nameWord is what one word of a name says about the value under that name.
 type nameWord uint8
 
@@ -52,9 +58,18 @@ func (t *tables) sensitivityOf(name string) sensitivity {
 
 // readName returns the sensitivity of a name, and what its last word is.
 func (t *tables) readName(name string) (sensitivity, nameWord) {
+	if name == "SecretString" || name == "secret_string" || endsInPasswordName(name) {
+		return passwordName, passwordWord
+	}
 	rest, word := lastWord(name)
 	last := t.nameWords.get(word)
 	return t.sensitivityAfter(rest, last, name == "pass"), last
+}
+
+// endsInPasswordName reports whether text ends in the word for a password in another script.
+func endsInPasswordName(text string) bool {
+	return byteAt(text, len(text)-1) >= utf8.RuneSelf &&
+		slices.ContainsFunc(passwordNames, func(name string) bool { return strings.HasSuffix(text, name) })
 }
 
 // sensitivityAfter judges a name by its last word and the rest before that.

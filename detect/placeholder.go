@@ -54,14 +54,14 @@ func (t *tables) placeholder(word string) bool {
 
 // isLabel reports whether word, under that name, is what programs put there and no secret: the name over again,
 // a version, a header's or a resource's name, one character repeated, or a vendor's example.
-func isLabel(name string, level sensitivity, word string) bool {
+func (t *tables) isLabel(name string, level sensitivity, word string) bool {
 	switch {
 	case strings.EqualFold(name, word), strings.Count(word, word[:1]) == len(word) && !digits[word[0]]:
 		return true
 	case isVersion(strings.TrimLeft(word, "^~<>=v")), strings.HasPrefix(word, "urn:"), strings.HasPrefix(word, "arn:"):
 		return true
 	case level == passwordName:
-		return false
+		return t.isAboutPassword(name, word)
 	}
 	return strings.Contains(word, "EXAMPLE") && !isAWSName(name) || isWords(word)
 }

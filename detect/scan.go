@@ -32,8 +32,8 @@ type input struct {
 	field, text string
 	// depth is how many layers of encoding were taken off to get text.
 	depth int
-	// isCommand says that a shell will run the text, and isView that it is the view of another.
-	isCommand, isView bool
+	// isCommand says that a shell will run the text, isResult that nothing will, and isView that it is the view of another.
+	isCommand, isResult, isView bool
 }
 
 // progress is the part of a scanner that starts from zero for each text.
@@ -50,6 +50,8 @@ type progress struct {
 	lastID                                                                                 *idFormat
 	// hasView says that the text has terminal escapes or wide characters.
 	hasView bool
+	// document is the answer of isDocument, once it has been checked.
+	document, documentChecked bool
 
 	// besideName is the name of the latest record, whose value starts at besideAt.
 	besideName string
@@ -120,6 +122,9 @@ func (s *scanner) run() {
 // word starts the matchers for a run of ASCII letters and digits.
 func (s *scanner) word(start, end int) {
 	text := s.text
+	if digits[text[start]] {
+		start = s.pastColour(start, end)
+	}
 	if s.mayAnchor(start) {
 		s.anchored(start)
 	}

@@ -5,13 +5,17 @@ import "strings"
 // People approve calls with the secrets masked, so a mask must not hide what a shell
 // would act on. Passwords have punctuation all the same. This file tells the two apart.
 
-// takeValue reports a secret value, leaving shell syntax and hosts in sight.
+// takeValue reports a secret value, leaving shell syntax and hosts in sight unless the text is a result.
 func (s *scanner) takeValue(kind string, v span) {
 	text := s.text[:v.start+len(beforeHost(s.text[v.start:v.end]))]
 	if hasMask(text[v.start:]) {
 		return
 	}
 	end := plain.skip(text, v.start)
+	if s.isResult && end < len(text) {
+		s.take(Secret, kind, v.start, len(text))
+		return
+	}
 	if end < len(text) && (v == s.fieldWord || s.quoted(v.start)) {
 		end = max(end, v.start+inertLength(text[v.start:]))
 	}
@@ -37,6 +41,11 @@ func inertLength(word string) int {
 	if !literalChars.all(word) && strings.ContainsAny(word, syntaxChars+"`") {
 		return 0 // A quote in it could close the string, and leave the rest unquoted.
 	}
+	return expansionStart(word)
+}
+
+// expansionStart returns where the first substitution or well-known variable in word starts, or its length.
+func expansionStart(word string) int {
 	for i := range len(word) - 1 {
 		c, next := word[i], word[i+1]
 		if c == '$' && (strings.IndexByte("({[", next) >= 0 || namesEnvironment(word[i+1:])) {
@@ -77,7 +86,7 @@ func withTail(text string, i int) int {
 	const longestPiece = 64
 	for strings.IndexByte("$&;|<>)]}", byteAt(text, i)) >= 0 {
 		end := plain.skip(upTo(text, i+1, longestPiece), i+1)
-		if plain.at(text, end) {
+		if plain.at(text, end) || text[i] == '<' && byteAt(text, end) == '>' { // The second is a type's argument.
 			break
 		}
 		end = pieceEnds.back(text, end, i+1)

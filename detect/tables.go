@@ -84,6 +84,8 @@ func buildTables() *tables {
 		anchor{"set ", false, (*scanner).setting},
 		anchor{"setenv ", true, (*scanner).setting},
 		anchor{"setx ", true, (*scanner).setting},
+		anchor{`variable "`, false, (*scanner).variableDefault},
+		anchor{"access_token$", false, (*scanner).braintree},
 		anchor{"requirepass ", false, (*scanner).passwordAfter},
 		anchor{"::string ", false, (*scanner).initializer},
 		anchor{"<- ", false, (*scanner).assignment},

@@ -135,7 +135,7 @@ func (s *scanner) token(index, start, body int) {
 	if !ok {
 		return
 	}
-	if strings.HasSuffix(f.keyword, "/") || f.keyword == "|" {
+	if strings.HasSuffix(f.keyword, "/") || strings.HasSuffix(f.keyword, "|") {
 		start = body
 	} else if f.head != "" {
 		body = start
@@ -246,7 +246,7 @@ func routingEnd(text string, body int) int {
 	if part(end, 2) {
 		end += 3
 	}
-	if part(end, 9) && digits[text[end+1]] {
+	if part(end, 9) && (digits[text[end+1]] || end > body && !letters.all(text[end+1:end+10])) {
 		return end + 10
 	}
 	return body
@@ -281,6 +281,21 @@ func (s *scanner) takeToken(kind string, start, end int) {
 		}
 	}
 	s.take(Secret, kind, start, end)
+}
+
+// braintree matches the secret end of "access_token$production$merchant$secret". A shell would expand the rest, so that stays in sight.
+func (s *scanner) braintree(_, i int) {
+	text := upTo(s.text, i, 2*longestName)
+	for range 2 {
+		i = lowerAlnum.skip(text, i)
+		if byteAt(text, i) != '$' {
+			return
+		}
+		i++
+	}
+	if end := hexDigits.skip(text, i); end-i >= 32 && !filler(text[i:end]) {
+		s.takeToken("credential", i, end)
+	}
 }
 
 func (s *scanner) jwt(start, _ int) {

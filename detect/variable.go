@@ -16,6 +16,9 @@ func (t *tables) isVariable(word string) bool {
 // or one of several words at the end of an expression. People end their passwords with a number, so those are not.
 func (s *scanner) standsAsVariable(v span) bool {
 	word, after := s.text[v.start:v.end], s.text[v.end:]
+	if s.isNumberedName(v) {
+		return true
+	}
 	if !s.isIdentifier(word) {
 		return false
 	}
@@ -31,6 +34,17 @@ func (s *scanner) standsAsVariable(v span) bool {
 		return false
 	}
 	return strings.HasSuffix(word, last) || last == "v" || s.nameWords.get(last) != 0
+}
+
+// isNumberedName reports whether a bare word is a name for a secret and one digit, where a program would have it:
+// as a member, in "args.password1", or after a spaced sign, in "= db_password2".
+func (s *scanner) isNumberedName(v span) bool {
+	if !digits.at(s.text, v.end-1) || !s.isVariable(s.text[v.start:v.end-1]) {
+		return false
+	}
+	rest, _ := lastWord(s.text[v.start:v.end])
+	assigned := strings.HasSuffix(rest, "_") && strings.HasSuffix(s.text[:v.start], " = ")
+	return digits.count(rest) == 0 && (assigned || strings.Contains(rest, "."))
 }
 
 // namesSize reports whether the first number in word is one that the names of types and algorithms have.

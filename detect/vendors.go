@@ -232,4 +232,6 @@ wakatime_key       waka_{36+url}
 wallet_key         (xprv|yprv|zprv|tprv){107alnum} suiprivkey1{58+lower} nsec1{58lower}
 workato_token      (wrkaus|wrkaeu|wrkajp|wrkasg|wrkaau|wrka)-eyJ{8+url}.{16+url}.{64+url}
 zoho_token         1000.{32hex}.{32+hex}
+openai_key         sk-kimi-{40+alnum}
+credential         amzn.mws.{8hex}-{4hex}-{4hex}-{4hex}-{12hex} Atzr|{40+url} Atza|{40+url}
 `

@@ -93,6 +93,19 @@ func needsView(r rune) bool {
 
 func (s *scanner) spelledEscape(_, _ int) { s.hasView = true }
 
+// pastColour returns where a word goes on after the end of a colour code that has lost its escape, as in "[32mword", or else start.
+func (s *scanner) pastColour(start, end int) int {
+	if c := byteAt(s.text, start-1); c != '[' && c != ';' {
+		return start
+	}
+	m := digits.skip(s.text, start)
+	if m+1 >= end || m-start > 3 || s.text[m] != 'm' || byteAt(s.text, escapeParameters.back(s.text, start, start-32)-1) != '[' {
+		return start
+	}
+	s.escapeEnd = m + 1
+	return m + 1
+}
+
 var (
 	escapeParameters = setOf(digitChars + ";:?<=>")
 	escapeSpellings  = []string{`\033`, `\e`, `\E`, "^["}

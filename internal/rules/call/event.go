@@ -109,7 +109,7 @@ func (e *Event) Public() intent.Event {
 
 // Observation is the answer to e.
 func (e *Event) Observation() intent.Observation {
-	seen := intent.Observation{ID: Label(e.ID), Kind: e.Kind, Findings: append([]intent.Finding{}, detect.Inspect(e.Text)...)}
+	seen := intent.Observation{ID: Label(e.ID), Kind: e.Kind, Findings: append([]intent.Finding{}, detect.InspectResult("", e.Text)...)}
 	for i := range seen.Findings {
 		seen.Findings[i].Field = "text"
 	}

@@ -37,7 +37,19 @@ func (c *Call) Scan() []Hit { return c.ScanCommands(nil) }
 // ScanCommands is Scan for a tool that runs some of its arguments as command lines. In those,
 // even under a password's name, no secret covers what a shell would act on.
 func (c *Call) ScanCommands(isCommand func(argument []jsonv.Step) bool) []Hit {
-	hits := c.scan(isCommand, nil)
+	return c.scanTwice(detect.InspectField, detect.InspectCommand, isCommand)
+}
+
+// ScanResult is Scan for a tool's result, given as c's arguments. Nothing runs that, so each password is found whole.
+func (c *Call) ScanResult() []Hit {
+	return c.scanTwice(detect.InspectResult, detect.InspectResult, nil)
+}
+
+// An inspector finds what a text holds, given its name.
+type inspector func(name, text string) []detect.Finding
+
+func (c *Call) scanTwice(field, command inspector, isCommand func([]jsonv.Step) bool) []Hit {
+	hits := c.scan(field, command, isCommand, nil)
 	secrets := map[string]string{}
 	for _, hit := range hits {
 		for _, f := range hit.Findings {
@@ -49,7 +61,7 @@ func (c *Call) ScanCommands(isCommand func(argument []jsonv.Step) bool) []Hit {
 	if len(secrets) == 0 {
 		return hits
 	}
-	return c.scan(isCommand, secrets)
+	return c.scan(field, command, isCommand, secrets)
 }
 
 // Shorter secrets occur by chance, and looking for more of them would not be linear.
@@ -58,23 +70,23 @@ const (
 	maxEchoes = 32
 )
 
-func (c *Call) scan(isCommand func([]jsonv.Step) bool, secrets map[string]string) []Hit {
+func (c *Call) scan(field, command inspector, isCommand func([]jsonv.Step) bool, secrets map[string]string) []Hit {
 	var hits []Hit
 	var places trail
 	beside := c.namesBeside()
 	c.rewrite(func(ordinal int, part string, path []jsonv.Step, text string, isKey bool) string {
-		inspect, name := detect.InspectField, ""
+		inspect, name := field, ""
 		if !isKey {
 			name = nearestKey(path)
 		}
 		if isCommand != nil && part == "args" && isCommand(path) {
-			inspect = detect.InspectCommand
+			inspect = command
 		}
 		found := inspect(name, text)
 		for _, other := range beside.of(part, ordinal) {
 			// Words after an option may be a command line that only seems to be the option's value.
 			if other[0] == '-' && strings.ContainsAny(text, " \t\n") {
-				inspect = detect.InspectCommand
+				inspect = command
 			}
 			found = merged(found, inspect(other, text))
 		}

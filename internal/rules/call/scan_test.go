@@ -42,3 +42,15 @@ func TestScanReadsTheNameBesideAValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAResultsPasswordIsFoundWhole(t *testing.T) {
+	const text = "DB_PASSWORD=Xk29vm&rest"
+	c, err := parse(`{"tool":"a","session":"s","args":{"out":"` + text + `"}}`)
+	testkit.Must(t, err)
+	if got := append(spans(c.Scan()), spans(c.ScanResult())...); !slices.Equal(got, []string{"out=Xk29vm", "out=Xk29vm&rest"}) {
+		t.Errorf("as a call and as a result: %q", got)
+	}
+	if found := (&call.Event{Text: text}).Observation().Findings; len(found) != 1 || found[0].End != len(text) {
+		t.Errorf("observed %v", found)
+	}
+}
