@@ -77,7 +77,7 @@ func objectOf(members []jsonv.Value) jsonv.Value {
 // escape hides nothing. It returns findings by their places in the text. known are those that the text has already.
 func (p *Policy) scanFields(text string, v jsonv.Value, tokens []token, known []intent.Finding, ask func([]*call.Hit)) []intent.Finding {
 	c := &call.Call{Args: v}
-	hits := c.Texts(c.Scan())
+	hits := c.Texts(c.ScanResult())
 	secrets := slices.DeleteFunc(slices.Clone(known), func(f intent.Finding) bool { return f.Category != detect.Secret })
 	call.SortFindings(secrets)
 	var sent []*call.Hit
