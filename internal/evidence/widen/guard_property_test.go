@@ -163,15 +163,18 @@ var working = grammar{
 }
 
 // excepting adds the second edition, exact patterns and exceptions.
-var excepting = working.with(grammar{
+var excepting = inSecondEdition(working.with(grammar{
 	"some":    {"{<work>, unless: <grant>}", "{tool: sh, unless: [<grant>, <grant>]}"},
 	"grant":   {"{runs: <runs> $}"},
 	"work":    {"does: <deed>", "does: [<deed>, <deed>], touches: <touches>"},
 	"deed":    words("reads writes discards publishes unknown"),
 	"command": {"ls <path>", "cat <path> | rm b", "x=<path>; cat $x"},
-})
+}))
 
-func init() { excepting["policy"] = []string{"edition: 2\n" + working["policy"][0]} }
+func inSecondEdition(g grammar) grammar {
+	g["policy"] = []string{"edition: 2\n" + g["policy"][0]}
+	return g
+}
 
 // hostless is about restricting patterns alone, and calls that say little or nothing of their machine.
 var hostless = grammar{

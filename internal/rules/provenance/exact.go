@@ -11,7 +11,8 @@ import (
 const maxLink = 2048
 
 // privateEndings are the top-level names that lead into a machine's own network.
-var privateEndings = strings.Fields("localhost local localdomain internal intranet lan home corp private arpa svc default cluster consul onion")
+var privateEndings = strings.Fields(`localhost local localdomain internal intranet lan home corp private arpa
+	svc default cluster consul onion`)
 
 // Exact returns the form in which a whole link is compared: less http or https, "www." and a last slash, and otherwise
 // as it is, since even the case of a letter can carry data. It is empty for any text but one link to a public name.
