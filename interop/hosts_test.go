@@ -182,6 +182,9 @@ func TestHostsObeyManagedSettings(t *testing.T) {
 			j.write(".github/copilot/settings.local.json", `{"disableAllHooks": true}`)
 		}
 		for line := range strings.Lines(j.run(words...)) {
+			if strings.HasPrefix(line, "note: ") { // It is from standard error.
+				continue
+			}
 			var file struct{ Path, Text string }
 			must(j.T, json.Unmarshal([]byte(line), &file))
 			must(j.T, os.MkdirAll(filepath.Dir(file.Path), 0o755)) // The jail has an /etc of its own.
