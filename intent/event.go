@@ -19,6 +19,8 @@ type Event struct {
 	Text string `json:"text,omitzero"`
 	// Data, if not empty, is a JSON object that `remember` reads as the result, where Text is not the result's JSON.
 	Data json.RawMessage `json:"data,omitzero"`
+	// Earlier marks a prompt that may have been reported before, as from a history. It is a source of targets, and lifts no alarm.
+	Earlier bool `json:"earlier,omitzero"`
 }
 
 // An EventKind says whose words an event holds.
@@ -30,6 +32,9 @@ const (
 	Prompt EventKind = "prompt"
 	// Result is what a tool returned.
 	Result EventKind = "result"
+	// Gap says that some of the session went unreported, as when it is resumed from a summary. It has no text. The session
+	// then counts as having read untrusted results, and what `remember` and `after` knew of it as incomplete.
+	Gap EventKind = "gap"
 )
 
 // An Observation is the answer to an event.

@@ -68,7 +68,7 @@ func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	enum(schemas, intent.Allow, intent.Redact, intent.Hold, intent.Block)
 	enum(schemas, intent.User, intent.System, intent.UntrustedContent)
 	enum(schemas, intent.Succeeded, intent.Failed, intent.Unknown)
-	enum(schemas, intent.Prompt, intent.Result)
+	enum(schemas, intent.Prompt, intent.Result, intent.Gap)
 	enum(schemas, intent.Approve, intent.Reject)
 	enum(schemas, intent.Agent, intent.Human)
 	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.Person)

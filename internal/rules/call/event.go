@@ -23,6 +23,7 @@ type Event struct {
 	Kind                                 intent.EventKind
 	ID, Agent, Session, User, Tool, Text string
 	Args, Context, Data                  jsonv.Value
+	Earlier                              bool
 	// Unread marks what is left of a result that was bad input. The agent may have seen
 	// anything in it. Its Tool is empty if that is not known.
 	Unread bool
@@ -63,12 +64,12 @@ func NewEvent(in intent.Event, limits intent.Limits) (*Event, error) {
 		}
 		keys, items = append(keys, key), append(items, v)
 	}
-	return DecodeEvent(jsonv.NewObject(keys, items))
+	return DecodeEvent(jsonv.NewObject(append(keys, "earlier"), append(items, jsonv.NewBool(in.Earlier))))
 }
 
 // DecodeEvent checks the JSON form of an event.
 func DecodeEvent(v jsonv.Value) (*Event, error) {
-	e := new(Event)
+	e, earlier := new(Event), ""
 	err := decode(v, []field{
 		{"event", jsonv.String, (*string)(&e.Kind), nil},
 		{"id", jsonv.String, &e.ID, nil},
@@ -80,15 +81,19 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 		{"args", jsonv.Object, nil, &e.Args},
 		{"text", jsonv.String, &e.Text, nil},
 		{"data", jsonv.Object, nil, &e.Data},
+		{"earlier", jsonv.Bool, &earlier, nil},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if e.Kind != intent.Prompt && e.Kind != intent.Result {
-		return nil, errors.New("event is unknown; use prompt or result")
-	}
-	if e.Kind == intent.Prompt && (e.Tool != "" || e.Args.Kind != jsonv.Missing) {
-		return nil, errors.New(`a prompt has no tool or args; report what a tool returned as "event":"result"`)
+	e.Earlier = earlier == "true"
+	switch {
+	case e.Kind != intent.Prompt && e.Kind != intent.Result && e.Kind != intent.Gap:
+		return nil, errors.New("event is unknown; use prompt, result or gap")
+	case e.Kind != intent.Result && (e.Tool != "" || e.Args.Kind != jsonv.Missing):
+		return nil, fmt.Errorf(`a %s has no tool or args; report what a tool returned as "event":"result"`, e.Kind)
+	case e.Kind == intent.Gap && e.Text != "":
+		return nil, errors.New(`a gap has no text; report a summary as "event":"result"`)
 	}
 	if e.Agent != "" {
 		err = CheckAgent(e.Agent)
@@ -103,7 +108,7 @@ func DecodeEvent(v jsonv.Value) (*Event, error) {
 func (e *Event) Public() intent.Event {
 	return intent.Event{
 		Kind: e.Kind, ID: e.ID, Agent: e.Agent, Session: e.Session, User: e.User, Context: e.Context.Literal(),
-		Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text, Data: e.Data.Literal(),
+		Tool: e.Tool, Args: e.Args.Literal(), Text: e.Text, Data: e.Data.Literal(), Earlier: e.Earlier,
 	}
 }
 

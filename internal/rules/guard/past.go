@@ -134,6 +134,7 @@ const maxEntry = 16 << 10
 
 // An Entry is what one result gives one table.
 type Entry struct {
+	// Table is nil for a gap, in which any call may have been made and any result have come.
 	Table *Table
 	// Key is empty if the result could not be read, so that it may have replaced any entry.
 	Key string
@@ -144,6 +145,9 @@ type Entry struct {
 
 // Remember returns what the policy keeps of an event. mac is as for call.Conceal.
 func (p *Policy) Remember(e *call.Event, mac func(secret string) string) (entries []Entry) {
+	if e.Kind == intent.Gap && p.Remembers() {
+		return []Entry{{}}
+	}
 	parse := sync.OnceValues(func() (jsonv.Value, error) {
 		if e.Data.Kind != jsonv.Missing {
 			return e.Data, nil

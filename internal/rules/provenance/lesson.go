@@ -140,7 +140,7 @@ func (s *Session) After(l *Lesson, findings []intent.Finding, seen *Seen, hash H
 		}
 		told.words = seen.untold(told.words)
 	}
-	if told.partial || e.Unread {
+	if told.partial || e.Unread || e.Kind == intent.Gap {
 		next.Told = 0
 	} else if next.Told != 0 && told.words != nil {
 		next.Told, facts[Told] = nextLink(next.Told, told.words, hash), told.words
@@ -151,7 +151,7 @@ func (s *Session) After(l *Lesson, findings []intent.Finding, seen *Seen, hash H
 	}
 	if alarm := alarm(e, findings); alarm != "" {
 		next.Alarm, next.Prompted = alarm, false
-	} else if e.Kind == intent.Prompt {
+	} else if e.Kind == intent.Prompt && !e.Earlier {
 		next.Prompted = true
 	}
 	if s == nil && l.trusted && next.Alarm == "" || s != nil && next == *s {

@@ -158,6 +158,10 @@ func (s *Session) keys(t *table) jsonv.Value {
 // Learn keeps what a result gave the policy's tables.
 func (s *Session) Learn(entries []guard.Entry) {
 	for _, e := range entries {
+		if e.Table == nil {
+			s.lose()
+			continue
+		}
 		if e.Key == "" {
 			s.beginEra(e.Table, true)
 			continue
@@ -168,6 +172,15 @@ func (s *Session) Learn(entries []guard.Entry) {
 			t.Size, t.Began = t.Size+1, cmp.Or(t.Began, s.now)
 		}
 		s.storage.Put(t.entry(e.Key), e.Fields.Literal(), EntryLife, true)
+	}
+}
+
+func (s *Session) lose() {
+	for _, t := range s.policy.Tables {
+		s.beginEra(t, true)
+	}
+	for _, calls := range s.head.Calls {
+		calls.Partial = true
 	}
 }
 
