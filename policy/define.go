@@ -156,6 +156,8 @@ type Budget struct {
 	By       string   `json:"by,omitzero"`
 	Over     string   `json:"over,omitzero"`
 	Approver string   `json:"approver,omitzero"`
+	// Of is "tokens" for a budget on a model's, through the proxy for model APIs.
+	Of string `json:"of,omitzero"`
 }
 
 // A Waiver drops findings of one kind in one field of one tool.

@@ -27,6 +27,8 @@ type Judge interface {
 	Request(ctx context.Context, id string) (intent.Approval, error)
 	Report(ctx context.Context, record int64, outcome intent.Outcome) error
 	Offer(context.Context, call.Offer) (call.Offered, error)
+	// Meter charges a model's tokens, and says whether the agent may use more.
+	Meter(context.Context, call.Usage) (call.Allowance, error)
 	Limits() intent.Limits
 	// Store says where it is, for people.
 	Store() string

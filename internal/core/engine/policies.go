@@ -144,9 +144,9 @@ func (e Engine) Standings(ctx context.Context, agents []string) ([]Standing, err
 			if it := set.For(name); it.Kind != "" && it.Guard.Agent.Match(name) {
 				s.Policy = it.Guard
 			}
-			for i := 0; s.Policy != nil && i < len(s.Policy.Budgets); i++ {
-				if b := &s.Policy.Budgets[i]; b.By == "" && b.Window > 0 {
-					s.Budgets = append(s.Budgets, Spending{b, book.Used(name, guard.Charge{Budget: b})})
+			for _, b := range s.Policy.AllBudgets() {
+				if b.By == "" && b.Window > 0 {
+					s.Budgets = append(s.Budgets, Spending{&b, book.Used(name, guard.Charge{Budget: &b})})
 				}
 			}
 			all = append(all, s)

@@ -94,7 +94,7 @@ func (*policyCheckCmd) check(a *app, f file, roles guard.Roles) (status exit) {
 	}
 	if result.OK && p.Guard != nil {
 		a.line("%s: ok (agent %s, %s, %s)", result.File, p.Guard.Agent,
-			words.Count(len(p.Guard.Rules), "rule"), words.Count(len(p.Guard.Budgets), "budget"))
+			words.Count(len(p.Guard.Rules), "rule"), words.Count(len(p.Guard.AllBudgets()), "budget"))
 	} else if result.OK {
 		a.line("%s: ok (%s %s %s)", result.File, p.Kind, p.Name, p.Version)
 	}

@@ -88,9 +88,7 @@ func agents(x *exchange) error {
 		for _, spending := range s.Budgets {
 			a.Gauges = append(a.Gauges, gaugeOf(spending))
 		}
-		if s.Policy != nil {
-			a.Split = slices.DeleteFunc(slices.Clone(s.Policy.Budgets), func(b guard.Budget) bool { return b.By == "" && b.Window > 0 })
-		}
+		a.Split = slices.DeleteFunc(s.Policy.AllBudgets(), func(b guard.Budget) bool { return b.By == "" && b.Window > 0 })
 		v.Agents = append(v.Agents, a)
 		v.Freezes = slices.DeleteFunc(v.Freezes, func(name string) bool { return name == strings.ToLower(s.Name) })
 	}

@@ -31,6 +31,7 @@ func guardPolicy() *schema {
 		may("hold", list(ref("holdRule")), "Rules that have a call wait for people. Each that matches must be satisfied."),
 		may("block", list(ref("rule")), "Rules that refuse a call, whatever else matches."),
 		may("budgets", mapOf(object(
+			may("of", enum("calls", "tokens"), "What is added up: released calls, or a model's tokens through bridle proxy. Default: calls."),
 			may("tool", oneOrSome(text()), "Globs on the tools that are charged. Default: all."),
 			may("sum", text(), "The argument to add up. Default: each call's cost."),
 			must("limit", amount(), "The most that any window may hold."),

@@ -18,6 +18,8 @@ func (s *Server) routes() []route {
 		{"POST /outcomes", identity.Act, "Report how a released call ended.", nil, takes(outcome)},
 		{"POST /tools", identity.Act, "Report the tools that a server offers. One whose definition has changed is held.",
 			nil, forwards((*core.Core).Offer)},
+		{"POST /usage", identity.Act, "Report a model's tokens, or with none ask whether the agent may reach a model.",
+			nil, forwards((*core.Core).Meter)},
 		{"POST /execute", identity.Act, "Decide an action and send it to its connector. A success alone is 200.", nil, takes(s.execute)},
 
 		{"POST /runs", identity.Act, "Run a task. Any end is 200; use the output of a completed run alone.", nil, takes(s.run)},

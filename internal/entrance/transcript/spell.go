@@ -77,3 +77,7 @@ func (*recorder) Request(context.Context, string) (intent.Approval, error) {
 func (*recorder) Offer(context.Context, call.Offer) (call.Offered, error) {
 	return call.Offered{}, errNoStore
 }
+
+func (*recorder) Meter(context.Context, call.Usage) (call.Allowance, error) {
+	return call.Allowance{}, errNoStore
+}

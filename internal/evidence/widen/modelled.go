@@ -13,7 +13,7 @@ import (
 // Nothing is proved about a policy that sets any other, so list a new field only once the formulas follow it.
 var modelledFields = map[reflect.Type][]string{
 	reflect.TypeFor[guard.Policy](): strings.Fields(`Name Version Description Digest Edition Agent Default HoldAbove Observe Internal
-		Provenance Tools Rules Budgets Waivers Tables Watched Results Limits Warnings Content toolIndex ruleIndex`),
+		Provenance Tools Rules Budgets TokenBudgets Waivers Tables Watched Results Limits Warnings Content toolIndex ruleIndex`),
 	reflect.TypeFor[guard.Rule](): strings.Fields(`Action ID Label Reason Tools When Origins SendsTo Carrying EscalatesTo Runs Touches
 		Does Context After Unless Approver Quorum Expires SameSession Recalls`),
 	reflect.TypeFor[guard.After](): strings.Fields("Tools Succeeded"),

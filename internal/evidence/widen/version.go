@@ -88,6 +88,10 @@ func unfollowed(old, next *version) string {
 		return "the edition changes, and with it what Bridle knows; `bridle policy diff` on past calls shows what that flips"
 	case old.Results != nil && (!jsonv.Equal(old.content.Get("results"), next.content.Get("results")) || old.context() != next.context()):
 		return "the rules on results change, or the tools do beside them, and the analysis does not follow what the model sees"
+	case slices.ContainsFunc(old.TokenBudgets, func(b guard.Budget) bool {
+		return !jsonv.Equal(old.content.Get("budgets").Get(b.Name), next.content.Get("budgets").Get(b.Name)) || next.Observe && !old.Observe
+	}):
+		return "a budget of tokens changes, and the analysis follows calls alone"
 	case (opaque(old) || opaque(next)) && old.context() != next.context():
 		return "the tools, internal or waive change along with exceptions or commands that the analysis does not look into"
 	case next.Provenance != provenance.Off && old.Provenance != provenance.Off && old.Roles() != next.Roles():

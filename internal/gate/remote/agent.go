@@ -129,6 +129,12 @@ func (c *Client) Offer(ctx context.Context, offer call.Offer) (call.Offered, err
 	return post[call.Offered](ctx, c, "/tools", offer)
 }
 
+// Meter charges a model's tokens, and says whether the agent may use more.
+func (c *Client) Meter(ctx context.Context, u call.Usage) (call.Allowance, error) {
+	u.Agent = cmp.Or(u.Agent, c.config.Agent)
+	return post[call.Allowance](ctx, c, "/usage", u)
+}
+
 // Execute has the server decide an action and send it on. If the server's own answer is lost,
 // the outcome is unknown.
 func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {

@@ -180,3 +180,9 @@ func tell[In any](ctx context.Context, c *Client, path string, in In) error {
 	}
 	return err
 }
+
+// Ready says why the server cannot decide, if it cannot.
+func (c *Client) Ready(ctx context.Context) error {
+	_, err := get[wire.Done](ctx, c, "/readyz")
+	return err
+}

@@ -117,6 +117,13 @@ func Decide(j *Judged, f Facts) (guard.Ruling, Effects, error) {
 	return d.Ruling, d.effects, nil
 }
 
+// Admit settles whether an agent may reach a model, by the steps that bear on that. A budget must have room for one token.
+func Admit(j *Judged, f Facts) (guard.Ruling, error) {
+	d := &decision{Ruling: j.Guard.Guard.Meter(j.Call, 1), call: j, facts: f}
+	err := cmp.Or(checkStore(d), checkBudgets(d))
+	return d.Ruling, err
+}
+
 // checkRules takes the guard policy's ruling, given what the session has read and done.
 func checkRules(d *decision) (err error) {
 	k, r := d.call.Case, d.call.ruled

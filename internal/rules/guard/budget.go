@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -70,7 +71,7 @@ var windows = map[string]time.Duration{
 
 func (l *loader) budget(key, n *doc.Node) {
 	l.Part = fmt.Sprintf("budget %q", key.Text)
-	if !l.Object(n, "a budget", "tool", "sum", "limit", "per", "by", "over", "approver") {
+	if !l.Object(n, "a budget", "of", "tool", "sum", "limit", "per", "by", "over", "approver") {
 		return
 	}
 	l.Require(n, "limit", "per")
@@ -94,7 +95,15 @@ func (l *loader) budget(key, n *doc.Node) {
 	if b.By != "" {
 		b.Terms += " for each " + b.By
 	}
-	l.policy.Budgets = append(l.policy.Budgets, b)
+	if l.OneOf(n.Get("of"), "of", "calls", "tokens") != "tokens" {
+		l.policy.Budgets = append(l.policy.Budgets, b)
+		return
+	}
+	if b.Tools != nil || b.Sum != "" || b.Holds || b.Argument() != "" {
+		l.Fail(n.Get("of"), "a budget of tokens is about no tool or argument, and asks nobody; leave out tool, sum, over and by: args")
+	}
+	b.Terms = strings.Replace(b.Terms, " per ", " tokens per ", 1)
+	l.policy.TokenBudgets = append(l.policy.TokenBudgets, b)
 }
 
 func (l *loader) by(n *doc.Node) string {
@@ -116,6 +125,35 @@ func (b *Budget) Argument() cond.Path {
 	return ""
 }
 
+// AllBudgets returns a new list of those on calls and those on tokens. A nil Policy has none.
+func (p *Policy) AllBudgets() []Budget {
+	if p == nil {
+		return nil
+	}
+	return slices.Concat(p.Budgets, p.TokenBudgets)
+}
+
+// Meter rules on whether a call's agent may reach a model, if its budgets have room. The ruling's charges
+// are those for so many tokens, whatever its action.
+func (p *Policy) Meter(c *call.Call, tokens uint32) Ruling {
+	ruling := Ruling{Observed: p.Observe}
+	ruling.set(intent.Allow, "")
+	p.checkAgent(&ruling, c.Agent)
+	for i := range p.TokenBudgets {
+		b := &p.TokenBudgets[i]
+		if balance, ok := b.Balance(c); ok {
+			ruling.Charges = append(ruling.Charges, Charge{b, big.NewRat(int64(tokens), 1), balance})
+		} else {
+			ruling.Block(intent.CodeNoBalance, b.noBalance())
+		}
+	}
+	return ruling
+}
+
+func (b *Budget) noBalance() string {
+	return fmt.Sprintf("budget %s is kept for each %s, which must be one text or number", b.Name, b.By)
+}
+
 // price lists what the call would add to each budget, or blocks it if that is unclear.
 func (k *Case) price(ruling *Ruling) {
 	for i := range k.policy.Budgets {
@@ -130,7 +168,7 @@ func (k *Case) price(ruling *Ruling) {
 		}
 		balance, ok := b.Balance(k.call)
 		if !ok {
-			ruling.Block(intent.CodeNoBalance, fmt.Sprintf("budget %s is kept for each %s, which must be one text or number", b.Name, b.By))
+			ruling.Block(intent.CodeNoBalance, b.noBalance())
 			return
 		}
 		ruling.Charges = append(ruling.Charges, Charge{b, amount.Rat(), balance})

@@ -8,16 +8,24 @@ import (
 	"github.com/bridle/bridle/internal/rules/cond"
 )
 
+// checkAgent blocks an agent that the policy is not for, and reports whether it is.
+func (p *Policy) checkAgent(ruling *Ruling, agent string) bool {
+	switch {
+	case p.Digest == "":
+		ruling.BlockAlways(intent.CodeNoPolicy, "no policy is in effect for agent "+agent)
+	case !p.Agent.Match(agent):
+		ruling.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, agent))
+	default:
+		return true
+	}
+	return false
+}
+
 // Decide judges the call by the policy alone.
 func (k *Case) Decide() (ruling Ruling) {
 	p := k.policy
 	ruling.Risk, ruling.Findings, ruling.Observed = k.risk(), k.findings, p.Observe
-	if p.Digest == "" {
-		ruling.BlockAlways(intent.CodeNoPolicy, "no policy is in effect for agent "+k.call.Agent)
-		return ruling
-	}
-	if !p.Agent.Match(k.call.Agent) {
-		ruling.BlockAlways(intent.CodeAgentNotCovered, fmt.Sprintf("the policy is for agent %s, and does not cover %s", p.Agent, k.call.Agent))
+	if !p.checkAgent(&ruling, k.call.Agent) {
 		return ruling
 	}
 	m := k.matchRules()

@@ -33,12 +33,14 @@ type Policy struct {
 	Provenance provenance.Mode
 	Tools      []Tool
 	// Rules are in file order within each action.
-	Rules     []Rule
-	Budgets   []Budget
-	Waivers   []Waiver
-	Tables    []*Table
-	Results   []ResultRule
-	Detectors []*Detector
+	Rules   []Rule
+	Budgets []Budget
+	// TokenBudgets add up a model's tokens, and no calls.
+	TokenBudgets []Budget
+	Waivers      []Waiver
+	Tables       []*Table
+	Results      []ResultRule
+	Detectors    []*Detector
 	// Watched lists the globs in every rule's After.
 	Watched []glob.Glob
 	// Content is the policy as canonical JSON.
