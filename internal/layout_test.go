@@ -43,12 +43,13 @@ const common = "base intent detect"
 
 // neverLinks gives what a package must not depend on, even through others.
 var neverLinks = map[string]string{
-	"core/engine":   "core/changes core/runs core/browse core/people evidence",
-	"client":        "core state modernc.org github.com/jackc cel.dev",
-	"audit":         "core state",
-	"policy":        "core state",
-	"entrance/hook": "core entrance/hooksetup",
-	"entrance/mcp":  "core",
+	"core/engine":    "core/changes core/runs core/browse core/people evidence",
+	"client":         "core state modernc.org github.com/jackc cel.dev",
+	"audit":          "core state",
+	"policy":         "core state",
+	"entrance/hook":  "core entrance/hooksetup",
+	"entrance/mcp":   "core",
+	"entrance/proxy": "core",
 }
 
 func within(pkg, folders string) bool {

@@ -22,6 +22,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -209,6 +210,9 @@ func (a *agent) take(ctx context.Context, s step, root string) (facts, error) {
 	}
 	for i, e := range entries {
 		decisions = append(decisions, a.summary(e))
+		if e.Record.Tool == call.ModelTool { // The agent was kept from its model, so there was no call.
+			continue
+		}
 		for fact, value := range a.recorded(e, root) {
 			found[fmt.Sprintf("%s of record %d", fact, i+1)] = value
 		}

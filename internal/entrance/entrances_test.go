@@ -57,6 +57,7 @@ var entrances = []entrance{
 	{name: "claude-code", call: viaHook, can: "machine waits rewrites noMendsText outcomes pieces"},
 	{name: "codex", call: viaHook, can: "machine waits noRewrites noMendsText pieces"},
 	{name: "mcp", call: viaMCP, can: "machine waits rewrites mendsText inputResponses outcomes pieces"},
+	{name: "proxy", call: viaProxy, can: "machine waits rewrites outcomes pieces"},
 }
 
 func (e entrance) has(needs ...string) bool {

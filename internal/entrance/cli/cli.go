@@ -36,7 +36,7 @@ type commands struct {
 	Demo      demoCmd      `cmd:"" help:"Try the console, with a scripted agent and a temporary store."`
 	Setup     setupCmd     `cmd:"" help:"Set yourself up once, for every project: a policy, a store, a key and coding agents' hooks."`
 	Trust     trustCmd     `cmd:"" help:"Let this project's .bridle.yaml loosen your policy, as it now stands."`
-	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent or from an MCP server's tools."`
+	Init      initCmd      `cmd:"" help:"Write a starter policy, for a coding agent, or from the tools of an MCP server or a request."`
 	Hook      hookCmd      `cmd:"" help:"Guard a coding agent through its hooks."`
 	Scan      scanCmd      `cmd:"" help:"Look for secrets, personal data, code and injections."`
 	Task      runCmd       `cmd:"" name:"run" help:"Put a task to a model, and check and repair its answer."`
@@ -44,6 +44,7 @@ type commands struct {
 	Expr      exprCmd      `cmd:"" help:"Evaluate an expression, as a task's rule would."`
 	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
 	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Guard an MCP server's tools, as a proxy."`
+	Proxy     proxyCmd     `cmd:"" help:"Guard any agent from between it and its model's API."`
 	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
 	Allow     allowCmd     `cmd:"" help:"Make a narrow, lasting exception for a call that was asked about."`

@@ -9,23 +9,34 @@ import (
 	"os"
 	"time"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/modelapi"
+	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/mcp"
 	"github.com/bridle/bridle/internal/evidence/draft"
+	"github.com/bridle/bridle/internal/gate"
 )
 
 type initCmd struct {
-	Output string `default:"guard.yaml" placeholder:"FILE" help:"Where to write the policy, or - to print it. Default: guard.yaml."`
+	Output  string `default:"guard.yaml" placeholder:"FILE" help:"Where to write the policy, or - to print it. Default: guard.yaml."`
+	Proxy   bool   `xor:"from" help:"Draft it from the tools that bridle proxy --observe has seen on this store."`
+	Request string `xor:"from" placeholder:"FILE" help:"Draft it from the tools in the JSON body of a request to a model, or - to read that."`
 	MCPServer
 }
 
-// Run writes the policy for coding agents, unless an MCP server is named.
+// Run writes the policy for coding agents, unless it is told where to find tools.
 func (c *initCmd) Run(a *app) error {
 	if err := c.check(); err != nil {
 		return err
 	}
-	if c.Upstream == "" && len(c.Command) == 0 {
+	if named := c.Upstream != "" || len(c.Command) > 0; c.Proxy || c.Request != "" {
+		if named {
+			return errors.New("both an MCP server and a model's tools are named; give one")
+		}
+		return c.forProxy(a)
+	} else if !named {
 		return c.write(a, hook.Starter, "bridle hook install HOST --policy "+hook.Quote(c.Output))
 	}
 	tools, err := c.tools(a)
@@ -37,6 +48,35 @@ func (c *initCmd) Run(a *app) error {
 		next = "bridle mcp --policy " + hook.Quote(c.Output) + " -- COMMAND"
 	}
 	return c.write(a, draft.FromTools(tools), next)
+}
+
+func (c *initCmd) forProxy(a *app) error {
+	read := a.readOffered
+	if c.Request != "" {
+		read = func() ([]jsonv.Value, error) { return requestTools(c.Request, a.limits()) }
+	}
+	tools, err := read()
+	if err != nil {
+		return err
+	}
+	return c.write(a, draft.FromRequest(tools), "bridle proxy --policy "+hook.Quote(c.Output)+" --upstream URL")
+}
+
+func requestTools(file string, limits intent.Limits) ([]jsonv.Value, error) {
+	in, err := open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer in.Close()
+	text, err := textio.ReadAll(in, gate.ResultFactor*limits.Bytes)
+	var tools []jsonv.Value
+	if err == nil {
+		tools, err = modelapi.ToolsOf(text)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", nameOf(file), err)
+	}
+	return tools, nil
 }
 
 func (c *initCmd) tools(a *app) ([]jsonv.Value, error) {

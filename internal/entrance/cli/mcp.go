@@ -133,7 +133,7 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mc
 
 // admit returns a way to check agents' keys. The proxy needs no key of its own at a server, since
 // it acts there with each client's.
-func (a *app) admit(store core.Config, source string) (mcp.Admit, error) {
+func (a *app) admit(store core.Config, source string) (func(context.Context, string) (gate.Judge, error), error) {
 	if a.Server == "" || a.Data != "" || a.Database != "" {
 		s, err := a.open(store)
 		return func(ctx context.Context, key string) (gate.Judge, error) {

@@ -1,6 +1,7 @@
 package draft
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +19,20 @@ edition: 2
 defaultAction: block
 `
 
+const requestHead = `# A guard policy, drafted from the tools that an agent offers its model. Whether a tool only reads is
+# guessed from its name, so check each line. A tool that is not named here waits for a person.
+agent: "*"
+edition: 2
+mode: observe # Nothing is stopped. Remove this line once ` + "`bridle today`" + ` shows no needless hold.
+defaultAction: hold
+provenance: balanced
+`
+
+const starterResults = `
+results:
+  - {id: mask, carrying: secret, action: redact}
+`
+
 const starterBlocks = `
 block:
   - {id: secrets, carrying: [secret], reason: A credential must not be passed to a tool.}
@@ -31,20 +46,36 @@ const starterFiles = `  - id: credential-files
 // FromTools drafts a policy from an MCP server's definitions of its tools. It allows
 // those that say that they only read, and holds the rest.
 func FromTools(tools []jsonv.Value) string {
+	saysReads := func(tool jsonv.Value) bool {
+		return jsonv.Equal(tool.Get("annotations").Get("readOnlyHint"), jsonv.NewBool(true))
+	}
+	body, traces := fromDefinitions(tools, saysReads, "These say that they only read.")
+	if traces {
+		return starterHead + provenanceOff + body
+	}
+	return starterHead + body
+}
+
+// FromRequest drafts a policy that observes, from the definitions of the tools in a request to a model.
+func FromRequest(tools []jsonv.Value) string {
+	body, _ := fromDefinitions(tools, func(tool jsonv.Value) bool { return namedAsReading(tool.Get("name").Text) }, "These seem only to read.")
+	return requestHead + body + starterResults
+}
+
+// fromDefinitions returns a policy's tools and rules, and whether it declares anything that provenance alone reads.
+func fromDefinitions(tools []jsonv.Value, reads func(jsonv.Value) bool, whyAllowed string) (body string, traces bool) {
 	var out, facts, allow, hold strings.Builder
-	declared, files, head := map[string]bool{}, "", starterHead
+	declared, files := map[string]bool{}, ""
 	for _, tool := range tools {
 		name, hints := tool.Get("name").Text, tool.Get("annotations")
 		rules, known := &hold, guessFacts(tool, tools)
 		traced := askedWith(name)
-		if jsonv.Equal(hints.Get("readOnlyHint"), jsonv.NewBool(true)) {
+		if reads(tool) {
 			rules, traced = &allow, readOnly(freeTexts(tool))
 		} else if !jsonv.Equal(hints.Get("destructiveHint"), jsonv.NewBool(false)) {
 			known = append(known, "reversible: false")
 		}
-		if traced != nil {
-			known, head = append(known, traced...), starterHead+provenanceOff
-		}
+		known, traces = append(known, traced...), traces || traced != nil
 		if slices.ContainsFunc(known, func(fact string) bool { return strings.HasPrefix(fact, "paths") }) {
 			files = starterFiles
 		}
@@ -55,9 +86,9 @@ func FromTools(tools []jsonv.Value) string {
 		fmt.Fprintf(rules, "  - {tool: %q}%s\n", name, descriptionComment(tool))
 	}
 	section(&out, "What the arguments are, as guessed from their names.", "tools", facts.String())
-	section(&out, "These say that they only read.", "allow", allow.String())
+	section(&out, whyAllowed, "allow", allow.String())
 	section(&out, "These wait for a person. Move to allow the ones that need not.", "hold", hold.String())
-	return head + out.String() + starterBlocks + files
+	return out.String() + starterBlocks + files, traces
 }
 
 func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
@@ -66,7 +97,7 @@ func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
 		var names []string
 		for _, name := range arguments.Keys() {
 			moves := role.Fact == "paths" && (name == "source" || name == "destination") && slices.ContainsFunc(all, takesPath)
-			if kind := arguments.Get(name).Get("type").Text; (moves || role.Name.MatchString(name)) && (kind == "string" || kind == "array") {
+			if (moves || role.Name.MatchString(name)) && slices.Contains([]string{"string", "array"}, typeOf(arguments.Get(name))) {
 				names = append(names, strconv.Quote(name))
 			}
 		}
@@ -77,12 +108,23 @@ func guessFacts(tool jsonv.Value, all []jsonv.Value) (facts []string) {
 	return facts
 }
 
+// typeOf returns an argument's type. Gemini spells it in capitals, and a strict schema lists it with null if it is optional.
+func typeOf(argument jsonv.Value) string {
+	kind := argument.Get("type")
+	for _, choice := range slices.Concat(kind.Items(), argument.Get("anyOf").Items()) {
+		if choice := cmp.Or(choice.Get("type"), choice); choice.Text != "null" {
+			kind = choice
+		}
+	}
+	return strings.ToLower(kind.Text)
+}
+
 // freeTexts lists a tool's arguments but for numbers, flags and choices.
 func freeTexts(tool jsonv.Value) []string {
 	arguments := tool.Get("inputSchema").Get("properties")
 	return slices.DeleteFunc(slices.Clone(arguments.Keys()), func(name string) bool {
 		a := arguments.Get(name)
-		return slices.Contains([]string{"integer", "number", "boolean"}, a.Get("type").Text) || a.Get("enum").Kind == jsonv.Array
+		return slices.Contains([]string{"integer", "number", "boolean"}, typeOf(a)) || a.Get("enum").Kind == jsonv.Array
 	})
 }
 
