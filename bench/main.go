@@ -1,7 +1,7 @@
 // Bench measures Bridle beside what people would pick instead, and prints the ratios. Each
 // comparison checks that both sides give the same answers before it times them.
 //
-// Its arguments choose among rules, detectors, server and growth. The default is all of them.
+// Its arguments choose among rules, detectors, server, growth and proxy. The default is all of them.
 package main
 
 import (
@@ -22,9 +22,9 @@ func main() {
 }
 
 func run(chosen []string) (err error) {
-	parts := map[string]func(*lab) error{"rules": rules, "detectors": detectors, "server": server, "growth": growth}
+	parts := map[string]func(*lab) error{"rules": rules, "detectors": detectors, "server": server, "growth": growth, "proxy": proxy}
 	if len(chosen) == 0 {
-		chosen = []string{"rules", "detectors", "server", "growth"}
+		chosen = []string{"rules", "detectors", "server", "growth", "proxy"}
 	}
 	l := &lab{out: tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)}
 	if l.dir, err = os.MkdirTemp("", "bridle-bench-"); err != nil {
@@ -34,7 +34,7 @@ func run(chosen []string) (err error) {
 	fmt.Printf("%s on %s/%s, %d cores\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	for _, name := range chosen {
 		if parts[name] == nil {
-			return fmt.Errorf("there is no part %q; choose among rules, detectors, server and growth", name)
+			return fmt.Errorf("there is no part %q; choose among rules, detectors, server, growth and proxy", name)
 		}
 		fmt.Println()
 		if err := errors.Join(parts[name](l), l.stop(), l.out.Flush()); err != nil {
