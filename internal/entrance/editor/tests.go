@@ -91,7 +91,8 @@ func call() *schema {
 
 func event() *schema {
 	return line(
-		must("event", enum("prompt", "result"), "What the user asked, or what a tool returned."),
+		must("event", enum("prompt", "result", "gap"), "What the user asked, what a tool returned, or that some of the session went unreported."),
+		may("earlier", of("boolean"), "true for a prompt from a history, which lifts no alarm."),
 		may("text", text(), "The prompt or the result."),
 		may("data", of("object"), "The result for remember, where the text is not its JSON."),
 		may("tool", text(), "The tool that a result is from."),
