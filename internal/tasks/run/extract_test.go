@@ -37,6 +37,28 @@ var extractions = map[string]string{
 	`{"a":2} or {"a":"x </think> {"a":1}`:            noJSON,
 	`{"note":"</think>","part":{"a":2},"rest":oops}`: noJSON,
 
+	`<THINK>{"a":2}</Think>{"a":1}`:                                                                    `{"a":1}`,
+	`<thinking level="high">{"a":2}</thinking>{"a":1}`:                                                 `{"a":1}`,
+	`[THINK]{"a":2}[/THINK]{"a":1}`:                                                                    `{"a":1}`,
+	`[think]{"a":2}[/think][{"a":1}]`:                                                                  `[{"a":1}]`,
+	`◁think▷{"a":2}◁/think▷{"a":1}`:                                                                    `{"a":1}`,
+	`<seed:think>{"a":2}</seed:think>{"a":1}`:                                                          `{"a":1}`,
+	`<|begin_of_thought|>{"a":2}<|end_of_thought|>{"a":1}`:                                             `{"a":1}`,
+	`<|START_THINKING|>{"a":2}<|END_THINKING|>{"a":1}`:                                                 `{"a":1}`,
+	`<|channel|>analysis<|message|>{"a":2}<|end|><|start|>assistant<|channel|>final<|message|>{"a":1}`: `{"a":1}`,
+	`<scratchpad>{"a":2}</scratchpad><answer>{"a":1}</answer>`:                                         `{"a":1}`,
+	`<reasoning>{"a":2}</reasoning>{"a":1,}`:                                                           noJSON,
+	`<reasoning></think>{"a":2}</reasoning>`:                                                           noJSON,
+	`See [thinking](https://a.test): {"a":1}`:                                                          `{"a":1}`,
+
+	`{"a":1} Sources: [1], [2, 3]`:                              `{"a":1}`,
+	"- [ ] ask\n- [x] read\n[1]":                                `[1]`,
+	`Tags was [], so: {"a":1}`:                                  `{"a":1}`,
+	`As a string[], by items[0] and [2](https://a.test): ["a"]`: `["a"]`,
+	`{"a":1}, or rather {}`:                                     twoJSON,
+	`[1] or [2]`:                                                twoJSON,
+	`{"a":1} or ["a"]`:                                          twoJSON,
+
 	``:                           noJSON,
 	`It is 42, or "so".`:         noJSON,
 	`{"part":{"a":2},"rest":`:    noJSON,
@@ -52,9 +74,17 @@ var extractions = map[string]string{
 	`{"a":1e999}`:                           "a number is too large or too small for a float; send it as a string",
 }
 
+func isObject(v jsonv.Value) bool { return v.Kind == jsonv.Object }
+
+func TestAnAnswerInTextKeepsWhatItsPromptMayAskFor(t *testing.T) {
+	if got := withoutThinking("<Thinking>a</Thinking> <analysis>b</analysis> c", thoughts); got != "<analysis>b</analysis> c" {
+		t.Error(got)
+	}
+}
+
 func TestExtract(t *testing.T) {
 	for answer, want := range extractions {
-		if v, problem := extract(answer, 4); string(v.Literal())+problem != want {
+		if v, problem := extract(answer, 4, isObject); string(v.Literal())+problem != want {
 			t.Errorf("%s: got %s%s, want %s", answer, v.Literal(), problem, want)
 		}
 	}
@@ -65,26 +95,26 @@ func FuzzExtract(f *testing.F) {
 		f.Add(answer)
 	}
 	f.Fuzz(func(t *testing.T, answer string) {
-		v, problem := extract(answer, 64)
+		v, problem := extract(answer, 64, isObject)
 		if (v.Kind == jsonv.Missing) == (problem == "") {
 			t.Fatalf("got %s and %q", v.Literal(), problem)
 		}
 		if problem == "" {
 			for _, wrap := range []string{"@", "```json\n@\n```", `<think>{"draft":1}</think>@`} {
-				again, problem := extract(strings.Replace(wrap, "@", string(v.Literal()), 1), 64)
-				if tagged := v.Kind == jsonv.String && wrap != "@" && strings.ContainsAny(v.Text, "<[{"); !tagged && !jsonv.Equal(again, v) {
+				again, problem := extract(strings.Replace(wrap, "@", string(v.Literal()), 1), 64, isObject)
+				if tagged := v.Kind == jsonv.String && wrap != "@" && strings.ContainsAny(v.Text, "<[{◁"); !tagged && !jsonv.Equal(again, v) {
 					t.Fatalf("%s in %q: got %s%s", v.Literal(), wrap, again.Literal(), problem)
 				}
 			}
 		}
 		// Whatever is thought, it is never the answer.
-		if strings.Contains(answer, thinkClose) {
+		if strings.Contains(strings.ToLower(answer), "think") {
 			return
 		}
-		if draft, _ := extract(thinkOpen+answer, 64); draft.Kind != jsonv.Missing {
+		if draft, _ := extract("<think>"+answer, 64, isObject); draft.Kind != jsonv.Missing {
 			t.Fatalf("read the draft %s", draft.Literal())
 		}
-		if final, problem := extract(thinkOpen+answer+thinkClose+`{"final":1}`, 64); string(final.Literal()) != `{"final":1}` {
+		if final, problem := extract("<think>"+answer+"</think>"+`{"final":1}`, 64, isObject); string(final.Literal()) != `{"final":1}` {
 			t.Fatalf("after thinking: got %s%s", final.Literal(), problem)
 		}
 	})
@@ -97,7 +127,7 @@ func BenchmarkExtract(b *testing.B) {
 			answer := strings.Repeat(unit, 1<<20/len(unit))
 			b.SetBytes(int64(len(answer)))
 			for b.Loop() {
-				extract(answer, 64)
+				extract(answer, 64, isObject)
 			}
 		})
 	}
