@@ -79,27 +79,31 @@ func TestOpenAIReplies(t *testing.T) {
 		want, says        string
 		requests          int
 	}{
-		"success":        {replies: replies{success}, want: "completed 0", requests: 1},
-		"refusal":        {replies: replies{completion(`"content":null,"refusal":"PRIVATE"`, "stop", counted)}, want: "blocked 0 model_refusal", requests: 1},
-		"filtered":       {replies: replies{completion(content, "content_filter", counted)}, want: "blocked 0 model_refusal", requests: 1},
-		"truncation":     {replies: replies{completion(content, "length", counted)}, want: "blocked 0 output_truncated", requests: 1},
-		"null content":   {replies: replies{completion(`"content":null`, "stop", counted)}, want: "blocked 0 model_refusal", requests: 1},
-		"all reasoning":  {replies: replies{completion(`"content":null`, "length", counted)}, want: "blocked 0 output_truncated", requests: 1},
-		"missing usage":  {replies: replies{completion(content, "stop", "")}, overlay: "budgets: {per_run: {max_tokens: 5}}", want: "blocked 0 budget_exceeded", requests: 1},
-		"401":            {replies: replies{apiError(401, "invalid_api_key")}, want: failed, says: "401: it does not take the key", requests: 1},
-		"400":            {replies: replies{apiError(400, "model_not_found")}, want: failed, says: "400; check", requests: 1},
-		"429":            {replies: replies{apiError(429, "rate_limit_exceeded", "Retry-After", "0"), success}, want: "completed 0", requests: 2},
-		"429, long":      {replies: replies{apiError(429, "rate_limit_exceeded", "Retry-After", "3600"), success}, want: failed, says: "answered 429", requests: 1},
-		"429, dated":     {replies: replies{apiError(429, "", "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT"), success}, want: failed, requests: 1},
-		"429, too late":  {replies: replies{apiError(429, "", "Retry-After", "50"), success}, overlay: "budgets: {per_run: {deadline: 40s}}", want: failed, requests: 1},
-		"429, no quota":  {replies: replies{apiError(429, "insufficient_quota")}, want: failed, says: "used up", requests: 1},
-		"500 once":       {replies: replies{apiError(500, ""), success}, overlay: "budgets: {per_run: {max_model_calls: 1}}", want: "completed 0", requests: 2},
-		"500 always":     {replies: replies{apiError(500, "", "Retry-After-Ms", "1")}, want: failed, says: "answered 500", requests: 3},
-		"redirect":       {replies: replies{reply(307, "", "Location", "/elsewhere")}, want: failed, says: "answered 307", requests: 1},
-		"not JSON":       {replies: replies{reply(200, "<html>PRIVATE</html>")}, want: failed, says: "did not answer with a chat completion", requests: 1},
-		"error with 200": {replies: replies{apiError(200, "")}, want: failed, says: "did not answer with a chat completion", requests: 1},
-		"stall":          {replies: replies{stall}, settings: "timeout: 200ms", want: failed, says: "did not answer in time"},
-		"stall, bounded": {replies: replies{stall}, overlay: "budgets: {per_run: {deadline: 200ms}}", want: "blocked 0 budget_exceeded", says: "deadline"},
+		"success":         {replies: replies{success}, want: "completed 0", requests: 1},
+		"refusal":         {replies: replies{completion(`"content":null,"refusal":"PRIVATE"`, "stop", counted)}, want: "blocked 0 model_refusal", requests: 1},
+		"filtered":        {replies: replies{completion(content, "content_filter", counted)}, want: "blocked 0 model_refusal", requests: 1},
+		"truncation":      {replies: replies{completion(content, "length", counted)}, want: "blocked 0 output_truncated", requests: 1},
+		"null content":    {replies: replies{completion(`"content":null`, "stop", counted)}, want: "blocked 0 model_refusal", requests: 1},
+		"all reasoning":   {replies: replies{completion(`"content":null`, "length", counted)}, want: "blocked 0 output_truncated", requests: 1},
+		"missing usage":   {replies: replies{completion(content, "stop", "")}, overlay: "budgets: {per_run: {max_tokens: 5}}", want: "blocked 0 budget_exceeded", requests: 1},
+		"401":             {replies: replies{apiError(401, "invalid_api_key")}, want: failed, says: "401: it does not take the key", requests: 1},
+		"400":             {replies: replies{apiError(400, "model_not_found")}, want: failed, says: "set schema_mode to", requests: 1},
+		"400, no schema":  {replies: replies{apiError(400, "model_not_found")}, settings: "schema_mode: prompt", want: failed, says: "400; check base_url", requests: 1},
+		"400, filtered":   {replies: replies{apiError(400, "content_filter")}, want: "blocked 0 model_refusal", requests: 1},
+		"parts":           {replies: replies{completion(`"content":[{"type":"thinking","text":"{}"},{"type":"text","text":"{\"item\":\"a\","},{"type":"text","text":"\"qty\":1}"}]`, "stop", counted)}, want: "completed 0", requests: 1},
+		"hidden thinking": {replies: replies{completion(content, "stop", `,"usage":{"prompt_tokens":3,"completion_tokens":7,"total_tokens":9000}`)}, overlay: "budgets: {per_run: {max_tokens: 5000}}", want: "blocked 0 budget_exceeded", requests: 1},
+		"429":             {replies: replies{apiError(429, "rate_limit_exceeded", "Retry-After", "0"), success}, want: "completed 0", requests: 2},
+		"429, long":       {replies: replies{apiError(429, "rate_limit_exceeded", "Retry-After", "3600"), success}, want: failed, says: "answered 429", requests: 1},
+		"429, dated":      {replies: replies{apiError(429, "", "Retry-After", "Fri, 01 Jan 2100 00:00:00 GMT"), success}, want: failed, requests: 1},
+		"429, too late":   {replies: replies{apiError(429, "", "Retry-After", "50"), success}, overlay: "budgets: {per_run: {deadline: 40s}}", want: failed, requests: 1},
+		"429, no quota":   {replies: replies{apiError(429, "insufficient_quota")}, want: failed, says: "used up", requests: 1},
+		"500 once":        {replies: replies{apiError(500, ""), success}, overlay: "budgets: {per_run: {max_model_calls: 1}}", want: "completed 0", requests: 2},
+		"500 always":      {replies: replies{apiError(500, "", "Retry-After-Ms", "1")}, want: failed, says: "answered 500", requests: 3},
+		"redirect":        {replies: replies{reply(307, "", "Location", "/elsewhere")}, want: failed, says: "answered 307", requests: 1},
+		"not JSON":        {replies: replies{reply(200, "<html>PRIVATE</html>")}, want: failed, says: "did not answer with a chat completion", requests: 1},
+		"error with 200":  {replies: replies{apiError(200, "")}, want: failed, says: "did not answer with a chat completion", requests: 1},
+		"stall":           {replies: replies{stall}, settings: "timeout: 200ms", want: failed, says: "did not answer in time"},
+		"stall, bounded":  {replies: replies{stall}, overlay: "budgets: {per_run: {deadline: 200ms}}", want: "blocked 0 budget_exceeded", says: "deadline"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, sent := replay(t, c.settings, c.overlay, c.replies...)
@@ -134,6 +138,13 @@ func TestWhatOpenAIIsSent(t *testing.T) {
 	result, err := task.Run[string](t.Context(), r, "chat", "Hello")
 	if expect(t, result, err, "completed 0"); sent()[0] != `{"model":"small","messages":[{"role":"system","content":"Chat."},{"role":"user","content":"Hello"}]}` {
 		t.Error(sent()[0])
+	}
+
+	for mode, want := range map[string]string{"json_object": `}],"response_format":{"type":"json_object"}}`, "prompt": `"}]}`} {
+		r, sent = replay(t, "schema_mode: "+mode, "", success)
+		if runPick(t, r, "completed 0"); !strings.HasSuffix(sent()[0], want) {
+			t.Errorf("%s: %s", mode, sent()[0])
+		}
 	}
 
 	r, sent = replay(t, "", "tasks: {pick: {output: open.json}}", success)

@@ -1,6 +1,10 @@
 package editor
 
-import "math"
+import (
+	"math"
+
+	"github.com/bridle/bridle/internal/tasks/spec"
+)
 
 // harness serves overlays too. So it requires no key that an overlay may leave to the spec,
 // and its sections may be left empty.
@@ -62,7 +66,7 @@ func section(members ...member) *schema { return orNull(object(members...)) }
 
 func models() *schema {
 	return object(
-		may("provider", enum("openai.chat", "scripted"), "A service with OpenAI's chat completions, or a script for tests. Required."),
+		may("provider", enum(spec.Providers...), "The API that the service speaks, or a script for tests. Required."),
 		may("default", orNull(text()), "The model of tasks that name none."),
 		may("aliases", mapOf(text()), "Models, by short names."),
 		may("prices", mapOf(section(
@@ -75,6 +79,8 @@ func models() *schema {
 		may("max_retries", orNull(integer(0, 10)), "After a failed connection, 408, 429 or 5xx. Default: 2."),
 		may("max_output_tokens", orNull(integer(1, math.MaxInt32)), "The longest answer to ask for."),
 		may("token_limit_field", orNull(enum("max_completion_tokens", "max_tokens")), "The field that carries it. Ollama takes max_tokens."),
+		may("schema_mode", orNull(enum("json_schema", "json_object", "prompt")),
+			"What the service is sent besides the prompt: the schema (default), a request for any JSON object, or nothing."),
 		may("rules", list(object(
 			may("contains", text(), "Text in the last message, ignoring case."),
 			may("matches", text(), "An RE2 pattern on it."),

@@ -1,4 +1,4 @@
-// Package model asks language models: real ones over OpenAI's chat API, and scripted ones for tests.
+// Package model asks language models: real ones over their APIs, and scripted ones for tests.
 package model
 
 import (

@@ -106,7 +106,7 @@ func (s *Session) Generate(ctx context.Context, prompt spec.Prompt, input jsonv.
 
 // checkModel refuses a session's model for the faults that loading a spec refuses in a task's.
 func (s *Session) checkModel() *Stop {
-	_, live := s.spec.Provider.(*model.OpenAI)
+	_, live := s.spec.Provider.(*model.Service)
 	switch m := s.task.Model; {
 	case live && m.Name == "":
 		return s.halt(intent.RunFailed, intent.CodeModelError, "the session has no model; set models.default")

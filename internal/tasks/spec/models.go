@@ -12,6 +12,7 @@ import (
 
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/modelapi"
 	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -22,7 +23,7 @@ import (
 func (l *loader) provider(n *doc.Node) {
 	l.models = new(doc.Node)
 	if !l.Object(n, "models", "provider", "default", "aliases", "prices", "rules", "replies",
-		"base_url", "api_key_env", "timeout", "max_retries", "max_output_tokens", "token_limit_field") {
+		"base_url", "api_key_env", "timeout", "max_retries", "max_output_tokens", "token_limit_field", "schema_mode") {
 		return
 	}
 	l.Require(n, "provider")
@@ -38,12 +39,20 @@ func (l *loader) provider(n *doc.Node) {
 		}
 	}
 	l.spec.Default = l.model(n.Get("default"), "default")
-	switch l.OneOf(n.Get("provider"), "provider", "openai.chat", "scripted") {
-	case "openai.chat":
-		l.spec.Provider = l.openAI(n)
+	switch name := l.OneOf(n.Get("provider"), "provider", Providers...); name {
+	case "":
 	case "scripted":
 		l.spec.Provider = l.script(n)
+	default:
+		l.spec.Provider = l.service(n, name)
 	}
+}
+
+// Providers lists the names that a spec may give its own.
+var Providers = []string{"openai.chat", "openai.responses", "anthropic.messages", "google.gemini", "scripted"}
+
+var formats = map[string]modelapi.Format{
+	"openai.chat": modelapi.Chat, "openai.responses": modelapi.Responses, "anthropic.messages": modelapi.Messages, "google.gemini": modelapi.Gemini,
 }
 
 // model resolves an alias. A price may be under the alias or the name.
@@ -80,9 +89,10 @@ func (l *loader) duration(n *doc.Node, name string) *time.Duration {
 	return &d
 }
 
-func (l *loader) openAI(n *doc.Node) *model.OpenAI {
+func (l *loader) service(n *doc.Node, provider string) *model.Service {
 	l.Require(n, "base_url")
-	o := &model.OpenAI{
+	o := &model.Service{
+		Format: formats[provider], SchemaMode: modelapi.SchemaMode(l.OneOf(n.Get("schema_mode"), "schema_mode", "json_schema", "json_object", "prompt")),
 		BaseURL: l.Text(n.Get("base_url"), "base_url"), KeyEnv: l.Text(n.Get("api_key_env"), "api_key_env"),
 		Timeout:         *cmp.Or(l.duration(n.Get("timeout"), "timeout"), new(2*time.Minute)),
 		Retries:         l.Int(n.Get("max_retries"), "max_retries", 0, 10, 2),
@@ -101,7 +111,7 @@ func (l *loader) openAI(n *doc.Node) *model.OpenAI {
 	// A script beside a live provider is a mistake, unless the script is the spec's and an overlay chose the provider.
 	for _, key := range []string{"rules", "replies"} {
 		if script := n.Get(key); script != nil && (script.File != l.Path || n.Get("provider").File == l.Path) {
-			l.Fail(script, key+" are for a scripted model, and the provider is openai.chat; add provider: scripted")
+			l.Fail(script, key+" are for a scripted model, and the provider is "+provider+"; add provider: scripted")
 		}
 	}
 	return o

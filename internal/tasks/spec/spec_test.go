@@ -144,7 +144,7 @@ validation:
         too many
 `, nil)
 	task := s.Tasks["sort"]
-	got := fmt.Appendln(nil, s.Provider.(*model.OpenAI).KeyEnv == "", task.Model.Name, task.Budget.Tokens, task.Budget.Calls, task.Budget.Deadline)
+	got := fmt.Appendln(nil, s.Provider.(*model.Service).KeyEnv == "", task.Model.Name, task.Budget.Tokens, task.Budget.Calls, task.Budget.Deadline)
 	for _, r := range s.Rules {
 		got = fmt.Append(got, r.ID, r.When.Reads, r.Message, ";")
 	}

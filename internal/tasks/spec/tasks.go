@@ -38,7 +38,7 @@ func (l *loader) task(key, n *doc.Node) {
 	if n.Get("model") != nil {
 		t.Model = l.model(n.Get("model"), "model")
 	}
-	if _, live := l.spec.Provider.(*model.OpenAI); live && t.Model.Name == "" {
+	if _, live := l.spec.Provider.(*model.Service); live && t.Model.Name == "" {
 		l.Fail(n, "model is missing, and models has no default")
 	}
 	own, all := l.budget(n.Get("budget"), "budget"), l.spec.Budget
