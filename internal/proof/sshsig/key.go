@@ -24,47 +24,79 @@ type Key struct {
 
 // Sign is the package's Sign, with k.
 func (k Key) Sign(namespace string, message []byte) (string, error) {
-	signature, err := k.sign(namespace, message)
+	unlocked, err := k.Unlock()
 	if err != nil {
-		return "", fmt.Errorf("SSH key %s: %w", k.Path, err)
+		return "", err
+	}
+	defer unlocked.Close()
+	return unlocked.Sign(namespace, message)
+}
+
+// An Unlocked key signs without asking for its passphrase again.
+type Unlocked struct {
+	path   string
+	signer ssh.Signer
+	// Close ends any connection to ssh-agent.
+	Close func()
+}
+
+// Sign is the package's Sign, with u.
+func (u Unlocked) Sign(namespace string, message []byte) (string, error) {
+	signature, err := Sign(u.signer, namespace, message)
+	if err != nil {
+		return "", fmt.Errorf("SSH key %s: %w", u.path, err)
 	}
 	return signature, nil
 }
 
-func (k Key) sign(namespace string, message []byte) (string, error) {
-	text, err := textio.ReadFile(k.Path, 64<<10)
+// Unlock reads the key, or finds it in ssh-agent.
+func (k Key) Unlock() (Unlocked, error) {
+	u, err := k.unlock()
 	if err != nil {
-		return "", cmp.Or(errors.Unwrap(err), err)
+		return Unlocked{}, fmt.Errorf("SSH key %s: %w", k.Path, err)
 	}
-	signer, err := ssh.ParsePrivateKey(text)
-	if err == nil {
-		return Sign(signer, namespace, message)
+	return u, nil
+}
+
+const maxKeyFile = 64 << 10
+
+func (k Key) unlock() (Unlocked, error) {
+	text, err := textio.ReadFile(k.Path, maxKeyFile)
+	if err != nil {
+		return Unlocked{}, cmp.Or(errors.Unwrap(err), err)
 	}
-	locked, isLocked := errors.AsType[*ssh.PassphraseMissingError](err)
-	public, _, _, _, notPublic := ssh.ParseAuthorizedKey(text)
-	if isLocked {
-		public = locked.PublicKey
-	} else if notPublic != nil {
-		return "", errors.New("it is not a key that can sign; for a hardware key, add it to ssh-agent and give its .pub file")
+	f := readKeyFile(k.Path, text)
+	if f.public != nil && !isTaken(f.public) {
+		return Unlocked{}, errWeak
 	}
-	if held, done := fromAgent(public); held != nil {
-		defer done()
-		return Sign(held, namespace, message)
+	if f.public == nil && f.decrypt != nil { // In PEM the public half is encrypted too, and ssh-keygen writes it beside.
+		beside, _ := textio.ReadFile(k.Path+".pub", maxKeyFile)
+		f.public, _ = parsePublic(beside)
 	}
-	if !isLocked {
-		return "", errors.New("it is a public key that ssh-agent does not hold; give the private key, or add it with ssh-add")
+	if f.signer == nil {
+		if held, done := fromAgent(f.public); held != nil {
+			return Unlocked{k.Path, held, done}, nil
+		}
+	}
+	signer, err := k.signer(f)
+	if err == nil && !isTaken(signer.PublicKey()) {
+		err = errWeak
+	}
+	return Unlocked{k.Path, signer, func() {}}, err
+}
+
+func (k Key) signer(f keyFile) (ssh.Signer, error) {
+	if f.decrypt == nil {
+		return f.signer, f.fault
 	}
 	if k.Passphrase == nil {
-		return "", errors.New("it has a passphrase, and there is no way to ask for it; add it with ssh-add")
+		return nil, errors.New("it has a passphrase, and there is no way to ask for it; add it with ssh-add")
 	}
 	passphrase, err := k.Passphrase()
-	if err == nil {
-		signer, err = ssh.ParsePrivateKeyWithPassphrase(text, passphrase)
-	}
 	if err != nil {
-		return "", fmt.Errorf("unlocking it with its passphrase: %w", err)
+		return nil, fmt.Errorf("unlocking it with its passphrase: %w", err)
 	}
-	return Sign(signer, namespace, message)
+	return f.decrypt(passphrase)
 }
 
 // fromAgent returns ssh-agent's signer for a key, or nil if there is no agent or it lacks the key.

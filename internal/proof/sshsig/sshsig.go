@@ -97,19 +97,33 @@ var keyTypes = []string{
 	ssh.KeyAlgoECDSA256, ssh.KeyAlgoECDSA384, ssh.KeyAlgoECDSA521, ssh.KeyAlgoRSA,
 }
 
-// PublicKey reads the text of a .pub file, and returns its key in one spelling, with no comment.
+var errWeak = errors.New("this key is too weak, or of a kind that is not taken; " + makeOne)
+
+func isTaken(key ssh.PublicKey) bool {
+	return slices.Contains(keyTypes, key.Type()) && !isShortRSA(key)
+}
+
+// PublicKey reads the text of a public key's file, and returns its key in one spelling, with no comment.
 func PublicKey(text string) (string, error) {
-	if strings.Contains(text, "PRIVATE KEY") {
-		return "", errors.New("this is a private key; give the .pub file beside it")
+	if strings.HasPrefix(text, puttyMagic) {
+		return "", errors.New("this is a private key of PuTTY's; give its public half, which `puttygen -L FILE` prints")
+	} else if strings.Contains(text, "PRIVATE KEY") {
+		return "", errors.New("this is a private key; give the .pub file beside it, " +
+			"or what `ssh-keygen -y -f FILE` prints, or for a key of OpenSSL's `openssl pkey -pubout -in FILE`")
 	}
-	key, _, _, rest, err := ssh.ParseAuthorizedKey([]byte(text))
+	key, several := parsePublic([]byte(text))
+	_, certificate := key.(*ssh.Certificate)
 	switch {
-	case err != nil:
+	case key == nil && strings.Contains(text, "PUBLIC KEY"):
+		return "", errAlgorithm
+	case key == nil:
 		return "", errors.New("this is not an SSH public key, which is one line such as `ssh-ed25519 AAAA…`")
-	case len(bytes.TrimSpace(rest)) > 0:
+	case several:
 		return "", errors.New("this holds several keys; give each by itself")
-	case !slices.Contains(keyTypes, key.Type()) || isShortRSA(key):
-		return "", errors.New("this key is a certificate, or too weak; make one with `ssh-keygen -t ed25519`")
+	case certificate:
+		return "", errors.New("this is a certificate; give the .pub file of the key itself")
+	case !isTaken(key):
+		return "", errWeak
 	}
 	return keyText(key), nil
 }
