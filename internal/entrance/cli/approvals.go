@@ -29,7 +29,7 @@ type approvalsCmd struct {
 	List    approvalsListCmd `cmd:"" help:"List requests, oldest first."`
 	Show    approvalsShowCmd `cmd:"" help:"Show a request with its whole call."`
 	Approve approveCmd       `cmd:"" help:"Sign an approval. The agent's repeat of the call is then released, once."`
-	Reject  rejectCmd        `cmd:"" help:"Sign a rejection. The agent's repeat of the call is then blocked."`
+	Reject  rejectCmd        `cmd:"" help:"Sign a rejection of one request or many. The agent's repeat of the call is then blocked."`
 	Sign    signAheadCmd     `cmd:"" help:"Sign an approval ahead, for an agent to send in an action policy's artifact signal."`
 }
 
@@ -162,10 +162,13 @@ func (c *approveCmd) Run(a *app) error {
 	return c.answer(a, config, intent.Approve, correction)
 }
 
-type rejectCmd struct{ answerCmd }
-
-func (c *rejectCmd) Run(a *app) error {
-	return c.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
+// openRequest returns a request that can still be answered.
+func (a *app) openRequest(s site, id string) (intent.Approval, error) {
+	r, err := s.Approval(a.ctx, id)
+	if err == nil && r.Status != intent.Pending && r.Status != intent.Approved {
+		return r, refusal.New(intent.CodeConflict, "request %s is already %s", r.ID, r.Status)
+	}
+	return r, err
 }
 
 func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, correction jsonv.Value) error {
@@ -173,12 +176,9 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 	if err != nil {
 		return err
 	}
-	r, err := s.Approval(a.ctx, c.ID)
+	r, err := a.openRequest(s, c.ID)
 	if err != nil {
 		return err
-	}
-	if r.Status != intent.Pending && r.Status != intent.Approved {
-		return refusal.New(intent.CodeConflict, "request %s is already %s", r.ID, r.Status)
 	}
 	shown := a.explained(s, r)
 	// The digest is made from the very bytes that are shown.
@@ -197,6 +197,11 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 	if r, err = s.Answer(a.ctx, c.ID, verdict, signed); err != nil {
 		return err
 	}
+	a.answered(r)
+	return nil
+}
+
+func (a *app) answered(r intent.Approval) {
 	asJSON(a, r)
 	switch {
 	case r.Run != "":
@@ -206,7 +211,6 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 	default:
 		a.line("Signed. Request %s is %s.", r.ID, r.Status)
 	}
-	return nil
 }
 
 type signAheadCmd struct {
@@ -260,14 +264,22 @@ type Signing struct {
 	Confirming
 }
 
-// sign shows what is to be signed and asks, if there is a person to ask. The statement is drafted
-// after that, so that the time spent reading does not count towards its expiry.
-func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft func() ([]byte, error)) (intent.Signed, error) {
+func (s Signing) key(a *app) (sshsig.Key, error) {
 	if home, err := a.home(); err == nil && s.SSHKey == "" {
 		s.SSHKey = personal.SSHKey(home)
 	}
 	if s.SSHKey == "" {
-		return intent.Signed{}, errors.New("no key is named to sign with; give --ssh-key FILE")
+		return sshsig.Key{}, errors.New("no key is named to sign with; give --ssh-key FILE")
+	}
+	return sshsig.Key{Path: s.SSHKey, Passphrase: passphrase}, nil
+}
+
+// sign shows what is to be signed and asks, if there is a person to ask. The statement is drafted
+// after that, so that the time spent reading does not count towards its expiry.
+func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft func() ([]byte, error)) (intent.Signed, error) {
+	key, err := s.key(a)
+	if err != nil {
+		return intent.Signed{}, err
 	}
 	ask := isTerminal(os.Stdin) && !s.Yes
 	p := a.forPerson(ask)
@@ -287,7 +299,7 @@ func (s Signing) sign(a *app, namespace string, show func(*printer) error, draft
 	if err := p.flush(); err != nil {
 		return intent.Signed{}, err
 	}
-	signature, err := sshsig.Key{Path: s.SSHKey, Passphrase: passphrase}.Sign(namespace, statement)
+	signature, err := key.Sign(namespace, statement)
 	return intent.Signed{Statement: string(statement), Signature: signature}, err
 }
 
