@@ -78,8 +78,8 @@ func (p People) AddKey(ctx context.Context, who intent.Identity) (apikey.Credent
 	})
 }
 
-// Revoke ends one API key or passkey or, with no id, the identity: its keys, its roles, and the force
-// of every approval that it has signed and that is not yet spent. Either way it ends an unused link.
+// Revoke ends one API key or passkey or, with no id, the identity: its keys, its roles, its open requests,
+// and the force of every approval that it has signed and that is not yet spent. Either way it ends an unused link.
 func (p People) Revoke(ctx context.Context, name, keyID string) error {
 	return p.Log.Write(ctx, identity.ManageKeys, func(b *access.Batch) error {
 		who, ok := identity.Named(b.Control(), name)
@@ -88,11 +88,13 @@ func (p People) Revoke(ctx context.Context, name, keyID string) error {
 		}
 		revoked := &intent.Identity{Name: name, Holder: who.Holder}
 		seq, err := b.Append(audit.Record{Type: audit.KeyRevoked, Identity: revoked, KeyID: keyID, By: b.Who.Name}, nil)
-		if err == nil && who.Holder == intent.Human {
-			err = cmp.Or(b.Set(identity.KindPerson, name, fmt.Sprint("revocation ", seq)), b.Set(kindInvitation, name, ""))
-		}
-		if err == nil && keyID == "" {
-			err = requests.Revoke(b, who)
+		switch {
+		case err != nil:
+		case who.Holder == intent.Human:
+			err = cmp.Or(b.Set(identity.KindPerson, name, fmt.Sprint("revocation ", seq)), b.Set(kindInvitation, name, ""),
+				requests.RevokeSigner(b, who, keyID))
+		case keyID == "":
+			err = requests.RevokeAgent(b, name)
 		}
 		if err != nil {
 			return err

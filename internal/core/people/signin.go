@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/state/access"
@@ -26,7 +27,8 @@ import (
 // that have been used up, so a row that is added there lets nobody in.
 type pass struct {
 	id, subject string
-	expires     time.Time
+	// issued is zero in a pass from a version that did not date them.
+	issued, expires time.Time
 }
 
 // The purposes of passes, and how long each lasts.
@@ -38,7 +40,9 @@ const (
 var errSignedOut = refusal.New(intent.CodeUnauthorized, "your session has ended; sign in again")
 
 func (p People) issuePass(purpose, subject string, life time.Duration) string {
-	text := fmt.Sprintf("%s.%s.%d", rand.Text(), subject, p.Log.Now().Add(life).Unix())
+	// Revocations are dated by the log, whose time may be ahead of this process's.
+	issued := max(p.Log.Now().UnixMicro(), p.Log.Known().Seal.Time.UnixMicro())
+	text := fmt.Sprintf("%s-%d.%s.%d", rand.Text(), issued, subject, p.Log.Now().Add(life).Unix())
 	return text + "." + p.Log.Keys().MAC(purpose, text)
 }
 
@@ -49,8 +53,17 @@ func (p People) readPass(purpose, text string) (pass, bool) {
 		return pass{}, false
 	}
 	seconds, _ := strconv.ParseInt(parts[2], 10, 64) // It is our own.
-	read := pass{parts[0], parts[1], time.Unix(seconds, 0)}
+	read := pass{id: parts[0], subject: parts[1], expires: time.Unix(seconds, 0)}
+	if _, date, dated := strings.Cut(read.id, "-"); dated {
+		micros, _ := strconv.ParseInt(date, 10, 64)
+		read.issued = time.UnixMicro(micros)
+	}
 	return read, p.Log.Now().Before(read.expires)
+}
+
+// outlived reports whether a passkey has been revoked since the pass was issued. It may have been enrolled again.
+func (token pass) outlived(c ledger.Control, key string) bool {
+	return token.issued.Before(requests.RevokedAt(c, key))
 }
 
 // useUp refuses a pass that has been used up before.
@@ -98,6 +111,9 @@ func (p People) SignIn(ctx context.Context, challenge string, assertion passkey.
 	if err != nil {
 		return Visit{}, refusal.New(intent.CodeUnauthorized, "%v", err)
 	}
+	if token.outlived(state.Control, passkey.Name(key)) {
+		return Visit{}, errSignedOut
+	}
 	if err := p.Log.Write(ctx, identity.Enter, token.useUp); err != nil {
 		return Visit{}, err
 	}
@@ -113,7 +129,7 @@ func (p People) Visitor(ctx context.Context, text string) (identity.Principal, e
 		}
 		used, err := v.Store.PassUsed(token.id)
 		who, unknown := identity.ByPasskey(token.subject).Authorize(v.State, identity.Enter)
-		if err == nil && (used || unknown != nil) {
+		if err == nil && (used || unknown != nil || token.outlived(v.Control, token.subject)) {
 			err = errSignedOut
 		}
 		return who, err

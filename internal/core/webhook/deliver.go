@@ -74,29 +74,41 @@ func (h *Hook) Subscribe(ctx context.Context, db *store.DB) error {
 
 func (h *Hook) subscribe(ctx context.Context) error {
 	return h.db.Write(ctx, func(tx *store.Tx) error {
-		return tx.Subscribe(h.id, tx.Now.UnixMicro(), tx.Now.Add(-patience).UnixMicro())
+		now, stale := tx.Now.UnixMicro(), tx.Now.Add(-patience).UnixMicro()
+		if err := tx.Subscribe(h.id, now, stale); err != nil {
+			return err
+		}
+		return tx.DropMissed(h.id, now, stale)
 	})
 }
 
-// Run delivers notices until ctx ends, and tells tried of each attempt's result.
+// Run delivers notices until ctx ends, and tells tried of each attempt's result. Agents take turns, so that one's flood delays no other's.
 func (h *Hook) Run(ctx context.Context, log *slog.Logger, tried func(delivered bool)) {
 	poll, renew := time.NewTicker(250*time.Millisecond), time.NewTicker(time.Hour)
 	defer poll.Stop()
 	defer renew.Stop()
 	// A write that has begun is finished, and the store's own failures are logged elsewhere.
 	steady := context.WithoutCancel(ctx)
-	for {
+	h.warnIfGone(steady, log)
+	for last := ""; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-renew.C:
 			_ = h.subscribe(steady)
+			h.warnIfGone(steady, log)
 		case <-poll.C:
-			for n := h.claim(steady); n != nil; n = h.claim(steady) {
+			for ctx.Err() == nil {
+				n := h.claim(steady, last)
+				if n == nil {
+					break
+				}
+				last = n.Agent
 				err := h.deliver(ctx, n)
 				tried(err == nil)
 				if err != nil {
 					log.Warn("webhook not delivered", "host", h.host, "record", n.Record, "attempt", n.Attempts, "error", err)
+					h.warnIfGone(steady, log)
 					break
 				}
 			}
@@ -104,16 +116,25 @@ func (h *Hook) Run(ctx context.Context, log *slog.Logger, tried func(delivered b
 	}
 }
 
-// claim leases the next notice that is due. It looks first without the lock, which decisions need.
-func (h *Hook) claim(ctx context.Context) (n *store.Notice) {
+func (h *Hook) warnIfGone(ctx context.Context, log *slog.Logger) {
+	pauses, _ := Pauses(ctx, h.db)
+	for _, p := range pauses {
+		if p.ID == h.id && p.Gone {
+			log.Error("webhook disabled, since it answered 410 Gone", "host", h.host, "waiting", p.Waiting, "fix", "bridle webhooks resume "+h.id)
+		}
+	}
+}
+
+// claim leases a notice of the agent whose turn comes after last's. It chooses without the lock, which decisions need.
+func (h *Hook) claim(ctx context.Context, last string) (n *store.Notice) {
 	if h.db.Read(ctx, func(tx *store.Tx) (err error) {
-		n, err = tx.DueNotice(h.id, time.Now().UnixMicro())
+		n, err = tx.NextNotice(h.id, time.Now().UnixMicro(), last)
 		return err
 	}) != nil || n == nil {
 		return nil
 	}
 	if h.db.Write(ctx, func(tx *store.Tx) (err error) {
-		n, err = tx.DueNotice(h.id, tx.Now.UnixMicro())
+		n, err = tx.DueNotice(h.id, tx.Now.UnixMicro(), n.Record)
 		if n == nil {
 			return err
 		}
@@ -126,6 +147,7 @@ func (h *Hook) claim(ctx context.Context) (n *store.Notice) {
 }
 
 // deliver sends n, and drops it or sets when to try again: in a second, doubling up to an hour.
+// A receiver's 410 or Retry-After pauses all of its notices.
 func (h *Hook) deliver(ctx context.Context, n *store.Notice) error {
 	var content notice
 	failed := json.Unmarshal([]byte(n.Body), &content)
@@ -133,12 +155,33 @@ func (h *Hook) deliver(ctx context.Context, n *store.Notice) error {
 		failed = h.send(ctx, content, []byte(n.Body))
 	}
 	return errors.Join(failed, h.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
+		if err := h.heed(tx, failed); err != nil {
+			return err
+		}
 		if failed == nil || tx.Now.Sub(content.Timestamp) > patience {
 			return tx.DropNotice(h.id, n.Record)
 		}
-		n.Due = tx.Now.Add(min(time.Second<<min(n.Attempts-1, 12), time.Hour)).UnixMicro()
+		n.Due = tx.Now.Add(min(time.Second<<min(n.Attempts-1, 12), longestWait)).UnixMicro()
 		return tx.DeferNotice(h.id, *n)
 	}))
+}
+
+// A rebuff is an answer other than 2xx.
+type rebuff struct {
+	status int
+	wait   time.Duration
+}
+
+func (r rebuff) Error() string { return fmt.Sprintf("it answered %d", r.status) }
+
+func (h *Hook) heed(tx *store.Tx, failed error) error {
+	switch r, _ := errors.AsType[rebuff](failed); {
+	case r.status == http.StatusGone:
+		return tx.PauseWebhook(h.id, h.host, forGood)
+	case r.wait > 0:
+		return tx.PauseWebhook(h.id, h.host, tx.Now.Add(r.wait).UnixMicro())
+	}
+	return nil
 }
 
 func (h *Hook) send(ctx context.Context, n notice, body []byte) (err error) {
@@ -166,7 +209,7 @@ func (h *Hook) send(ctx context.Context, n notice, body []byte) (err error) {
 	}
 	defer response.Body.Close()
 	if response.StatusCode/100 != 2 {
-		return fmt.Errorf("it answered %d", response.StatusCode)
+		return rebuff{response.StatusCode, retryAfter(response.Header, time.Now())}
 	}
 	return nil
 }

@@ -1,9 +1,12 @@
 package store
 
+// No notice is about record 0, which opens the log. A webhook's row for it is a pause: nothing is sent
+// before that row is due, and its body is the webhook's host.
+
 // A Notice is a webhook's message that has not been delivered.
 type Notice struct {
 	Record, Due, Attempts int64
-	Body                  string
+	Agent, Body           string
 }
 
 // Subscribe has later notices queued for a webhook, and drops the webhooks, with their
@@ -25,10 +28,22 @@ func (tx *Tx) Notify(record int64, body string, stale int64) error {
 		SELECT id, CAST($1 AS BIGINT), 0, 0, CAST($2 AS TEXT) FROM webhooks WHERE seen >= $3`, record, body, stale)
 }
 
-// DueNotice returns a webhook's earliest notice that is due, or nil.
-func (tx *Tx) DueNotice(webhook string, now int64) (*Notice, error) {
-	return one(tx.session, func(n *Notice) []any { return []any{&n.Record, &n.Due, &n.Attempts, &n.Body} },
-		"SELECT record, due, attempts, body FROM outbox WHERE webhook = $1 AND due <= $2 ORDER BY record LIMIT 1", webhook, now)
+const (
+	selectNotice = "SELECT record, due, attempts, agent, outbox.body FROM outbox JOIN records ON seq = record WHERE webhook = $1 AND "
+	noticeIsDue  = "record > 0 AND due <= $2 AND NOT EXISTS (SELECT 1 FROM outbox WHERE webhook = $1 AND record = 0 AND due > $2)"
+)
+
+func noticeColumns(n *Notice) []any { return []any{&n.Record, &n.Due, &n.Attempts, &n.Agent, &n.Body} }
+
+// NextNotice returns the earliest notice that is due of the agent whose name comes next after last, going round, or nil.
+// It reads all that are due, so it is not for a write.
+func (tx *Tx) NextNotice(webhook string, now int64, last string) (*Notice, error) {
+	return one(tx.session, noticeColumns, selectNotice+noticeIsDue+" ORDER BY agent <= $3, agent, record LIMIT 1", webhook, now, last)
+}
+
+// DueNotice returns a webhook's notice about a record if it is due, or nil.
+func (tx *Tx) DueNotice(webhook string, now, record int64) (*Notice, error) {
+	return one(tx.session, noticeColumns, selectNotice+noticeIsDue+" AND record = $3", webhook, now, record)
 }
 
 // DeferNotice stores a notice's Due and Attempts.
@@ -39,4 +54,45 @@ func (tx *Tx) DeferNotice(webhook string, n Notice) error {
 // DropNotice deletes a notice.
 func (tx *Tx) DropNotice(webhook string, record int64) error {
 	return tx.exec("DELETE FROM outbox WHERE webhook = $1 AND record = $2", webhook, record)
+}
+
+// DropAsking deletes the notices of an agent's requests, and keeps those of people's answers.
+func (tx *Tx) DropAsking(agent string) error {
+	return tx.exec(`DELETE FROM outbox WHERE record > 0
+		AND EXISTS (SELECT 1 FROM records WHERE seq = outbox.record AND agent = $1 AND type <> 'approval')`, agent)
+}
+
+// DropMissed deletes a paused webhook's notices about records from before a time.
+func (tx *Tx) DropMissed(webhook string, now, stale int64) error {
+	return tx.exec(`DELETE FROM outbox WHERE webhook = $1 AND record > 0
+		AND EXISTS (SELECT 1 FROM outbox AS pause WHERE pause.webhook = $1 AND pause.record = 0 AND pause.due > $2)
+		AND EXISTS (SELECT 1 FROM records WHERE seq = outbox.record AND time < $3)`, webhook, now, stale)
+}
+
+// A Pause holds back a webhook's notices, of which there are Waiting.
+type Pause struct {
+	Webhook, Host  string
+	Until, Waiting int64
+}
+
+// PauseWebhook starts or lengthens a pause.
+func (tx *Tx) PauseWebhook(webhook, host string, until int64) error {
+	return tx.exec(`INSERT INTO outbox (webhook, record, due, attempts, body) VALUES ($1, 0, $2, 0, $3)
+		ON CONFLICT (webhook, record) DO UPDATE SET due = excluded.due WHERE outbox.due < excluded.due`, webhook, until, host)
+}
+
+// PausedWebhooks returns the pauses that last past a time.
+func (tx *Tx) PausedWebhooks(now int64) ([]Pause, error) {
+	return all(tx.session, func(p *Pause) []any { return []any{&p.Webhook, &p.Host, &p.Until, &p.Waiting} },
+		`SELECT webhook, body, due, (SELECT count(*) FROM outbox WHERE webhook = pause.webhook AND record > 0)
+		FROM outbox AS pause WHERE record = 0 AND due > $1 ORDER BY body, webhook`, now)
+}
+
+// ResumeWebhook ends a webhook's pause and makes its notices due. It reports whether there was one.
+func (tx *Tx) ResumeWebhook(webhook string) (bool, error) {
+	paused, err := scalar[bool](tx.session, "DELETE FROM outbox WHERE webhook = $1 AND record = 0 RETURNING true", webhook)
+	if !paused {
+		return false, err
+	}
+	return true, tx.exec("UPDATE outbox SET due = 0 WHERE webhook = $1", webhook)
 }

@@ -1,0 +1,63 @@
+package requests
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/proof/passkey"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/ledger"
+)
+
+// RevokeAgent ends an agent's open requests, with their approvals and the notices that are yet to ask for any.
+func RevokeAgent(b *access.Batch, agent string) error {
+	ended, err := b.Store.ExpireRequestsOf(agent, b.Now.UnixMicro())
+	for _, id := range ended {
+		err = cmp.Or(err, setGrants(b, id, nil))
+	}
+	if err != nil {
+		return err
+	}
+	return b.Store.DropAsking(agent)
+}
+
+// RevokeSigner ends the force of all that a person has signed with one passkey or, with no id, with any key.
+// None of it counts again if the key is added back, under whatever name.
+func RevokeSigner(b *access.Batch, who intent.Identity, keyID string) (err error) {
+	whole, signs := keyID == "", false
+	if whole {
+		err, signs = Revoke(b, who), len(who.SSHKeys) > 0
+	}
+	for _, k := range who.Passkeys {
+		if name := passkey.Name(k); whole || k.KeyID == keyID {
+			signs = true
+			err = cmp.Or(err,
+				b.Set(kindRevoked, name, b.Now.Format(time.RFC3339Nano)), dropGrants(b, func(g grant) bool { return g.Key == name }))
+		}
+	}
+	if err != nil || !signs {
+		return err
+	}
+	return b.Store.HastenRequests(b.Now.UnixMicro()) // See CheckFresh.
+}
+
+// RevokedAt returns when a signing key was last revoked, or the zero time.
+func RevokedAt(c ledger.Control, key string) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, c[kindRevoked][key])
+	return at
+}
+
+// CheckFresh refuses a statement that key may have signed before it was revoked.
+//
+// A statement has no date, but it repeats its request's expiry. That never moves later, and each revocation of
+// a signing key moves it a microsecond earlier, so a statement with today's expiry was drafted since.
+func (r *Request) CheckFresh(c ledger.Control, s approval.Statement, key string) error {
+	if r.Created.After(RevokedAt(c, key)) || s.Expires.Equal(r.Expires) {
+		return nil
+	}
+	return refusal.New(intent.CodeForbidden,
+		"the key was revoked after request %s was made, and the statement may be from before; fetch the request and sign it again", r.ID)
+}
