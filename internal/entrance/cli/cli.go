@@ -47,6 +47,7 @@ type commands struct {
 	Proxy     proxyCmd     `cmd:"" help:"Guard any agent from between it and its model's API."`
 	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
+	Webhooks  webhooksCmd  `cmd:"" help:"See which webhooks are paused, and resume them."`
 	Allow     allowCmd     `cmd:"" help:"Make a narrow, lasting exception for a call that was asked about."`
 	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
 	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
