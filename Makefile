@@ -1,4 +1,4 @@
-.PHONY: build dist playground test bench microbench fuzz soak ci
+.PHONY: build dist playground test bench microbench fuzz soak kills ci
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bridle ./cmd/bridle
@@ -34,7 +34,12 @@ fuzz:
 
 # The long form of the fault tests; see docs/faults.md.
 soak:
-	go test -count 1 -timeout 1h -v ./faults -soak
+	go test -count 1 -timeout 3h -v ./faults -soak
+
+# The soak's kills of servers alone, on both databases side by side.
+KILLS ?= 2000
+kills:
+	go test -count 1 -timeout 3h -parallel 2 -v -run '^TestKillsOn' ./faults -kills $(KILLS)
 
 ci:
 	.ci/run

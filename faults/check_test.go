@@ -46,13 +46,18 @@ func (l *load) finish() []entry {
 	if spent == 0 || reached == 0 || replays == 0 {
 		l.t.Error("the log does not show an approval spent, a budget reached and a key replayed")
 	}
+	shipped, bought := r.checkOrder(), r.checkFacts()
+	if shipped == 0 || bought == 0 {
+		l.t.Error("no release rested on an earlier call, or none on a remembered fact")
+	}
 	var report audit.Report
 	testkit.Must(l.t, json.Unmarshal(l.run("audit", "verify", "--json"), &report))
 	if !report.OK || report.Records <= int64(len(r.decisions)+len(r.approvals)) {
 		l.t.Errorf("audit verify: %+v", report)
 	}
-	l.t.Logf("%d decisions received, %d more recorded; %d approvals spent, %d budgets reached, %d replays blocked; breaches: %v",
-		len(l.received), len(r.decisions)-len(l.received), spent, reached, replays, r.broken)
+	l.t.Logf("%d decisions received, %d more recorded; %d approvals spent, %d budgets reached, %d replays blocked; "+
+		"%d releases after a call, %d on a fact; breaches: %v",
+		len(l.received), len(r.decisions)-len(l.received), spent, reached, replays, shipped, bought, r.broken)
 	return r.decisions
 }
 
@@ -81,6 +86,7 @@ func (r *review) checkReceived() {
 		record, stored := r.decisions[at].Record, r.decisions[at].Call.Intent
 		got := []string{string(record.Action), record.Code, record.ApprovalID, record.Tool, stored.Tool, stored.ID, string(stored.Args), stored.IdempotencyKey}
 		want := []string{string(d.Action), d.Code, d.ApprovalID, in.Tool, in.Tool, in.ID, string(in.Args), in.IdempotencyKey}
+		got, want = append(got, stored.User, stored.Session), append(want, in.User, in.Session)
 		if !slices.Equal(got, want) {
 			r.breach("a decision was replaced", "record %d is %q, and its caller knows %q", d.Record, got, want)
 		}
@@ -121,24 +127,27 @@ func (r *review) checkApprovals() int {
 func (r *review) checkBudgets() int {
 	charges, reached := map[string][]time.Time{}, map[string]bool{}
 	for _, e := range r.decisions {
-		record, window := e.Record, 24*time.Hour
-		if record.Tool == "tick" {
+		record, balance, window := e.Record, e.Record.Tool, 24*time.Hour
+		switch {
+		case record.Tool == "tick":
 			window = time.Second
-		} else if !strings.HasPrefix(record.Tool, "spend.") {
+		case record.Tool == "draw":
+			balance += " by " + e.Call.Intent.User
+		case !strings.HasPrefix(record.Tool, "spend."):
 			continue
 		}
-		within := slices.DeleteFunc(charges[record.Tool], func(at time.Time) bool { return record.Time.Sub(at) >= window })
+		within := slices.DeleteFunc(charges[balance], func(at time.Time) bool { return record.Time.Sub(at) >= window })
 		switch room := len(within) < budgetLimit; {
 		case record.Action == intent.Allow && !room:
-			r.breach("a budget was overspent", "record %d follows %d releases of %s", record.Seq, len(within), record.Tool)
+			r.breach("a budget was overspent", "record %d follows %d releases of %s", record.Seq, len(within), balance)
 		case record.Action == intent.Allow:
 			within = append(within, record.Time)
 		case room:
-			r.breach("a budget was charged for no release", "record %d follows %d releases of %s", record.Seq, len(within), record.Tool)
+			r.breach("a budget was charged for no release", "record %d follows %d releases of %s", record.Seq, len(within), balance)
 		default:
-			reached[record.Tool] = true
+			reached[balance] = true
 		}
-		charges[record.Tool] = within
+		charges[balance] = within
 	}
 	return len(reached)
 }

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"math/rand/v2"
 	"testing"
@@ -30,7 +31,7 @@ func testKills(t *testing.T, s *site, replicas int) {
 	var kills, landed, early int
 	var cut int64
 	startup := time.Millisecond
-	for wanted := times(8, 200); landed < wanted; kills++ {
+	for wanted := cmp.Or(*killCount, times(8, 2000)); landed < wanted; kills++ {
 		if kills > 3*wanted {
 			t.Fatalf("%d of %d kills met a request", landed, kills)
 		}
@@ -63,6 +64,7 @@ func TestKillsOfGuard(t *testing.T) {
 	kills := times(2, 20)
 	for range kills {
 		l.purse.Add(1)
+		l.user.Add(1)
 		killGuard(t, l, 1+rand.N(1500))
 	}
 	t.Logf("%d kills, after %d answers in all", kills, len(l.received))
@@ -80,7 +82,7 @@ func killGuard(t *testing.T, l *load, after int) {
 	sent := make(chan intent.Intent, 1<<14) // more than the pipes and the queue hold
 	go func() {
 		for lines, i := json.NewEncoder(in), 0; ; i++ {
-			call := l.label([]func() intent.Intent{l.plain, l.budgeted, l.keyed}[i%3]())
+			call := l.label([]func() intent.Intent{l.plain, l.budgeted, l.keyed, l.ordered}[i%4]())
 			if sent <- call; lines.Encode(call) != nil {
 				return
 			}

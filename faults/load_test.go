@@ -22,11 +22,14 @@ type exchange struct {
 // A load is agents and an approver at work on a site, and all that they were told.
 type load struct {
 	*site
-	ids, keys, purse atomic.Int64
+	ids, keys, purse, user, orders atomic.Int64
 	// These count what callers were told, to show that the load is getting somewhere.
-	spent, exceeded, replayed atomic.Int64
+	spent, exceeded, overdrawn, replayed, shipped, recalled atomic.Int64
 	// stop returns once no request is left.
 	stop func()
+	// These are the one trader's, until the load stops.
+	quotes    []quote
+	purchases []purchase
 
 	mu        sync.Mutex
 	received  []exchange
@@ -34,7 +37,7 @@ type load struct {
 	lastError error
 }
 
-// begin starts 14 workers, which have up to 28 requests open.
+// begin starts 16 workers, which have up to 28 requests open.
 func (l *load) begin() *load {
 	ctx, cancel := context.WithCancel(l.t.Context())
 	var workers sync.WaitGroup
@@ -48,10 +51,16 @@ func (l *load) begin() *load {
 	for worker := range 2 {
 		repeat(func() { l.pay(worker) })
 	}
-	for range 4 {
-		repeat(func() { l.ask(l.plain()) })
-		repeat(func() { l.ask(l.budgeted()) })
+	repeat(l.trade)
+	repeat(func() { l.ask(l.plain()) })
+	for range 2 {
+		repeat(func() { l.ask(l.ordered()) })
+	}
+	for range 3 {
 		repeat(func() { l.race(3, l.keyed()) })
+	}
+	for range 7 {
+		repeat(func() { l.ask(l.budgeted()) })
 	}
 	l.stop = func() {
 		cancel()
@@ -67,10 +76,15 @@ func numbered(tool string, n int64) intent.Intent {
 
 func (l *load) plain() intent.Intent { return numbered("read", rand.Int64N(1e6)) }
 
-// budgeted draws on the sliding budget, the latest purse or any earlier one.
+// budgeted draws on the sliding budget, a purse or a user's allowance. Most often that is the latest, and otherwise any earlier one.
 func (l *load) budgeted() intent.Intent {
-	purse := l.purse.Load()
-	return numbered([]string{"tick", fmt.Sprint("spend.", purse), fmt.Sprint("spend.", rand.N(purse+1))}[rand.N(3)], 0)
+	purse, user := l.purse.Load(), l.user.Load()
+	if rand.N(4) == 0 {
+		purse, user = rand.N(purse+1), rand.N(user+1)
+	}
+	in := numbered([]string{"tick", fmt.Sprint("spend.", purse), fmt.Sprint("spend.", purse), "draw", "draw"}[rand.N(5)], 0)
+	in.User = fmt.Sprint("user-", user)
+	return in
 }
 
 // keyed is a new operation, or the retry of a recent one whose answer a fault may have taken.
@@ -150,16 +164,23 @@ func (l *load) receive(in intent.Intent, d intent.Decision) {
 		l.spent.Add(1)
 	case d.Code == "budget_exceeded" && in.Tool == fmt.Sprint("spend.", l.purse.Load()):
 		l.exceeded.Add(1)
+	case d.Code == "budget_exceeded" && in.Tool == "draw" && in.User == fmt.Sprint("user-", l.user.Load()):
+		l.overdrawn.Add(1)
 	case d.Code == "replayed":
 		l.replayed.Add(1)
+	case d.Released() && in.Tool == "ship":
+		l.shipped.Add(1)
 	}
 }
 
 // progress returns once every server has answered and, since it was called, an approval has been
-// spent, the latest purse has refused a call, and a key has been replayed.
+// spent, the latest purse and allowance have each refused a call, a key has been replayed, and a fact and a call have been remembered.
 func (l *load) progress() {
 	l.t.Helper()
-	counters := map[*atomic.Int64]string{&l.spent: "an approval to be spent", &l.exceeded: "a budget to be reached", &l.replayed: "a replay"}
+	counters := map[*atomic.Int64]string{
+		&l.spent: "an approval to be spent", &l.exceeded: "a budget to be reached", &l.overdrawn: "a user's budget to be reached",
+		&l.replayed: "a replay", &l.shipped: "a call to be remembered", &l.recalled: "a fact to be remembered",
+	}
 	for _, up := range l.running() {
 		counters[&up.answered] = "a server to answer"
 	}
@@ -172,11 +193,12 @@ func (l *load) progress() {
 	}
 }
 
-// windUp returns at a random moment, soon after the callers have begun on a new purse.
+// windUp returns at a random moment, soon after the callers have begun on a new purse and a new user.
 func (l *load) windUp() {
 	l.t.Helper()
 	l.progress()
 	l.purse.Store(min(l.purse.Load()+1, purses-1))
+	l.user.Add(1)
 	pause(40 * time.Millisecond)
 }
 

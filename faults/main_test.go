@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	soak   = flag.Bool("soak", false, "run the long form")
-	binary = flag.String("bridle", "", "the absolute path of a binary to test, in place of building one")
+	soak      = flag.Bool("soak", false, "run the long form")
+	killCount = flag.Int("kills", 0, "how many times to kill a server on each database, in place of the form's own number")
+	binary    = flag.String("bridle", "", "the absolute path of a binary to test, in place of building one")
 )
 
 // roles are other programs that this one stands in for, when its first argument names one.

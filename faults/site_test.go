@@ -17,16 +17,22 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-// Each purse is a daily budget, so that every fault can meet one that is just running out.
+// Each purse is a daily budget, and so is each user's allowance, so that every fault can meet one that is just running out.
+// There is no end of users.
 const purses, budgetLimit = 256, 10
 
 func policy() string {
 	text := fmt.Appendf(nil, `
-allow: [{tool: [read, send, note, tick, "spend.*"]}]
+remember: {quotes: {from: quote, key: result.item, keep: {price: result.price}}}
+allow:
+  - tool: [read, send, note, tick, "spend.*", draw, quote, inspect]
+  - {tool: ship, after: inspect}
+  - {tool: buy, when: "seen.quotes[args.item].price == args.price"}
 redact: [{tool: note}]
 hold: [{tool: pay, approver: finance}]
 budgets:
   pace: {tool: tick, limit: %d, per: second}
+  allowance: {tool: draw, limit: %[1]d, per: day, by: user}
 `, budgetLimit)
 	for purse := range purses {
 		text = fmt.Appendf(text, "  purse-%d: {tool: spend.%[1]d, limit: %d, per: day}\n", purse, budgetLimit)
