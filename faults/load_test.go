@@ -27,17 +27,17 @@ type load struct {
 	spent, exceeded, overdrawn, replayed, shipped, recalled atomic.Int64
 	// stop returns once no request is left.
 	stop func()
-	// These are the one trader's, until the load stops.
-	quotes    []quote
-	purchases []purchase
+	// quotes are the one trader's.
+	quotes []quote
 
 	mu        sync.Mutex
 	received  []exchange
 	signed    []intent.Answer
+	purchases []purchase
 	lastError error
 }
 
-// begin starts 16 workers, which have up to 28 requests open.
+// begin starts 16 workers, which have up to 30 requests open.
 func (l *load) begin() *load {
 	ctx, cancel := context.WithCancel(l.t.Context())
 	var workers sync.WaitGroup

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 )
@@ -67,18 +69,33 @@ type purchase struct {
 	released, want bool
 }
 
-// trade reports the price of a new item, or a new price of an old one. Then it buys an item at its price, at the price before,
-// or as another user. One worker does this, so it knows the order of all that was acknowledged.
+// trade reports the price of a new item, or a new price of an old one, and then buys. One worker does this, so it
+// knows the order of all that was acknowledged.
 func (l *load) trade() {
+	to := l.pick()
+	if to == nil {
+		time.Sleep(5 * time.Millisecond)
+		return
+	}
 	item := len(l.quotes)
 	if item > 0 && rand.N(2) == 0 {
 		item = recent(item)
 	} else {
 		l.quotes = append(l.quotes, quote{})
 	}
-	l.report(item)
+	if !l.quotes[item].doubt && !l.report(to, item) {
+		time.Sleep(5 * time.Millisecond)
+		return
+	}
+	var buyers sync.WaitGroup
+	for _, item := range []int{item, recent(len(l.quotes)), recent(len(l.quotes))} {
+		buyers.Go(func() { l.buy(item) })
+	}
+	buyers.Wait()
+}
 
-	item = recent(len(l.quotes))
+// buy asks for an item at its price, at the price before, or as another user.
+func (l *load) buy(item int) {
 	q, session := l.quotes[item], item/quotesInSession
 	price, want := q.price, true
 	switch rand.N(4) {
@@ -95,6 +112,8 @@ func (l *load) trade() {
 	if d.Record == 0 {
 		return
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.purchases = append(l.purchases, purchase{d.Record, d.Released(), want})
 	if d.Released() {
 		l.recalled.Add(1)
@@ -103,20 +122,16 @@ func (l *load) trade() {
 
 func priced(item, price int) []byte { return fmt.Appendf(nil, `{"item":%d,"price":%d}`, item, price) }
 
-func (l *load) report(item int) {
-	q, to := &l.quotes[item], l.pick()
-	if q.doubt {
-		return
-	}
-	where := placed(intent.Intent{}, "trade", item/quotesInSession)
+// report raises an item's price, and says whether that was acknowledged.
+func (l *load) report(to *server, item int) bool {
+	q, where := &l.quotes[item], placed(intent.Intent{}, "trade", item/quotesInSession)
 	event := intent.Event{Kind: intent.Result, Tool: "quote", User: where.User, Session: where.Session, Data: priced(item, q.price+1)}
-	if to == nil { // Nothing is sent, so an earlier price stands.
-		q.doubt = q.price == 0
-	} else if _, err := to.agent.Observe(l.t.Context(), event); err != nil {
-		q.doubt = true
-	} else {
+	_, err := to.agent.Observe(l.t.Context(), event)
+	if err == nil {
 		q.price++
 	}
+	q.doubt = err != nil
+	return err == nil
 }
 
 // checkFacts returns how many purchases rested on one.
