@@ -134,7 +134,7 @@ func (h *Hook) claim(ctx context.Context, last string) (n *store.Notice) {
 		return nil
 	}
 	if h.db.Write(ctx, func(tx *store.Tx) (err error) {
-		n, err = tx.DueNotice(h.id, tx.Now.UnixMicro(), n.Record)
+		n, err = tx.NoticeIfDue(h.id, tx.Now.UnixMicro(), n.Record)
 		if n == nil {
 			return err
 		}

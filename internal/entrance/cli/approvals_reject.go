@@ -14,7 +14,8 @@ import (
 )
 
 type rejectCmd struct {
-	IDs    []string `arg:"" optional:"" name:"id" help:"The requests to reject."`
+	ID     string   `arg:"" optional:"" help:"The request to reject."`
+	More   []string `arg:"" optional:"" help:"More of them."`
 	Agent  string   `placeholder:"NAME" help:"Reject every open request of this agent's."`
 	Reason string   `help:"Why. It is signed and logged, and an agent is told why its call was rejected."`
 	Signing
@@ -22,10 +23,10 @@ type rejectCmd struct {
 
 func (c *rejectCmd) Run(a *app) error {
 	switch {
-	case (len(c.IDs) == 0) == (c.Agent == ""):
+	case (c.ID == "") == (c.Agent == ""):
 		return errors.New("give either the ids of requests, or --agent NAME for all of an agent's")
-	case len(c.IDs) == 1:
-		one := answerCmd{ID: c.IDs[0], Reason: c.Reason, Signing: c.Signing}
+	case c.ID != "" && len(c.More) == 0:
+		one := answerCmd{ID: c.ID, Reason: c.Reason, Signing: c.Signing}
 		return one.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
 	}
 	s, err := a.writer()
@@ -33,7 +34,7 @@ func (c *rejectCmd) Run(a *app) error {
 		return err
 	}
 	batch := rejections{app: a, site: s.site}
-	ids := c.IDs
+	ids := append([]string{c.ID}, c.More...)
 	if c.Agent != "" {
 		ids, err = batch.openOf(c.Agent)
 	}

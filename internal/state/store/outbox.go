@@ -41,8 +41,13 @@ func (tx *Tx) NextNotice(webhook string, now int64, last string) (*Notice, error
 	return one(tx.session, noticeColumns, selectNotice+noticeIsDue+" ORDER BY agent <= $3, agent, record LIMIT 1", webhook, now, last)
 }
 
-// DueNotice returns a webhook's notice about a record if it is due, or nil.
-func (tx *Tx) DueNotice(webhook string, now, record int64) (*Notice, error) {
+// DueNotice is NextNotice at the start of a round.
+func (tx *Tx) DueNotice(webhook string, now int64) (*Notice, error) {
+	return tx.NextNotice(webhook, now, "")
+}
+
+// NoticeIfDue returns a webhook's notice about a record if it is due, or nil.
+func (tx *Tx) NoticeIfDue(webhook string, now, record int64) (*Notice, error) {
 	return one(tx.session, noticeColumns, selectNotice+noticeIsDue+" AND record = $3", webhook, now, record)
 }
 
