@@ -88,7 +88,7 @@ func admit(v access.View, s approval.Statement, key string) (_ *requests.Request
 		return nil, "", err
 	}
 	who, err := v.Who.Signer(v.Control, key)
-	err = cmp.Or(err, req.MayAnswer(who), req.CheckFresh(v.Control, s, key))
+	err = cmp.Or(err, req.MayAnswer(who), req.CheckFresh(v, s, key))
 	switch {
 	case err != nil:
 	case s.Digest != approval.Digest(salt, approval.Subject(held)):

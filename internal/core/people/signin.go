@@ -6,6 +6,7 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,8 +24,8 @@ import (
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
-// A pass is a token that any replica can check with the log's key. The store holds just those
-// that have been used up, so a row that is added there lets nobody in.
+// A pass is a token that any replica can check with the log's key. The sealed table holds just those
+// that have been used up.
 type pass struct {
 	id, subject string
 	// issued is zero in a pass from a version that did not date them.
@@ -66,14 +67,26 @@ func (token pass) outlived(c ledger.Control, key string) bool {
 	return token.issued.Before(requests.RevokedAt(c, key))
 }
 
+func (token pass) key(t *ledger.Table) ledger.Key { return t.Key("pass", token.id) }
+
+// used looks in the sealed table, and in the unsealed rows that are all that earlier versions write and read.
+func (token pass) used(v access.View) (bool, error) {
+	if _, until := v.Table.Get(token.key(v.Table)); !until.IsZero() {
+		return true, nil
+	}
+	return v.Store.PassUsed(token.id)
+}
+
 // useUp refuses a pass that has been used up before.
 func (token pass) useUp(b *access.Batch) error {
-	if used, err := b.Store.PassUsed(token.id); err != nil {
+	if used, err := token.used(b.View()); err != nil {
 		return err
 	} else if used {
 		return errSignedOut
 	}
-	// Rows outlast their passes, since a replica's clock may be behind the store's.
+	// The entry outlasts its pass, since a replica's clock may be behind the store's.
+	until := slices.MaxFunc([]time.Time{token.expires, b.Now}, time.Time.Compare).Add(24 * time.Hour)
+	b.Table.Put(token.key(b.Table), nil, until, nil)
 	return b.Store.UsePass(token.id, token.expires.UnixMicro(), b.Now.Add(-24*time.Hour).UnixMicro())
 }
 
@@ -127,7 +140,7 @@ func (p People) Visitor(ctx context.Context, text string) (identity.Principal, e
 		if !ok {
 			return identity.Principal{}, errSignedOut
 		}
-		used, err := v.Store.PassUsed(token.id)
+		used, err := token.used(v)
 		who, unknown := identity.ByPasskey(token.subject).Authorize(v.State, identity.Enter)
 		if err == nil && (used || unknown != nil || token.outlived(v.Control, token.subject)) {
 			err = errSignedOut

@@ -41,7 +41,24 @@ func RevokeSigner(b *access.Batch, who intent.Identity, keyID string) (err error
 	if err != nil || !signs {
 		return err
 	}
-	return b.Store.HastenRequests(b.Now.UnixMicro()) // See CheckFresh.
+	return hasten(b)
+}
+
+// kindHastened entries of the sealed table expire when their requests do, as of the latest revocation.
+const kindHastened = "hastened"
+
+// hasten has each open request expire a microsecond sooner. A statement has no date, but it repeats its
+// request's expiry, which never moves later. So one that was drafted before now can be told from one drafted after.
+func hasten(b *access.Batch) error {
+	rows, err := b.Store.HastenRequests(b.Now.UnixMicro())
+	for _, row := range rows {
+		key, expires := b.Table.Key(kindHastened, row.ID), time.UnixMicro(row.Expires)
+		if _, sealed := b.Table.Get(key); !sealed.IsZero() { // The row may have been put back.
+			expires = earlier(expires, sealed.Add(-time.Microsecond))
+		}
+		b.Table.Put(key, nil, expires, nil)
+	}
+	return err
 }
 
 // RevokedAt returns when a signing key was last revoked, or the zero time.
@@ -50,14 +67,17 @@ func RevokedAt(c ledger.Control, key string) time.Time {
 	return at
 }
 
-// CheckFresh refuses a statement that key may have signed before it was revoked.
-//
-// A statement has no date, but it repeats its request's expiry. That never moves later, and each revocation of
-// a signing key moves it a microsecond earlier, so a statement with today's expiry was drafted since.
-func (r *Request) CheckFresh(c ledger.Control, s approval.Statement, key string) error {
-	if r.Created.After(RevokedAt(c, key)) || s.Expires.Equal(r.Expires) {
+// CheckFresh refuses a statement that key may have signed before it was revoked. See hasten.
+func (r *Request) CheckFresh(v access.View, s approval.Statement, key string) error {
+	revoked := RevokedAt(v.Control, key)
+	if revoked.IsZero() {
+		return nil
+	}
+	_, sealed := v.Table.Get(v.Table.Key(kindHastened, r.ID))
+	madeSince := sealed.IsZero() && !r.Created.Before(revoked)
+	if madeSince || s.Expires.Equal(r.Expires) && !s.Expires.After(sealed) {
 		return nil
 	}
 	return refusal.New(intent.CodeForbidden,
-		"the key was revoked after request %s was made, and the statement may be from before; fetch the request and sign it again", r.ID)
+		"the statement may be from before its key was revoked; fetch request %s and sign it again", r.ID)
 }

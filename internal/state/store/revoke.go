@@ -7,6 +7,8 @@ func (tx *Tx) ExpireRequestsOf(agent string, now int64) ([]string, error) {
 }
 
 // HastenRequests has every request that is pending or approved at a time expire a microsecond sooner.
-func (tx *Tx) HastenRequests(now int64) error {
-	return tx.exec("UPDATE requests SET expires = expires - 1 WHERE expires > $1 AND status IN ('pending', 'approved')", now)
+// It returns their ids and new expiries.
+func (tx *Tx) HastenRequests(now int64) ([]RequestRow, error) {
+	return all(tx.session, func(r *RequestRow) []any { return []any{&r.ID, &r.Expires} },
+		"UPDATE requests SET expires = expires - 1 WHERE expires > $1 AND status IN ('pending', 'approved') RETURNING id, expires", now)
 }
