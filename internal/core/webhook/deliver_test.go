@@ -97,7 +97,8 @@ func (s *site) subscribe() *webhook.Hook {
 func (s *site) hold(agent string, calls int) {
 	for range calls {
 		s.holds++
-		_, err := gate.Gate{Judge: s.core}.Guard(s.Context(), intent.Intent{Agent: agent, Tool: "pay", Args: fmt.Appendf(nil, `{"n":%d}`, s.holds)})
+		in := intent.Intent{Agent: agent, Tool: "pay", Args: fmt.Appendf(nil, `{"n":%d}`, s.holds)}
+		_, err := gate.Gate{Judge: s.core}.Guard(s.Context(), in)
 		testkit.Must(s, err)
 	}
 }
