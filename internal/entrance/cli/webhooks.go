@@ -28,14 +28,14 @@ func (*webhooksPausedCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	a.row("ID", "HOST", "WAITING", "UNTIL")
+	a.row("ID", "HOST", "WAITING", "STATE")
 	for _, p := range pauses {
 		asJSON(a, p)
-		until := p.Until.Format(time.RFC3339)
+		state := "it asked for a wait until " + p.Until.Format(time.RFC3339)
 		if p.Gone {
-			until = "resumed: it answered 410 Gone"
+			state = "disabled, since it answered 410 Gone"
 		}
-		a.row(p.ID, p.Host, fmt.Sprint(p.Waiting), until)
+		a.row(p.ID, p.Host, fmt.Sprint(p.Waiting), state)
 	}
 	return a.endTable("paused webhook", store.Store())
 }
