@@ -145,11 +145,11 @@ func rollBack(table, name string) string {
 }
 
 func (s *ledgerSite) restore(name string) {
-	statements := "BEGIN;"
+	var statements []string
 	for _, table := range s.tables {
-		statements += rollBack(table, name)
+		statements = append(statements, rollBack(table, name))
 	}
-	s.exec(statements + "COMMIT")
+	s.exec("BEGIN;" + strings.Join(statements, "") + "COMMIT")
 }
 
 // changes lists statements that each damage a table. There are none if it is empty.

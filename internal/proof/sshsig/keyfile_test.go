@@ -84,7 +84,7 @@ func keyKinds() map[string]string {
 		ed25519 + "| tr '\\n' ' ' >k":                                                "line breaks",
 		": >k":                                                                       "no private key",
 	}
-	for _, cipher := range strings.Fields(`3des-cbc aes128-cbc aes192-cbc aes128-ctr aes192-ctr
+	for cipher := range strings.FieldsSeq(`3des-cbc aes128-cbc aes192-cbc aes128-ctr aes192-ctr
 		aes128-gcm@openssh.com aes256-gcm@openssh.com chacha20-poly1305@openssh.com`) {
 		kinds[keygen+"-N sesame -t ed25519 -Z "+cipher] = cipher + `", ` + unread
 	}
