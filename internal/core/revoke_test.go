@@ -18,6 +18,7 @@ func TestRevocationsOnPostgres(t *testing.T) { testRevocations(t) }
 func testRevocations(t *testing.T) {
 	t.Run("agent", testRevokingAnAgentEndsItsRequests)
 	t.Run("SSH key", testAnSSHKeyComesBackWithoutItsSignatures)
+	t.Run("step-up", testAStepUpEndsWithItsSigner)
 	t.Run("passkey", testAPasskeyComesBackWithoutItsSignatures)
 }
 
@@ -122,4 +123,13 @@ func testAPasskeyComesBackWithoutItsSignatures(t *testing.T) {
 		testkit.Must(t, clerk.approve(id, clerk.sign(id)))
 		s.expect(e, pay("1"), intent.Allow)
 	}
+}
+
+func testAStepUpEndsWithItsSigner(t *testing.T) {
+	o := newOffice(t)
+	change := o.maker.propose(intent.ActionPolicy, creditPolicy("2", 200))
+	old := o.checker.stepUp(change, intent.Approve)
+	checker := o.checker.readd(o.e, "checker")
+	refusedAs(t, checker.post(change, old), intent.CodeForbidden)
+	testkit.Must(t, checker.check(change))
 }

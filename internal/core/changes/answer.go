@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/people"
+	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
@@ -71,6 +72,8 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 		return ch, refusal.New(intent.CodeBadInput, "statement's hash is not that of the proposed content")
 	case b.Now.Sub(s.Issued) > approval.StepUpLife || s.Issued.Sub(b.Now) > approval.Skew:
 		return ch, refusal.New(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
+	case !s.Issued.After(requests.RevokedAt(c, key)):
+		return ch, refusal.New(intent.CodeForbidden, "statement was signed before its key was revoked; sign again")
 	case s.Verdict == intent.Reject:
 		return ch, nil
 	case s.Evidence != ch.EvidenceHash:
