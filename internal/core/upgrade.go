@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/requests"
@@ -23,10 +24,14 @@ func upgrade(ctx context.Context, log access.Log, db *store.DB) error {
 	if state == nil || state.Seal.V == ledger.SealVersion {
 		return nil
 	}
-	if err := db.IndexCalls(ctx, 0); err != nil || log.Known() == nil {
+	err := db.IndexCalls(ctx, 0)
+	if errors.Is(err, store.ErrReadOnly) { // A writer has been refused before this.
+		return nil
+	}
+	if err != nil || log.Known() == nil {
 		return err
 	}
-	err := log.Write(ctx, identity.Operate, func(b *access.Batch) error {
+	err = log.Write(ctx, identity.Operate, func(b *access.Batch) error {
 		if !b.Upgrade() { // Another process was quicker.
 			return nil
 		}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -156,36 +155,4 @@ func (b Browser) Verify(ctx context.Context, t audit.Trust, progress func(done i
 		t.Since = []byte(known.Checkpoint())
 	}
 	return ledger.Verify(ctx, db, t, progress)
-}
-
-// Prune erases the calls of the records older than a time, and returns how many it erased.
-// The records stay, and the log verifies as before.
-func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
-	state, err := b.Log.State(ctx, identity.ManageLog)
-	db, denied := b.Log.Rows(ctx, identity.ManageLog)
-	if err := cmp.Or(err, denied); err != nil {
-		return 0, err
-	}
-	seq := state.Seal.Size
-	for r, err := range ledger.Records(ctx, db, store.Filter{Since: before, From: state.Seal.Pruned, To: seq}) {
-		if err != nil {
-			return 0, err
-		}
-		seq = r.Seq
-		break
-	}
-	// The record comes first, so that no call is ever missing without one.
-	if seq > state.Seal.Pruned {
-		err := b.Log.Write(ctx, identity.ManageLog, func(batch *access.Batch) error {
-			if _, err := batch.Append(audit.Record{Type: audit.Prune, Before: seq, By: batch.Who.Name}, nil); err != nil {
-				return err
-			}
-			// A request holds an unsalted digest, and cannot be shown without its call.
-			return batch.Store.EraseRequests(seq, batch.Now.UnixMicro())
-		})
-		if err != nil {
-			return 0, err
-		}
-	}
-	return db.EraseCalls(ctx, seq)
 }

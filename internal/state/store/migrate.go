@@ -46,7 +46,7 @@ func (db *DB) migrate(ctx context.Context, files fs.FS, create bool) error {
 	if version == 0 && !create {
 		return fmt.Errorf("%w in %s", ErrNoStore, db.Name)
 	}
-	return db.Write(ctx, func(tx *Tx) error {
+	err = db.Write(ctx, func(tx *Tx) error {
 		if err := check(tx); err != nil { // Another process may have been quicker.
 			return err
 		}
@@ -61,4 +61,12 @@ func (db *DB) migrate(ctx context.Context, files fs.FS, create bool) error {
 		}
 		return db.dialect.setVersion(tx.session, len(steps))
 	})
+	if err == nil || version == 0 || version > len(steps) {
+		return err
+	}
+	// On a standby, for a role that may just read, or on a full disk, it can still be examined.
+	if db.readOnly == nil {
+		db.readOnly = fmt.Errorf("%w, since it could not be migrated from format %d: %w", ErrReadOnly, version, errors.Unwrap(err))
+	}
+	return nil
 }

@@ -12,5 +12,8 @@ func (tx *Tx) AddPolicy(digest, content string) error {
 
 // Policy returns a row's content, or nil if there is no row. No seal covers it, so check it against the digest.
 func (tx *Tx) Policy(digest string) (*string, error) {
+	if tx.format1 {
+		return nil, nil
+	}
 	return one(tx.session, func(content *string) []any { return []any{content} }, "SELECT content FROM policies WHERE digest = $1", digest)
 }

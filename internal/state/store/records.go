@@ -3,10 +3,10 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"sort"
 	"strconv"
@@ -52,6 +52,7 @@ func LabelsOf(stored []byte) Labels {
 // Append adds a record. Reads in the same transaction see it.
 func (tx *Tx) Append(r Record) {
 	tx.writes++
+	tx.bytes += rowBytes + int64(len(r.Agent)+len(r.Tool)+len(r.Body)+len(r.Hashes)+len(r.Salt)+len(r.Call))
 	tx.pending = append(tx.pending, r)
 }
 
@@ -59,9 +60,12 @@ func (tx *Tx) flush() error {
 	if len(tx.pending) == 0 {
 		return nil
 	}
-	writes := tx.writes
+	if tx.overfull() {
+		return ErrFull
+	}
+	counted := tx.written
 	err := tx.dialect.insertRecords(tx.session, tx.pending)
-	tx.pending, tx.writes = nil, writes // They were counted as they came, and a read that flushes them has written nothing.
+	tx.pending, tx.written = nil, counted // They were counted as they came, and a read that flushes them has written nothing.
 	return err
 }
 
@@ -110,6 +114,12 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	call, from, seq := "NULL, NULL, NULL, NULL", "records r", "r.seq"
 	if f.WithCalls {
 		call, from = "c.salt, c.body, user_digest, session_digest", "records r LEFT JOIN calls c ON c.seq = r.seq"
+	}
+	if f.WithCalls && tx.format1 {
+		call = "c.salt, c.body, NULL, NULL"
+	}
+	if f.Labels != (Labels{}) && tx.format1 {
+		return nil, errors.New("it has format 1 and cannot be upgraded here, so it has no index of users and sessions; search a copy")
 	}
 	if f.Labels != (Labels{}) {
 		from, seq = "calls c JOIN records r ON r.seq = c.seq", "c.seq"
@@ -212,27 +222,4 @@ func (tx *Tx) LastRotation() (int64, error) {
 // Size returns one more than the greatest seq.
 func (tx *Tx) Size() (int64, error) {
 	return scalar[int64](tx.session, "SELECT coalesce(max(seq) + 1, 0) FROM records")
-}
-
-// EraseCalls deletes the calls of the records before seq, a few at a time so that
-// decisions are not held up, and returns how many there were.
-func (db *DB) EraseCalls(ctx context.Context, seq int64) (int64, error) {
-	var total int64
-	for done := false; !done; {
-		err := db.Write(ctx, func(tx *Tx) error {
-			erased, err := all(tx.session, func(seq *int64) []any { return []any{seq} },
-				"DELETE FROM calls WHERE seq IN (SELECT seq FROM calls WHERE seq < $1 ORDER BY seq LIMIT 5000) RETURNING seq", seq)
-			total, done = total+int64(len(erased)), len(erased) == 0
-			return err
-		})
-		if err != nil {
-			return total, err
-		}
-	}
-	s, err := db.connect(ctx)
-	if err != nil {
-		return total, db.wrap(err)
-	}
-	defer s.release()
-	return total, db.wrap(db.dialect.erased(s))
 }

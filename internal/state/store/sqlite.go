@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -18,12 +19,15 @@ import (
 // lockWait is how long a write waits for the turnstile, and then for the lock, before it refuses.
 const lockWait = 10 * time.Second
 
+var busyTimeout = fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds())
+
 type sqlite struct {
 	// turnstile is held while waiting for SQLite's write lock. SQLite's waiters poll, so a
 	// busy process could otherwise retake the lock for ever and starve, say, a freeze.
 	turnstile *flock.Flock
-	// files is nil, like turnstile, for a store in memory.
+	// These are nil, like turnstile, for a store in memory.
 	files *sameFiles
+	disk  *disk
 }
 
 // sameFiles notices that the database was deleted or replaced. SQLite would go on writing
@@ -59,7 +63,7 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 		return nil, err
 	}
 	path := filepath.Join(dir, "bridle.db")
-	d := sqlite{flock.New(filepath.Join(dir, "bridle.lock")), &sameFiles{path: path}}
+	d := sqlite{flock.New(filepath.Join(dir, "bridle.lock")), &sameFiles{path: path}, &disk{path: path}}
 	if _, err = os.Stat(path); errors.Is(err, os.ErrNotExist) {
 		if !create {
 			return nil, fmt.Errorf("%w in %s", ErrNoStore, dir)
@@ -69,16 +73,17 @@ func OpenSQLite(ctx context.Context, dir string, create bool) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("store %s: %w", dir, err)
 	}
-	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: url.Values{
-		"mode": {"rw"},
-		// fullfsync makes FULL true on macOS. secure_delete lets pruning erase.
-		"_pragma": {fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()), "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)"},
-	}.Encode()}
-	pool, err := sql.Open("sqlite", name.String())
-	if err != nil {
+	db := &DB{Name: dir, dialect: d, readOnly: d.disk.unwritable()}
+	// fullfsync makes FULL true on macOS. secure_delete lets pruning erase.
+	settings := url.Values{"mode": {"rw"}, "_pragma": {busyTimeout, "synchronous(FULL)", "fullfsync(1)", "secure_delete(1)"}}
+	if db.readOnly != nil {
+		settings, db.unchanged = readOnly(path)
+	}
+	name := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
+	if db.pool, err = sql.Open("sqlite", name.String()); err != nil {
 		return nil, err
 	}
-	return open(ctx, &DB{Name: dir, pool: pool, dialect: d}, create)
+	return open(ctx, db, create)
 }
 
 // createFile makes the database private before SQLite sees it; its other files follow suit.
@@ -130,10 +135,13 @@ func (d sqlite) beginWrite(s *session) (time.Time, error) {
 				return err
 			}
 		}
+		if d.disk != nil {
+			d.disk.makeRoom(s)
+		}
 		return s.exec("BEGIN IMMEDIATE")
 	})
 	if err == nil && d.files != nil {
-		err = d.files.check(fresh)
+		err = cmp.Or(d.files.check(fresh), d.disk.measure(s))
 	}
 	return time.Now(), err
 }
@@ -174,15 +182,6 @@ func insertRows(s *session, into string, width int, values []any) error {
 		}
 	}
 	return nil
-}
-
-// erased empties the write-ahead log, which still holds the pages as they were.
-func (sqlite) erased(s *session) error {
-	row, err := one(s, func(r *[3]int) []any { return []any{&r[0], &r[1], &r[2]} }, "PRAGMA wal_checkpoint(TRUNCATE)")
-	if err == nil && row[0] != 0 {
-		return errors.New("a long read keeps old pages in the write-ahead log; prune again when it has ended")
-	}
-	return err
 }
 
 func (sqlite) version(s *session) (int, error) { return scalar[int](s, "PRAGMA user_version") }

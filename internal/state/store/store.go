@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
@@ -23,6 +24,10 @@ type DB struct {
 	dialect dialect
 	// timeout bounds a write or a short read, where the database is across a network.
 	timeout time.Duration
+	// readOnly, if not nil, is the answer to every write. Such a store may have an earlier format.
+	readOnly error
+	// unchanged, if not nil, says whether what has been read can be believed.
+	unchanged func() error
 
 	mu     sync.Mutex
 	writer *session // kept between writes for its prepared statements
@@ -50,14 +55,22 @@ type Tx struct {
 	Now     time.Time
 	dialect dialect
 	pending []Record
+	// format1 says that the store could not be migrated.
+	format1 bool
 }
 
 // Writes is a count that goes up whenever the transaction writes.
 func (tx *Tx) Writes() int { return tx.writes }
 
+// Bytes is about how much the transaction has added to the store.
+func (tx *Tx) Bytes() int64 { return tx.bytes }
+
 // Write runs fn with every other writer, in any process, locked out. It returns nil only
 // if all that fn wrote is durable; after an error, all or none of it may be.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
+	if db.readOnly != nil {
+		return db.wrap(db.readOnly)
+	}
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	ctx, cancel := db.bound(ctx)
@@ -99,7 +112,7 @@ func (db *DB) begin(ctx context.Context) (_ *Tx, err error) {
 		}
 		s.prepared, db.writer = map[string]*sql.Stmt{}, s
 	}
-	db.writer.ctx = ctx
+	db.writer.ctx, db.writer.bytes, db.writer.space = ctx, 0, unbounded
 	tx := &Tx{session: db.writer, dialect: db.dialect}
 	if tx.Now, err = db.dialect.beginWrite(tx.session); err != nil {
 		db.writer.abandon()
@@ -125,7 +138,19 @@ func (db *DB) ReadLong(ctx context.Context, fn func(*Tx) error) error {
 	if err := db.dialect.beginRead(s); err != nil {
 		return db.wrap(err)
 	}
-	return db.wrap(fn(&Tx{session: s, dialect: db.dialect}))
+	tx := &Tx{session: s, dialect: db.dialect}
+	if db.readOnly != nil { // Another process may migrate it at any time.
+		version, err := db.dialect.version(s)
+		if err != nil {
+			return db.wrap(err)
+		}
+		tx.format1 = version == 1
+	}
+	err = fn(tx)
+	if db.unchanged != nil {
+		err = cmp.Or(db.unchanged(), err)
+	}
+	return db.wrap(err)
 }
 
 // Close waits for a write in progress.
@@ -156,8 +181,18 @@ type session struct {
 	ctx      context.Context
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt // nil if statements are not kept
-	writes   int
+	space    space
+	written
 }
+
+// written counts statements that write, and about how many bytes they have added.
+type written struct {
+	writes int
+	bytes  int64
+}
+
+// rowBytes is about what a row takes besides its text, with its entries in indexes.
+const rowBytes = 96
 
 func (s *session) release() {
 	for _, stmt := range s.prepared {
@@ -190,11 +225,28 @@ func (s *session) statement(query string) (*sql.Stmt, error) {
 // exec runs a statement of the writer's.
 func (s *session) exec(query string, args ...any) error {
 	s.writes++
+	s.bytes += bytesIn(args)
 	stmt, err := s.statement(query)
 	if err == nil {
 		_, err = stmt.ExecContext(s.ctx, args...)
 	}
 	return err
+}
+
+// bytesIn weighs a statement's arguments. Those with no text, such as a deletion's, add nothing.
+func bytesIn(args []any) (n int64) {
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			n += int64(len(arg))
+		case []byte:
+			n += int64(len(arg))
+		}
+	}
+	if n == 0 {
+		return 0
+	}
+	return n + rowBytes
 }
 
 // script runs statements that are not worth preparing.
