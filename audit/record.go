@@ -49,9 +49,13 @@ const (
 	// Run is the end of a task's run or, with About, a person's answer to one that was escalated.
 	Run Type = "run"
 	// ToolsPinned says that the source in Name offered tools that were new to an agent, and
-	// ToolChanged that it offered one with another definition, which is the Content.
+	// ToolChanged that it offered one with another definition, which lies beside the log as a call does.
 	ToolsPinned Type = "tools_pinned"
 	ToolChanged Type = "tool_changed"
+	// ToolsUnpinned says that an agent's pins for the source in Name, or with none for all, were forgotten.
+	ToolsUnpinned Type = "tools_unpinned"
+	// Quota says that an agent is past a limit on what is stored for it Until a time, or with none that it no longer is.
+	Quota Type = "quota"
 	// Result says that a tool's result was masked or, with the action block, withheld. It has nothing of the text.
 	Result Type = "result"
 )
@@ -94,6 +98,8 @@ type Record struct {
 	Executed bool `json:"executed,omitzero"`
 	// Call is the salted digest of the call, which lies beside the log.
 	Call string `json:"call,omitzero"`
+	// Omitted, in place of Call, is the size of a call that did not run, and that its agent's quota had no room for.
+	Omitted int `json:"omitted,omitzero"`
 	// ApprovalID is the request that a hold queued or joined, or that was answered or spent.
 	ApprovalID string `json:"approvalId,omitzero"`
 	// Approvals lists the records of the approvals that released a held call.
@@ -132,6 +138,8 @@ type Record struct {
 
 	// Before is a prune's: the seq below which calls were erased.
 	Before int64 `json:"before,omitzero"`
+	// Until is a quota's: when its period ends.
+	Until time.Time `json:"until,omitzero"`
 
 	// Raw is the record as it is stored and hashed.
 	Raw []byte `json:"-"`

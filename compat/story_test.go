@@ -60,6 +60,7 @@ func (s *site) tell(data string) map[string][]byte {
 	s.now = s.now.Add(time.Minute)
 	files := s.approve()
 	s.run()
+	s.overrun()
 	// A proposal's evidence is of the policies and calls before it.
 	s.propose(s.as("maker"), intent.GuardPolicy, fmt.Sprintf(guardPolicy, 2, `,"print"`))
 	return files
@@ -156,4 +157,12 @@ func (s *site) run() {
 	end.Status, end.Output, end.Error = intent.RunEscalated, nil, &intent.Error{Code: "validation_failed", Message: "It must add up."}
 	end.Input, end.Answer, end.Acceptable, end.Approver = parse(s.T, []byte(`{"text":"19"}`)), parse(s.T, []byte(`{"total":19}`)), true, "finance"
 	must(s.e.EndRun(s.Context(), end))
+}
+
+// overrun has an agent's tools unpinned, and then a call of its own too large to keep.
+func (s *site) overrun() {
+	ctx := s.Context()
+	must(s.e.Offer(ctx, call.Offer{Agent: "rogue-2", Source: "files", Tools: []json.RawMessage{[]byte(`{"name":"read"}`)}}))
+	testkit.Must(s, s.e.Unpin(ctx, "rogue-2", "files", "It was replaced."))
+	s.expect(calling("rogue-2", "read", `{"n":[`+strings.Repeat("1e20,", 400_000)+`1]}`), "block frozen")
 }

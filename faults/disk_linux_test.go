@@ -14,23 +14,27 @@ import (
 	"github.com/bridle/bridle/internal/testkit"
 )
 
-var unshared = flag.Bool("unshared", false, "set by TestFullDisk, for the copy of itself that has its own mounts")
+var unshared = flag.Bool("unshared", false, "set by onOwnDisk, for the copy of a test that has its own mounts")
 
 const noMounts = "this needs a mount namespace and a tmpfs of its own"
 
-// TestFullDisk runs itself again in a mount namespace, so that its small disk ends with it.
-func TestFullDisk(t *testing.T) {
+// onOwnDisk runs the test again in a mount namespace, so that its small disk ends with it. That copy runs body.
+func onOwnDisk(t *testing.T, size int, body func(disk string)) {
 	t.Parallel()
 	if *unshared {
-		testFullDisk(t)
+		disk := t.TempDir()
+		if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, fmt.Sprint("size=", size)); err != nil {
+			t.Fatal(noMounts, err)
+		}
+		t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
+		body(disk)
 		return
 	}
 	testkit.WatchSources("..")
-	cmd := exec.CommandContext(t.Context(), self(t), "-test.run=^TestFullDisk$", "-test.v", "-unshared", "-bridle="+*binary, fmt.Sprint("-soak=", *soak))
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags: syscall.CLONE_NEWUSER | syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
-	}
+	cmd := exec.CommandContext(t.Context(), self(t),
+		"-test.run=^"+t.Name()+"$", "-test.v", "-unshared", "-bridle="+*binary, fmt.Sprint("-soak=", *soak))
+	cmd.SysProcAttr = asUser(0)
+	cmd.SysProcAttr.Cloneflags |= syscall.CLONE_NEWNS
 	out, err := cmd.CombinedOutput()
 	if cmd.Process == nil || strings.Contains(string(out), noMounts) {
 		testkit.Skip(t, fmt.Sprintf("%s: %v\n%s", noMounts, err, out))
@@ -39,12 +43,21 @@ func TestFullDisk(t *testing.T) {
 	testkit.Must(t, err)
 }
 
-func testFullDisk(t *testing.T) {
-	disk, size := t.TempDir(), times(64, 256)<<20
-	if err := syscall.Mount("tmpfs", disk, "tmpfs", 0, fmt.Sprint("size=", size)); err != nil {
-		t.Fatal(noMounts, err)
+// asUser has a program own this user's files under another id. With any but 0, their modes bind it.
+func asUser(id int) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, Pdeathsig: syscall.SIGKILL,
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: id, HostID: os.Getgid(), Size: 1}},
 	}
-	t.Cleanup(func() { _ = syscall.Unmount(disk, syscall.MNT_DETACH) })
+}
+
+func TestFullDisk(t *testing.T) {
+	size := times(64, 256) << 20
+	onOwnDisk(t, size, func(disk string) { testFullDisk(t, disk, size) })
+}
+
+func testFullDisk(t *testing.T, disk string, size int) {
 	s := newSite(t, "--data", filepath.Join(disk, "store"))
 	s.start(0)
 	l := (&load{site: s}).begin()

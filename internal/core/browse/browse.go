@@ -42,7 +42,9 @@ func (b Browser) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 			s.Actions[action] = v.Seal.Decisions[action]
 			s.Decisions += s.Actions[action]
 		}
-		return s, nil
+		var err error
+		s.OverQuota, err = engine.Overruns(v)
+		return s, err
 	})
 }
 

@@ -115,7 +115,7 @@ func toExplain(r audit.Record, stored []byte) (explain.Input, error) {
 			Requires: r.Requires, Risk: intent.Risk{Score: r.Score},
 		},
 		Agent: r.Agent, Tool: r.Tool, Time: r.Time, ActionPolicies: r.ActionPolicies, Approvals: r.Approvals,
-		Stored: stored, Erased: stored == nil && r.Call != "",
+		Stored: stored, Erased: stored == nil && (r.Call != "" || r.Omitted > 0),
 	}, nil
 }
 

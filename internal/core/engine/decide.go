@@ -71,7 +71,7 @@ func (e Engine) judge(in decide.Input, set *policyset.Set) *judged {
 }
 
 // decide settles a judged call and records it, judging it again if the policies have moved.
-func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ error) {
+func (e Engine) decide(b *access.Batch, account *Account, j *judged) (none intent.Decision, _ error) {
 	memo, err := e.memoOf(b)
 	if err != nil {
 		return none, err
@@ -115,7 +115,12 @@ func (e Engine) decide(b *access.Batch, j *judged) (none intent.Decision, _ erro
 	}
 	f.remember(effects.Runs, !d.Released())
 	j.noteDecision(b.Now, effects, r)
-	return e.record(b, d, r, j.stored(effects), j.labels())
+	stored := j.stored(effects)
+	// The call of a hold that joins a request is already stored with that.
+	if !effects.Runs && effects.Ask == nil && !account.keeps(len(stored)) {
+		r.Omitted, stored = len(stored), nil
+	}
+	return e.record(b, d, r, stored, j.labels())
 }
 
 // facts are the decide.Facts of one call in a batch.

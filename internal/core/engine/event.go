@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -26,30 +27,47 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 	id := e.sessionID(agent, event.User, event.Session)
 	l := e.learn(policy, event, id)
 	// A caller who stops waiting may still show the result to the model.
-	return access.Submit(context.WithoutCancel(ctx), e.log, identity.Act, func(b *access.Batch) (none intent.Observation, _ error) {
+	detached := context.WithoutCancel(ctx)
+	return withAccount(detached, e.log, &e.meter, agent, func(b *access.Batch, account *Account) (none intent.Observation, _ error) {
 		set, err := e.inEffect(b.View())
 		if err != nil {
 			return none, err
 		}
-		it := set.For(agent)
+		it, s := set.For(agent), e.session(b, agent, event.User, event.Session)
+		if account.over(1) {
+			return none, cmp.Or(e.miss(s, account, it.Guard, event), errOver)
+		}
 		if it.Guard != l.policy {
 			l, screened = e.learn(it.Guard, event, id), it.Guard.Screen(event, c.asker(ctx))
-		}
-		s := e.session(b, agent, event.User, event.Session)
-		if err := e.keep(s, agent, event, l); err != nil {
-			return none, err
 		}
 		if screened.Action != "" {
 			if _, err := b.Append(e.resultRecord(agent, event.Tool, it.Hash, screened, it.Guard.Observe), nil); err != nil {
 				return none, err
 			}
 		}
-		if l.facts == nil {
-			return screened.Observation, nil
-		}
 		// A result that is withheld counts all the same, since not every caller can keep it from the model.
-		return screened.Observation, e.trace(s, l.facts, screened.Suspected)
+		return screened.Observation, e.take(s, agent, event, l, screened.Suspected)
 	})
+}
+
+// take stores what an event teaches its session.
+func (e Engine) take(s session, agent string, event *call.Event, l lesson, suspected []intent.Finding) error {
+	if err := e.keep(s, agent, event, l); err != nil || l.facts == nil {
+		return err
+	}
+	return e.trace(s, l.facts, suspected)
+}
+
+// missedShare is the part of its quota by which an agent may pass it, so that its sessions know of refused results.
+const missedShare = 1.0 / 8
+
+// miss counts a result that is refused for the quota as unread, or its session would look clean when the period ends.
+func (e Engine) miss(s session, account *Account, policy *guard.Policy, event *call.Event) error {
+	if event.Kind != intent.Result || account.over(1+missedShare) {
+		return nil
+	}
+	unread := &call.Event{Kind: event.Kind, Agent: event.Agent, Session: event.Session, User: event.User, Tool: event.Tool, Unread: true}
+	return e.take(s, account.agent, unread, e.learn(policy, unread, s.id), nil)
 }
 
 func (e Engine) resultRecord(agent, tool, policy string, s guard.Screening, observed bool) audit.Record {

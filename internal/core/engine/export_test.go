@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -16,7 +17,7 @@ func (e Engine) PinAsWritten(ctx context.Context, agent, source string, tool jso
 		if _, err := b.Append(audit.Record{Type: audit.ToolsPinned, Agent: agent}, nil); err != nil {
 			return err
 		}
-		written := pin{Accepted: approval.Hash(tool.Canonical())[:32]}
-		return savePins(b, agent, map[string]pin{pinName(agent, source, tool.Get("name").Text): written})
+		text := fmt.Sprintf(`{%q:{"accepted":%q}}`, pinName(agent, source, tool.Get("name").Text), approval.Hash(tool.Canonical())[:32])
+		return b.Set(kindPins, agent, text)
 	})
 }

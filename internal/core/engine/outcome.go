@@ -46,12 +46,19 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 		} else if earlier != "" {
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
+		// A release has one outcome, so that is counted and never refused.
+		account := e.meter.open(b, r.Agent)
 		endRun(b, record, outcome)
 		if err := e.endVoucher(b, record, outcome); err != nil {
 			return err
 		}
 		_, err = b.Append(audit.Record{Type: audit.Outcome, Agent: r.Agent, Tool: r.Tool, About: record, Outcome: outcome, By: by}, nil)
-		return err
+		if err != nil {
+			return err
+		}
+		account.count()
+		account.save()
+		return nil
 	})
 }
 

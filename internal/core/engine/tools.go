@@ -1,10 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -17,41 +17,6 @@ import (
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 )
-
-// A tool's definition is text that the model obeys, so it is pinned when it is first seen. The
-// control state holds an agent's pins, and for each tool that has since been offered with
-// another definition, the record of that.
-const (
-	kindPins    = "pins"
-	kindChanged = "changed"
-	// maxPins bounds what one agent can add to the control state.
-	maxPins = 5000
-)
-
-// A pin is the digests of a tool's accepted definition, and of the latest if that differs.
-type pin struct {
-	Accepted string `json:"accepted"`
-	Latest   string `json:"latest,omitzero"`
-}
-
-// pinsOf returns an agent's pins, by pinName.
-func pinsOf(c ledger.Control, agent string) map[string]pin {
-	pins := map[string]pin{}
-	_ = json.Unmarshal([]byte(c[kindPins][agent]), &pins) // An agent may have none.
-	return pins
-}
-
-func savePins(b *access.Batch, agent string, pins map[string]pin) error {
-	text, err := json.Marshal(pins, json.Deterministic(true))
-	if err != nil {
-		return err
-	}
-	return b.Set(kindPins, agent, string(text))
-}
-
-func pinName(agent, source, tool string) string {
-	return approval.Hash([]byte(agent + "\n" + tool + "\n" + source))[:32]
-}
 
 // Offer takes note of the tools that a source lists, and says which of them to keep from the
 // model, and which are held for having changed.
@@ -76,7 +41,10 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 	if offer.Source == "" || call.CheckAgent(agent) != nil {
 		return answer, refusal.New(intent.CodeBadInput, "source is required, and agent must be a name")
 	}
-	return access.Write(ctx, e.log, identity.Act, func(b *access.Batch) (call.Offered, error) {
+	if len(tools) == 0 { // It stores nothing, and is how a proxy checks a key.
+		return answer, e.log.Write(ctx, identity.Act, func(*access.Batch) error { return nil })
+	}
+	return Metered(ctx, e.log, &e.meter, agent, func(b *access.Batch, _ *Account) (call.Offered, error) {
 		set, err := e.inEffect(b.View())
 		if err == nil {
 			err = pinAll(b, agent, offer.Source, tools)
@@ -87,12 +55,12 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 		for _, tool := range tools {
 			if name := tool.Get("name").Text; !set.MayRun(agent, name) {
 				answer.Hidden = append(answer.Hidden, name)
-			} else if b.Control()[kindChanged][pinName(agent, offer.Source, name)] != "" {
+			} else if changeOf(b, pinName(agent, offer.Source, name)).seq != 0 {
 				answer.Changed = append(answer.Changed, name)
 			}
 		}
 		return answer, nil
-	})
+	}).Wait()
 }
 
 func digestOf(tool jsonv.Value) string { return approval.Hash(tool.Canonical())[:32] }
@@ -109,90 +77,93 @@ func (p pin) restated(written, sorted string) pin {
 }
 
 func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
-	pins, fresh := pinsOf(b.Control(), agent), 0
+	board, added := openPins(b, agent, source), 0
 	for _, tool := range tools {
-		if _, known := pins[pinName(agent, source, tool.Get("name").Text)]; !known {
+		if _, known := board.Pins[pinName(agent, source, tool.Get("name").Text)]; !known {
+			added++
+		}
+	}
+	if len(board.Pins)+added > maxPins {
+		return refusal.New(intent.CodeTooLarge,
+			"agent %s would have more than the limit of %d tools of one server; an admin can unpin those that it has", agent, maxPins)
+	}
+	fresh, about := 0, audit.Record{Agent: agent, Name: sourceName(source)}
+	for _, tool := range tools {
+		id, digest := pinName(agent, source, tool.Get("name").Text), digestOf(sortSets(tool))
+		p, known := board.find(id)
+		if !known {
+			p.Accepted = digest
 			fresh++
 		}
+		p = p.restated(digestOf(tool), digest)
+		latest := digest
+		if digest == p.Accepted {
+			latest = ""
+		}
+		// A definition that has been pruned is stored again, for an approver to read.
+		if latest != p.Latest || latest != "" && changeOf(b, id).seq < b.State().Seal.Pruned {
+			if err := recordChange(b, about, id, tool, latest); err != nil {
+				return err
+			}
+		}
+		board.Pins[id] = pin{p.Accepted, latest}
 	}
-	if len(pins)+fresh > maxPins {
-		return refusal.New(intent.CodeTooLarge,
-			"agent %s would have more than the limit of %d tools; give each set of servers its own agent", agent, maxPins)
-	}
-	first, restated := b.Next(), 0
-	for _, tool := range tools {
-		name, digest := tool.Get("name").Text, digestOf(sortSets(tool))
-		id := pinName(agent, source, name)
-		p, known := pins[id]
-		if !known {
-			pins[id] = pin{Accepted: digest}
+	if fresh+board.moved > 0 {
+		about.Type, about.Reasons = audit.ToolsPinned, []string{fmt.Sprint(fresh, " new")}
+		if board.moved > 0 {
+			about.Reasons = append(about.Reasons, fmt.Sprint(board.moved, " taken over from the first release"))
 		}
-		if now := p.restated(digestOf(tool), digest); now != p {
-			p, pins[id] = now, now
-			restated++
-		}
-		if !known || digest == p.Accepted && p.Latest == "" || digest != p.Accepted && digest == p.Latest {
-			continue
-		}
-		shown := tool.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })
-		seq, err := b.Append(audit.Record{
-			Type: audit.ToolChanged, Agent: agent, Tool: name, Name: call.Label(source), Content: string(shown.Canonical()),
-		}, nil)
-		if err != nil {
-			return err
-		}
-		changed := fmt.Sprint(seq, " ", b.Last())
-		p.Latest = digest
-		if digest == p.Accepted { // It has changed back.
-			p.Latest, changed = "", ""
-		}
-		pins[id] = p
-		if err := b.Set(kindChanged, id, changed); err != nil {
+		if _, err := b.Append(about, nil); err != nil {
 			return err
 		}
 	}
-	if fresh+restated > 0 {
-		pinned := audit.Record{Type: audit.ToolsPinned, Agent: agent, Name: call.Label(source), Reasons: []string{fmt.Sprint(fresh, " new")}}
-		if restated > 0 {
-			pinned.Reasons = append(pinned.Reasons, fmt.Sprint(restated, " unchanged, and now pinned in any order"))
-		}
-		if _, err := b.Append(pinned, nil); err != nil {
-			return err
-		}
-	}
-	if b.Next() == first {
-		return nil
-	}
-	return savePins(b, agent, pins)
+	return board.save()
 }
 
-func pinOf(c *call.Call) string { return pinName(c.Agent, c.Host.Get("source").Text, c.Tool) }
+// recordChange completes r. The definition lies beside it, where it can be erased. With no digest, the tool has changed back.
+func recordChange(b *access.Batch, r audit.Record, id string, tool jsonv.Value, digest string) error {
+	shown := tool.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })
+	r.Type, r.Tool = audit.ToolChanged, tool.Get("name").Text
+	r.Content = string(jsonv.Value{}.With("name", shown.Get("name")).Canonical())
+	seq, err := b.Append(r, jsonv.Value{}.With("definition", shown).Canonical())
+	if err != nil {
+		return err
+	}
+	if digest == "" {
+		return setChange(b, id, change{})
+	}
+	return setChange(b, id, change{seq, b.Last().String(), digest})
+}
 
 func (f *facts) Redefined(j *decide.Judged) (none jsonv.Value, _ error) {
-	if j.Host.Get("source").Text == "" {
+	source := j.Host.Get("source").Text
+	if source == "" {
 		return none, nil
 	}
-	var seq int64
-	var hash string
-	if n, _ := fmt.Sscan(f.batch.Control()[kindChanged][pinOf(j.Call)], &seq, &hash); n == 0 {
+	c := changeOf(f.batch, pinName(j.Agent, source, j.Tool))
+	if c.seq == 0 {
 		return none, nil
 	}
-	entry, err := ledger.Read(f.batch.Store, seq)
-	if err != nil {
+	entry, err := ledger.Read(f.batch.Store, c.seq)
+	switch {
+	case err != nil && !errors.Is(err, ledger.ErrTampered):
 		return none, err
+	case entry == nil || entry.Leaf().String() != c.hash:
+		return none, refusal.New(intent.CodeUnavailable, "record %d was changed outside Bridle; run `bridle audit verify`", c.seq)
+	case entry.Call == "": // The first release kept the definition in the record.
+		return jsonv.Own([]byte(entry.Content)), nil
+	case entry.Stored == nil:
+		return none, refusal.New(intent.CodeToolChanged,
+			"the description or schema of %s has changed, and the new one has been pruned; list the tools again, so that a person can read it", j.Tool)
 	}
-	if entry == nil || entry.Leaf().String() != hash {
-		return none, refusal.New(intent.CodeUnavailable, "record %d was changed outside Bridle; run `bridle audit verify`", seq)
-	}
-	return jsonv.Own([]byte(entry.Content)), nil
+	return jsonv.Own(entry.Stored).Get("definition"), nil
 }
 
 // acceptTool makes the latest definition of a call's tool the accepted one.
 func acceptTool(b *access.Batch, c *call.Call) error {
-	pins, id := pinsOf(b.Control(), c.Agent), pinOf(c)
-	pins[id] = pin{Accepted: pins[id].Latest}
-	if err := b.Set(kindChanged, id, ""); err != nil {
-		return err
-	}
-	return savePins(b, c.Agent, pins)
+	source := c.Host.Get("source").Text
+	board, id := openPins(b, c.Agent, source), pinName(c.Agent, source, c.Tool)
+	p, _ := board.find(id)
+	board.Pins[id] = pin{Accepted: cmp.Or(changeOf(b, id).digest, p.Latest)}
+	return cmp.Or(setChange(b, id, change{}), board.save())
 }

@@ -230,3 +230,14 @@ func (c *auditShowCmd) Run(a *app, s reader) error {
 	}
 	return a.indented(text)
 }
+
+// showOverruns is the part of status that says who is past a quota, and what to do.
+func (a *app) showOverruns(overruns []intent.Overrun) {
+	for _, o := range overruns {
+		a.line("Quota      %s %s", o.Agent, o.Reason)
+	}
+	if len(overruns) > 0 {
+		a.line("           See what it sends with `bridle audit list --newest --limit 20 --agent NAME`. If that is its work, start")
+		a.line("           whatever decides for it with a higher --max-stored-bytes or --max-blocked-bytes. If not, revoke its key.")
+	}
+}

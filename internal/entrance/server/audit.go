@@ -120,6 +120,10 @@ func prune(x *exchange, in wire.Pruning) (wire.Count, error) {
 	return wire.Count{Count: erased}, err
 }
 
+func unpin(x *exchange, in wire.Unpinning) (wire.Done, error) {
+	return done(x.as.Unpin(x.Context(), x.PathValue("name"), in.Source, in.Reason))
+}
+
 func restored(x *exchange, in wire.Note) (wire.Count, error) {
 	voided, err := x.as.Restored(x.Context(), in.Reason)
 	return wire.Count{Count: voided}, err
