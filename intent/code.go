@@ -11,6 +11,7 @@ const (
 	CodeConflict     = "conflict"
 	CodeBusy         = "busy"
 	CodeUnavailable  = "unavailable"
+	CodeOverQuota    = "over_quota"
 )
 
 // The codes of a Decision that holds or blocks. docs/policies.md gives the cause of each.

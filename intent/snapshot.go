@@ -17,6 +17,17 @@ type Snapshot struct {
 	Frozen []string `json:"frozen"`
 	// Mismatches lists how a server's policy files differed, when it started, from what was approved.
 	Mismatches []string `json:"mismatches,omitempty"`
+	// OverQuota lists the agents that are past a limit on what is stored for them.
+	OverQuota []Overrun `json:"overQuota,omitempty"`
 	// Checkpoint is the log's signed checkpoint. Keep it elsewhere to detect a rollback.
 	Checkpoint string `json:"checkpoint"`
+}
+
+// An Overrun is an agent that is past Limits.StoredBytes or Limits.BlockedBytes until a time.
+type Overrun struct {
+	Agent string `json:"agent"`
+	// Refused is false if it is still served, and just the bodies of its blocked calls are left out.
+	Refused bool      `json:"refused"`
+	Until   time.Time `json:"until"`
+	Reason  string    `json:"reason"`
 }

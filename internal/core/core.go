@@ -115,6 +115,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 		decider.Approved = opened.Approved
 	}
 	opened.Engine = engine.New(decider)
+	opened.Runs.Meter = opened.Engine.Meter()
 	return opened.As(identity.Operator()), nil
 }
 

@@ -36,7 +36,8 @@ const (
 
 // Runs acts for one principal.
 type Runs struct {
-	Log access.Log
+	Log   access.Log
+	Meter *engine.Meter
 	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
 	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
 }
@@ -80,7 +81,8 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 	if end.Status == intent.RunEscalated {
 		held = r.escalation(end)
 	}
-	return access.Write(ctx, r.Log, identity.Act, func(b *access.Batch) (intent.Run, error) {
+	agent := cmp.Or(r.Log.Who().Scope(), end.Agent)
+	return engine.Metered(ctx, r.Log, r.Meter, agent, func(b *access.Batch, _ *engine.Account) (intent.Run, error) {
 		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name}
 		run.ID = runPrefix + strconv.FormatInt(b.Next(), 10)
 		stop, err := obstacle(b, end)
@@ -100,7 +102,7 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 		stored := run
 		stored.Output = kept
 		return run, appendRun(b, record, stored, held)
-	})
+	}).Wait()
 }
 
 // obstacle says why a run cannot end as it would, if it cannot.

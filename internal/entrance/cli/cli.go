@@ -51,6 +51,7 @@ type commands struct {
 	Allow     allowCmd     `cmd:"" help:"Make a narrow, lasting exception for a call that was asked about."`
 	Freeze    freezeCmd    `cmd:"" help:"Block every later call of an agent."`
 	Unfreeze  unfreezeCmd  `cmd:"" help:"Lift a freeze."`
+	Unpin     unpinCmd     `cmd:"" help:"Forget an agent's MCP tools, so that they are pinned as they are next listed."`
 	Status    statusCmd    `cmd:"" help:"Show the store's decisions and freezes."`
 	Watch     watchCmd     `cmd:"" help:"Show each decision as it is made."`
 	Today     todayCmd     `cmd:"" help:"Sum up the day: the calls, and what was asked or blocked and why."`
@@ -75,6 +76,9 @@ type Globals struct {
 	MaxDepth      uint16 `group:"Limits" env:"BRIDLE_MAX_DEPTH" placeholder:"N" help:"Nesting of objects and lists (64)."`
 	MaxExprLength uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_LENGTH" placeholder:"N" help:"Characters in an expression (10000)."`
 	MaxExprCost   uint32 `group:"Limits" env:"BRIDLE_MAX_EXPR_COST" placeholder:"N" help:"Work of one expression, in CEL's cost units (100000)."`
+
+	MaxStoredBytes  uint64 `group:"Limits" env:"BRIDLE_MAX_STORED_BYTES" placeholder:"N" help:"What is stored for one agent in a day (4 GiB)."`
+	MaxBlockedBytes uint64 `group:"Limits" env:"BRIDLE_MAX_BLOCKED_BYTES" placeholder:"N" help:"Of that, large calls that do not run (8 MiB)."`
 }
 
 // An app is what a command runs with.
@@ -189,6 +193,7 @@ func report(err error) int {
 func (a *app) limits() intent.Limits {
 	return intent.Limits{
 		Bytes: int(a.MaxBytes), Depth: int(a.MaxDepth), ExprLength: int(a.MaxExprLength), ExprCost: int(a.MaxExprCost),
+		StoredBytes: int64(min(a.MaxStoredBytes, 1<<60)), BlockedBytes: int64(min(a.MaxBlockedBytes, 1<<60)),
 	}.OrDefault()
 }
 

@@ -119,6 +119,7 @@ func (*statusCmd) Run(a *app, s reader) error {
 	for _, mismatch := range now.Mismatches {
 		a.line("Mismatch   %s", mismatch)
 	}
+	a.showOverruns(now.OverQuota)
 	a.showPolicy()
 	return nil
 }

@@ -52,6 +52,7 @@ type desk interface {
 	Revoke(ctx context.Context, name, keyID string) error
 	Freeze(ctx context.Context, agent, reason string) error
 	Unfreeze(ctx context.Context, agent, reason string) error
+	Unpin(ctx context.Context, agent, source, reason string) error
 
 	history.Log
 	Snapshot(context.Context) (intent.Snapshot, error)

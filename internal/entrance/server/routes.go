@@ -48,6 +48,7 @@ func (s *Server) routes() []route {
 
 		{"POST /agents/{name}/freeze", identity.Freeze, "Block every later call of the agents that a glob matches.", nil, takes(freeze)},
 		{"POST /agents/{name}/unfreeze", identity.Unfreeze, "Lift a freeze.", nil, takes(unfreeze)},
+		{"POST /agents/{name}/unpin", identity.Unpin, "Have an agent's tools pinned as they are next listed.", nil, takes(unpin)},
 		{"GET /status", identity.Read, "Get the freezes, the count of decisions and the head of the log.", nil, answers(status)},
 
 		{"GET /identities", identity.Read, "List who holds keys.", nil, answers(listIdentities)},

@@ -110,7 +110,7 @@ func FromLog(ctx context.Context, log Log, q audit.Query) Source {
 	return func(yield func(*Entry, error) bool) {
 		whole := q == audit.Query{Agent: q.Agent, To: q.To, Until: q.Until}
 		err := log.Decisions(ctx, q, func(r audit.Record, stored []byte) bool {
-			return r.Call == "" && stored == nil || yield(fromLog(r, stored, whole), nil)
+			return r.Call == "" && r.Omitted == 0 && stored == nil || yield(fromLog(r, stored, whole), nil)
 		})
 		if err != nil {
 			yield(nil, err)
@@ -120,6 +120,10 @@ func FromLog(ctx context.Context, log Log, q audit.Query) Source {
 
 func fromLog(r audit.Record, text []byte, whole bool) *Entry {
 	e := &Entry{Record: r, Whole: whole}
+	if r.Omitted > 0 {
+		e.Cause, e.Why = Pruned, "the call was not kept, since its agent was past its quota"
+		return e
+	}
 	if text == nil {
 		e.Cause, e.Why = Pruned, "the call was erased by `bridle audit prune`"
 		return e

@@ -52,6 +52,11 @@ func (c *Client) Unfreeze(ctx context.Context, agent, reason string) error {
 	return tell(ctx, c, "/agents/"+url.PathEscape(agent)+"/unfreeze", wire.Note{Reason: reason})
 }
 
+// Unpin forgets an agent's pins for a source, or with "" for all.
+func (c *Client) Unpin(ctx context.Context, agent, source, reason string) error {
+	return tell(ctx, c, "/agents/"+url.PathEscape(agent)+"/unpin", wire.Unpinning{Source: source, Reason: reason})
+}
+
 // Snapshot returns the state of the server's store.
 func (c *Client) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 	return get[intent.Snapshot](ctx, c, "/status")

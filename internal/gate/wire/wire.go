@@ -38,6 +38,7 @@ var Statuses = map[string]int{
 	intent.CodeForbidden:    http.StatusForbidden,
 	intent.CodeNotFound:     http.StatusNotFound,
 	intent.CodeConflict:     http.StatusConflict,
+	intent.CodeOverQuota:    http.StatusTooManyRequests,
 	intent.CodeBusy:         http.StatusServiceUnavailable,
 	intent.CodeUnavailable:  http.StatusServiceUnavailable,
 
@@ -48,7 +49,8 @@ var Statuses = map[string]int{
 
 // RecordTypes lists the types that records can be selected by.
 const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,invitation," +
-	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed,result"
+	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed,result," +
+	"tools_unpinned,quota"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
@@ -92,6 +94,11 @@ type (
 	Records struct {
 		Records []jsontext.Value `json:"records"`
 		Next    *int64           `json:"next,omitzero"`
+	}
+	// Unpinning names the source whose pins to forget, or with none all of them.
+	Unpinning struct {
+		Source string `json:"source,omitzero"`
+		Reason string `json:"reason,omitzero"`
 	}
 	// Record is a record and its call, which is null if it has none or that was pruned.
 	Record struct {

@@ -64,6 +64,8 @@ const (
 	Answer
 	Freeze
 	Unfreeze
+	// Unpin is to have tools pinned afresh.
+	Unpin
 	Propose
 	AnswerChange
 	// ManageKeys is to issue keys to agents, and to revoke anyone's.
@@ -90,6 +92,7 @@ const (
 var audiences = map[Permission]Audience{
 	Enter: Everyone, Act: agents, ReadOwn: holders, Read: people, ReadMetrics: people, Answer: people, Freeze: people,
 	Unfreeze: admins, Propose: admins, AnswerChange: admins, ManageKeys: admins, ManageLog: admins, Operate: operators,
+	Unpin: admins,
 }
 
 // Audience says who has the permission.

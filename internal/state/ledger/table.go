@@ -135,6 +135,7 @@ type Table struct {
 	// changed holds the nodes to write. The refs in them are brought up to date at the end.
 	changed map[int64][]byte
 	puts    int
+	growth  int64
 	err     error
 }
 
@@ -168,6 +169,9 @@ func (t *Table) Key(kind string, names ...string) Key {
 	sum := sha256.Sum256(text)
 	return Key(sum[:])
 }
+
+// Growth is how many bytes the transaction has added to entries.
+func (t *Table) Growth() int64 { return t.growth }
 
 // Err is the earliest failure to read.
 func (t *Table) Err() error { return t.err }
@@ -241,6 +245,7 @@ func (t *Table) Put(key Key, value []byte, expires time.Time, owner []byte) {
 	}
 	keep(entry{key, expires.UnixMicro(), owner, value})
 	t.changed[id] = leaf
+	t.growth += int64(max(0, len(leaf)-len(old)))
 	if len(leaf) > maxLeaf && count > 1 && depth < maxDepth {
 		t.split(id, depth, leaf)
 	}
