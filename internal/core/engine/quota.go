@@ -74,7 +74,7 @@ func bytesOf(b *access.Batch) int64 { return b.Store.Bytes() + b.Table.Growth() 
 func (m *Meter) open(b *access.Batch, agent string) *Account {
 	a := &Account{meter: m, batch: b, agent: agent, key: b.Table.Key("usage", agent), start: bytesOf(b), frozen: Frozen(b.Control(), agent)}
 	text, ends := b.Table.Get(a.key)
-	if text == nil {
+	if text == nil || ends.Sub(b.Now) > quotaPeriod { // The latter began under a clock that was ahead.
 		delete(m.tabs, agent)
 		ends = b.Now.Add(quotaPeriod)
 	} else {

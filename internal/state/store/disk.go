@@ -76,7 +76,10 @@ func (d *disk) tendReserve() space {
 		d.reserved = false
 		_ = os.Remove(path)
 		return d.space()
-	case d.reserved || now.free < now.floor+2*reserveSize || sizeOf(d.path) < 2*reserveSize:
+	case now.free < now.floor+2*reserveSize:
+		d.reserved = false // Another process may delete it.
+		return now
+	case d.reserved || sizeOf(d.path) < 2*reserveSize:
 		return now
 	}
 	d.reserved = true

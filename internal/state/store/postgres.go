@@ -79,8 +79,6 @@ func (postgres) setNodes(s *session, nodes []Node) error {
 		ON CONFLICT (node) DO UPDATE SET body = excluded.body`, ids, bodies)
 }
 
-func (postgres) erased(s *session) error { return s.script("VACUUM calls, requests, sealed") }
-
 func (postgres) version(s *session) (int, error) {
 	// The catalog is read as a table, since to_regclass may answer from a cache older than the lock.
 	made, err := scalar[bool](s, "SELECT true FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'bridle_format'")
