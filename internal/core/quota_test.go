@@ -35,7 +35,7 @@ func TestPastItsQuotaAnAgentIsRefusedForTheDay(t *testing.T) {
 	s := newSite(t)
 	e := s.openWithin(intent.Limits{StoredBytes: 100_000},
 		`{defaultAction: allow, provenance: balanced, tools: {mail: {destinations: to}}}`)
-	last := s.expect(e, sized("read", 101_000), intent.Allow)
+	last := s.expect(e, sized("read", 200_000), intent.Allow)
 	if d := s.expect(e, sized("read", 1), intent.Block, "over_quota", "2030-01-02T00:00:00Z"); d.Record != 0 {
 		t.Errorf("it claims record %d", d.Record)
 	}

@@ -34,7 +34,7 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 			return none, err
 		}
 		it, s := set.For(agent), e.session(b, agent, event.User, event.Session)
-		if account.over(1) {
+		if account.over() {
 			return none, cmp.Or(e.miss(s, account, it.Guard, event), errOver)
 		}
 		if it.Guard != l.policy {
@@ -58,12 +58,9 @@ func (e Engine) take(s session, agent string, event *call.Event, l lesson, suspe
 	return e.trace(s, l.facts, suspected)
 }
 
-// missedShare is the part of its quota by which an agent may pass it, so that its sessions know of refused results.
-const missedShare = 1.0 / 8
-
 // miss counts a result that is refused for the quota as unread, or its session would look clean when the period ends.
 func (e Engine) miss(s session, account *Account, policy *guard.Policy, event *call.Event) error {
-	if event.Kind != intent.Result || account.over(1+missedShare) {
+	if event.Kind != intent.Result || !account.notesMiss() {
 		return nil
 	}
 	unread := &call.Event{Kind: event.Kind, Agent: event.Agent, Session: event.Session, User: event.User, Tool: event.Tool, Unread: true}

@@ -38,6 +38,8 @@ type tab struct{ charged, credit int64 }
 type usage struct {
 	// stored counts all bytes, and blocked those of large calls that did not run and of whatever came while it was frozen.
 	stored, blocked int64
+	// missed counts those that have told sessions of refused results.
+	missed int64
 	// level is what the log last said of it.
 	level level
 }
@@ -63,7 +65,9 @@ type Account struct {
 	saved usage
 	start int64
 	// frozen and futile each have the job count as blocked.
-	frozen, futile, omitted bool
+	frozen, futile bool
+	// omitted says that the job left out a body, and missing that it notes a refused result.
+	omitted, missing bool
 }
 
 // Meter returns the engine's own.
@@ -78,7 +82,8 @@ func (m *Meter) open(b *access.Batch, agent string) *Account {
 		delete(m.tabs, agent)
 		ends = b.Now.Add(quotaPeriod)
 	} else {
-		a.usage = usage{int64(binary.BigEndian.Uint64(text)), int64(binary.BigEndian.Uint64(text[8:])), level(text[16])}
+		word := func(n int) int64 { return int64(binary.BigEndian.Uint64(text[8*n:])) }
+		a.usage = usage{word(0), word(1), word(2), level(word(3))}
 	}
 	a.ends, a.saved = ends, a.usage
 	return a
@@ -87,7 +92,7 @@ func (m *Meter) open(b *access.Batch, agent string) *Account {
 // Metered is access.Submit for an agent's job, which is refused if the agent is past its quota or the disk is full.
 func Metered[T any](ctx context.Context, log access.Log, m *Meter, agent string, fn func(*access.Batch, *Account) (T, error)) promise.Of[T] {
 	return withAccount(ctx, log, m, agent, func(b *access.Batch, a *Account) (none T, _ error) {
-		if a.over(1) {
+		if a.over() {
 			return none, errOver
 		}
 		return fn(b, a)
@@ -127,10 +132,15 @@ func withAccount[T any](
 	})
 }
 
-// over reports whether the agent has used a multiple of its quota. A frozen one has a far smaller quota.
-func (a *Account) over(times float64) bool {
-	limits := &a.meter.limits
-	return float64(a.stored) >= times*float64(limits.StoredBytes) || a.frozen && float64(a.blocked) >= times*2*float64(limits.BlockedBytes)
+// over reports whether the agent has used its quota. A frozen one has a far smaller quota.
+func (a *Account) over() bool {
+	return a.stored >= a.meter.limits.StoredBytes || a.frozen && a.blocked/2 >= a.meter.limits.BlockedBytes
+}
+
+// notesMiss reports whether there is room, beyond the quota, to tell a session of a refused result.
+func (a *Account) notesMiss() bool {
+	a.missing = a.missed <= min(a.meter.limits.StoredBytes/8, a.meter.limits.BlockedBytes)
+	return a.missing
 }
 
 // keeps reports whether there is room for a call that does not run and that nobody has to read.
@@ -150,12 +160,15 @@ func (a *Account) count() {
 	if a.frozen || a.futile {
 		a.blocked += size
 	}
+	if a.missing {
+		a.missed += size
+	}
 }
 
 func (a *Account) save() {
 	if a.usage != a.saved {
-		text := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(a.stored)), uint64(a.blocked))
-		a.batch.Table.Put(a.key, append(text, byte(a.level)), a.ends, nil)
+		text, _ := binary.Append(nil, binary.BigEndian, []int64{a.stored, a.blocked, a.missed, int64(a.level)}) // They have a fixed size.
+		a.batch.Table.Put(a.key, text, a.ends, nil)
 	}
 }
 
@@ -163,7 +176,7 @@ func (a *Account) save() {
 func (a *Account) settle() error {
 	a.count()
 	switch {
-	case a.over(1):
+	case a.over():
 		a.level = refusing
 	case a.omitted:
 		a.level = omitting
