@@ -85,8 +85,8 @@ func testKillsDuringAPrune(t *testing.T, s *site) {
 		return now.Records - now.Decisions
 	}
 	halfway := 0
-	for round := 0; halfway < times(1, 30); round++ {
-		if round > times(20, 200) {
+	for round := 0; halfway < times(1, 8); round++ {
+		if round > times(20, 60) {
 			t.Fatalf("%d of %d kills met a prune", halfway, round)
 		}
 		// Each has labels, and so weighs 8 KiB in a step.

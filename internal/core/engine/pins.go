@@ -166,7 +166,8 @@ func (e Engine) Unpin(ctx context.Context, agent, source, reason string) error {
 			}
 		}
 		if found == 0 {
-			return refusal.New(intent.CodeNotFound, "agent %s has no such pins; `bridle audit list --type tools_pinned --json` names the sources", agent)
+			return refusal.New(intent.CodeNotFound,
+				"agent %s has no such pins; `bridle audit list --type tools_pinned --json` names the sources", agent)
 		}
 		_, err := b.Append(audit.Record{
 			Type: audit.ToolsUnpinned, Agent: agent, Name: sourceName(source), Reasons: call.Notes(reason), By: b.Who.Name,

@@ -90,7 +90,9 @@ func (m *Meter) open(b *access.Batch, agent string) *Account {
 }
 
 // Metered is access.Submit for an agent's job, which is refused if the agent is past its quota or the disk is full.
-func Metered[T any](ctx context.Context, log access.Log, m *Meter, agent string, fn func(*access.Batch, *Account) (T, error)) promise.Of[T] {
+func Metered[T any](
+	ctx context.Context, log access.Log, m *Meter, agent string, fn func(*access.Batch, *Account) (T, error),
+) promise.Of[T] {
 	return withAccount(ctx, log, m, agent, func(b *access.Batch, a *Account) (none T, _ error) {
 		if a.over() {
 			return none, errOver

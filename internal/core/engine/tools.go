@@ -154,7 +154,7 @@ func (f *facts) Redefined(j *decide.Judged) (none jsonv.Value, _ error) {
 		return jsonv.Own([]byte(entry.Content)), nil
 	case entry.Stored == nil:
 		return none, refusal.New(intent.CodeToolChanged,
-			"the description or schema of %s has changed, and the new one has been pruned; list the tools again, so that a person can read it", j.Tool)
+			"the description or schema of %s has changed, and the new one was pruned; list the tools again, for a person to read", j.Tool)
 	}
 	return jsonv.Own(entry.Stored).Get("definition"), nil
 }
