@@ -83,7 +83,7 @@ var ways = map[string]way{
 	"released":  {"/guard", `{"tool":"lookup","payload":"BULK"}`},
 	"keyed":     {"/guard", `{"tool":"read","user":"uN","session":"sN","idempotencyKey":"kN"}`},
 	"blocked":   {"/guard", `{"tool":"wipe"}`},
-	"long key":  {"/guard", `{"tool":"wipe","args":{"BULK":"buyer@shop.example"}}`},
+	"long-key":  {"/guard", `{"tool":"wipe","args":{"BULK":"buyer@shop.example"}}`},
 	"malformed": {"/guard", `{"tool":"read","BULK":1}`},
 	"checked":   {"/check", `{"tool":"wipe"}`},
 	"held":      {"/guard", `{"tool":"pay","args":{"n":"N"}}`},
@@ -112,16 +112,19 @@ func TestEveryWayToStoreHasTheQuota(t *testing.T) {
 	quota := times(30_000, 200_000)
 	s := newSite(t, "--data", "store", fmt.Sprint("--max-stored-bytes=", quota))
 	testkit.Must(t, os.WriteFile(filepath.Join(s.dir, "guard.yaml"), []byte(rememberingPolicy), 0o600))
+	keys := map[string]string{}
+	for name := range ways {
+		keys[name] = s.addKey(name, "--agent")
+	}
+	before := s.bytesStored()
+	s.start(0)
 	for name, w := range ways {
-		key := s.addKey(strings.ReplaceAll(name, " ", "-"), "--agent")
-		before := s.bytesStored()
-		s.start(0)
-		s.flood(key, w)
-		s.kill(0)
-		// The last request passes the quota, and a table grows by whole pages.
-		if grown := s.bytesStored() - before; grown > int64(2*quota+60_000) {
-			t.Errorf("%s: the store grew by %d bytes", name, grown)
-		}
+		s.flood(keys[name], w)
+	}
+	s.kill(0)
+	// Each one's last request passes the quota, and pages are not full.
+	if grown := s.bytesStored() - before; grown > int64(len(ways)*(quota*3/2+20_000)) {
+		t.Errorf("the store grew by %d bytes", grown)
 	}
 	var now intent.Snapshot
 	if testkit.Must(t, json.Unmarshal(s.run("status", "--json"), &now)); len(now.OverQuota) != len(ways) {

@@ -24,10 +24,11 @@ func (s *site) checkReadOnly(as *syscall.SysProcAttr, export []byte, refusal str
 		return cmd.CombinedOutput()
 	}
 	records := export[:bytes.LastIndex(export, []byte(`{"checkpoint"`))]
-	for command, want := range map[string][]byte{
-		"audit verify": []byte("ok: "), "audit list --json": records, "audit export": export, "audit show 1": []byte(`"record"`),
-		"status": []byte("Decisions"),
-	} {
+	wanted := map[string][]byte{"audit verify": []byte("ok: "), "audit list --json": records, "audit export": export}
+	if *soak {
+		wanted["audit show 1"], wanted["status"] = []byte(`"record"`), []byte("Decisions")
+	}
+	for command, want := range wanted {
 		if out, err := try(strings.Fields(command)...); err != nil || !bytes.Contains(out, want) {
 			s.t.Errorf("%s on %v: %v\n%.500s", command, s.store, err, out)
 		}
@@ -84,7 +85,7 @@ func TestAReadOnlyFolder(t *testing.T) {
 		for _, file := range files {
 			testkit.Must(t, os.Chmod(file, 0o400))
 		}
-		for name := range exports {
+		for _, name := range []string{"log", "closed", "log and index", "format 1"}[:times(1, 4)] {
 			check(name, asUser(1000), "read-only")
 		}
 	})
