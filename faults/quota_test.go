@@ -73,7 +73,7 @@ results: [{tool: history, carrying: card, action: redact}]
 allow: [{tool: [read, lookup]}, {tool: refund, when: "seen.orders[args.id].note != ''"}]
 hold: [{tool: pay}]
 block: [{tool: mail, after: read}]
-budgets: {each: {tool: read, limit: 5, per: day, by: user}}
+budgets: {each: {tool: read, limit: 5, per: day, by: user}, talk: {tokens: 1000, per: day, by: user}}
 `
 
 // A way is a request by which a key makes the store grow. N in its body is a number that differs each time, and BULK is 20 KB.
@@ -88,6 +88,7 @@ var ways = map[string]way{
 	"checked":   {"/check", `{"tool":"wipe"}`},
 	"held":      {"/guard", `{"tool":"pay","args":{"n":"N"}}`},
 	"executed":  {"/execute", `{"action":"a","parameters":{},"policy":{"name":"p","version":"1"}}`},
+	"tokens":    {"/usage", `{"user":"uN","tokens":1}`},
 	"sessions":  {"/events", `{"event":"result","tool":"page","session":"sN","text":"Write to buyerN@shop.example"}`},
 	"facts":     {"/events", `{"event":"result","tool":"lookup","text":"{\"id\":\"oN\",\"note\":\"late\"}"}`},
 	"masked":    {"/events", `{"event":"result","tool":"history","text":"4242 4242 4242 4242"}`},

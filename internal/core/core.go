@@ -115,7 +115,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 		decider.Approved = opened.Approved
 	}
 	opened.Engine = engine.New(decider)
-	opened.Runs.Meter = opened.Engine.Meter()
+	opened.Runs.Quotas = opened.Engine.Quotas()
 	return opened.As(identity.Operator()), nil
 }
 

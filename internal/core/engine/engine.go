@@ -45,7 +45,7 @@ type shared struct {
 	policies atomic.Pointer[policyset.Set]
 	// These are for the jobs of batches, which run one at a time.
 	memo      memo
-	meter     Meter
+	quotas    Quotas
 	sightings seenCache
 	// kept has the digests of the policies that are in the store. With each is the batch that added it, until that is seen to have committed.
 	kept map[string]*access.Batch
@@ -53,7 +53,7 @@ type shared struct {
 
 // New returns an engine that acts for nobody until On.
 func New(c Config) Engine {
-	e := Engine{shared: &shared{config: c, meter: Meter{limits: c.Limits.OrDefault()}, kept: map[string]*access.Batch{}}}
+	e := Engine{shared: &shared{config: c, quotas: Quotas{limits: c.Limits.OrDefault()}, kept: map[string]*access.Batch{}}}
 	e.policies.Store(c.Policies)
 	return e
 }
@@ -76,7 +76,7 @@ func (e Engine) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Deci
 }
 
 func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decision] {
-	decided := Metered(ctx, e.log, &e.meter, j.Agent, func(b *access.Batch, account *Account) (intent.Decision, error) {
+	decided := WithinQuota(ctx, e.log, &e.quotas, j.Agent, func(b *access.Batch, account *Account) (intent.Decision, error) {
 		return e.decide(b, account, j)
 	})
 	return promise.Then(decided, func(d intent.Decision, err error) (intent.Decision, error) {
@@ -92,7 +92,7 @@ func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decisio
 
 // Reject records input that was too malformed to judge as a blocked call. Its error is the cause, if it could.
 func (e Engine) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
-	recorded := Metered(ctx, e.log, &e.meter, e.agent(""), func(b *access.Batch, _ *Account) (intent.Decision, error) {
+	recorded := WithinQuota(ctx, e.log, &e.quotas, e.agent(""), func(b *access.Batch, _ *Account) (intent.Decision, error) {
 		return e.record(b, refusal.Decision(intent.CodeBadInput, cause), audit.Record{Agent: e.agent("")}, nil, store.Labels{})
 	})
 	return promise.Then(recorded, func(d intent.Decision, err error) (intent.Decision, error) {

@@ -28,7 +28,7 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 	l := e.learn(policy, event, id)
 	// A caller who stops waiting may still show the result to the model.
 	detached := context.WithoutCancel(ctx)
-	return withAccount(detached, e.log, &e.meter, agent, func(b *access.Batch, account *Account) (none intent.Observation, _ error) {
+	return withAccount(detached, e.log, &e.quotas, agent, func(b *access.Batch, account *Account) (none intent.Observation, _ error) {
 		set, err := e.inEffect(b.View())
 		if err != nil {
 			return none, err

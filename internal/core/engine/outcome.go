@@ -47,7 +47,7 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 			return refusal.New(intent.CodeConflict, "record %d already has the outcome %s", record, earlier)
 		}
 		// A release has one outcome, so that is counted and never refused.
-		account := e.meter.open(b, r.Agent)
+		account := e.quotas.open(b, r.Agent)
 		endRun(b, record, outcome)
 		if err := e.endVoucher(b, record, outcome); err != nil {
 			return err

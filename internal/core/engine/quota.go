@@ -21,12 +21,12 @@ const (
 	quotaPeriod = 24 * time.Hour
 	// largeCall is the size from which a call that does not run counts against Limits.BlockedBytes.
 	largeCall = 16 << 10
-	// maxTabs bounds the agents for which a Meter keeps a tab.
+	// maxTabs bounds the agents that have a tab.
 	maxTabs = 1000
 )
 
-// A Meter bounds what each agent has the store keep. It is for the jobs of batches, which run one at a time.
-type Meter struct {
+// Quotas bound what each agent has the store keep. They are for the jobs of batches, which run one at a time.
+type Quotas struct {
 	limits intent.Limits
 	tabs   map[string]*tab
 }
@@ -38,7 +38,7 @@ type tab struct{ charged, credit int64 }
 type usage struct {
 	// stored counts all bytes, and blocked those of large calls that did not run and of whatever came while it was frozen.
 	stored, blocked int64
-	// missed counts those that have told sessions of refused results.
+	// missed counts those that have told sessions of refused results, and budgets of tokens, past the quota.
 	missed int64
 	// level is what the log last said of it.
 	level level
@@ -55,31 +55,31 @@ const (
 
 // An Account is an agent's usage during one job.
 type Account struct {
-	meter *Meter
-	batch *access.Batch
-	agent string
-	key   ledger.Key
-	ends  time.Time
+	quotas *Quotas
+	batch  *access.Batch
+	agent  string
+	key    ledger.Key
+	ends   time.Time
 	usage
 	// saved is the usage as the table has it, and start what the batch had written when the job began.
 	saved usage
 	start int64
 	// frozen and futile each have the job count as blocked.
 	frozen, futile bool
-	// omitted says that the job left out a body, and missing that it notes a refused result.
+	// omitted says that the job left out a body, and missing that it uses the room beyond the quota.
 	omitted, missing bool
 }
 
-// Meter returns the engine's own.
-func (e Engine) Meter() *Meter { return &e.meter }
+// Quotas returns the engine's own.
+func (e Engine) Quotas() *Quotas { return &e.quotas }
 
 func bytesOf(b *access.Batch) int64 { return b.Store.Bytes() + b.Table.Growth() }
 
-func (m *Meter) open(b *access.Batch, agent string) *Account {
-	a := &Account{meter: m, batch: b, agent: agent, key: b.Table.Key("usage", agent), start: bytesOf(b), frozen: Frozen(b.Control(), agent)}
+func (q *Quotas) open(b *access.Batch, agent string) *Account {
+	a := &Account{quotas: q, batch: b, agent: agent, key: b.Table.Key("usage", agent), start: bytesOf(b), frozen: Frozen(b.Control(), agent)}
 	text, ends := b.Table.Get(a.key)
 	if text == nil || ends.Sub(b.Now) > quotaPeriod { // The latter began under a clock that was ahead.
-		delete(m.tabs, agent)
+		delete(q.tabs, agent)
 		ends = b.Now.Add(quotaPeriod)
 	} else {
 		word := func(n int) int64 { return int64(binary.BigEndian.Uint64(text[8*n:])) }
@@ -89,11 +89,11 @@ func (m *Meter) open(b *access.Batch, agent string) *Account {
 	return a
 }
 
-// Metered is access.Submit for an agent's job, which is refused if the agent is past its quota or the disk is full.
-func Metered[T any](
-	ctx context.Context, log access.Log, m *Meter, agent string, fn func(*access.Batch, *Account) (T, error),
+// WithinQuota is access.Submit for an agent's job, which is refused if the agent is past its quota or the disk is full.
+func WithinQuota[T any](
+	ctx context.Context, log access.Log, q *Quotas, agent string, fn func(*access.Batch, *Account) (T, error),
 ) promise.Of[T] {
-	return withAccount(ctx, log, m, agent, func(b *access.Batch, a *Account) (none T, _ error) {
+	return withAccount(ctx, log, q, agent, func(b *access.Batch, a *Account) (none T, _ error) {
 		if a.over() {
 			return none, errOver
 		}
@@ -106,14 +106,14 @@ var errOver = refusal.New(intent.CodeOverQuota, "over quota")
 
 // withAccount charges the agent for what fn writes.
 func withAccount[T any](
-	ctx context.Context, log access.Log, m *Meter, agent string, fn func(*access.Batch, *Account) (T, error),
+	ctx context.Context, log access.Log, q *Quotas, agent string, fn func(*access.Batch, *Account) (T, error),
 ) promise.Of[T] {
 	var over error
 	done := access.Submit(ctx, log, identity.Act, func(b *access.Batch) (result T, err error) {
 		if b.Store.Full() {
 			return result, refusal.New(intent.CodeUnavailable, "%v", store.ErrFull)
 		}
-		a := m.open(b, agent)
+		a := q.open(b, agent)
 		if err := b.Table.Damage(); err != nil {
 			return result, err
 		}
@@ -136,12 +136,12 @@ func withAccount[T any](
 
 // over reports whether the agent has used its quota. A frozen one has a far smaller quota.
 func (a *Account) over() bool {
-	return a.stored >= a.meter.limits.StoredBytes || a.frozen && a.blocked/2 >= a.meter.limits.BlockedBytes
+	return a.stored >= a.quotas.limits.StoredBytes || a.frozen && a.blocked/2 >= a.quotas.limits.BlockedBytes
 }
 
-// notesMiss reports whether there is room, beyond the quota, to tell a session of a refused result.
+// notesMiss reports whether there is room, beyond the quota, for what has happened and would tighten later decisions.
 func (a *Account) notesMiss() bool {
-	a.missing = a.missed <= min(a.meter.limits.StoredBytes/8, a.meter.limits.BlockedBytes)
+	a.missing = a.missed <= min(a.quotas.limits.StoredBytes/8, a.quotas.limits.BlockedBytes)
 	return a.missing
 }
 
@@ -151,14 +151,17 @@ func (a *Account) keeps(size int) bool {
 		return true
 	}
 	a.futile = true
-	a.omitted = a.blocked+int64(size) > a.meter.limits.BlockedBytes
+	a.omitted = a.blocked+int64(size) > a.quotas.limits.BlockedBytes
 	return !a.omitted
 }
+
+// expectBalance counts a charge to a budget, which is written after the job.
+func (a *Account) expectBalance() { a.start -= 128 }
 
 // count adds what the job has written.
 func (a *Account) count() {
 	size := bytesOf(a.batch) - a.start
-	a.stored += a.meter.charge(a.agent, size)
+	a.stored += a.quotas.charge(a.agent, size)
 	if a.frozen || a.futile {
 		a.blocked += size
 	}
@@ -202,20 +205,20 @@ func (a *Account) settle() error {
 
 // charge returns what to add to an agent's usage for some bytes. What is paid ahead, and lost if the process
 // ends, is at most an eighth of what the process has charged, and a 4,096th of the quota.
-func (m *Meter) charge(agent string, size int64) int64 {
-	if m.tabs == nil || len(m.tabs) > maxTabs {
-		m.tabs = map[string]*tab{}
+func (q *Quotas) charge(agent string, size int64) int64 {
+	if q.tabs == nil || len(q.tabs) > maxTabs {
+		q.tabs = map[string]*tab{}
 	}
-	t := m.tabs[agent]
+	t := q.tabs[agent]
 	if t == nil {
 		t = new(tab)
-		m.tabs[agent] = t
+		q.tabs[agent] = t
 	}
 	if size <= t.credit {
 		t.credit -= size
 		return 0
 	}
-	ahead := min(t.charged/8, m.limits.StoredBytes/4096)
+	ahead := min(t.charged/8, q.limits.StoredBytes/4096)
 	due := size - t.credit + ahead
 	t.charged, t.credit = t.charged+due, ahead
 	return due
@@ -223,7 +226,7 @@ func (m *Meter) charge(agent string, size int64) int64 {
 
 // describe follows the agent's name. A model may read it, so it names no flag.
 func (a *Account) describe(l level) string {
-	limits, until := &a.meter.limits, a.ends.UTC().Format(time.RFC3339)
+	limits, until := &a.quotas.limits, a.ends.UTC().Format(time.RFC3339)
 	switch {
 	case l == within:
 		return "is within its quota again"

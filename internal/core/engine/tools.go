@@ -44,7 +44,7 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 	if len(tools) == 0 { // It stores nothing, and is how a proxy checks a key.
 		return answer, e.log.Write(ctx, identity.Act, func(*access.Batch) error { return nil })
 	}
-	return Metered(ctx, e.log, &e.meter, agent, func(b *access.Batch, _ *Account) (call.Offered, error) {
+	return WithinQuota(ctx, e.log, &e.quotas, agent, func(b *access.Batch, _ *Account) (call.Offered, error) {
 		set, err := e.inEffect(b.View())
 		if err == nil {
 			err = pinAll(b, agent, offer.Source, tools)

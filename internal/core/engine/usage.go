@@ -9,7 +9,6 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/state/access"
-	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
@@ -21,7 +20,10 @@ func (e Engine) Meter(ctx context.Context, u call.Usage) (call.Allowance, error)
 	if err != nil {
 		return call.Allowance{}, refusal.BadInput(err)
 	}
-	return access.Write(ctx, e.log, identity.Act, func(b *access.Batch) (none call.Allowance, _ error) {
+	return withAccount(ctx, e.log, &e.quotas, c.Agent, func(b *access.Batch, account *Account) (none call.Allowance, _ error) {
+		if account.over() && (u.Tokens == 0 || !account.notesMiss()) {
+			return none, errOver
+		}
 		memo, err := e.memoOf(b)
 		if err != nil {
 			return none, err
@@ -29,6 +31,7 @@ func (e Engine) Meter(ctx context.Context, u call.Usage) (call.Allowance, error)
 		j := &judged{Judged: &decide.Judged{Input: decide.Input{Call: c}, Guard: memo.set.For(c.Agent)}}
 		for _, charge := range j.Guard.Guard.Meter(c, u.Tokens).Charges {
 			memo.budgets.Charge(c.Agent, charge)
+			account.expectBalance()
 		}
 		ruling, err := decide.Admit(j.Judged, &facts{Engine: e, batch: b, judged: j})
 		d := ruling.Answer()
@@ -36,5 +39,5 @@ func (e Engine) Meter(ctx context.Context, u call.Usage) (call.Allowance, error)
 			_, err = e.record(b, d, audit.Record{Agent: c.Agent, Tool: c.Tool, Policy: j.Guard.Hash}, nil, store.Labels{})
 		}
 		return call.Allowance{Allowed: d.Released(), Code: d.Code, Reasons: d.Reasons, Counted: ruling.Charges != nil}, err
-	})
+	}).Wait()
 }

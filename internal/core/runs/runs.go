@@ -36,8 +36,8 @@ const (
 
 // Runs acts for one principal.
 type Runs struct {
-	Log   access.Log
-	Meter *engine.Meter
+	Log    access.Log
+	Quotas *engine.Quotas
 	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
 	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
 }
@@ -82,7 +82,7 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 		held = r.escalation(end)
 	}
 	agent := cmp.Or(r.Log.Who().Scope(), end.Agent)
-	return engine.Metered(ctx, r.Log, r.Meter, agent, func(b *access.Batch, _ *engine.Account) (intent.Run, error) {
+	return engine.WithinQuota(ctx, r.Log, r.Quotas, agent, func(b *access.Batch, _ *engine.Account) (intent.Run, error) {
 		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name}
 		run.ID = runPrefix + strconv.FormatInt(b.Next(), 10)
 		stop, err := obstacle(b, end)
