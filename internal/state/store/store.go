@@ -29,8 +29,11 @@ type DB struct {
 	// unchanged, if not nil, says whether what has been read can be believed.
 	unchanged func() error
 
+	// readers is set where connections are scarce. It has a slot for each but one, which is left for writing.
+	readers chan struct{}
+
 	mu     sync.Mutex
-	writer *session // kept between writes for its prepared statements
+	writer *session // kept between writes for its prepared statements, unless connections are scarce
 }
 
 // A dialect is what differs between databases.
@@ -75,9 +78,9 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	defer db.mu.Unlock()
 	ctx, cancel := db.bound(ctx)
 	defer cancel()
-	kept := db.writer != nil
+	kept := db.readers != nil && db.pool.Stats().Idle > 0
 	tx, err := db.begin(ctx)
-	if err != nil && kept && db.timeout > 0 { // The connection may have been lost while idle.
+	if err != nil && kept { // The connection may have been lost while idle.
 		tx, err = db.begin(ctx)
 	}
 	if err != nil {
@@ -92,6 +95,9 @@ func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error {
 	}
 	if err != nil {
 		db.writer.abandon()
+		db.writer = nil
+	} else if db.readers != nil {
+		db.writer.release()
 		db.writer = nil
 	}
 	return db.wrap(err)
@@ -110,7 +116,10 @@ func (db *DB) begin(ctx context.Context) (_ *Tx, err error) {
 		if err != nil {
 			return nil, err
 		}
-		s.prepared, db.writer = map[string]*sql.Stmt{}, s
+		db.writer = s
+		if db.readers == nil {
+			s.prepared = map[string]*sql.Stmt{}
+		}
 	}
 	db.writer.ctx, db.writer.bytes, db.writer.space = ctx, 0, unbounded
 	tx := &Tx{session: db.writer, dialect: db.dialect}
@@ -130,6 +139,14 @@ func (db *DB) Read(ctx context.Context, fn func(*Tx) error) error {
 
 // ReadLong is Read with no time limit of its own.
 func (db *DB) ReadLong(ctx context.Context, fn func(*Tx) error) error {
+	if db.readers != nil {
+		select {
+		case db.readers <- struct{}{}:
+			defer func() { <-db.readers }()
+		case <-ctx.Done():
+			return db.wrap(ctx.Err())
+		}
+	}
 	s, err := db.connect(ctx)
 	if err != nil {
 		return db.wrap(err)
@@ -226,6 +243,10 @@ func (s *session) statement(query string) (*sql.Stmt, error) {
 func (s *session) exec(query string, args ...any) error {
 	s.writes++
 	s.bytes += bytesIn(args)
+	if s.prepared == nil {
+		_, err := s.conn.ExecContext(s.ctx, query, args...)
+		return err
+	}
 	stmt, err := s.statement(query)
 	if err == nil {
 		_, err = stmt.ExecContext(s.ctx, args...)
