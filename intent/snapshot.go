@@ -19,6 +19,8 @@ type Snapshot struct {
 	Mismatches []string `json:"mismatches,omitempty"`
 	// OverQuota lists the agents that are past a limit on what is stored for them.
 	OverQuota []Overrun `json:"overQuota,omitempty"`
+	// Warnings tell of a failover, a restore or a jump of the clock that an operator has to see to.
+	Warnings []string `json:"warnings,omitempty"`
 	// Checkpoint is the log's signed checkpoint. Keep it elsewhere to detect a rollback.
 	Checkpoint string `json:"checkpoint"`
 }

@@ -66,8 +66,11 @@ type Config struct {
 
 	// CheckCorrection is as in runs.Runs.
 	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
-	// Now replaces the store's clock, in tests.
-	Now func() time.Time
+	// FollowClock, NoOrigin, Now and Uptime are as in ledger.Config.
+	FollowClock bool
+	NoOrigin    bool
+	Now         func() time.Time
+	Uptime      func() time.Duration
 }
 
 // A Core is an open store, acting for one principal. It is safe for concurrent use.
@@ -101,7 +104,10 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	if err != nil {
 		return nil, err
 	}
-	log, err := access.Open(ctx, db, ledger.Config{KeyFile: c.KeyFile, DryRun: c.Access == DryRun, Now: c.Now}, c.Access != Read)
+	log, err := access.Open(ctx, db, ledger.Config{
+		KeyFile: c.KeyFile, DryRun: c.Access == DryRun, SpentOnce: people.SpentOnce, NoOrigin: c.NoOrigin,
+		FollowClock: c.FollowClock && c.Database == "", Now: c.Now, Uptime: c.Uptime,
+	}, c.Access != Read)
 	if err != nil {
 		return nil, err
 	}
@@ -175,6 +181,11 @@ func (c *Core) WithKnownKey(ctx context.Context, apiKey string, need identity.Pe
 func (c *Core) Authorize(ctx context.Context, need identity.Permission) error {
 	_, err := c.log.State(ctx, need)
 	return err
+}
+
+// Warnings says what an operator has to see to, once the store has answered and matches its key. They name no address and no person.
+func (c *Core) Warnings(ctx context.Context) ([]string, error) {
+	return c.log.Warnings(ctx, identity.Enter)
 }
 
 // Who is the principal.

@@ -30,7 +30,8 @@ type Book struct {
 	balances map[ledger.Key]*balance
 }
 
-// An entry's text is its words: pages, total, and the time and opening total of each charge. A page has charges alone.
+// The times in an entry have the table's shift added. Its text is its words: pages, total, and the time and
+// opening total of each charge. A page has charges alone.
 type balance struct {
 	key   ledger.Key
 	pages int
@@ -43,7 +44,7 @@ type balance struct {
 	window              time.Duration
 }
 
-// Open starts a book at now, which never goes back. One budget's name must mean one
+// Open starts a book at now, the log's time. One budget's name must mean one
 // window for as long as the book is open.
 func Open(table *ledger.Table, now time.Time) *Book {
 	return &Book{table: table, now: now, balances: map[ledger.Key]*balance{}}
@@ -99,7 +100,7 @@ func (b *Book) add(a *balance, charged time.Time, opened, total string) {
 	expires := charged.Add(recall.SessionLife)
 	if a.window > 0 {
 		expires = charged.Add(max(a.window, minLife))
-		a.latest = append(a.latest, strconv.FormatInt(charged.UnixMicro(), 36), opened)
+		a.latest = append(a.latest, strconv.FormatInt(charged.Add(b.table.Shift()).UnixMicro(), 36), opened)
 	}
 	if len(a.latest) == 2*perPage {
 		b.table.Put(b.page(a, a.pages), []byte(strings.Join(a.latest, " ")), expires, nil)
@@ -168,7 +169,7 @@ func (b *Book) charged(a *balance, n int) time.Time {
 		return time.Time{}
 	}
 	micros, _ := strconv.ParseInt(words[0], 36, 64)
-	return time.UnixMicro(micros)
+	return time.UnixMicro(micros).Add(-b.table.Shift())
 }
 
 // opened is the running total before the nth charge, which may be the one to come.

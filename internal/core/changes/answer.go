@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -59,6 +60,7 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 	who, err := b.Who.Signer(c, key)
 	maker, _ := identity.Named(c, ch.ProposedBy)
 	ch.AnsweredBy = who.Name
+	forgotten := requests.Forgotten(b.View(), s.Issued.Add(time.Millisecond)) // Its time was rounded down.
 	switch {
 	case !ok:
 		return ch, errNoChange
@@ -70,12 +72,14 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 		return ch, refusal.New(intent.CodeConflict, "change %s is already %s", ch.ID, ch.Status)
 	case s.Hash != ch.Hash:
 		return ch, refusal.New(intent.CodeBadInput, "statement's hash is not that of the proposed content")
-	case b.Now.Sub(s.Issued) > approval.StepUpLife || s.Issued.Sub(b.Now) > approval.Skew:
+	case !s.Fresh(b.Now) && !s.Fresh(b.Clock):
 		return ch, refusal.New(intent.CodeBadInput, "statement was not issued in the last 120 seconds; check your clock, and sign again")
 	case !s.Issued.After(requests.RevokedAt(c, key)):
 		return ch, refusal.New(intent.CodeForbidden, "statement was signed before its key was revoked; sign again")
 	case s.Verdict == intent.Reject:
 		return ch, nil
+	case forgotten != "":
+		return ch, refusal.New(intent.CodeConflict, "this signature does not count, so sign again: %s", forgotten)
 	case s.Evidence != ch.EvidenceHash:
 		return ch, refusal.New(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
 	case slices.Contains(ch.Makers, who.Name):

@@ -102,18 +102,3 @@ func (p People) Revoke(ctx context.Context, name, keyID string) error {
 		return identity.Revoke(b.Tx, who, keyID)
 	})
 }
-
-// Restored voids every open request, approval and link, and counts the requests. After a backup has
-// been restored, any of them may already have been spent.
-func (p People) Restored(ctx context.Context, reason string) (int64, error) {
-	return access.Write(ctx, p.Log, identity.ManageLog, func(b *access.Batch) (int64, error) {
-		_, err := b.Append(audit.Record{Type: audit.Restored, Reasons: call.Notes(reason), By: b.Who.Name}, nil)
-		for name := range b.Control()[kindInvitation] {
-			err = cmp.Or(err, b.Set(kindInvitation, name, ""))
-		}
-		if err != nil {
-			return 0, err
-		}
-		return requests.VoidAll(b)
-	})
-}

@@ -63,11 +63,22 @@ func dropGrants(b *access.Batch, drop func(grant) bool) error {
 // inForce returns a request's grants that count now, with their signers as they now are.
 func inForce(v access.View, id string) (grants []grant, signers []intent.Identity) {
 	for _, g := range grantsOf(v.Control, id) {
-		if who, ok := identity.Named(v.Control, g.By); ok && approval.Owns(who, g.Key) && v.Now.Before(g.Expires) {
+		who, ok := identity.Named(v.Control, g.By)
+		if ok && approval.Owns(who, g.Key) && v.Now.Before(g.Expires) && v.Withheld(g.Record, g.Expires) == "" {
 			grants, signers = append(grants, g), append(signers, who)
 		}
 	}
 	return grants, signers
+}
+
+// Withheld implements decide.Queue.
+func (h *Hold) Withheld() string {
+	state := h.Batch.State()
+	why := state.Doubted(h.latest.Record)
+	for _, g := range grantsOf(state.Control, h.latest.ID) {
+		why = cmp.Or(why, state.Withheld(g.Record, g.Expires))
+	}
+	return why
 }
 
 // MayAnswer says why a person cannot answer r now, if they cannot.
@@ -137,5 +148,18 @@ func VoidAll(b *access.Batch) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return voided, cmp.Or(b.Set(kindRestored, "", b.Now.Format(time.RFC3339Nano)), dropGrants(b, func(grant) bool { return true }))
+	at := slices.MaxFunc([]time.Time{b.Now, b.Clock}, time.Time.Compare)
+	return voided, cmp.Or(b.Set(kindRestored, "", at.Format(time.RFC3339Nano)), dropGrants(b, func(grant) bool { return true }))
+}
+
+// Forgotten says why the store may have forgotten the use of a statement that was signed at a time, or returns "".
+func Forgotten(v access.View, issued time.Time) string {
+	restored, _ := time.Parse(time.RFC3339Nano, v.Control[kindRestored][""])
+	switch {
+	case !issued.After(restored):
+		return "it was signed before the store was restored, or its time set back"
+	case !issued.After(v.Seal.Doubt.Time):
+		return v.Seal.Doubt.Warning()
+	}
+	return ""
 }

@@ -23,6 +23,12 @@ const (
 	kindRevoked  = "revoked"
 )
 
+// SpentOnce lists the kinds of control state that count for nothing from before a doubt.
+var SpentOnce = []string{kindGrants, kindSpent}
+
+// spentFor is how long after its expiry the sealed table remembers a spent mandate, in case a clock should come to its dates again.
+const spentFor = 365 * 24 * time.Hour
+
 // Mandates are the approvals signed ahead that a call carries for one action policy, checked as
 // far as they can be without the store.
 type Mandates []mandate
@@ -69,19 +75,20 @@ func (all Mandates) Admit(v access.View) (admitted []decide.Mandate) {
 	taken := map[string]bool{}
 	for _, m := range all {
 		who, known := identity.Signing(v.Control, m.key)
-		restored, _ := time.Parse(time.RFC3339Nano, v.Control[kindRestored][""])
+		forgotten := Forgotten(v, m.issued)
+		spent, _ := v.Table.Get(v.Table.Key(kindSpent, m.ID))
 		revoked, _ := time.Parse(time.RFC3339Nano, v.Control[kindRevoked][m.key])
 		switch {
 		case m.Fault != nil:
 		case !known || !approval.Eligible(who, []intent.Requirement{{Role: m.role}}):
 			m.Fault = errors.New("its signer is not " + cmp.Or(m.role, "a known person"))
-		case !v.Now.Before(m.Expires) || m.issued.Sub(v.Now) > approval.Skew:
+		case !m.current(v):
 			m.Fault = errors.New("it has expired, or is dated ahead")
-		case !m.issued.After(restored):
-			m.Fault = errors.New("it was signed before the store was restored")
+		case forgotten != "":
+			m.Fault = errors.New(forgotten)
 		case !m.issued.After(revoked):
 			m.Fault = errors.New("it was signed before its signer was revoked")
-		case v.Control[kindSpent][m.ID] != "" || taken[m.ID]:
+		case v.Control[kindSpent][m.ID] != "" || spent != nil || taken[m.ID]:
 			m.Fault = errors.New("it has been spent")
 		default:
 			m.By, taken[m.ID] = who.Name, true
@@ -89,6 +96,13 @@ func (all Mandates) Admit(v access.View) (admitted []decide.Mandate) {
 		admitted = append(admitted, m.Mandate)
 	}
 	return admitted
+}
+
+// current goes by the clock, as the signer did. One from before the clock went back must be good by the log's time too.
+func (m mandate) current(v access.View) bool {
+	setBack := v.Seal.Timing.SetBack
+	signedSince := !setBack.IsZero() && m.issued.After(setBack) && !m.issued.After(v.Clock)
+	return v.Clock.Before(m.Expires) && m.issued.Sub(v.Clock) <= approval.Skew && (signedSince || v.Now.Before(m.Expires))
 }
 
 // SpendMandates records those that a call's release rests on, and returns the records.
@@ -102,13 +116,14 @@ func SpendMandates(b *access.Batch, c *call.Call, mandates []decide.Mandate) (re
 			Type: audit.Approval, Agent: c.Agent, Tool: c.Tool, By: m.By, Verdict: intent.Approve, Signature: m.Signed.Signature,
 		}, []byte(m.Signed.Statement))
 		for id, text := range b.Control()[kindSpent] {
-			if expires, _ := time.Parse(time.RFC3339Nano, text); b.Now.After(expires) {
+			if expires, _ := time.Parse(time.RFC3339Nano, text); b.Now.After(expires) && b.Clock.After(expires) {
 				err = errors.Join(err, b.Set(kindSpent, id, ""))
 			}
 		}
 		if err := errors.Join(err, b.Set(kindSpent, m.ID, m.Expires.Format(time.RFC3339Nano))); err != nil {
 			return nil, err
 		}
+		b.Table.Put(b.Table.Key(kindSpent, m.ID), []byte{1}, b.Now.Add(m.Expires.Sub(b.Clock)+spentFor), nil)
 		records = append(records, seq)
 	}
 	return records, nil

@@ -120,6 +120,9 @@ func (*statusCmd) Run(a *app, s reader) error {
 		a.line("Mismatch   %s", mismatch)
 	}
 	a.showOverruns(now.OverQuota)
+	for _, warning := range now.Warnings {
+		a.line("Warning    %s", warning)
+	}
 	a.showPolicy()
 	return nil
 }

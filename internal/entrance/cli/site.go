@@ -133,7 +133,8 @@ func checkWait(wait time.Duration) error {
 
 // load reads the policies. It warns of nothing, since a host reads what its hook prints.
 func (f *adapterFlags) load(a *app) (c core.Config, err error) {
-	c = core.Config{Agent: f.Agent}
+	// These run on people's own machines, often virtual ones, whose clocks jump each time that they wake.
+	c = core.Config{Agent: f.Agent, FollowClock: true}
 	switch {
 	case a.Server != "" && (f.Policy != "" || f.Policies != ""):
 		// The server may have been named by a variable, which the agent's project can set.

@@ -165,6 +165,11 @@ type StepUp struct {
 	Verdict  intent.Verdict `json:"verdict"`
 }
 
+// Fresh reports whether s is good at a time.
+func (s StepUp) Fresh(now time.Time) bool {
+	return now.Sub(s.Issued) <= StepUpLife && s.Issued.Sub(now) <= Skew
+}
+
 // Hash is SHA-256, in hex. A change's content and its evidence are hashed as canonical JSON.
 func Hash(text []byte) string {
 	sum := sha256.Sum256(text)

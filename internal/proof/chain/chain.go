@@ -23,6 +23,9 @@ const Version = 1
 // ErrVersion reports a record in a format newer than Version.
 var ErrVersion = errors.New("a record is in a newer format; upgrade Bridle to read it")
 
+// CodeClockSet marks a record of the type restored by which an operator set the log's time. No other may be dated before the last.
+const CodeClockSet = "clock_set"
+
 // Trust is as audit.Trust.
 type Trust struct {
 	Key   string
@@ -44,6 +47,7 @@ type link struct {
 	Time time.Time `json:"time"`
 	Prev string    `json:"prev"`
 	Type string    `json:"type"`
+	Code string    `json:"code"`
 	Log  string    `json:"log"`
 	Key  string    `json:"key"`
 	// Signature is read for a rotation.
@@ -100,7 +104,7 @@ func (v *Verifier) Add(raw []byte) bool {
 		v.fail(seq-1, "record %d does not have the hash that record %d holds of it: one of them was edited", seq-1, seq)
 	case r.Type == "rotation" && !v.adopt(r):
 		v.fail(seq, "record %d changes the key, and is not signed by both the old key and the new", seq)
-	case r.Time.Before(v.time):
+	case r.Time.Before(v.time) && (r.Type != "restored" || r.Code != CodeClockSet):
 		v.fail(seq, "record %d is dated before the record that it follows", seq)
 	default:
 		leaf := tlog.RecordHash(raw)

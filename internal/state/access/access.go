@@ -17,6 +17,8 @@ import (
 	"github.com/bridle/bridle/internal/state/store"
 )
 
+var errReadOnly = errors.New("the store is open for reading alone")
+
 // A Log is a store as one principal may use it. It is safe for concurrent use.
 type Log struct {
 	*opened
@@ -89,20 +91,22 @@ type View struct {
 	*ledger.State
 	Store *store.Tx
 	Table *ledger.Table
-	Now   time.Time
-	Who   identity.Principal
+	// Now and Clock are as in ledger.Present.
+	Now, Clock time.Time
+	Who        identity.Principal
+	news       bool
 }
 
 // Read returns what fn makes of the store as it is now, if the principal has a permission there.
 func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(View) (T, error)) (T, error) {
 	var result T
 	var refused error
-	look := func(tx *store.Tx, state *ledger.State) (err error) {
-		v := View{State: state, Store: tx, Now: l.Now()}
-		if v.Now.Before(state.Seal.Time) { // as for a write
-			v.Now = state.Seal.Time
+	look := func(tx *store.Tx, state *ledger.State) error {
+		p, err := l.present(tx, state)
+		if err != nil {
+			return err
 		}
-		v.Table = state.Table(tx, v.Now)
+		v := View{State: p.State, Store: tx, Table: p.Table(tx, p.Now), Now: p.Now, Clock: p.Clock, news: p.News}
 		v.Who, err = l.who.Authorize(state, need)
 		if err == nil {
 			result, err = fn(v)
@@ -123,6 +127,25 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 		return *new(T), err
 	}
 	return result, nil
+}
+
+func (l Log) present(tx *store.Tx, state *ledger.State) (ledger.Present, error) {
+	if l.writer == nil {
+		return l.config.Present(tx, state)
+	}
+	return l.writer.Present(tx, state)
+}
+
+// Warnings says what an operator has to see to. What is new in that is sealed, so a server's probes keep it up to date while it is idle.
+func (l Log) Warnings(ctx context.Context, need identity.Permission) ([]string, error) {
+	v, err := Read(ctx, l, need, func(v View) (View, error) { return v, nil })
+	if err != nil {
+		return nil, err
+	}
+	if v.news && l.writer != nil {
+		l.writer.Notice(context.WithoutCancel(ctx))
+	}
+	return v.Warnings(), nil
 }
 
 // State is Read for the state alone.
@@ -157,7 +180,7 @@ func (l Log) Write(ctx context.Context, need identity.Permission, fn func(*Batch
 // a refusal that comes after fn has written, fails the whole batch.
 func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func(*Batch) (T, error)) promise.Of[T] {
 	if l.queue == nil {
-		return promise.Kept(*new(T), errors.New("the store is open for reading alone"))
+		return promise.Kept(*new(T), errReadOnly)
 	}
 	var result T
 	j := l.queue.submit(ctx, func(b *Batch) (err error) {
@@ -179,6 +202,20 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 		}
 		return result, nil
 	}}
+}
+
+// WriteAlone is Write in a transaction that nothing else shares.
+func (l Log) WriteAlone(ctx context.Context, need identity.Permission, fn func(*Batch) error) error {
+	if l.writer == nil {
+		return errReadOnly
+	}
+	return l.writer.Write(ctx, func(tx *ledger.Tx) error {
+		who, err := l.who.Authorize(tx.State(), need)
+		if err != nil {
+			return err
+		}
+		return fn(&Batch{Tx: tx, Who: who})
+	})
 }
 
 // Rotate has the log signed by a new key from now on, and returns the public one.

@@ -35,6 +35,11 @@ func (t tampered) Error() string {
 
 func (tampered) Unwrap() error { return ErrTampered }
 
+// rolledBack says how a store differs from what this process has seen of it.
+func rolledBack(how string) error {
+	return fmt.Errorf("%w: %s; after a failover or a restore run `bridle audit restored`, and otherwise `bridle audit verify`", ErrTampered, how)
+}
+
 const errUnsigned = tampered("its seal is not signed by the log's key")
 
 // A Seal is what the log's key signs beside each checkpoint.
@@ -60,6 +65,13 @@ type Seal struct {
 	Secret []byte `json:"secret,omitzero"`
 	// Commits counts those since, for the table can change with no record.
 	Commits int64 `json:"commits,omitzero"`
+	// Timing ties the log's time to the store's clock.
+	Timing Timing `json:"timing,omitzero"`
+	// Origin is where the commit was made. Doubt is raised when that changes, and stays until it is settled.
+	Origin store.Origin `json:"origin,omitzero"`
+	Doubt  Doubt        `json:"doubt,omitzero"`
+	// Settled is when a restore was last declared, by the sealed table's time.
+	Settled int64 `json:"settled,omitzero"`
 }
 
 // SealVersion is the latest. A process that knows an earlier one alone refuses the store, and so cannot drop its table.
@@ -180,14 +192,14 @@ func (s *State) loadTree(tx *store.Tx, known *State) (err error) {
 		return nil
 	}
 	if size < known.Seal.Size {
-		return tampered(fmt.Sprintf("it was rolled back from %d records to %d", known.Seal.Size, size))
+		return rolledBack(fmt.Sprintf("it was rolled back from %d records to %d", known.Seal.Size, size))
 	}
 	if s.Seal.Commits < known.Seal.Commits {
-		return tampered("it was rolled back to before a commit that this process has seen")
+		return rolledBack("it was rolled back to before a commit that this process has seen")
 	}
 	proof, err := tlog.ProveTree(size, known.Seal.Size, storedHashes{tx})
 	if err == nil && tlog.CheckTree(proof, size, s.Seal.Root, known.Seal.Size, known.Seal.Root) != nil {
-		return tampered("its log does not continue the one that this process last saw")
+		return rolledBack("its log does not continue the one that this process last saw")
 	}
 	return err
 }

@@ -130,8 +130,9 @@ type Table struct {
 	store  *store.Tx
 	cache  *nodeCache
 	secret []byte
-	now    int64
-	root   ref
+	// now and the entries' times are the log's plus shift, so that setting the log's time back lengthens no life.
+	now, shift int64
+	root       ref
 	// changed holds the nodes to write. The refs in them are brought up to date at the end.
 	changed map[int64][]byte
 	puts    int
@@ -141,7 +142,8 @@ type Table struct {
 
 // Table returns the sealed table as of the state, for reading at a time.
 func (s *State) Table(tx *store.Tx, now time.Time) *Table {
-	t := &Table{store: tx, cache: new(nodeCache), secret: s.secret(), now: now.UnixMicro(), changed: map[int64][]byte{}}
+	t := &Table{store: tx, cache: new(nodeCache), secret: s.secret(), shift: s.Seal.Timing.Shift, changed: map[int64][]byte{}}
+	t.now = now.UnixMicro() + t.shift
 	copy(t.root[:], s.Seal.Table)
 	return t
 }
@@ -172,6 +174,9 @@ func (t *Table) Key(kind string, names ...string) Key {
 
 // Growth is how many bytes the transaction has added to entries.
 func (t *Table) Growth() int64 { return t.growth }
+
+// Shift is what to add to the log's time for one that never goes back. A time within an entry's value must be of that kind.
+func (t *Table) Shift() time.Duration { return time.Duration(t.shift) * time.Microsecond }
 
 // Err is the earliest failure to read.
 func (t *Table) Err() error { return t.err }
@@ -222,7 +227,7 @@ func (t *Table) Get(key Key) (value []byte, expires time.Time) {
 	_, _, leaf := t.leaf(key, func(int64, []byte) {})
 	for e := range entries(leaf) {
 		if e.key == key && e.expires > t.now {
-			return e.value, time.UnixMicro(e.expires)
+			return e.value, time.UnixMicro(e.expires - t.shift)
 		}
 	}
 	return nil, time.Time{}
@@ -243,7 +248,7 @@ func (t *Table) Put(key Key, value []byte, expires time.Time, owner []byte) {
 			keep(e)
 		}
 	}
-	keep(entry{key, expires.UnixMicro(), owner, value})
+	keep(entry{key, expires.UnixMicro() + t.shift, owner, value})
 	t.changed[id] = leaf
 	t.growth += int64(max(0, len(leaf)-len(old)))
 	if len(leaf) > maxLeaf && count > 1 && depth < maxDepth {
@@ -297,7 +302,7 @@ func (t *Table) Blank(matches func(owner []byte) bool) int {
 		return true
 	})
 	for _, e := range found {
-		t.Put(e.key, nil, time.UnixMicro(e.expires), nil)
+		t.Put(e.key, nil, time.UnixMicro(e.expires-t.shift), nil)
 	}
 	return len(found)
 }

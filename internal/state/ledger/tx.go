@@ -20,25 +20,20 @@ import (
 type Tx struct {
 	// Store reaches the rows that the seal does not cover.
 	Store *store.Tx
-	// Now is the time of every record in the write. It never goes back, whatever the clock does.
-	Now    time.Time
-	Table  *Table
-	writer *Writer
-	state  State
+	// Now is the time of every record in the write. It goes back by SetClock alone, whatever the clock does.
+	Now time.Time
+	// Clock is as in Present.
+	Clock   time.Time
+	Table   *Table
+	writer  *Writer
+	state   State
+	reading reading
 }
 
-func (w *Writer) begin(st *store.Tx, from *State) *Tx {
-	now := st.Now
-	if w.config.Now != nil {
-		now = w.config.Now()
-	}
-	now = now.UTC().Truncate(time.Microsecond)
-	if now.Before(from.Seal.Time) {
-		now = from.Seal.Time
-	}
-	tx := &Tx{Store: st, Now: now, writer: w, state: *from}
+func (w *Writer) begin(st *store.Tx, from Present) *Tx {
+	tx := &Tx{Store: st, Now: from.Now, Clock: from.Clock, writer: w, state: *from.State, reading: from.reading}
 	tx.state.Seal.Decisions = maps.Clone(from.Seal.Decisions)
-	tx.Table = from.Table(st, now)
+	tx.Table = from.Table(st, from.Now)
 	tx.Table.cache = &w.nodes
 	return tx
 }

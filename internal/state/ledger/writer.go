@@ -25,8 +25,15 @@ type Config struct {
 	KeyFile string
 	// DryRun signs with a throwaway key, and drops records instead of storing them.
 	DryRun bool
-	// Now replaces the store's clock, in tests.
-	Now func() time.Time
+	// FollowClock takes a jump forward of this machine's clock for time that has passed.
+	FollowClock bool
+	// SpentOnce lists the kinds of control state that a Doubt withholds, so that losing their changes releases nothing.
+	SpentOnce []string
+	// NoOrigin leaves out of the seal where the store is, for tests' stores that are made to be copied.
+	NoOrigin bool
+	// Now replaces the store's clock and the process's, in tests. There is then no monotonic one but Uptime.
+	Now    func() time.Time
+	Uptime func() time.Duration
 }
 
 // A Writer appends to a log. It is safe for concurrent use.
@@ -36,12 +43,16 @@ type Writer struct {
 	mu     sync.Mutex            // orders writes, so that state moves forward alone
 	nodes  nodeCache             // is for the write in progress
 	state  atomic.Pointer[State] // the latest that this process has checked
+	anchor atomic.Pointer[anchor]
+	// lostSince is the store's Seal.Settled when this process last found commits gone.
+	lostSince atomic.Pointer[int64]
 }
 
 // Open checks the store against the key, and starts the log if the store is new.
 func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
 	w := &Writer{db: db, config: c}
 	var state *State
+	var present Present
 	err := db.Write(ctx, func(tx *store.Tx) error {
 		head, err := tx.Head()
 		if err != nil {
@@ -51,7 +62,10 @@ func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
 		if err == nil && head == nil && size == 0 {
 			state, err = w.start(tx)
 		} else if err == nil {
-			state, err = w.catchUp(tx, nil)
+			state, err = w.check(tx, nil)
+		}
+		if err == nil {
+			present, err = w.Present(tx, state)
 		}
 		return err
 	})
@@ -59,6 +73,11 @@ func Open(ctx context.Context, db *store.DB, c Config) (*Writer, error) {
 		return nil, err
 	}
 	w.state.Store(state)
+	if present.News {
+		w.Notice(ctx)
+	} else {
+		w.moor(present.reading, present.Now, present.Seal.Timing)
+	}
 	return w, nil
 }
 
@@ -79,7 +98,11 @@ func (w *Writer) start(st *store.Tx) (_ *State, err error) {
 	if err != nil {
 		return nil, err
 	}
-	tx := w.begin(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}, keys: keys})
+	empty, err := w.Present(st, &State{Seal: Seal{V: 1, Log: id, Decisions: map[intent.Action]int64{}}, Control: Control{}, keys: keys})
+	if err != nil {
+		return nil, err
+	}
+	tx := w.begin(st, empty)
 	tx.Upgrade()
 	if _, err := tx.Append(audit.Record{Type: audit.Genesis, Log: id, Key: keys.Public}, nil); err != nil {
 		return nil, err
@@ -93,12 +116,17 @@ func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var state *State
+	var tx *Tx
 	err := w.db.Write(ctx, func(st *store.Tx) (err error) {
 		if state, err = w.catchUp(st, w.state.Load()); err != nil {
 			return err
 		}
 		w.state.Store(state)
-		tx := w.begin(st, state)
+		present, err := w.Present(st, state)
+		if err != nil {
+			return err
+		}
+		tx = w.begin(st, present)
 		if err := fn(tx); err != nil {
 			return err
 		}
@@ -107,13 +135,14 @@ func (w *Writer) Write(ctx context.Context, fn func(*Tx) error) error {
 		case err != nil:
 		case !recorded && tx.state.Seal.Control == "":
 			err = errors.New("the control state was changed with no record")
-		case recorded || changed || tx.state.Seal.V != state.Seal.V:
+		case recorded || changed || present.News || tx.state.Seal.V != state.Seal.V:
 			state, err = tx.seal()
 		}
 		return err
 	})
 	if err == nil {
 		w.state.Store(state)
+		w.moor(tx.reading, tx.Now, tx.state.Seal.Timing)
 	}
 	return err
 }
@@ -182,9 +211,20 @@ func (w *Writer) findKeys(tx *store.Tx) (*logkey.Keys, error) {
 	return keys, err
 }
 
-// catchUp checks the store's present state against known, which is nil at the start. If
-// another process has rotated the key, it follows.
+// catchUp is check, but goes on after a loss of commits that is accounted for.
 func (w *Writer) catchUp(tx *store.Tx, known *State) (*State, error) {
+	state, err := w.check(tx, known)
+	if errors.Is(err, ErrTampered) {
+		if restored := w.afterLoss(tx, known); restored != nil {
+			return restored, nil
+		}
+	}
+	return state, err
+}
+
+// check checks the store's present state against known, which is nil at the start. If
+// another process has rotated the key, it follows.
+func (w *Writer) check(tx *store.Tx, known *State) (*State, error) {
 	if known != nil {
 		if state, err := load(tx, known.keys, known); !errors.Is(err, errUnsigned) {
 			return state.withKeys(known.keys), err

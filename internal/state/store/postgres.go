@@ -2,51 +2,46 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
-	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
-type postgres struct{}
-
-// OpenPostgres opens the store in a database's current schema. create is as for OpenSQLite.
-func OpenPostgres(ctx context.Context, url string, create bool) (*DB, error) {
-	config, err := pgx.ParseConfig(url)
-	if err != nil { // which may quote the password
-		return nil, errors.New("the database's URL cannot be used; write postgres://user:password@host/name, " +
-			"with special characters %-encoded and any files that it names in place")
-	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
-	pool := stdlib.OpenDB(*config)
-	pool.SetMaxOpenConns(16)
-	pool.SetMaxIdleConns(16)
-	name := fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database)
-	return open(ctx, &DB{Name: name, pool: pool, dialect: postgres{}, timeout: 20 * time.Second}, create)
+type postgres struct {
+	// settings are statements for the start of each transaction, where a connection cannot keep its own.
+	settings string
+	// tellsReplay says that pg_last_wal_replay_lsn can be called. A provider may withhold it.
+	tellsReplay bool
 }
 
 // lock is an advisory one, since the head's row does not exist while the schema is made.
-// READ COMMITTED lets what follows see the commit that it waited for. A replica that hangs
-// with the lock is cut off, and a server's synchronous_commit=off is not honoured.
-const lock = `BEGIN ISOLATION LEVEL READ COMMITTED;
-	SET LOCAL lock_timeout = '10s';
+// A replica that hangs with it is cut off, and a server's synchronous_commit=off is not honoured.
+// All of this ends with the transaction, as a pooler needs.
+const lock = `SET LOCAL lock_timeout = '10s';
 	SET LOCAL idle_in_transaction_session_timeout = '20s';
 	SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
 	SELECT pg_advisory_xact_lock(hashtext('bridle'), hashtext(coalesce(current_schema(), '')))`
 
-func (postgres) beginWrite(s *session) (time.Time, error) {
-	if err := s.script(lock); err != nil {
-		return time.Time{}, err
-	}
-	return scalar[time.Time](s, "SELECT clock_timestamp()")
+// beginWrite asks for READ COMMITTED, so that what follows sees the commit that it waited for.
+// It goes to the driver, which can read the last result of a script, and so spare a round trip.
+func (p postgres) beginWrite(s *session) (time.Time, error) {
+	var micros int64
+	err := s.conn.Raw(func(driver any) error {
+		results, err := driver.(*stdlib.Conn).Conn().PgConn().Exec(s.ctx, "BEGIN ISOLATION LEVEL READ COMMITTED;"+p.settings+lock+
+			"; SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint").ReadAll()
+		if err == nil {
+			micros, err = strconv.ParseInt(string(results[len(results)-1].Rows[0][0]), 10, 64)
+		}
+		return err
+	})
+	return time.UnixMicro(micros), err
 }
 
-func (postgres) beginRead(s *session) error {
-	return s.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+func (p postgres) beginRead(s *session) error {
+	return s.script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" + p.settings)
 }
 
 // insertRecords sends each column as an array, so that a batch is one round trip.
@@ -77,6 +72,19 @@ func (postgres) setNodes(s *session, nodes []Node) error {
 	}
 	return s.exec(`INSERT INTO sealed (node, body) SELECT * FROM unnest($1::bigint[], $2::bytea[])
 		ON CONFLICT (node) DO UPDATE SET body = excluded.body`, ids, bodies)
+}
+
+// erased names the schema, since VACUUM runs outside any transaction, and so without the settings.
+func (p postgres) erased(s *session) error {
+	var schema string
+	err := p.beginRead(s)
+	if err == nil {
+		schema, err = scalar[string](s, "SELECT quote_ident(current_schema())")
+	}
+	if err := cmp.Or(err, s.script("ROLLBACK")); err != nil {
+		return err
+	}
+	return s.script(fmt.Sprintf("VACUUM %s.calls, %[1]s.requests, %[1]s.sealed", schema))
 }
 
 func (postgres) version(s *session) (int, error) {
