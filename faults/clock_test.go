@@ -1,9 +1,13 @@
 package faults
 
 import (
+	"encoding/json"
+	"fmt"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,44 +38,91 @@ func serveAhead(t *testing.T, s *site, days *atomic.Int64) (stop func()) {
 	}
 }
 
+// warnings returns what `bridle status` says, and fails unless a server is ready and says the same.
+func (s *site) warnings() string {
+	s.t.Helper()
+	var ready, status struct{ Warnings []string }
+	response := s.get("/readyz")
+	defer response.Body.Close()
+	testkit.Must(s.t, json.NewDecoder(response.Body).Decode(&ready))
+	testkit.Must(s.t, json.Unmarshal(s.run("status", "--json"), &status))
+	if response.StatusCode != http.StatusOK || !slices.Equal(ready.Warnings, status.Warnings) {
+		s.t.Errorf("/readyz gives %d and %q, and status %q", response.StatusCode, ready.Warnings, status.Warnings)
+	}
+	return strings.Join(status.Warnings, "; ")
+}
+
+func (s *site) wantWarning(text string) {
+	s.t.Helper()
+	if got := s.warnings(); !strings.Contains(got, text) || text == "" && got != "" {
+		s.t.Errorf("the warning is %q, want %q", got, text)
+	}
+}
+
+func (l *load) want(in intent.Intent, action intent.Action, reason string) intent.Decision {
+	l.t.Helper()
+	d := l.ask(in)
+	if d.Action != action || !strings.Contains(strings.Join(d.Reasons, "; "), reason) {
+		l.t.Errorf("%s %s: got %s %q, want %s %q; the last error was %v", in.Tool, in.Args, d.Action, d.Reasons, action, reason, l.lastError)
+	}
+	return d
+}
+
+// approved returns a new call that has been held and signed for.
+func (l *load) approved() intent.Intent {
+	l.t.Helper()
+	in := numbered("pay", 100+l.ids.Add(1))
+	testkit.Must(l.t, l.approve(l.want(in, intent.Hold, "").ApprovalID))
+	return in
+}
+
+// exhausted returns a call whose daily budget has been used up.
+func (l *load) exhausted() intent.Intent {
+	l.t.Helper()
+	in := numbered(fmt.Sprint("spend.", purses-1), 0)
+	for range budgetLimit {
+		l.want(in, intent.Allow, "")
+	}
+	return in
+}
+
 // The store is written a month ahead. To the binary, which then takes it over, the clock has been set back.
 func TestClockSetBack(t *testing.T) {
 	t.Parallel()
 	l := &load{site: onSQLite(t)}
 	var days atomic.Int64
 	stop := serveAhead(t, l.site, &days)
-	lapsed, open := numbered("pay", 100), numbered("pay", 101)
 	days.Store(28)
-	lapsedID := l.ask(lapsed).ApprovalID
-	testkit.Must(t, l.approve(lapsedID))
+	lapsed := l.approved()
 	days.Store(30)
-	testkit.Must(t, l.approve(l.ask(open).ApprovalID))
+	open, spend := l.approved(), l.exhausted()
 	l.begin().progress()
 	l.stop()
-	last := l.ask(l.plain()).Record
 	stop()
 
-	up := l.start(0)
-	if a, err := up.person.Approval(t.Context(), lapsedID); a.Status != intent.Expired {
-		t.Errorf("an approval that had expired is %s, %v", a.Status, err)
+	l.start(0)
+	l.wantWarning("bridle audit clock")
+	l.want(lapsed, intent.Hold, "")
+	testkit.Must(t, l.approve(l.want(open, intent.Hold, "approve it again").ApprovalID))
+	l.want(open, intent.Allow, "")
+	l.want(spend, intent.Block, "")
+	for range budgetLimit {
+		l.ask(numbered("tick", 0))
 	}
-	if d := l.ask(lapsed); d.Action != intent.Hold {
-		t.Errorf("an approval that had expired gave %+v", d)
-	}
-	if first, second := l.ask(open), l.ask(open); !first.Released() || second.Action != intent.Hold {
-		t.Errorf("an open approval gave %s, then %s", first.Action, second.Action)
-	}
+	await(t, "a budget of a second to refill", func() bool { return l.ask(numbered("tick", 0)).Released() })
 	l.begin().windUp()
-	time.Sleep(1100 * time.Millisecond) // By the machine's clock, the sliding budget refills.
-	var stood time.Time
-	for _, e := range l.finish() {
-		if e.Record.Seq == last {
-			stood = e.Record.Time
-		} else if e.Record.Seq > last && !e.Record.Time.Equal(stood) {
-			t.Fatalf("the log's time moved from %s to %s", stood, e.Record.Time)
-		}
+	l.finish()
+
+	open = l.approved()
+	l.run("audit", "clock", "--reason", "It was a month ahead.")
+	l.wantWarning("")
+	l.want(open, intent.Hold, "")
+	l.want(spend, intent.Block, "")
+	l.want(l.approved(), intent.Allow, "")
+	var now intent.Snapshot
+	testkit.Must(t, json.Unmarshal(l.run("status", "--json"), &now))
+	if now.LastRecord.After(time.Now()) {
+		t.Errorf("the log's time is still %s", now.LastRecord)
 	}
-	if time.Until(stood) < 29*24*time.Hour {
-		t.Errorf("the log's time, %s, was not ahead", stood)
-	}
+	l.run("audit", "verify")
 }

@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -25,6 +26,14 @@ type cluster struct {
 }
 
 func newCluster(t *testing.T) *cluster {
+	c := placeCluster(t)
+	c.init("data")
+	c.start()
+	return c
+}
+
+// placeCluster makes the folder of one that has no data yet.
+func placeCluster(t *testing.T) *cluster {
 	initdb := "initdb"
 	if debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb"); debian != nil {
 		initdb = debian[len(debian)-1]
@@ -43,16 +52,46 @@ func newCluster(t *testing.T) *cluster {
 		testkit.Must(t, os.Chmod(filepath.Dir(c.dir), 0o711))
 	}
 	testkit.Must(t, os.Chmod(c.dir, 0o700))
-	if out, err := c.command("initdb", "-D", "data", "-U", "bridle", "-A", "trust", "-E", "UTF8", "--no-sync").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, out)
-	}
 	t.Cleanup(func() { c.stop(immediate) })
-	c.start()
 	return c
 }
 
+// init makes small segments, which are quick to copy.
+func (c *cluster) init(data string) {
+	c.run("initdb", "-D", data, "-U", "bridle", "-A", "trust", "-E", "UTF8", "--no-sync", "--wal-segsize", "1")
+}
+
+func (c *cluster) run(program string, args ...string) {
+	c.t.Helper()
+	if out, err := c.command(program, args...).CombinedOutput(); err != nil {
+		c.t.Fatalf("%s: %v\n%s", program, err, out)
+	}
+}
+
+// sql runs statements as the superuser, each by itself.
+func (c *cluster) sql(statements ...string) {
+	c.t.Helper()
+	conn, err := pgx.Connect(c.t.Context(), c.url())
+	testkit.Must(c.t, err)
+	defer conn.Close(c.t.Context())
+	for _, statement := range statements {
+		_, err := conn.Exec(c.t.Context(), statement)
+		testkit.Must(c.t, err)
+	}
+}
+
+// plainURL makes a role with no rights but to a schema of its own, and connects as that.
+func (c *cluster) plainURL() string {
+	c.sql("CREATE ROLE plain LOGIN", "CREATE SCHEMA plain AUTHORIZATION plain")
+	return strings.Replace(c.url(), "user=bridle", "user=plain", 1)
+}
+
 func (c *cluster) command(program string, args ...string) *exec.Cmd {
-	cmd := command(context.Background(), c.dir, filepath.Join(c.bin, program), args...)
+	if !filepath.IsAbs(program) {
+		program = filepath.Join(c.bin, program)
+	}
+	cmd := command(context.Background(), c.dir, program, args...)
+	cmd.Env = append(cmd.Env, "PGHOST="+c.dir, "PGUSER=bridle", "PGDATABASE=postgres")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: c.owner, Pdeathsig: immediate}
 	return cmd
 }
