@@ -111,6 +111,7 @@ type site struct {
 func newSite(t *testing.T, c core.Config, now time.Time) *site {
 	s := &site{T: t, now: now}
 	c.Now = func() time.Time { return s.now }
+	c.NoOrigin = true
 	s.e = open(t, c)
 	return s
 }

@@ -119,6 +119,11 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Revoke":   {admins, func(x ctx, c c) error { return c.Revoke(x, "unknown", "") }},
 		"Prune":    {admins, func(x ctx, c c) error { return failure(c.Prune(x, time.Unix(1, 0))) }},
 		"Restored": {admins, func(x ctx, c c) error { return failure(c.Restored(x, "")) }},
+		"Intact":   {admins, func(x ctx, c c) error { return failure(c.Intact(x, "")) }},
+		"SetClock": {admins, func(x ctx, c c) error {
+			_, _, err := c.SetClock(x, "")
+			return err
+		}},
 		"Propose": {"admin", func(x ctx, c c) error {
 			return failure(c.Propose(x, intent.Proposal{Kind: intent.Person, Reason: "r", Content: []byte(`{"person":"zed"}`)}))
 		}},
@@ -134,6 +139,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 			return err
 		}},
 
+		"Warnings":  {anyone, func(x ctx, c c) error { return failure(c.Warnings(x)) }},
 		"Challenge": {anyone, func(x ctx, c c) error { return failure(c.Challenge(x)) }},
 		"Enrol":     {anyone, func(x ctx, c c) error { return failure(c.Enrol(x, "token", nil)) }},
 	}

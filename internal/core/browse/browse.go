@@ -36,7 +36,7 @@ func (b Browser) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 	return access.Read(ctx, b.Log, identity.Read, func(v access.View) (intent.Snapshot, error) {
 		s := intent.Snapshot{
 			Store: b.Log.Name(), Log: v.Seal.Log, Records: v.Seal.Size, LastRecord: v.Seal.Time, Checkpoint: v.Checkpoint(),
-			Mismatches: b.Mismatches, Actions: map[intent.Action]int64{}, Frozen: engine.Freezes(v.Control),
+			Mismatches: b.Mismatches, Actions: map[intent.Action]int64{}, Frozen: engine.Freezes(v.Control), Warnings: v.Warnings(),
 		}
 		for _, action := range []intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block} {
 			s.Actions[action] = v.Seal.Decisions[action]

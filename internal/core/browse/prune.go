@@ -15,7 +15,7 @@ import (
 // stay. Wherever it stops, the log verifies and says just what is gone, and the next Prune goes on from there.
 func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 	end, err := access.Read(ctx, b.Log, identity.ManageLog, func(v access.View) (int64, error) {
-		seq, err := v.Store.SeqAt(before, v.Seal.Size)
+		seq, err := v.Store.SeqAfter(before, v.Seal.Size)
 		// The first release recorded a prune before it erased, and may have been stopped.
 		return max(seq, v.Seal.Pruned), err
 	})

@@ -41,11 +41,9 @@ type Found struct {
 // Search returns up to limit of the newest records that q selects. It may stop short of that.
 func (b Browser) Search(ctx context.Context, q audit.Query, limit int) (Found, error) {
 	return access.Read(ctx, b.Log, identity.Read, func(v access.View) (found Found, err error) {
-		f, end := filter(q), v.Seal.Size
-		f.From, err = v.Store.SeqAt(q.Since, end)
-		if err == nil && !q.Until.IsZero() {
-			end, err = v.Store.SeqAt(q.Until, end)
-		}
+		f := filter(q)
+		var end int64
+		f.From, end, err = v.Store.Span(q.Since, q.Until, v.Seal.Size)
 		f.To, f.Newest = min(end, cmp.Or(q.To, end)), true
 		if err != nil || f.To <= f.From {
 			return found, err

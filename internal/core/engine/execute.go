@@ -74,7 +74,7 @@ func (e Engine) Permit(ctx context.Context, d Dispatch) (Permit, error) {
 			release.Parameters = d.Args
 		}
 		if p.Body, err = jsonv.Marshal(release); err == nil {
-			p.Token, err = permit.Issue(v.Keys(), v.Keys().Permit, d.Record, p.URL, p.Body, v.Now)
+			p.Token, err = permit.Issue(v.Keys(), v.Keys().Permit, d.Record, p.URL, p.Body, v.Clock)
 		}
 		return p, err
 	})

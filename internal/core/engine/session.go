@@ -83,7 +83,7 @@ func (s session) past(policy *guard.Policy, agent string, labels store.Labels) (
 	if began, _ := b.Table.Get(watchKey(b, agent)); began != nil {
 		p.watch, p.begins = int64(binary.BigEndian.Uint64(began)), false
 	}
-	p.Session = recall.Open(s, policy, b.Now, recall.Watch{ID: p.watch, Missed: func() (missed bool) {
+	p.Session = recall.Open(s, policy, b.Now, recall.Watch{ID: p.watch, Shift: b.Table.Shift(), Missed: func() (missed bool) {
 		missed, err = b.Store.HadCalls(agent, labels, p.watch)
 		return missed
 	}})
@@ -129,7 +129,7 @@ func (f *facts) remember(runs, asked bool) {
 func endRun(b *access.Batch, record int64, outcome intent.Outcome) {
 	var r run
 	if text, _ := b.Table.Get(runKey(b, record)); json.Unmarshal(text, &r) == nil {
-		recall.End(session{batch: b, id: r.Session}, b.Now, r.Run, outcome)
+		recall.End(session{batch: b, id: r.Session}, b.Now.Add(b.Table.Shift()), r.Run, outcome)
 		b.Table.Put(runKey(b, record), nil, time.Time{}, nil)
 	}
 }

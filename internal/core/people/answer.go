@@ -95,6 +95,8 @@ func admit(v access.View, s approval.Statement, key string) (_ *requests.Request
 		err = refusal.New(intent.CodeBadInput, "statement's digest is not that of the held call")
 	case !v.Now.Before(s.Expires):
 		err = refusal.New(intent.CodeBadInput, "statement has expired")
+	case s.Verdict == intent.Approve && v.Doubted(req.Record) != "":
+		err = refusal.New(intent.CodeConflict, "%s", v.Doubted(req.Record))
 	case s.Verdict == intent.Approve && req.ApprovedBy(v, who.Name):
 		err = refusal.New(intent.CodeConflict, "%s has already approved request %s", who.Name, req.ID)
 	}

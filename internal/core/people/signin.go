@@ -103,7 +103,7 @@ func (p People) visit(k intent.Passkey) Visit {
 
 // Challenge returns what a passkey signs to sign in. It is good once, and is no statement.
 func (p People) Challenge(ctx context.Context) (string, error) {
-	_, err := p.Log.State(ctx, identity.Enter) // The key may have been rotated.
+	_, err := p.Log.Warnings(ctx, identity.Enter) // The key may have been rotated, or a move have yet to be sealed.
 	return p.issuePass(forChallenge, "sign-in", challengeLife), err
 }
 
@@ -116,6 +116,10 @@ func (p People) SignIn(ctx context.Context, challenge string, assertion passkey.
 	token, ok := p.readPass(forChallenge, challenge)
 	if !ok {
 		return Visit{}, refusal.New(intent.CodeUnauthorized, "signing in took too long; try again")
+	}
+	issued, moved := token.expires.Add(time.Second-challengeLife), state.Seal.Doubt.Time // Its time was rounded down.
+	if issued.Before(moved) && !moved.After(p.Log.Now()) {
+		return Visit{}, errSignedOut // The store may have forgotten its use.
 	}
 	key, signature, err := assertion.By(identity.Passkeys(state.Control))
 	if err == nil {
@@ -199,11 +203,15 @@ func (p People) Invite(ctx context.Context, name, address string) (link string, 
 	return origin + "/console/enrol#" + token, expires, nil
 }
 
-func invited(c ledger.Control, token string, now time.Time) (intent.Identity, Invitation, error) {
-	hash := apikey.Hash(token)
+func invited(state *ledger.State, token string, now time.Time) (intent.Identity, Invitation, error) {
+	c, hash := state.Control, apikey.Hash(token)
 	for name, text := range c[kindInvitation] {
 		var i Invitation
 		if who, ok := identity.Named(c, name); ok && json.Unmarshal([]byte(text), &i) == nil && i.Hash == hash && now.Before(i.Expires) {
+			if state.Withheld(i.Record, i.Expires) != "" {
+				return intent.Identity{}, Invitation{}, refusal.New(intent.CodeNotFound,
+					"this link is from before a failover, a restore or a jump of the clock; ask for a new one")
+			}
 			return who, i, nil
 		}
 	}
@@ -216,7 +224,7 @@ func (p People) Invited(ctx context.Context, token string) (intent.Identity, Inv
 	if err != nil {
 		return intent.Identity{}, Invitation{}, err
 	}
-	return invited(state.Control, token, p.Log.Now())
+	return invited(state, token, state.Seal.Timing.Latest)
 }
 
 // Enrol uses up a token for the passkey that a browser has made over it, and signs its person in.
@@ -230,7 +238,7 @@ func (p People) Enrol(ctx context.Context, token string, credential []byte) (Vis
 		return Visit{}, refusal.BadInput(err)
 	}
 	err = p.Log.Write(ctx, identity.Enter, func(b *access.Batch) error {
-		who, _, err := invited(b.Control(), token, b.Now)
+		who, _, err := invited(b.State(), token, b.Now)
 		if err != nil {
 			return err
 		}

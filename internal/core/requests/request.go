@@ -82,7 +82,7 @@ func (r *Request) save(b *access.Batch, event string, record int64) error {
 	if err != nil || event == "" {
 		return err
 	}
-	return webhook.Queue(b.Store, b.Now, record, event, r.Approval)
+	return webhook.Queue(b.Store, b.Clock, record, event, r.Approval)
 }
 
 // Add queues a request about the batch's next record, and returns its id. Repeats find it by its fingerprint.

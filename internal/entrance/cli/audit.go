@@ -25,6 +25,8 @@ type auditCmd struct {
 	Checkpoint checkpointCmd `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`
 	Prune      pruneCmd      `cmd:"" help:"Erase old calls. Their records stay, and the log still verifies."`
 	Restored   restoredCmd   `cmd:"" help:"Void every open approval. Run it after restoring a backup."`
+	Intact     intactCmd     `cmd:"" help:"Declare that a failover or a move lost no commit, so that open approvals count again."`
+	Clock      clockCmd      `cmd:"" help:"Set the log's time to the clock's. Run it after a jump, once the clock is right."`
 	Rotate     rotateCmd     `cmd:"" help:"Have the log signed by a new key."`
 }
 

@@ -70,7 +70,7 @@ func (s *Server) routes() []route {
 
 		{"GET /metrics", identity.ReadMetrics, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.metrics.serve}},
 		{"GET /healthz", identity.Enter, "Say that the process runs.", nil, answers(func(*exchange) (wire.Done, error) { return done(nil) })},
-		{"GET /readyz", identity.Enter, "Say that the store answers and matches its key.", nil, answers(s.ready)},
+		{"GET /readyz", identity.Enter, "Say that the store answers and matches its key, with any warnings.", nil, answers(s.ready)},
 		{"GET /openapi.json", identity.Enter, "Get this document.", nil, endpoint{serve: s.openAPI}},
 	}
 }

@@ -155,7 +155,8 @@ func (m *metrics) serve(x *exchange) error {
 
 func (s *Server) ready(x *exchange) (wire.Done, error) {
 	if s.stopping.Err() != nil {
-		return done(refusal.New(intent.CodeUnavailable, "the server is shutting down"))
+		return wire.Done{}, refusal.New(intent.CodeUnavailable, "the server is shutting down")
 	}
-	return done(s.anyone.Authorize(x.Context(), identity.Enter))
+	warnings, err := s.anyone.Warnings(x.Context())
+	return wire.Done{OK: true, Warnings: warnings}, err
 }

@@ -84,6 +84,8 @@ type (
 	// Done is the answer that says no more.
 	Done struct {
 		OK bool `json:"ok"`
+		// Warnings come from /readyz alone, and are as in intent.Snapshot.
+		Warnings []string `json:"warnings,omitempty"`
 	}
 	// Approvals is a page of requests. Next, if not nil, is the `after` of the next page.
 	Approvals struct {

@@ -23,6 +23,8 @@ type Queue interface {
 	// Under returns the status that the open request from Latest has under new terms, and the
 	// approvals that count. The status is empty if the request is not about this very call.
 	Under(Terms) (intent.ApprovalStatus, []intent.Answer, error)
+	// Withheld says why approvals of that request do not count for now, or returns "".
+	Withheld() string
 	// Pending counts the agent's pending requests.
 	Pending() (int, error)
 }
@@ -96,6 +98,9 @@ func (d *decision) join(queue Queue, id string, terms *Terms) (bool, error) {
 	}
 	d.ApprovalID = id
 	if status != intent.Approved {
+		if why := queue.Withheld(); why != "" {
+			d.Note("", why)
+		}
 		return true, nil
 	}
 	var names []string

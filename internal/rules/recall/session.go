@@ -63,7 +63,8 @@ type table struct {
 type Session struct {
 	storage Storage
 	policy  *guard.Policy
-	now     time.Time
+	now     time.Time // with shift added
+	shift   time.Duration
 	head    head
 	stored  []byte
 }
@@ -71,13 +72,15 @@ type Session struct {
 // A Watch is a span of time in which an agent's sessions have been followed without a break.
 type Watch struct {
 	ID int64
+	// Shift, added to the time, gives one that never goes back, which is what the head keeps.
+	Shift time.Duration
 	// Missed reports whether the session had calls before the watch began. It is asked only of one that looks new.
 	Missed func() bool
 }
 
 // Open returns a session as a policy sees it now.
 func Open(storage Storage, policy *guard.Policy, now time.Time, watch Watch) *Session {
-	s := &Session{storage: storage, policy: policy, now: now}
+	s := &Session{storage: storage, policy: policy, now: now.Add(watch.Shift), shift: watch.Shift}
 	var before head
 	var known bool
 	s.stored, known = storage.Get("head")
@@ -127,7 +130,7 @@ func (s *Session) Recall(q cond.Question) jsonv.Value {
 	whole := t != nil && !t.Partial && (t.Size == 0 || s.now.Sub(t.Began) < EntryLife)
 	switch {
 	case q.About == cond.Now:
-		return Clock(s.now).Recall(q)
+		return Clock(s.now.Add(-s.shift)).Recall(q)
 	case q.About == cond.Calls && s.head.Calls[q.Name] != nil:
 		text, _ := json.Marshal(s.head.Calls[q.Name]) // It holds numbers.
 		return jsonv.Own(text)

@@ -28,7 +28,7 @@ type Batch struct {
 
 // View returns the store as the batch has left it so far.
 func (b *Batch) View() View {
-	return View{State: b.State(), Store: b.Store, Table: b.Table, Now: b.Now, Who: b.Who}
+	return View{State: b.State(), Store: b.Store, Table: b.Table, Now: b.Now, Clock: b.Clock, Who: b.Who}
 }
 
 // A job runs inside a batch, and sees what the jobs before it did.

@@ -57,8 +57,6 @@ func (db *DB) Scrub(ctx context.Context) error {
 	return db.wrap(db.dialect.erased(s))
 }
 
-func (postgres) erased(s *session) error { return s.script("VACUUM calls, requests, sealed") }
-
 // erased empties the write-ahead log, until which the files hold pages as they were.
 func (sqlite) erased(s *session) error {
 	for start := time.Now(); time.Since(start) < lockWait; time.Sleep(100 * time.Millisecond) {

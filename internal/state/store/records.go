@@ -2,13 +2,11 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -91,19 +89,6 @@ func (f Filter) Indexed() bool { return f.rare() || f.Labels != Labels{} }
 
 func (f Filter) rare() bool {
 	return f.Type != "" && f.Type != "decision" && f.Type != "outcome" && f.Type != "run"
-}
-
-// SeqAt returns the least seq whose time is t or later, or size if there is none. Times never go back.
-func (tx *Tx) SeqAt(t time.Time, size int64) (_ int64, err error) {
-	if t.IsZero() {
-		return 0, nil
-	}
-	least := sort.Search(int(size), func(seq int) bool {
-		at, failed := scalar[int64](tx.session, "SELECT time FROM records WHERE seq = $1", seq)
-		err = cmp.Or(err, failed)
-		return at >= t.UnixMicro()
-	})
-	return int64(least), err
 }
 
 // Records returns up to limit records, in order of seq.
