@@ -1,10 +1,12 @@
 package jsonv
 
 import (
+	"bytes"
 	stdjson "encoding/json"
 	"math"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var strictly = json.JoinOptions(json.Deterministic(true), json.WithMarshalers(
@@ -26,6 +28,24 @@ func UnmarshalExactly[T any](text []byte, into *T) error { return json.Unmarshal
 func Own(text []byte) Value {
 	v, _ := Parse(text, math.MaxUint16)
 	return v
+}
+
+// Member returns the text of one member of an object that Bridle wrote, or nil. It builds no Value, which may take thirty times as much memory.
+func Member(object []byte, key string) []byte {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
+	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {
+		return nil
+	}
+	for {
+		name, err := dec.ReadToken()
+		if err != nil || name.Kind() != '"' {
+			return nil
+		}
+		wanted := name.String() == key
+		if value, err := dec.ReadValue(); err != nil || wanted {
+			return value
+		}
+	}
 }
 
 // NewStrings returns an array of texts.

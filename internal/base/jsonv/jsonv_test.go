@@ -89,3 +89,16 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestValidAndMemberAgreeWithParse(t *testing.T) {
+	pieces := rapid.SampledFrom([]string{`{"a":`, `{"b":`, `,"a":`, `,"b":`, "[", "]", "}", "}", "1", "1", "1e999", `"a"`, " ", ","})
+	rapid.Check(t, func(t *rapid.T) {
+		for _, parts := range rapid.SliceOfN(rapid.SliceOfN(pieces, 0, 7), 50, 50).Draw(t, "texts") {
+			text := []byte(strings.Join(parts, ""))
+			v, err := jsonv.Parse(text, 2)
+			if jsonv.Valid(text, 2) != (err == nil) || err == nil && !jsonv.Equal(jsonv.Own(jsonv.Member(text, "a")), v.Get("a")) {
+				t.Fatalf("%s: %v", text, err)
+			}
+		}
+	})
+}

@@ -78,13 +78,13 @@ func is64Bit(r *big.Rat) bool { return r.IsInt() && (r.Num().IsInt64() || r.Num(
 // normal lays a number out as RFC 8785 does, but keeps every digit where that would round.
 func normal(literal string) string {
 	rest, negative := strings.CutPrefix(literal, "-")
-	if len(rest) <= 21 && rest != "0" && !strings.ContainsAny(rest, ".eE") {
+	if len(rest) <= 21 && literal != "-0" && !strings.ContainsAny(rest, ".eE") {
 		return literal
 	}
 	mantissa, exponent, _ := strings.Cut(strings.ToLower(rest), "e")
 	whole, fraction, _ := strings.Cut(mantissa, ".")
 	digits := strings.TrimLeft(whole+fraction, "0")
-	shift, _ := strconv.Atoi(exponent) // An absent exponent is 0.
+	shift, _ := strconv.Atoi(cmp.Or(exponent, "0")) // One that is out of range goes with no digits.
 	point := len(digits) - len(fraction) + shift
 	digits = strings.TrimRight(digits, "0")
 	var text string

@@ -59,6 +59,20 @@ func Parse(text []byte, maxDepth int) (Value, error) {
 	return v, nil
 }
 
+// Valid reports whether Parse would accept a text, without building its value.
+func Valid(text []byte, maxDepth int) bool {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
+	for {
+		token, err := dec.ReadToken()
+		if err != nil || dec.StackDepth() > maxDepth || token.Kind() == '0' && checkRange(token.String()) != nil {
+			return false
+		}
+		if dec.StackDepth() == 0 {
+			return len(bytes.TrimLeft(text[dec.InputOffset():], " \t\r\n")) == 0
+		}
+	}
+}
+
 func tooDeep(dec *jsontext.Decoder, maxDepth int) error {
 	return &SyntaxError{Offset: int(dec.InputOffset()) - 1, Cause: fmt.Sprintf("nesting is deeper than the limit of %d", maxDepth)}
 }

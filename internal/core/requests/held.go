@@ -92,7 +92,7 @@ func (h *Hold) under(terms decide.Terms) *Request {
 
 // Under implements decide.Queue. The row said which request to look at; the grants say what was signed.
 func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []intent.Answer, _ error) {
-	_, salt, err := h.latest.Held(h.Batch.View())
+	_, salt, err := h.latest.heldText(h.Batch.View())
 	if refusal.Is(err) {
 		return "", nil, nil
 	} else if err != nil {

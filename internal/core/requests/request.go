@@ -110,14 +110,20 @@ func Find(v access.View, id string) (_ *Request, err error) {
 
 // Held returns the call that r asks about, with its secrets concealed, and the salt of its digest.
 func (r *Request) Held(v access.View) (jsonv.Value, []byte, error) {
+	text, salt, err := r.heldText(v)
+	return jsonv.Own(text), salt, err
+}
+
+// heldText is Held, unparsed.
+func (r *Request) heldText(v access.View) (text, salt []byte, _ error) {
 	entry, err := ledger.Read(v.Store, r.Record)
 	if err != nil {
-		return jsonv.Value{}, nil, err
+		return nil, nil, err
 	}
 	if entry == nil || entry.Stored == nil || entry.ApprovalID != r.ID {
-		return jsonv.Value{}, nil, refusal.New(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
+		return nil, nil, refusal.New(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
 	}
-	return jsonv.Own(entry.Stored).Get("intent"), entry.Salt, nil
+	return jsonv.Member(entry.Stored, "intent"), entry.Salt, nil
 }
 
 // An Inbox reads the requests that one principal may see.
@@ -138,8 +144,8 @@ func (in Inbox) Approval(ctx context.Context, id string) (intent.Approval, error
 		if err != nil {
 			return intent.Approval{}, err
 		}
-		held, salt, err := r.Held(v)
-		r.Call, r.Salt, r.Log = held.Literal(), hex.EncodeToString(salt), v.Seal.Log
+		held, salt, err := r.heldText(v)
+		r.Call, r.Salt, r.Log = held, hex.EncodeToString(salt), v.Seal.Log
 		return r.Approval, err
 	})
 }
