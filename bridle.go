@@ -151,6 +151,7 @@ func (h *Harness) Close() error { return h.store.Close() }
 
 // Guard decides a call and records the decision. A hold or a block is no error. Run the
 // call only if the decision is Released, and for Redact with the decision's Args and Payload.
+// The decision is fit to show to the model. The error is for your log: it may give the store's address or path.
 //
 // Paths are taken to be this machine's, from the working directory, in the project where the
 // Harness was opened. Their symbolic links are followed. For files elsewhere, set the intent's Host.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -23,13 +24,15 @@ var (
 	// ErrUnrecorded says that a wrapped tool ran, and that its outcome could not be recorded.
 	// Do not run it again. Its result and error come too. If provenance could not be told of them,
 	// the result and the error's text are withheld; errors.Is and errors.As still find the error.
+	// They find the store's failure too, of which the text says nothing.
 	ErrUnrecorded = errors.New("the tool ran, but its outcome was not recorded")
 )
 
 // A RefusedError says that a wrapped tool did not run. Its text is fit to show to the model.
 type RefusedError struct {
 	Decision Decision
-	// Err is why the call could not be judged, recorded or put to the approver, if so.
+	// Err is why the call could not be judged, recorded or put to the approver, if so. It is for your log:
+	// it may give the store's address or path.
 	Err error
 }
 
@@ -74,7 +77,7 @@ func Wrap[A, R any](h *Harness, base Intent, fn func(context.Context, A) (R, err
 			ctx := context.WithoutCancel(ctx)
 			unseen := screen(ctx, h, in, &result, &err)
 			if failed := errors.Join(unseen, h.Report(ctx, d, outcome)); failed != nil {
-				err = errors.Join(err, fmt.Errorf("%w: %w", ErrUnrecorded, failed))
+				err = errors.Join(err, fmt.Errorf("%w: %w", ErrUnrecorded, refusal.Discreet(failed)))
 			}
 		}()
 		result, err = fn(ctx, released)
@@ -98,7 +101,7 @@ func admit[A any](ctx context.Context, h *Harness, in *Intent, arg A) (released 
 		released, err = decode[A](in.Args)
 	}
 	if err != nil { // which may quote a value
-		d, err = h.gate.Reject(ctx, in.ID, fmt.Errorf("args: a %T cannot be written as JSON and read back", arg)).Wait()
+		d, err = h.gate.Refuse(ctx, in.ID, fmt.Errorf("args: a %T cannot be written as JSON and read back", arg))
 		return released, d, err
 	}
 	d, err = h.gate.GuardTyped(ctx, *in, func(m call.Mask) bool {

@@ -57,12 +57,12 @@ func (g Gate) Guard(ctx context.Context, in intent.Intent) (intent.Decision, err
 func (g Gate) GuardTyped(ctx context.Context, in intent.Intent, fits func(call.Mask) bool) (intent.Decision, error) {
 	c, err := call.New(in, g.Limits())
 	if err != nil {
-		return g.Reject(ctx, in.ID, err).Wait()
+		return g.Refuse(ctx, in.ID, err)
 	}
 	if fits != nil {
 		c.Fits = func(m call.Mask) (bool, error) { return fits(m), nil }
 	}
-	return g.Submit(ctx, c).Wait()
+	return discreet(g.Submit(ctx, c).Wait())
 }
 
 // Check answers what Guard would, and waits for nobody. A hold is queued and a block recorded, but a
@@ -70,10 +70,24 @@ func (g Gate) GuardTyped(ctx context.Context, in intent.Intent, fits func(call.M
 func (g Gate) Check(ctx context.Context, in intent.Intent) (intent.Decision, error) {
 	c, err := call.New(in, g.Limits())
 	if err != nil {
-		return g.Reject(ctx, in.ID, err).Wait()
+		return g.Refuse(ctx, in.ID, err)
 	}
 	c.Check = true
-	return g.Submit(ctx, c).Wait()
+	return discreet(g.Submit(ctx, c).Wait())
+}
+
+// Refuse is Reject with a decision that is fit for the model, as those of Guard and Check are.
+func (g Gate) Refuse(ctx context.Context, id string, cause error) (intent.Decision, error) {
+	return discreet(g.Reject(ctx, id, cause).Wait())
+}
+
+// discreet takes a failure's cause out of a decision, which the model may be shown. The error keeps it for the operator.
+func discreet(d intent.Decision, err error) (intent.Decision, error) {
+	if err != nil && d.Error != "" {
+		d.Error = refusal.Discreet(err).Error()
+		d.Reasons = []string{d.Error}
+	}
+	return d, err
 }
 
 // Submit takes over c, and sees a hold through. Unless the gate may have to wait for people, it

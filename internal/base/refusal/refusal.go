@@ -3,6 +3,7 @@
 package refusal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -34,6 +35,36 @@ func Code(err error) string {
 		return refusal.Code
 	}
 	return intent.CodeUnavailable
+}
+
+// ErrStore matches what Discreet makes of a failure whose cause it keeps back.
+var ErrStore = errors.New("the guard's store cannot be used")
+
+// A worded error has a text that is fit for a model or an agent's key, whatever its cause says.
+type worded struct {
+	text  string
+	cause error
+}
+
+func (w worded) Error() string { return w.text }
+func (w worded) Unwrap() error { return w.cause }
+
+// Plain marks an error that says nothing of a store, so that Discreet leaves it as it is.
+func Plain(err error) error { return worded{err.Error(), err} }
+
+// Discreet returns err with a text that is fit for a model or an agent's key. A failure's own text may give the store's
+// address, user or path, or quote SQL, so it is left for errors.As and the operator. It returns nil for nil.
+func Discreet(err error) error {
+	if err == nil || errors.Is(context.Canceled, err) || errors.Is(context.DeadlineExceeded, err) { // These, and nothing around them.
+		return err
+	}
+	if fit, ok := errors.AsType[worded](err); ok {
+		return worded{fit.text, err}
+	}
+	if refusal, ok := errors.AsType[*intent.Error](err); ok { // A store may have put its name around it.
+		return worded{refusal.Message, err}
+	}
+	return worded{ErrStore.Error() + "; its operator can see why", errors.Join(ErrStore, err)}
 }
 
 // Decision is the answer to a call that could not be judged or recorded.

@@ -53,11 +53,11 @@ func frozen(c ledger.Control, agents ...string) *intent.Error {
 }
 
 // CheckFrozen returns a refusal if a run of this agent's, for the principal, may not go on.
-// It spares a model call; EndRun checks again.
+// It spares a model call; EndRun checks again. The error's text goes into the run, so it is discreet.
 func (r Runs) CheckFrozen(ctx context.Context, agent string) error {
 	state, err := r.Log.State(ctx, identity.Act)
 	if err != nil {
-		return err
+		return refusal.Discreet(err)
 	}
 	if stop := frozen(state.Control, agent, r.Log.Who().Scope()); stop != nil {
 		return stop

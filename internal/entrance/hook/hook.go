@@ -6,12 +6,14 @@ import (
 	"context"
 	_ "embed"
 	"errors"
+	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/local"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -19,6 +21,9 @@ import (
 
 // WorkTime bounds a run, beyond any wait for people. It is less than every host's default timeout.
 const WorkTime = 20 * time.Second
+
+// DoctorSession is the session of `bridle hook doctor`. No model reads its answer, so it is told why a store cannot be used.
+const DoctorSession = "bridle-hook-doctor"
 
 // Starter is a commented policy for a coding agent, in the tool names of every host.
 //
@@ -38,7 +43,8 @@ type Config struct {
 	// Enter makes a folder the project, unless it is "", and returns a private folder for
 	// notes between runs. It is called once, before Open.
 	Enter func(project string) (notes string, err error)
-	Open  func() (Site, error)
+	// Open returns a Site with a Judge if it got as far as the store, even with an error.
+	Open func() (Site, error)
 }
 
 // A Site is what judges the calls made on one machine.
@@ -73,7 +79,7 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 		done    = make(chan ending, 1)
 	)
 	go func() {
-		end := ending{err: errors.New("the hook failed on a fault of its own; please report it")}
+		end := ending{err: refusal.Plain(errors.New("the hook failed on a fault of its own; please report it"))}
 		defer func() {
 			_ = recover() // Its value may quote the call.
 			done <- end
@@ -88,14 +94,17 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 	case end = <-done:
 	case <-ctx.Done():
 		overdue = int64((max(c.Wait, 0) + WorkTime).Seconds())
-		end.err = errors.New("the hook ran out of time; check that its input ends and that the store or server answers")
+		end.err = refusal.Plain(errors.New("the hook ran out of time; check that its input ends and that the store or server answers"))
 	}
 	if end.err == nil {
 		return end.answer.Literal(), nil
 	}
 	r := reached.Load()
-	if r == nil || r.stage < succeeded {
+	if r == nil {
 		return nil, end.err
+	}
+	if r.stage < succeeded {
+		return nil, r.discreet(end.err)
 	}
 	// Not every result can be kept from the model, so the session is told later.
 	if r.notes != "" {
@@ -104,7 +113,19 @@ func Answer(ctx context.Context, c Config, in io.Reader) ([]byte, error) {
 	if end.answer.Kind == jsonv.Missing {
 		end.answer = r.unrecorded()
 	}
-	return end.answer.Literal(), end.err
+	return end.answer.Literal(), r.discreet(end.err)
+}
+
+// discreet keeps a store's failure from the model, to which hosts show what a hook prints. Its notes are in the store's folder.
+func (r *run) discreet(err error) error {
+	if r.Gate.Judge == nil || r.session() == DoctorSession {
+		return err
+	}
+	shown := refusal.Discreet(err)
+	if errors.Is(shown, refusal.ErrStore) {
+		return fmt.Errorf("%w; ask the user to run `bridle hook doctor`", refusal.ErrStore)
+	}
+	return shown
 }
 
 // answer leaves in reached a copy of the run at each step, for use if the next one fails or hangs.
@@ -127,7 +148,7 @@ func (c Config) answer(ctx context.Context, in io.Reader, reached *atomic.Pointe
 	case r.stage != prompted:
 		return r.judge(ctx)
 	case r.fault != nil:
-		return answer, r.fault
+		return answer, refusal.Plain(r.fault)
 	}
 	r.notes.sweep()
 	_, err = r.Gate.Saw(ctx, r.heard()...)

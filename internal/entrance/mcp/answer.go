@@ -9,6 +9,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 )
 
@@ -66,7 +67,7 @@ func (c *conn) pass(ctx context.Context, m message) []byte {
 
 func (c *conn) withhold(m message, what string, err error) []byte {
 	c.Log.Error(what, "error", err)
-	return (&fault{codeInternal, what + ": " + err.Error()}).reply(m.id())
+	return (&fault{codeInternal, what + ": " + refusal.Discreet(err).Error()}).reply(m.id())
 }
 
 func (p *proxy) isUndecided(r *clientMessage) bool {

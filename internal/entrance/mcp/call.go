@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/bridle/bridle/detect"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -79,24 +81,31 @@ func (c *conn) decide(r *clientMessage) intent.Decision {
 	}
 	approved := r.approved.Load()
 	host.Source, host.Asks = c.Source, r.answered || approved != nil
-	// A decision holds its error.
 	if approved != nil && !r.answered {
-		d, _ := r.gate.Check(r.ctx, in)
+		d := c.logged(r.gate.Check(r.ctx, in))
 		if !d.Released() && d.Code != intent.CodeAskUser {
 			return d
 		}
 		host.Asks = d.Released() || covers(approved, d)
 	}
-	d, _ := r.gate.GuardTyped(r.ctx, in, func(m call.Mask) bool {
+	d := c.logged(r.gate.GuardTyped(r.ctx, in, func(m call.Mask) bool {
 		_, ok := r.masked(m)
 		return ok
-	})
+	}))
 	agreed := d.Action == intent.Hold && d.Code == intent.CodeAskUser && (r.answered || approved != nil && covers(approved, d))
 	if agreed {
 		d.Action = intent.Allow
 	}
 	if agreed || d.Released() && d.ApprovalID != "" {
 		r.approved.Store(new(d))
+	}
+	return d
+}
+
+// logged tells the operator why a call could not be decided, which its decision keeps from the model.
+func (c *conn) logged(d intent.Decision, err error) intent.Decision {
+	if err != nil && !refusal.Is(err) && !errors.Is(err, context.Canceled) {
+		c.Log.Error("a call could not be decided", "error", err)
 	}
 	return d
 }

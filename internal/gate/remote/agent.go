@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"math"
 	"net/http"
 	"net/url"
@@ -48,7 +47,7 @@ func (c *Client) Submit(ctx context.Context, in *call.Call) promise.Of[intent.De
 			continue
 		}
 		if err == nil && !understood(d, in) {
-			err = fmt.Errorf("server %s: its answer is not a decision", c.config.Server)
+			err = c.failed(": its answer is not a decision")
 		}
 		if err != nil {
 			return failure(in.ID, err, problem.Record)
@@ -140,7 +139,7 @@ func (c *Client) Meter(ctx context.Context, u call.Usage) (call.Allowance, error
 func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Executed, error) {
 	result, problem, err := postWithin[intent.Executed](ctx, c, permit.Life+timeout, "/execute", e)
 	if err == nil && result.Outcome != intent.Succeeded {
-		err = fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
+		err = c.failed(": its answer is not Bridle's")
 	}
 	if problem.Result != nil {
 		result = *problem.Result

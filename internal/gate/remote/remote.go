@@ -49,11 +49,11 @@ const maxAnswer = 64 << 20
 func New(c Config) (*Client, error) {
 	u, err := url.Parse(c.Server)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return nil, errors.New("the server's URL must be like https://bridle.example.com, with no user or query")
+		return nil, refusal.Plain(errors.New("the server's URL must be like https://bridle.example.com, with no user or query"))
 	}
 	c.Server, c.APIKey = strings.TrimRight(c.Server, "/"), strings.TrimSpace(c.APIKey)
 	if c.APIKey == "" {
-		return nil, errors.New("a server needs an API key from `bridle keys add`; set BRIDLE_API_KEY, or APIKey in Go")
+		return nil, refusal.Plain(errors.New("a server needs an API key from `bridle keys add`; set BRIDLE_API_KEY, or APIKey in Go"))
 	}
 	if standard, ok := http.DefaultTransport.(*http.Transport); ok && c.Transport == nil {
 		own := standard.Clone()
@@ -81,6 +81,11 @@ func (c *Client) Close() error {
 	return nil
 }
 
+// failed says what went wrong on the way to the server, in words that follow its URL. The agent's side knows that already.
+func (c *Client) failed(format string, args ...any) error {
+	return refusal.Plain(fmt.Errorf("server %s%w", c.config.Server, fmt.Errorf(format, args...)))
+}
+
 // An httpRequest's header and body may be nil.
 type httpRequest struct {
 	method, path string
@@ -99,7 +104,7 @@ func (c *Client) open(ctx context.Context, r httpRequest) (_ io.ReadCloser, p wi
 	out.Header.Set("Content-Type", "application/json")
 	response, err := c.http.Do(out)
 	if err != nil {
-		return nil, p, fmt.Errorf("server %s: %w; check that it is running at that address", c.config.Server, cmp.Or(errors.Unwrap(err), err))
+		return nil, p, c.failed(": %w; check that it is running at that address", cmp.Or(errors.Unwrap(err), err))
 	}
 	success := http.StatusOK
 	if r.path == "/changes" { // A proposal is all that is created.
@@ -110,7 +115,7 @@ func (c *Client) open(ctx context.Context, r httpRequest) (_ io.ReadCloser, p wi
 	}
 	defer response.Body.Close()
 	if json.UnmarshalRead(io.LimitReader(response.Body, 16<<20), &p) != nil || p.Code == "" {
-		return nil, p, fmt.Errorf("server %s answered %d, and not as Bridle does; check the URL", c.config.Server, response.StatusCode)
+		return nil, p, c.failed(" answered %d, and not as Bridle does; check the URL", response.StatusCode)
 	}
 	return nil, p, &intent.Error{Code: p.Code, Message: p.Detail}
 }
@@ -126,9 +131,9 @@ func exchange[Out any](ctx context.Context, c *Client, limit time.Duration, r ht
 	defer answer.Close()
 	err = json.UnmarshalRead(http.MaxBytesReader(nil, answer, maxAnswer), &out)
 	if _, long := errors.AsType[*http.MaxBytesError](err); long {
-		return *new(Out), p, fmt.Errorf("server %s: its answer is longer than the limit of %d MiB", c.config.Server, maxAnswer>>20)
+		return *new(Out), p, c.failed(": its answer is longer than the limit of %d MiB", maxAnswer>>20)
 	} else if err != nil {
-		return *new(Out), p, fmt.Errorf("server %s: its answer was cut short, or is not Bridle's", c.config.Server)
+		return *new(Out), p, c.failed(": its answer was cut short, or is not Bridle's")
 	}
 	return out, p, nil
 }
@@ -176,7 +181,7 @@ func postWithin[Out, In any](ctx context.Context, c *Client, limit time.Duration
 func tell[In any](ctx context.Context, c *Client, path string, in In) error {
 	done, err := post[wire.Done](ctx, c, path, in)
 	if err == nil && !done.OK {
-		return fmt.Errorf("server %s: its answer is not Bridle's", c.config.Server)
+		return c.failed(": its answer is not Bridle's")
 	}
 	return err
 }
