@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/url"
 	"time"
 	"unicode/utf8"
@@ -15,11 +16,13 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
@@ -34,13 +37,21 @@ func (s *Server) guard(x *exchange) (intent.Decision, error) {
 	if wait < 0 || wait > wire.MaxWait {
 		return intent.Decision{}, refusal.New(intent.CodeBadInput, "wait must be a length of time such as 30s, up to %s", wire.MaxWait)
 	}
-	c, d, err := s.decide(x, false)
-	if err != nil || d.Action != intent.Hold || wait == 0 || !s.await(x, d.ApprovalID, wait) {
+	text, d, err := s.decide(x, false)
+	if err != nil || d.Action != intent.Hold || wait == 0 {
 		return d, err
 	}
-	d, err = x.as.Submit(x.Context(), c).Wait()
-	s.metrics.decision(d)
-	return d, err
+	if !s.await(x, d.ApprovalID, wait) {
+		if cause := x.whyEnded(nil); refusal.Code(cause) == intent.CodeUnauthorized {
+			return d, cause
+		}
+		return d, nil
+	}
+	// The text is parsed again, since the call may take thirty times as much to keep.
+	if err := x.share.Work(x.Context(), share.Cost(text)); err != nil {
+		return d, err
+	}
+	return s.submit(x, jsonv.Own(text), nil, false)
 }
 
 func (s *Server) check(x *exchange) (intent.Decision, error) {
@@ -48,23 +59,30 @@ func (s *Server) check(x *exchange) (intent.Decision, error) {
 	return d, err
 }
 
-func (s *Server) decide(x *exchange, check bool) (c *call.Call, d intent.Decision, _ error) {
+func (s *Server) decide(x *exchange, check bool) (text []byte, d intent.Decision, _ error) {
 	p := parameters{Values: x.query}
-	explain := p.oneOf("explain", "true", "false") == "true"
-	if p.err != nil {
+	if p.oneOf("explain", "true", "false"); p.err != nil {
 		return nil, d, p.err
 	}
-	_, v, err := x.json()
-	if errors.Is(err, errBusy) {
+	text, v, err := x.json()
+	if isBusy(err) {
 		return nil, d, err
-	} else if err == nil {
+	}
+	d, err = s.submit(x, v, err, check)
+	return text, d, err
+}
+
+// submit has a body decided or, if err says what is wrong with it, recorded as bad input.
+func (s *Server) submit(x *exchange, v jsonv.Value, err error, check bool) (d intent.Decision, _ error) {
+	var c *call.Call
+	if err == nil {
 		c, err = call.Decode(v)
 	}
 	if fault := x.form(wire.Fault); fault != nil {
 		err = errors.New(call.Note(fault.Get("cause")))
 	}
 	if err == nil {
-		c.Check, c.Explain = check, explain
+		c.Check, c.Explain = check, x.query.Get("explain") == "true"
 		x.complete(c)
 		d, err = x.as.Submit(x.Context(), c).Wait()
 	} else {
@@ -74,7 +92,7 @@ func (s *Server) decide(x *exchange, check bool) (c *call.Call, d intent.Decisio
 	if refusal.Code(err) != wire.CodeUntriedMask && (!check || d.Record != 0) {
 		s.metrics.decision(d)
 	}
-	return c, d, err
+	return d, err
 }
 
 // form reads one of the headers in package wire. It is nil if the header is absent.
@@ -104,24 +122,38 @@ func (x *exchange) complete(c *call.Call) {
 
 // await reports whether people answered in time. If too many wait already, it does not wait.
 func (s *Server) await(x *exchange, id string, wait time.Duration) bool {
-	// A waiter keeps its call in memory, so a large one counts for several.
-	weight := 1 + x.size>>16
-	if !s.waiting.TryAcquire(weight) {
+	if err := x.share.Wait(); err != nil {
+		s.Log.Info("a hold was not waited for", "caller", x.as.Who().Name, "over", s.noteOver(err))
 		return false
 	}
-	defer s.waiting.Release(weight)
-	x.leave()
+	x.held = 0
 	x.allowTime(wait + 3*ioTimeout)
 	ctx, cancel := context.WithCancel(x.Context())
 	defer cancel()
 	defer context.AfterFunc(s.stopping, cancel)()
-	return gate.Gate{Judge: x.as}.Await(ctx, id, wait)
+	return gate.Gate{Judge: inTurn{x.as, x.share}}.Await(ctx, id, wait)
+}
+
+// inTurn has each look at a request take a turn, as it would if the agent asked.
+type inTurn struct {
+	gate.Judge
+	share *share.Request
+}
+
+func (j inTurn) Request(ctx context.Context, id string) (intent.Approval, error) {
+	if err := j.share.Read(ctx, 0); err != nil {
+		return intent.Approval{}, err
+	}
+	defer j.share.Rest()
+	return j.Judge.Request(ctx, id)
 }
 
 func event(x *exchange) (seen intent.Observation, _ error) {
 	var event *call.Event
 	text, v, err := x.json()
-	if err == nil {
+	if isBusy(err) {
+		return seen, err
+	} else if err == nil {
 		event, err = call.DecodeEvent(v)
 	}
 	if err == nil && event.Agent != "" && event.Agent != x.as.Who().Name {
@@ -131,6 +163,9 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 		return x.as.SubmitEvent(x.Context(), event).Wait()
 	}
 	// The session may be named after the text, so the rest of a long body is read for it.
+	if !x.bodyRead {
+		x.share.Rest()
+	}
 	if event := call.Salvage(io.MultiReader(bytes.NewReader(text), x.Body), err); event != nil {
 		unread, failed := x.as.SubmitEvent(x.Context(), event).Wait()
 		if failed != nil {
@@ -155,7 +190,23 @@ func (s *Server) run(x *exchange, in wire.RunRequest) (intent.Run, error) {
 		return intent.Run{}, refusal.New(intent.CodeBadInput, "input is missing")
 	}
 	x.allowTime(wire.MaxRun)
-	return s.Runner.Run(x.Context(), x.as, in.Task, jsonv.Own(in.Input), nil)
+	return s.Runner.Run(x.Context(), parking{x.as, x.share, s.Log}, in.Task, jsonv.Own(in.Input), nil)
+}
+
+// parking ends a run's turn at its last step before each call of the model.
+type parking struct {
+	run.Store
+	share *share.Request
+	log   *slog.Logger
+}
+
+func (p parking) CheckFrozen(ctx context.Context, agent string) error {
+	defer p.share.Park()
+	err := p.Store.CheckFrozen(ctx, agent)
+	if err != nil && !refusal.Is(err) && ctx.Err() == nil {
+		p.log.Error("a run could not go on", "error", errors.Unwrap(err))
+	}
+	return err
 }
 
 func (s *Server) validate(x *exchange, in wire.ValidateRequest) (intent.Validation, error) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -20,40 +21,63 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
-var errBusy = refusal.New(intent.CodeBusy, "the server's queue is full; try again shortly")
-
-// metered counts a body as it arrives, so that a large Content-Length alone reserves nothing.
-type metered struct{ *exchange }
+// metered counts a body of unknown length against the share as it arrives.
+type metered struct {
+	*exchange
+	from io.Reader
+}
 
 func (m metered) Read(p []byte) (int, error) {
-	n, err := m.Body.Read(p)
-	if m.bytes != nil && !m.bytes.TryAcquire(int64(n)) {
-		return 0, errBusy
+	n, err := m.from.Read(p)
+	if over := m.share.Hold(m.held + n); over != nil {
+		return 0, over
 	}
-	m.size += int64(n)
+	m.held += n
 	return n, err
 }
 
-// body reads the request's body. Past the limit it returns the start, with an error.
+// receive reads up to so many bytes of the body. One of known length is counted at once, so that it is not refused when nearly whole.
+func (x *exchange) receive(most int) ([]byte, error) {
+	if x.ContentLength < 0 || x.share == nil {
+		return io.ReadAll(io.LimitReader(metered{x, x.Body}, int64(most)))
+	}
+	size := int(min(x.ContentLength, int64(most)))
+	if err := x.share.Hold(x.held + size); err != nil {
+		return nil, err
+	}
+	x.held += size
+	text := make([]byte, size)
+	n, err := io.ReadFull(x.Body, text)
+	return text[:n], err
+}
+
+// body reads the request's body, and waits for a turn to work on it. Past the limit it returns the start, with an error.
 func (x *exchange) body() ([]byte, error) {
 	limit := x.as.Limits().Bytes
-	text, err := io.ReadAll(io.LimitReader(metered{x}, 2*int64(limit)+4)) // In UTF-16, that is just past the limit.
+	most := 2*limit + 4 // In UTF-16, that is just past the limit.
+	text, err := x.receive(most)
+	if isBusy(err) {
+		return nil, err
+	}
+	x.bodyRead = err == nil && len(text) < most
 	if err == nil {
 		text, err = textio.DecodeBytes(text)
 	}
-	if errors.Is(err, errBusy) {
-		return nil, err
-	} else if err != nil {
-		return text, refusal.New(intent.CodeBadInput, "the body could not be read to its end")
+	var cost int64 // What is refused is not parsed, but it may be recorded.
+	switch {
+	case err != nil:
+		err = refusal.New(intent.CodeBadInput, "the body could not be read to its end")
+	case len(text) > limit:
+		err = refusal.New(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
+	default:
+		cost = share.Cost(text)
 	}
-	if len(text) > limit {
-		return text, refusal.New(intent.CodeTooLarge, "the body is %v", textio.TooLongError(limit))
-	}
-	return text, nil
+	return text, cmp.Or(x.share.Work(x.Context(), cost), err)
 }
 
 // allowTime moves the deadline for writing the response to d from now.
@@ -71,16 +95,28 @@ func (x *exchange) start(status int, contentType string) {
 
 func reply[Out any](x *exchange, status int, contentType string, out Out) error {
 	text, err := jsonv.Marshal(out)
-	if err == nil {
-		x.start(status, contentType)
-		_, _ = x.w.Write(append(text, '\n')) // A client that has gone needs no telling.
+	if err != nil {
+		return err
 	}
-	return err
+	// From here on the client sets the pace, so the answer counts as a body does. Just a read can still be refused.
+	if status != http.StatusOK || x.Method == http.MethodPost {
+		x.share.Owe(x.held + len(text))
+	} else if err := x.share.Hold(x.held + len(text)); err != nil {
+		return err
+	}
+	x.share.Rest()
+	x.start(status, contentType)
+	_, _ = x.w.Write(text) // A client that has gone needs no telling.
+	_, _ = io.WriteString(x.w, "\n")
+	return nil
 }
 
 func (x *exchange) problem(status int, err error) {
 	if x.status != 0 {
 		panic(http.ErrAbortHandler) // A cut connection tells the client that what it got is not whole.
+	}
+	if x.ContentLength != 0 && !x.bodyRead { // The answer would wait for a body that may never come.
+		x.stopReading(lastWords)
 	}
 	switch status {
 	case http.StatusUnauthorized:

@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/permit"
 )
@@ -57,12 +58,16 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	result.Outcome = intent.Failed // until send knows better
 	p, err := x.as.Permit(ctx, d)
 	if err == nil {
-		err = send(ctx, p, &result)
+		x.share.Park()
+		err = x.send(s.overdue, p, &result)
 	} else if refusal.Code(err) != intent.CodeUnavailable {
 		x.refusedAs = http.StatusForbidden
 	}
 	if failed := x.as.Conclude(ctx, d, result.Outcome); failed != nil {
 		s.Log.Error("outcome not recorded", "record", d.Record, "outcome", result.Outcome, "error", failed)
+	}
+	if result.Response != nil && x.share.Work(ctx, share.Cost(result.Response)) != nil {
+		result.Response = nil // as below
 	}
 	if result.Response != nil {
 		seen := intent.Event{
@@ -80,8 +85,8 @@ func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, err
 	return result, err
 }
 
-// send posts a call once, and fills in how that ended.
-func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
+// send posts a call once, and fills in how that ended. An answer is cut short where it passes the agent's share.
+func (x *exchange) send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	ctx, cancel := context.WithTimeout(ctx, p.Timeout)
 	defer cancel()
 	var connected atomic.Bool
@@ -101,10 +106,10 @@ func send(ctx context.Context, p engine.Permit, result *intent.Executed) error {
 	}
 	defer response.Body.Close()
 	result.Status = response.StatusCode
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponse+1))
+	body, err := io.ReadAll(io.LimitReader(metered{x, response.Body}, maxResponse+1))
 	result.Truncated = err != nil || len(body) > maxResponse
 	body = body[:min(len(body), maxResponse)]
-	if _, err := jsonv.Parse(body, maxResponseDepth); err == nil && !result.Truncated {
+	if !result.Truncated && jsonv.Valid(body, maxResponseDepth) {
 		result.Response = body
 	} else if len(body) > 0 {
 		result.Response, _ = jsontext.AppendQuote(nil, body) // which mends invalid UTF-8

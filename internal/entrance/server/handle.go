@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -9,15 +10,13 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -47,6 +46,7 @@ type exchange struct {
 	w     http.ResponseWriter
 	query url.Values
 	as    *core.Core // acting for the caller, once that is known
+	key   string
 	// success is the status to answer with if all goes well, and status the one that has been sent.
 	success, status int
 	// These go into the problem document, if there is one. refusedAs replaces its code's status.
@@ -55,11 +55,12 @@ type exchange struct {
 	// unread is the answer to a result that was bad input.
 	unread    intent.Observation
 	refusedAs int
-	// size is that of the body read so far, which has been taken from bytes if that is not nil.
-	size  int64
-	bytes *semaphore.Weighted
-	// leave gives up the request's place in the queue.
-	leave func()
+	// share and cancel are nil unless the caller is an agent. held counts the bytes that the request keeps.
+	share  *share.Request
+	cancel context.CancelCauseFunc
+	held   int
+	// bodyRead is set once the body has been read to its end.
+	bodyRead bool
 }
 
 func (s *Server) register(routes []route) {
@@ -73,13 +74,14 @@ func (s *Server) register(routes []route) {
 	}
 	for path, allowed := range methods {
 		wrongMethod := refusal.New(intent.CodeBadInput, "this route takes %s", strings.Join(allowed, " or "))
-		s.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+		s.HandleFunc(path, func(w http.ResponseWriter, request *http.Request) {
 			w.Header().Set("Allow", strings.Join(allowed, ", "))
-			(&exchange{w: w}).problem(http.StatusMethodNotAllowed, wrongMethod)
+			(&exchange{Request: request, w: w}).problem(http.StatusMethodNotAllowed, wrongMethod)
 		})
 	}
-	s.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		(&exchange{w: w}).problem(http.StatusNotFound, refusal.New(intent.CodeNotFound, "there is no such route; see /openapi.json"))
+	noRoute := refusal.New(intent.CodeNotFound, "there is no such route; see /openapi.json")
+	s.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) {
+		(&exchange{Request: request, w: w}).problem(http.StatusNotFound, noRoute)
 	})
 }
 
@@ -87,27 +89,18 @@ func (s *Server) handle(r *route, x *exchange) {
 	start := time.Now()
 	err := s.admit(r, x)
 	if err == nil {
+		err = s.enter(x)
+	}
+	defer s.leave(x)
+	if err == nil {
+		err = x.readQuery(r)
+	}
+	if err == nil {
 		err = s.serve(r, x)
 	}
-	// A key that was revoked through another process is told so, whatever else is wrong. A busy server must not add to its load.
-	if refusal.Is(err) && !errors.Is(err, errBusy) && x.as != nil && x.record == 0 {
-		if denied := x.as.Authorize(x.Context(), r.need); refusal.Is(denied) {
-			err = denied
-		}
-	}
-	level := slog.LevelDebug
-	switch {
-	case refusal.Is(err):
-		level = slog.LevelInfo
-		x.problem(cmp.Or(x.refusedAs, wire.Statuses[refusal.Code(err)]), err)
-	case err != nil && x.Context().Err() != nil:
-		x.problem(http.StatusServiceUnavailable, errors.New("the request was given up"))
-	case err != nil && x.as == nil: // A stranger is not told what is wrong.
-		level = slog.LevelError
-		x.problem(http.StatusServiceUnavailable, errors.New("the store cannot be used; the server's log says why"))
-	case err != nil:
-		level = slog.LevelError
-		x.problem(http.StatusServiceUnavailable, err)
+	over, level := s.noteOver(err), slog.LevelDebug
+	if err != nil {
+		level, err = x.refuse(r, err)
 	}
 	status, took := cmp.Or(x.status, http.StatusOK), time.Since(start)
 	s.metrics.request(r.pattern, status, took)
@@ -116,6 +109,9 @@ func (s *Server) handle(r *route, x *exchange) {
 		if x.as != nil {
 			attrs = append(attrs, slog.String("caller", x.as.Who().Name))
 		}
+		if over != "" {
+			attrs = append(attrs, slog.String("over", over))
+		}
 		if err != nil {
 			attrs = append(attrs, slog.String("error", err.Error()))
 		}
@@ -123,36 +119,84 @@ func (s *Server) handle(r *route, x *exchange) {
 	}
 }
 
-// serve gives an agent's request a place in the queue. People need none, so that a flood of
-// calls cannot keep them from freezing it.
+// refuse answers a request that has failed, and returns what to log.
+func (x *exchange) refuse(r *route, err error) (slog.Level, error) {
+	x.share.Rest()
+	if x.Context().Err() != nil { // The connection's own context may have ended with it.
+		x.w.Header().Set("Connection", "close")
+	}
+	// A key that was revoked through another process is told so, whatever else is wrong. A busy server must not add to its load.
+	switch {
+	case x.executed != nil: // It must hear how far its call got.
+	case x.Context().Err() != nil:
+		err = x.whyEnded(err)
+	case isBusy(err):
+		time.Sleep(busyPause)
+	case refusal.Is(err) && x.as != nil && x.record == 0:
+		err = x.recheck(r.need, err)
+	}
+	shown := err
+	if x.as == nil || x.as.Who().Scope() != "" { // People alone are told where the store is, and what is wrong with it.
+		shown = refusal.Discreet(err)
+	}
+	switch {
+	case refusal.Is(err):
+		x.problem(cmp.Or(x.refusedAs, wire.Statuses[refusal.Code(err)]), shown)
+		return slog.LevelInfo, err
+	case x.Context().Err() != nil:
+		x.problem(http.StatusServiceUnavailable, errors.New("the request was given up"))
+		return slog.LevelDebug, err
+	}
+	x.problem(http.StatusServiceUnavailable, shown)
+	return slog.LevelError, err
+}
+
+// serve gives a turn to a request that has no body. One that has takes its turn when that has come.
 func (s *Server) serve(r *route, x *exchange) error {
-	if r.need != identity.Act {
-		return r.serve(x)
+	var err error
+	switch {
+	case r.pattern == "GET /readyz":
+		return s.shares.Stranger(x.Context(), func() error { return r.serve(x) })
+	case r.in != nil || x.share == nil:
+	case r.pattern == "GET /policies/in-effect", r.pattern == "GET /approvals/{id}" && x.Header.Get("Prefer") == "return=minimal":
+		err = x.share.Read(x.Context(), 0)
+	default:
+		err = x.readStored()
 	}
-	if !s.working.TryAcquire(1) {
-		return errBusy
+	if err != nil {
+		return err
 	}
-	s.metrics.queued.Inc()
-	x.bytes = s.bytes
-	x.leave = sync.OnceFunc(func() {
-		s.metrics.queued.Dec()
-		s.bytes.Release(x.size)
-		s.working.Release(1)
-	})
-	defer x.leave()
 	return r.serve(x)
 }
 
+// admit finds out who asks.
 func (s *Server) admit(r *route, x *exchange) (err error) {
 	if r.need == identity.Enter {
 		return nil
 	}
-	scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		key = ""
+	if scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		x.key = strings.TrimSpace(key)
 	}
-	if x.as, err = s.anyone.WithKnownKey(x.Context(), strings.TrimSpace(key), r.need); err != nil {
+	x.as, err = s.anyone.WithKnownKey(noReads, x.key, r.need)
+	if err == nil {
+		return nil
+	}
+	return s.shares.Stranger(x.Context(), func() (err error) {
+		x.as, err = s.anyone.WithKey(x.Context(), x.key, r.need)
 		return err
+	})
+}
+
+// noReads has ended, so that no read of the store begins under it.
+var noReads = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+func (x *exchange) readQuery(r *route) (err error) {
+	if r.need == identity.Enter {
+		return nil
 	}
 	if x.query, err = url.ParseQuery(x.URL.RawQuery); err != nil {
 		return refusal.New(intent.CodeBadInput, "the query is malformed; %%-encode its values")

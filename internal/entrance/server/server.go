@@ -16,13 +16,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
@@ -35,7 +35,7 @@ type Config struct {
 	// Runner is nil for a server with no tasks.
 	Runner *run.Runner
 	Hooks  []*webhook.Hook
-	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person.
+	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person. Each agent has a share of it.
 	MaxQueue int
 	// Demo is as for the console.
 	Demo bool
@@ -48,27 +48,34 @@ type Server struct {
 	// anyone is Core with none of its Operator's permissions. No request gets more without a credential.
 	anyone  *core.Core
 	metrics *metrics
-	// working and waiting count requests, and bytes their bodies.
-	working, waiting, bytes *semaphore.Weighted
-	// stopping ends when shutdown begins.
-	stopping context.Context
-	stop     context.CancelFunc
+	shares  *share.Shares
+	// conns is nil until Serve.
+	conns *share.Conns
+	// stopping ends when shutdown begins, and overdue when what was in progress has had its grace.
+	stopping, overdue context.Context
+	stop, cut         context.CancelFunc
+	grace             time.Duration
 }
 
 const (
 	ioTimeout = 30 * time.Second
-	// bodiesInFlight is how many bodies of the largest size may be held at once.
-	bodiesInFlight = 16
+	// windUp is the part of ioTimeout that a shutdown keeps for recording how the requests that it cut short have ended.
+	windUp = 5 * time.Second
+	// spareConns is the least number of connections without a request that are kept, of each of share.Conns' two sorts.
+	spareConns = 2048
 )
+
+var errStopping = refusal.New(intent.CodeUnavailable, "the server is shutting down")
 
 // New subscribes the webhooks, so that no hold made through the server is missed.
 func New(ctx context.Context, c Config) (*Server, error) {
+	shares := share.New(share.Config{Requests: c.MaxQueue, Body: c.Core.Limits().Bytes})
 	s := &Server{
-		Config: c, anyone: c.Core.As(identity.Anonymous()), ServeMux: http.NewServeMux(), metrics: newMetrics(),
-		working: semaphore.NewWeighted(int64(c.MaxQueue)), waiting: semaphore.NewWeighted(int64(c.MaxQueue)),
-		bytes: semaphore.NewWeighted(bodiesInFlight * int64(c.Core.Limits().Bytes)),
+		Config: c, anyone: c.Core.As(identity.Anonymous()), ServeMux: http.NewServeMux(),
+		metrics: newMetrics(shares), shares: shares, grace: ioTimeout - windUp,
 	}
 	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.register(s.routes())
 	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
@@ -80,7 +87,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 }
 
 // Serve serves until ctx ends. Then it answers those who wait with their holds, finishes
-// the requests in progress, and returns.
+// the requests in progress, cuts short those that take too long, and returns.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
@@ -88,10 +95,12 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	for _, hook := range s.Hooks {
 		background.Go(func() { hook.Run(s.stopping, s.Log, s.metrics.delivery) })
 	}
+	background.Go(s.endRevoked)
 	server := &http.Server{
 		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: ioTimeout, WriteTimeout: 3 * ioTimeout, IdleTimeout: 2 * time.Minute,
 	}
+	s.conns = share.Limit(server, max(spareConns, 2*s.MaxQueue))
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
@@ -101,32 +110,41 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	s.Log.Info("shutting down")
 	s.stop()
+	defer time.AfterFunc(s.grace, func() {
+		s.cut()
+		for _, key := range s.shares.Keys() {
+			s.shares.End(key, errStopping)
+		}
+	}).Stop()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), ioTimeout)
 	defer cancel()
 	return errors.Join(server.Shutdown(grace), server.Close())
 }
 
-// metrics have labels from fixed sets alone: nothing that a caller wrote.
+// metrics have labels from fixed sets and agents' registered names alone: nothing that a caller wrote.
 type metrics struct {
-	handler                         http.Handler
-	requests, decisions, deliveries *prometheus.CounterVec
-	seconds                         *prometheus.HistogramVec
-	queued                          prometheus.Gauge
+	handler                               http.Handler
+	requests, decisions, deliveries, over *prometheus.CounterVec
+	seconds                               *prometheus.HistogramVec
+	storeUp                               prometheus.Gauge
 }
 
-func newMetrics() *metrics {
+func newMetrics(shares *share.Shares) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	with := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bridle_queue_length", Help: "Agents' requests in progress."},
+		func() float64 { return float64(shares.InProgress()) })
 	return &metrics{
 		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests:   counter("bridle_requests_total", "Requests answered.", "route", "status"),
 		decisions:  counter("bridle_decisions_total", "Decisions given.", "action", "code"),
 		deliveries: counter("bridle_webhook_attempts_total", "Attempts to deliver a notice.", "delivered"),
-		queued:     with.NewGauge(prometheus.GaugeOpts{Name: "bridle_queue_length", Help: "Agents' requests in progress."}),
+		over:       counter("bridle_over_share_total", "Requests turned away, by the agent that had too much.", "agent", "of"),
+		storeUp:    with.NewGauge(prometheus.GaugeOpts{Name: "bridle_store_up", Help: "1 if the store answered this scrape."}),
 		seconds: with.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "bridle_request_seconds", Help: "Time to answer, with any wait for a person.",
 			Buckets: prometheus.ExponentialBuckets(0.0005, 3, 12),
@@ -145,17 +163,28 @@ func (m *metrics) decision(d intent.Decision) {
 
 func (m *metrics) delivery(ok bool) { m.deliveries.WithLabelValues(strconv.FormatBool(ok)).Inc() }
 
+// scrapeWait is how long a scrape waits for the store.
+const scrapeWait = 2 * time.Second
+
+// serve goes by the keys that this process last saw while the store is down, since that is when metrics are needed.
 func (m *metrics) serve(x *exchange) error {
-	err := x.as.Authorize(x.Context(), identity.ReadMetrics)
-	if err == nil {
-		m.handler.ServeHTTP(x.w, x.Request)
+	ctx, cancel := context.WithTimeout(x.Context(), scrapeWait)
+	defer cancel()
+	switch err := x.as.Authorize(ctx, identity.ReadMetrics); {
+	case err == nil:
+		m.storeUp.Set(1)
+	case refusal.Code(err) == intent.CodeUnavailable:
+		m.storeUp.Set(0)
+	default:
+		return err
 	}
-	return err
+	m.handler.ServeHTTP(x.w, x.Request)
+	return nil
 }
 
 func (s *Server) ready(x *exchange) (wire.Done, error) {
 	if s.stopping.Err() != nil {
-		return wire.Done{}, refusal.New(intent.CodeUnavailable, "the server is shutting down")
+		return wire.Done{}, errStopping
 	}
 	warnings, err := s.anyone.Warnings(x.Context())
 	return wire.Done{OK: true, Warnings: warnings}, err

@@ -20,6 +20,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -250,10 +251,15 @@ func TestTheLibraryWaitsThroughAServer(t *testing.T) {
 
 func TestAFullQueueTurnsAgentsAwayAndNotPeople(t *testing.T) {
 	d := newDesk(t)
-	testkit.Must(t, d.working.Acquire(t.Context(), 2))
+	var places []*share.Request
+	for _, name := range []string{"other", "another"} {
+		place, err := d.shares.Enter(name, d.keys["other"], nil)
+		testkit.Must(t, err)
+		places = append(places, place)
+	}
 	d.expect("bot", "POST /guard", `{"tool":"read"}`, 503, `"busy"`)
 	d.expect("clerk", "POST /agents/bot/freeze", "", 200, "ok")
-	d.working.Release(2)
+	places[0].Leave()
 	d.expect("bot", "POST /guard", `{"tool":"read"}`, 200, "frozen")
 }
 
