@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -36,7 +37,9 @@ type job struct {
 	ctx  context.Context
 	run  func(*Batch) error
 	done chan struct{}
-	err  error
+	// owner names its principal.
+	owner string
+	err   error
 	// taken is set by whichever comes sooner: the batch, or the caller giving up.
 	taken atomic.Bool
 }
@@ -55,12 +58,14 @@ func (j *job) wait() error {
 	return j.err
 }
 
-// A queue commits jobs in the order of their submission, many to one sync.
+// A queue commits each principal's jobs in the order of their submission, many to one sync. Principals take turns.
 type queue struct {
 	mu      sync.RWMutex
 	closed  bool
 	jobs    chan *job
 	drained chan struct{}
+	// turns is for the goroutine that commits.
+	turns turns
 }
 
 func startQueue(log *ledger.Writer) *queue {
@@ -68,15 +73,18 @@ func startQueue(log *ledger.Writer) *queue {
 	go func() {
 		defer close(q.drained)
 		for first := range q.jobs {
-			q.commit(log, first)
+			q.turns.add(first)
+			for q.turns.waiting > 0 {
+				q.commit(log)
+			}
 		}
 	}()
 	return q
 }
 
 // submit blocks while the queue is full.
-func (q *queue) submit(ctx context.Context, run func(*Batch) error) *job {
-	j := &job{ctx: ctx, run: run, done: make(chan struct{})}
+func (q *queue) submit(ctx context.Context, owner string, run func(*Batch) error) *job {
+	j := &job{ctx: ctx, owner: owner, run: run, done: make(chan struct{})}
 	q.mu.RLock()
 	defer q.mu.RUnlock()
 	if q.closed {
@@ -91,36 +99,45 @@ func (q *queue) submit(ctx context.Context, run func(*Batch) error) *job {
 	return j
 }
 
-func (q *queue) commit(log *ledger.Writer, first *job) {
-	jobs := []*job{first}
+func (q *queue) commit(log *ledger.Writer) {
+	var jobs []*job
 	gather := func() {
-		for len(jobs) < maxBatch && len(q.jobs) > 0 {
-			jobs = append(jobs, <-q.jobs)
+		for q.turns.waiting < maxBatch && len(q.jobs) > 0 {
+			q.turns.add(<-q.jobs)
 		}
 	}
 	gather() // so that if the store is down, all who wait are refused at once
 	err := log.Write(context.Background(), func(tx *ledger.Tx) error {
 		b := &Batch{Tx: tx, BeforeCommit: func() {}}
-		for i := 0; ; i++ {
-			if i == len(jobs) { // Jobs that have come since, or are just about to, can still share this sync.
+		for len(jobs) < maxBatch {
+			if q.turns.waiting == 0 { // Jobs that are just about to come can still share this sync.
 				runtime.Gosched()
-				gather()
 			}
-			if i == len(jobs) {
-				b.BeforeCommit()
-				return nil
+			gather()
+			next := q.turns.next()
+			if next == nil {
+				break
 			}
-			j := jobs[i]
+			j := q.turns.take(next)
+			jobs = append(jobs, j)
 			if j.ctx.Err() != nil || !j.taken.CompareAndSwap(false, true) {
 				j.err = context.Cause(j.ctx)
 				continue
 			}
+			start := time.Now()
 			j.err = j.run(b)
+			next.spent += time.Since(start)
 			if j.err != nil && !refusal.Is(j.err) {
 				return j.err
 			}
 		}
+		b.BeforeCommit()
+		return nil
 	})
+	if err != nil {
+		jobs = append(jobs, q.turns.drain()...)
+	}
+	q.turns.carryOver()
 	for _, j := range jobs {
 		if err != nil {
 			j.err = err
