@@ -183,7 +183,7 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 		return promise.Kept(*new(T), errReadOnly)
 	}
 	var result T
-	j := l.queue.submit(ctx, func(b *Batch) (err error) {
+	j := l.queue.submit(ctx, l.who.Name, func(b *Batch) (err error) {
 		b.Who, err = l.who.Authorize(b.State(), need)
 		if err != nil {
 			return err
