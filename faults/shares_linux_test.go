@@ -315,17 +315,16 @@ func noises() []noise {
 	}
 }
 
-// quietly makes a small call every 10 ms, so many times, and returns the 99th percentile of their times.
-func (c *crowd) quietly(calls int) time.Duration {
+// quietly makes a small call every 10 ms for a time, and says how long they took.
+func (c *crowd) quietly(length time.Duration) string {
 	var took []time.Duration
-	for range calls {
+	for end := time.Now().Add(length); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 		start := time.Now()
 		c.expect(c.agentKey, "POST /guard", aRead, 200, allowed)
-		took = append(took, time.Since(start))
-		time.Sleep(10 * time.Millisecond)
+		took = append(took, time.Since(start).Round(100*time.Microsecond))
 	}
 	slices.Sort(took)
-	return took[len(took)*99/100]
+	return fmt.Sprintf("median %s, p99 %s of %d", took[len(took)/2], took[len(took)*99/100], len(took))
 }
 
 // Memory is greatest when an agent is alone, and so unpaced. The long form goes on beside a quiet agent, and reports its times.
@@ -363,12 +362,12 @@ func (n noise) try(t *testing.T) {
 		})
 	}
 	if *soak {
-		time.Sleep(8 * time.Second)
-		c.quietly(100) // What began unpaced has to end.
-		beside := c.quietly(1000)
+		time.Sleep(5 * time.Second)
+		c.quietly(2 * time.Second) // What began unpaced has to end.
+		beside := c.quietly(10 * time.Second)
 		stop()
 		clients.Wait()
-		t.Logf("a quiet agent's p99: %s, and %s on an idle server", beside, newCrowd(onSQLite(t)).quietly(500))
+		t.Logf("a quiet agent: %s; on an idle server: %s", beside, newCrowd(onSQLite(t)).quietly(4*time.Second))
 	}
 	clients.Wait()
 	stop()

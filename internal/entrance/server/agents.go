@@ -61,7 +61,8 @@ func (s *Server) check(x *exchange) (intent.Decision, error) {
 
 func (s *Server) decide(x *exchange, check bool) (text []byte, d intent.Decision, _ error) {
 	p := parameters{Values: x.query}
-	if p.oneOf("explain", "true", "false"); p.err != nil {
+	p.oneOf("explain", "true", "false")
+	if p.err != nil {
 		return nil, d, p.err
 	}
 	text, v, err := x.json()

@@ -100,7 +100,7 @@ func (s *Server) handle(r *route, x *exchange) {
 	}
 	over, level := s.noteOver(err), slog.LevelDebug
 	if err != nil {
-		level, err = x.refuse(r, err)
+		level, err = s.refuse(r, x, err)
 	}
 	status, took := cmp.Or(x.status, http.StatusOK), time.Since(start)
 	s.metrics.request(r.pattern, status, took)
@@ -120,7 +120,7 @@ func (s *Server) handle(r *route, x *exchange) {
 }
 
 // refuse answers a request that has failed, and returns what to log.
-func (x *exchange) refuse(r *route, err error) (slog.Level, error) {
+func (s *Server) refuse(r *route, x *exchange, err error) (slog.Level, error) {
 	x.share.Rest()
 	if x.Context().Err() != nil { // The connection's own context may have ended with it.
 		x.w.Header().Set("Connection", "close")
@@ -131,7 +131,7 @@ func (x *exchange) refuse(r *route, err error) (slog.Level, error) {
 	case x.Context().Err() != nil:
 		err = x.whyEnded(err)
 	case isBusy(err):
-		time.Sleep(busyPause)
+		s.slowDown()
 	case refusal.Is(err) && x.as != nil && x.record == 0:
 		err = x.recheck(r.need, err)
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,6 +50,8 @@ type Server struct {
 	anyone  *core.Core
 	metrics *metrics
 	shares  *share.Shares
+	// refusing counts the requests in slowDown.
+	refusing atomic.Int64
 	// conns is nil until Serve.
 	conns *share.Conns
 	// stopping ends when shutdown begins, and overdue when what was in progress has had its grace.

@@ -18,8 +18,8 @@ const (
 	revocationEvery = 500 * time.Millisecond
 	// lastWords is how long a client that is turned away has to finish sending, or to read why.
 	lastWords = time.Second
-	// busyPause slows a client that repeats a refused request at once.
-	busyPause = 100 * time.Millisecond
+	// busyPause is how long a refusal waits for each one that is waiting, up to lastWords.
+	busyPause = 10 * time.Millisecond
 )
 
 // enter gives an agent's request a place. People need none, so that a flood of calls cannot keep them from freezing it.
@@ -87,6 +87,13 @@ func (s *Server) noteOver(err error) string {
 	}
 	s.metrics.over.WithLabelValues(over.Agent, string(over.Of)).Inc()
 	return over.Agent
+}
+
+// slowDown delays a refusal, so that clients which repeat theirs at once do not fill the cores and the log.
+func (s *Server) slowDown() {
+	waiting := s.refusing.Add(1)
+	defer s.refusing.Add(-1)
+	time.Sleep(min(time.Duration(waiting)*busyPause, lastWords))
 }
 
 func isBusy(err error) bool { return err != nil && refusal.Code(err) == intent.CodeBusy }

@@ -126,6 +126,28 @@ func TestPaceIsKeptInCompanyAlone(t *testing.T) {
 	})
 }
 
+func TestAFloodAndReadsPauseInCompany(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(Config{Requests: 1000})
+		enter(t, s, "quiet").Leave()
+		var r *Request
+		for range flood + 1 {
+			r = enter(t, s, "loud")
+		}
+		waited(t, r.Work, large-1) // which takes the whole lane
+		time.Sleep(time.Millisecond)
+		if took := waited(t, r.Work, 100); took != pauseFactor*time.Millisecond {
+			t.Errorf("a call waited %s", took)
+		}
+		waited(t, enter(t, s, "loud").Read, 0)
+		waited(t, r.Read, 0)
+		time.Sleep(time.Millisecond)
+		if took := waited(t, r.Read, 0); took != pauseFactor*time.Millisecond {
+			t.Errorf("a read waited %s", took)
+		}
+	})
+}
+
 func TestReadsLeaveConnections(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(Config{Requests: 100})

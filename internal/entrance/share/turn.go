@@ -32,7 +32,9 @@ const (
 	large, abreast = 2 << 20, 16
 	// After lapse such work is taken to be waiting for something else, such as an outside detector, and lets the next begin.
 	lapse = 50 * time.Millisecond
-	// Larger work goes one at a time, and is followed by a pause that is so many times as long, up to longestPause.
+	// An agent with more than flood requests open is slowed further: its small work is followed by a pause too.
+	flood = 8 * abreast
+	// Larger work goes one at a time. It and each read are followed by a pause that is so many times as long, up to longestPause.
 	pauseFactor, longestPause = 3, 3 * time.Second
 
 	// patience is how long a turn is waited for.
@@ -66,87 +68,92 @@ func (r *Request) begin(ctx context.Context, cost int64, reads bool) error {
 		return nil
 	}
 	r.Rest()
-	paced := r.hasCompany()
+	paced, floods := r.pacing()
 	if !paced && !reads && cost < light {
 		return nil
 	}
 	waiting, cancel := context.WithTimeoutCause(ctx, patience, &Over{Agent: r.agent.name, Asker: r.agent.name, Of: Turns})
 	defer cancel()
-	if !r.queue(waiting, cost, reads, paced) {
+	if !r.queue(waiting, cost, reads, paced, floods) {
 		r.Rest()
 		return context.Cause(waiting)
 	}
 	return nil
 }
 
-func (r *Request) hasCompany() bool {
+// pacing reports whether the agent has company, and whether it floods the server.
+func (r *Request) pacing() (paced, floods bool) {
 	r.shares.mu.Lock()
 	defer r.shares.mu.Unlock()
 	other := r.shares.latest[0]
 	if other == r.agent {
 		other = r.shares.latest[1]
 	}
-	return other != nil && time.Since(other.entered) < company
+	return other != nil && time.Since(other.entered) < company, r.agent.open > flood
 }
 
 // queue goes through the lanes in one order, the agent's own before those that are shared, so that no two requests wait for each other.
-func (r *Request) queue(ctx context.Context, cost int64, reads, paced bool) bool {
-	s, a, t := r.shares, r.agent, &r.turn
-	take := func(lane *semaphore.Weighted, n int64) bool {
-		if n == 0 {
-			return true
-		}
-		if lane.Acquire(ctx, n) != nil {
-			return false
-		}
-		t.running = append(t.running, func() { lane.Release(n) })
-		return true
-	}
-	var memory, connections, ownConnections int64
+func (r *Request) queue(ctx context.Context, cost int64, reads, paced, floods bool) bool {
+	s, a := r.shares, r.agent
+	var memory int64
 	if cost >= light {
 		memory = min(cost, mostMemory*s.body)
-	}
-	if reads {
-		connections, ownConnections = 1, 1
-	}
-	if reads && paced {
-		ownConnections = ownReads / 2
 	}
 	// Memory comes before pace, since a parked request may keep it for long.
 	if memory > 0 {
 		if a.memory.Acquire(ctx, memory) != nil {
 			return false
 		}
-		t.running, t.kept = append(t.running, func() { a.memory.Release(memory - memory/2) }), memory/2
+		r.turn.kept = memory / 2
+		r.atPark(func() { a.memory.Release(memory - memory/2) })
 	}
-	return take(a.reads, ownConnections) && (!paced || r.pace(ctx, cost, reads)) &&
-		take(s.memory, memory) && take(s.reads, connections)
+	ok := true
+	switch {
+	case paced && cost >= large:
+		ok = r.takeWithPause(ctx, a.large, 1) && (!reads || r.take(ctx, a.reads, 1))
+	case paced && reads:
+		ok = r.takeWithPause(ctx, a.reads, ownReads/2)
+	case paced:
+		ok = r.takeUntilLapse(ctx, a.small, min(1+cost/light, abreast), floods)
+	case reads:
+		ok = r.take(ctx, a.reads, 1)
+	}
+	return ok && (memory == 0 || r.take(ctx, s.memory, memory)) && (!reads || r.take(ctx, s.reads, 1))
 }
 
-// pace keeps an agent from filling the cores and the write queue.
-func (r *Request) pace(ctx context.Context, cost int64, reads bool) bool {
-	a, t := r.agent, &r.turn
-	switch {
-	case cost >= large:
-		if a.large.Acquire(ctx, 1) != nil {
-			return false
-		}
-		start := time.Now()
-		t.running = append(t.running, func() {
-			time.AfterFunc(min(pauseFactor*time.Since(start), longestPause), func() { a.large.Release(1) })
-		})
-	case !reads:
-		n := min(1+cost/light, abreast)
-		if a.small.Acquire(ctx, n) != nil {
-			return false
-		}
-		lapsed := time.AfterFunc(lapse, func() { a.small.Release(n) })
-		t.running = append(t.running, func() {
-			if lapsed.Stop() {
-				a.small.Release(n)
-			}
-		})
+func (r *Request) atPark(release func()) { r.turn.running = append(r.turn.running, release) }
+
+func (r *Request) take(ctx context.Context, lane *semaphore.Weighted, n int64) bool {
+	if lane.Acquire(ctx, n) != nil {
+		return false
 	}
+	r.atPark(func() { lane.Release(n) })
+	return true
+}
+
+func (r *Request) takeWithPause(ctx context.Context, lane *semaphore.Weighted, n int64) bool {
+	if lane.Acquire(ctx, n) != nil {
+		return false
+	}
+	start := time.Now()
+	r.atPark(func() { time.AfterFunc(min(pauseFactor*time.Since(start), longestPause), func() { lane.Release(n) }) })
+	return true
+}
+
+func (r *Request) takeUntilLapse(ctx context.Context, lane *semaphore.Weighted, n int64, pause bool) bool {
+	if lane.Acquire(ctx, n) != nil {
+		return false
+	}
+	start, lapsed := time.Now(), time.AfterFunc(lapse, func() { lane.Release(n) })
+	r.atPark(func() {
+		switch took := time.Since(start); {
+		case !lapsed.Stop():
+		case pause:
+			lapsed.Reset(min(pauseFactor*took, lapse-took))
+		default:
+			lane.Release(n)
+		}
+	})
 	return true
 }
 
