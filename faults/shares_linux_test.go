@@ -47,7 +47,7 @@ func newCrowd(s *site, flags ...string) *crowd {
 	model := fmt.Sprintf("models: {provider: openai.chat, base_url: %q, default: m}\n", far.URL)
 	for name, text := range (files{
 		"guard.yaml":              "agent: '*'\nallow: [{tool: [read, note, ship]}]\nredact: [{tool: note}]\nhold: [{tool: pay, approver: finance}]\n",
-		"harness.yaml":            specHead[:strings.Index(specHead, "models:")] + model,
+		"harness.yaml":            strings.Split(specHead, "models:")[0] + model,
 		"prompts/echo@1.md":       "Say done.",
 		"schemas/Any.json":        "{}",
 		"policies/connector.yaml": fmt.Sprintf("{action: ship, url: %q, policy: p, timeout: 1m}", far.URL),

@@ -30,7 +30,8 @@ func Own(text []byte) Value {
 	return v
 }
 
-// Member returns the text of one member of an object that Bridle wrote, or nil. It builds no Value, which may take thirty times as much memory.
+// Member returns the text of one member of an object that Bridle wrote, or nil.
+// It builds no Value, which may take thirty times as much memory.
 func Member(object []byte, key string) []byte {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
 	if start, err := dec.ReadToken(); err != nil || start.Kind() != '{' {

@@ -55,7 +55,7 @@ func Plain(err error) error { return worded{err.Error(), err} }
 // Discreet returns err with a text that is fit for a model or an agent's key. A failure's own text may give the store's
 // address, user or path, or quote SQL, so it is left for errors.As and the operator. It returns nil for nil.
 func Discreet(err error) error {
-	if err == nil || errors.Is(context.Canceled, err) || errors.Is(context.DeadlineExceeded, err) { // These, and nothing around them.
+	if err == nil || err == context.Canceled || err == context.DeadlineExceeded { //nolint:errorlint // Wrapped, they may name the store.
 		return err
 	}
 	if fit, ok := errors.AsType[worded](err); ok {

@@ -72,7 +72,7 @@ func (c *Conns) add(conn net.Conn, in *list.List) {
 	if in.Len() > c.most {
 		oldest := in.Remove(in.Front()).(net.Conn)
 		delete(c.places, oldest)
-		go oldest.Close() // Closing TLS writes, and so may block.
+		go func() { _ = oldest.Close() }() // Closing TLS writes, and so may block.
 	}
 }
 
