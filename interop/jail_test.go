@@ -82,7 +82,7 @@ func enterJail(t *testing.T, dir, node, modules string) *jail {
 	node, err := filepath.EvalSymlinks(node)
 	must(t, err)
 	// These may lie in a home folder that the jail's user cannot enter.
-	shown := [][2]string{{modules, j.modules}, {filepath.Dir(filepath.Dir(node)), dir + "/node"}, {bin, dir + "/bin"}}
+	shown := [][2]string{{modules, j.modules}, {filepath.Dir(filepath.Dir(node)), dir + "/node"}, {bin, dir + "/bin"}, {".", dir + "/interop"}}
 	needs(t, "leave to mount in a namespace", furnish(dir, shown...))
 	j.env = []string{
 		"HOME=" + j.home, "TMPDIR=" + j.home + "/tmp", "SHELL=/bin/bash", "TERM=xterm-256color", "LANG=C.UTF-8",

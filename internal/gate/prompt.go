@@ -8,7 +8,15 @@ import (
 // envelopes open the messages that programs make. Whatever stands around one may be the program's too.
 var envelopes = []string{
 	"<task-notification", "<teammate-message", "<agent-message", "<cross-session-message", "<non-user-message", "<channel source",
-	"<system_notification", "<subagent_notification", "<user_shell_command",
+	"<system_notification", "<subagent_notification", "<user_shell_command", "<agent_message_board_notification",
+	"<codex_internal_context", "<codex_delegation", "<hook_prompt",
+}
+
+// notices open the texts that coding agents put in the user's turn with no wrapper. The model can bring most of them about.
+var notices = []string{
+	"Base directory for this skill:", "Tool loaded.", "[Image: ", "[Request interrupted by user", "Stop hook feedback:",
+	"Continue from where you left off.", "Output token limit hit", "[Your previous response had no visible output", "Web page content:",
+	"Warning: apply_patch was requested via", "Warning: The maximum number of unified",
 }
 
 // summaries open what frameworks put in place of the turns that they drop.
@@ -24,7 +32,9 @@ var attachments = [][2]string{
 	{"<system-reminder>", "</system-reminder>"}, {"<hook_context>", "</hook_context>"},
 	{"<ide_selection>", "</ide_selection>"}, {"<ide_opened_file>", "</ide_opened_file>"}, {"<bash-stdout>", ""},
 	{"<local-command-stdout>", ""}, {"<environment_context>", "</environment_context>"}, {"<session_context>", "</session_context>"},
-	{"# AGENTS.md instructions for", ""}, {"<user_instructions>", "</user_instructions>"}, {"<skill>", "</skill>"},
+	{"<local-command-stderr>", ""}, {"<turn_aborted>", "</turn_aborted>"}, {"<user_action>", "</user_action>"},
+	{"<recommended_plugins>", "</recommended_plugins>"},
+	{"# AGENTS.md instructions", ""}, {"<user_instructions>", "</user_instructions>"}, {"<skill>", "</skill>"},
 	{"<tool_response>", "</tool_response>"}, {"<tool_result", "</tool_result>"}, {"<function_results>", "</function_results>"},
 	{"<document", "</document>"}, {"<file_content", "</file_content>"}, {"<attachment", "</attachment>"},
 }
@@ -45,7 +55,8 @@ func IsSummary(prompt string) bool {
 // That is all between the first attachment's start and the last one's end. An attachment may itself hold an end, so no
 // earlier one can be believed. With none, both are the prompt's length.
 func Foreign(prompt string) (start, end int) {
-	if hasAny(prompt, envelopes) || IsSummary(prompt) {
+	opens := func(notice string) bool { return strings.HasPrefix(strings.TrimSpace(prompt), notice) }
+	if hasAny(prompt, envelopes) || slices.ContainsFunc(notices, opens) || IsSummary(prompt) {
 		return 0, len(prompt)
 	}
 	start = len(prompt)

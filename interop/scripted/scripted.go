@@ -1,11 +1,13 @@
-// Package scripted is a model that follows a script. It speaks the streamed forms of Anthropic's Messages, OpenAI's
-// Responses and Chat Completions, and Gemini's API, as far as coding agents need, and keeps all that it is sent.
+// Package scripted is a model that follows a script. It speaks Anthropic's Messages, OpenAI's Responses and Chat
+// Completions, and Gemini's API, whole and streamed, as far as agents need, and keeps all that it is sent.
 package scripted
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,8 +21,14 @@ type Object = map[string]any
 type Step struct {
 	Tool string
 	Args Object
-	// Input takes the place of Args for a free-form tool of the Responses API.
-	Input string
+	// Input takes the place of Args for a free-form tool of the Responses API, and Namespace holds a tool there.
+	Input, Namespace string
+	// Beside has more calls for the same answer.
+	Beside []Step
+	// Thinks puts a signed thought and a text before the calls.
+	Thinks bool
+	// Breaks drops the connection once the calls have been sent, before the answer's end.
+	Breaks bool
 	// Early steps do not wait for the last one's result. They are for the subagent that it started.
 	Early bool
 	// Before, if not nil, runs when the step is due, while the agent waits.
@@ -33,6 +41,8 @@ type Request struct {
 	Body []byte
 	// Results holds what the conversation's calls returned, by their ids.
 	Results map[string]string
+	// Fault says why a provider would refuse it, if one would.
+	Fault error
 }
 
 // A Model is an http.Handler for one conversation. Any request beside that, as for a title or from a subagent, gets a closing text.
@@ -41,10 +51,16 @@ type Model struct {
 	script   []Step
 	taken    int
 	requests []Request
+	// name sets the ids of its answers apart from another model's.
+	name string
+	// kept has the Responses API's stored state: an item by its id, and all items up to the end of a response by that one's.
+	kept map[string][]item
 }
 
 // New returns a model that takes the steps in order, each once the last one's result has come.
-func New(script ...Step) *Model { return &Model{script: script} }
+func New(script ...Step) *Model {
+	return &Model{script: script, name: rand.Text()[:8], kept: map[string][]item{}}
+}
 
 // Requests returns all that the model has been sent.
 func (m *Model) Requests() []Request {
@@ -53,7 +69,7 @@ func (m *Model) Requests() []Request {
 	return slices.Clone(m.requests)
 }
 
-// Result returns what the model was first shown as the result of a step, counted from 0.
+// Result returns what the model was first shown as the result of a step's first call. Steps are counted from 0.
 func (m *Model) Result(step int) (text string, ok bool) {
 	for _, r := range m.Requests() {
 		if text, ok := r.Results[callID(step)]; ok {
@@ -68,22 +84,58 @@ func callID(step int) string { return fmt.Sprintf("call_%d", step) }
 // An api is one provider's wire format.
 type api struct {
 	// path ends that of its requests.
-	path  string
-	read  func(body []byte) (conversation, error)
-	write func(out stream, id string, s Step)
-}
-
-// A conversation is what a request says of where the script stands.
-type conversation struct {
-	hasTools bool
-	results  map[string]string
+	path string
+	read func(m *Model, body []byte) (conversation, error)
+	// whole returns an answer's body, and stream sends that in pieces.
+	whole  func(answer) Object
+	stream func(out stream, whole Object)
+	// signs says that a call must come back with the thought that led to it.
+	signs bool
 }
 
 var apis = []api{
-	{"/messages", readMessages, writeMessages},
-	{"/responses", readResponses, writeResponses},
-	{"/chat/completions", readChat, writeChat},
-	{":streamGenerateContent", readGemini, writeGemini},
+	{"/messages", readMessages, wholeMessage, streamMessage, true},
+	{"/responses", readResponses, wholeResponse, streamResponse, true},
+	{"/chat/completions", readChat, wholeChat, streamChat, false},
+	{":generateContent", readGemini, wholeGemini, streamGemini, true},
+	{":streamGenerateContent", readGemini, wholeGemini, streamGemini, true},
+}
+
+// An answer is a step as it is sent.
+type answer struct {
+	id, text string
+	// signature is empty if it has no thought.
+	signature string
+	calls     []call
+}
+
+type call struct {
+	Step
+	id string
+}
+
+const (
+	thought = "The next step is plain."
+	// opening is what the model says beside a thought, and closing what it says to end a turn.
+	opening = "Here goes."
+	closing = "That is all."
+)
+
+func (m *Model) answer(step int) answer {
+	s := m.script[step]
+	a := answer{id: fmt.Sprint(m.name, "_", step)}
+	if s.Thinks {
+		a.text, a.signature = opening, fmt.Sprintf("c2ln%s%04d", m.name, step) // Some clients decode it as base64.
+	}
+	if s.Tool == "" {
+		a.text = closing
+		return a
+	}
+	a.calls = []call{{s, callID(step)}}
+	for i, other := range s.Beside {
+		a.calls = append(a.calls, call{other, fmt.Sprint(callID(step), "_", i)})
+	}
+	return a
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -92,41 +144,74 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	var c conversation
 	body, err := io.ReadAll(r.Body)
-	if err == nil {
-		c, err = apis[at].read(body)
-	}
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	id, step := m.next(Request{r.URL.Path, body, c.results}, c.hasTools)
+	whole, step, err := m.next(apis[at], Request{Path: r.URL.Path, Body: body})
+	if err != nil {
+		http.Error(w, encode(Object{"error": Object{"type": "invalid_request_error", "message": err.Error()}}), http.StatusBadRequest)
+		return
+	}
 	if step.Before != nil {
 		step.Before()
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	apis[at].write(stream{w}, id, step)
+	var asks struct{ Stream bool }
+	_ = json.Unmarshal(body, &asks) // It has been read as JSON.
+	out := stream{w, step.Breaks}
+	if asks.Stream || strings.Contains(r.URL.Path, ":stream") {
+		w.Header().Set("Content-Type", "text/event-stream")
+		apis[at].stream(out, whole)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	out.beforeEnd()
+	fmt.Fprint(w, encode(whole))
 }
 
-func (m *Model) next(r Request, hasTools bool) (id string, s Step) {
+// next notes a request, and returns the step that it gets and that one's answer.
+func (m *Model) next(format api, r Request) (whole Object, s Step, _ error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.requests = append(m.requests, r)
-	_, answered := r.Results[callID(m.taken-1)]
-	waiting := m.taken > 0 && m.script[m.taken-1].Tool != "" && !answered
-	if !hasTools || m.taken == len(m.script) || waiting && !m.script[m.taken].Early {
-		return fmt.Sprintf("aside_%d", len(m.requests)), Step{}
+	c, err := format.read(m, r.Body)
+	if err == nil {
+		err = c.checkPairs()
 	}
-	m.taken++
-	return callID(m.taken - 1), m.script[m.taken-1]
+	if err == nil && format.signs {
+		err = m.checkThoughts(c)
+	}
+	r.Results, r.Fault = c.results(), err
+	m.requests = append(m.requests, r)
+	if err != nil {
+		return nil, s, err
+	}
+	_, answered := r.Results[callID(m.taken-1)]
+	waiting := m.taken > 0 && m.script[m.taken-1].Tool != "" && !m.script[m.taken-1].Breaks && !answered
+	a := answer{id: fmt.Sprint(m.name, "_aside_", len(m.requests)), text: closing}
+	if c.hasTools && m.taken < len(m.script) && (!waiting || m.script[m.taken].Early) {
+		a, s = m.answer(m.taken), m.script[m.taken]
+		m.taken++
+	}
+	whole = format.whole(a)
+	if c.keep != nil {
+		c.keep(whole)
+	}
+	return whole, s, nil
 }
 
-// closing is what the model says to end a turn.
-const closing = "That is all."
-
 // A stream writes server-sent events.
-type stream struct{ io.Writer }
+type stream struct {
+	http.ResponseWriter
+	breaks bool
+}
+
+// beforeEnd is where an answer breaks, if it is to.
+func (s stream) beforeEnd() {
+	if s.breaks {
+		_ = http.NewResponseController(s.ResponseWriter).Flush() // The client may have left.
+		panic(http.ErrAbortHandler)
+	}
+}
 
 func (s stream) data(v Object) { fmt.Fprintf(s, "data: %s\n\n", encode(v)) }
 
@@ -148,27 +233,15 @@ func encode(v Object) string {
 	return string(text)
 }
 
-// content is a string, or a list of parts.
-type content []part
-
-type part struct {
-	Text      string
-	ToolUseID string `json:"tool_use_id"`
-	Content   content
+// halves returns a text as the two pieces that a stream sends.
+func halves(text any) []string {
+	runes := []rune(text.(string))
+	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
 }
 
-func (c *content) UnmarshalJSON(text []byte) error {
-	if text[0] != '"' {
-		return json.Unmarshal(text, (*[]part)(c))
-	}
-	*c = content{{}}
-	return json.Unmarshal(text, &(*c)[0].Text)
-}
-
-func (c content) text() string {
-	var all strings.Builder
-	for _, p := range c {
-		all.WriteString(p.Text)
-	}
-	return all.String()
+// with returns a copy of v that has the members of over.
+func with(v, over Object) Object {
+	v = maps.Clone(v)
+	maps.Copy(v, over)
+	return v
 }

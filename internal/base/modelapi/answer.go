@@ -52,10 +52,14 @@ type Call struct {
 	format Format
 	value  jsonv.Value
 	masked bool
+	// scripted says that value is a script which makes the call.
+	scripted bool
 }
 
 // Fits reports whether the call can be given other arguments.
-func (c *Call) Fits(args []byte) bool { return given(c.format.withArgs(c.value, jsonv.Own(args))) }
+func (c *Call) Fits(args []byte) bool {
+	return !c.scripted && given(c.format.withArgs(c.value, jsonv.Own(args)))
+}
 
 // Mask gives the call arguments that fit.
 func (c *Call) Mask(args []byte) {
@@ -128,6 +132,7 @@ func unknownPart(kind string) error {
 // A Detour is a turn as the model had it, where the client was given something else. Providers check their signed
 // thoughts against all that came before, and want a result for each call, so later requests must have the turn restored.
 type Detour struct {
+	format   Format
 	messages []jsonv.Value
 	// owed has the last answer's calls if the client will send results for some. kept has them in any case, for
 	// a provider that has kept the answer, as id.

@@ -190,12 +190,15 @@ func (gemini) withArgs(call, args jsonv.Value) jsonv.Value {
 	return path{"functionCall", "args"}.set(call, args)
 }
 
+// notePart starts a paragraph, since clients join the texts of all parts.
+func notePart(note string) jsonv.Value { return textPart("\n\n" + note) }
+
 func (gemini) deliver(a *Answer) jsonv.Value {
 	var candidates []jsonv.Value
 	for _, c := range a.Choices {
 		whole := c.whole
 		if c.Calls != nil {
-			whole = path{"content", "parts"}.set(whole, list(c.delivered(textPart)...))
+			whole = path{"content", "parts"}.set(whole, list(c.delivered(notePart)...))
 		}
 		candidates = append(candidates, whole)
 	}

@@ -96,7 +96,7 @@ func (*geminiStream) finish(a *Answer, delivered jsonv.Value) []jsonv.Value {
 	for _, c := range a.Choices {
 		parts := c.released()
 		if c.Note != "" {
-			parts = slices.Insert(parts, 0, textPart(c.Note))
+			parts = slices.Insert(parts, 0, notePart(c.Note))
 		}
 		if parts != nil {
 			candidates = append(candidates, without(c.whole, "logprobsResult").With("content", modelContent(parts...)))

@@ -94,6 +94,11 @@ func (r *Reply) answer(body jsonv.Value, text []byte) (*Answer, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.request.runsScripts() {
+		for _, call := range choices[0].Calls {
+			call.Item, call.scripted = unwrapped(call.Item)
+		}
+	}
 	a := &Answer{ID: body.Get(f.names().id).Text, Choices: choices, Tokens: tokens(f, body), body: body, text: text}
 	r.spent, r.answers = sum(r.spent, body.Get(f.names().usage)), append(r.answers, a)
 	return a, nil
@@ -126,8 +131,8 @@ func (r *Reply) Finish() []byte {
 func (r *Reply) Fail(code, message string) []byte {
 	f := r.request.Format
 	body := f.Error(http.StatusBadGateway, code, message)
-	if f == Gemini { // Its clients look for an error that is no event.
-		return body.Literal()
+	if f == Gemini { // Some of its clients look for an error in an event, and others for one that is no event.
+		return append(r.frame(body), body.Literal()...)
 	}
 	if r.stream == nil {
 		r.stream = f.newStream()
@@ -175,6 +180,31 @@ func (r *Reply) Turn(c *Choice) (items []Item) {
 	return items
 }
 
+// Broken returns the items that the client has of a stream that did not end, if its format's clients keep those.
+// It returns none if a tool that the provider runs is among them, since that one's result has not been reported.
+func (r *Reply) Broken() (items []Item) {
+	switch s := r.stream.(type) {
+	case *responsesStream:
+		for _, item := range s.output {
+			it, _ := responsesOutput(item)
+			items = append(items, it)
+		}
+	case *messagesStream:
+		for _, a := range r.answers {
+			items = append(items, a.Choices[0].Items...)
+		}
+		for _, b := range s.blocks {
+			if it, _ := messagesBlock(b.whole()); it.Kind != Called {
+				items = append(items, it)
+			}
+		}
+	}
+	if slices.ContainsFunc(items, func(it Item) bool { return it.Kind != Spoke }) {
+		return nil
+	}
+	return items
+}
+
 // Detour returns how that turn went for the model, or nil if the client has it as it was.
 func (r *Reply) Detour(c *Choice) *Detour {
 	first := slices.IndexFunc(c.parts, func(p part) bool { return p.call != nil })
@@ -183,7 +213,7 @@ func (r *Reply) Detour(c *Choice) *Detour {
 		return nil
 	}
 	f, last := r.request.Format, r.answers[len(r.answers)-1]
-	d := &Detour{id: last.ID, owed: c.Calls, kept: c.Calls}
+	d := &Detour{format: f, id: last.ID, owed: c.Calls, kept: c.Calls}
 	for _, a := range r.answers[:len(r.answers)-1] {
 		d.messages = slices.Concat(d.messages, f.turn(a.Choices[0]), f.refuse(a.Choices[0].Calls, nil))
 	}

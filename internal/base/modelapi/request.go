@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 )
 
@@ -25,6 +26,8 @@ type Request struct {
 	messages []jsonv.Value
 	// within leads from body to the object that holds the history.
 	within path
+	// withResult is the last message that has a result which is no failure, counted from 1.
+	withResult int
 	// hidesUsage says that the stream will have a count of tokens which the client did not ask for.
 	hidesUsage bool
 }
@@ -70,8 +73,15 @@ func (r *Request) Keeps() bool {
 	return r.Format == Responses && r.body.Get("store").Text != "false" || r.Format == Messages && given(r.body.Get("thread"))
 }
 
+// add takes a text that follows a tool's success in one message for that tool's doing, as a skill's instructions are.
+// After a failure it may be the user's, who has stopped the call.
 func (r *Request) add(message int, it Item) {
 	it.Message = message
+	if it.Kind == Result && it.Outcome != intent.Failed {
+		r.withResult = message + 1
+	} else if it.Kind == Said && r.withResult == message+1 {
+		it.Kind = Attached
+	}
 	r.Items = append(r.Items, it)
 }
 
@@ -115,6 +125,9 @@ func (r *Request) Withhold(it Item, note string) error {
 // Restore puts a detour in place of the messages from first to last, which are the client's copy of that turn.
 // It moves the later messages, so restore the latest turn first, and mask and withhold before any.
 func (r *Request) Restore(first, last int, d *Detour) {
+	if d.format != r.Format { // The client has taken its history to another API.
+		return
+	}
 	rest := r.Format.refuse(d.owed, r.messages[last+1:])
 	r.messages, r.text = slices.Concat(r.messages[:first], d.messages, rest), nil
 }

@@ -45,6 +45,11 @@ func (f responses) read(r *Request) error {
 			r.set(i, nil, f.say(cmp.Or(textOf(item.Get("content")), "Bridle refused a tool call.")))
 		}
 	}
+	if r.runsScripts() {
+		for i, it := range r.Items {
+			r.Items[i], _ = unwrapped(it)
+		}
+	}
 	return nil
 }
 

@@ -19,7 +19,7 @@ allow:
     touches: ["**", $TMP/**, ~/.claude/plans/**, ~/.claude/projects/*/memory/**, ~/.gemini/tmp/**]
   - id: read
     tool: [Read, Grep, Glob, LS, LSP, ReadLints, SemanticSearch, view_image, read_file, read_many_files, list_directory, grep_search,
-           WebFetch, WebSearch, web_fetch, google_web_search]
+           WebFetch, WebSearch, web_fetch, google_web_search, provider/web_search]
   - id: housekeeping
     tool: [Agent, Task, TaskCreate, TaskGet, TaskUpdate, TaskList, TaskOutput, TaskStop, TodoWrite, AskUserQuestion, EnterPlanMode,
            ExitPlanMode, Skill, ToolSearch, BashOutput, KillShell, ListAgents, SendMessage, ReportFindings, ScheduleWakeup, CronList,
@@ -32,7 +32,13 @@ allow:
            write_todos, ask_user, get_internal_docs, list_background_processes, read_background_output, tracker_create_task,
            tracker_update_task, tracker_get_task, tracker_list_tasks, tracker_add_dependency, tracker_visualize, read_bash, list_bash,
            stop_bash, list_agents, read_agent, write_agent, report_intent, task_complete, fetch_copilot_cli_documentation, question,
-           plan_enter, plan_exit]
+           plan_enter, plan_exit, clock.sleep, clock.curr_time, goals.create_goal, goals.get_goal, goals.update_goal,
+           message_user.request_user_input, collaboration.spawn_agent, collaboration.wait_agent, collaboration.interrupt_agent,
+           collaboration.list_agents, collaboration.send_message, collaboration.followup_task, multi_agent_v1.spawn_agent,
+           multi_agent_v1.wait_agent, multi_agent_v1.close_agent, multi_agent_v1.resume_agent, multi_agent_v1.send_input]
+  # Codex may wait for a running command, or interrupt it. What it types into one could be any command.
+  - {id: poll, tool: write_stdin, when: {chars: {exists: false}}}
+  - {id: interrupt, tool: write_stdin, when: {chars: {in: ["", "\x03"]}}}
   # MCP tools are held until you name them, as your host does:
   # - tool: ["mcp__github__get_*", "mcp__github__list_*"]
 
@@ -48,6 +54,7 @@ hold:
   - {id: git-files, tool: *editors, touches: &git [./**/.git/**], reason: "This is the project's history, or something that Git runs."}
   - {id: git-files-in-shell, does: writes, touches: *git}
   - {id: worktree, tool: ExitWorktree, when: {discard_changes: {exists: true, eq: true}}, reason: This discards work.}
+  - {id: other-shell, tool: exec_command, when: {shell: {exists: true, notIn: [bash, zsh, sh, /bin/bash, /bin/zsh, /bin/sh]}}}
   - {id: wide-search, tool: [Grep, grep_search, read_many_files], touches: [/, /home, /Users, "~", ~/.config, ~/.docker]}
   - id: key-files
     reason: Keys and files of secrets need your word.
@@ -89,6 +96,7 @@ tools:
   Bash: {class: shell, shell: command, paths: [paths], ignore: [description, timeout]}
   Shell: &shell {class: shell, shell: command, ignore: [description, timeout]}
   run_shell_command: *shell
+  exec_command: {class: shell, shell: cmd, ignore: [justification, yield_time_ms, max_output_tokens]}
   Monitor: {<<: *shell, destinations: [url]}
   Read: &file {paths: [file_path, filePath, path, paths, notebook_path]}
   Write: *file

@@ -120,11 +120,8 @@ func (v *visit) remember(reply *modelapi.Reply, answer *modelapi.Answer, records
 	defer v.mu.Unlock()
 	v.ends = nil
 	for _, choice := range answer.Choices {
-		turn, detour, end := reply.Turn(choice), reply.Detour(choice), v.history.end()
-		if key := turnDigest(turn, v.request.Format); key != (digest{}) {
-			v.see(key, nil)
-			end = digestOf(end, string(key[:]))
-		}
+		turn, detour := reply.Turn(choice), reply.Detour(choice)
+		end := v.seeTurn(turn)
 		v.ends = append(v.ends, end)
 		kept := keptAnswer{id: cmp.Or(reply.ID(), rand.Text()), detour: detour}
 		if detour != nil {
@@ -140,6 +137,27 @@ func (v *visit) remember(reply *modelapi.Reply, answer *modelapi.Answer, records
 			v.keep(kept, turn)
 		}
 	}
+}
+
+// rememberBroken notes the start of a turn whose stream broke. The client may go on from that, or from before it.
+func (v *visit) rememberBroken(turn []modelapi.Item) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.ends = append(v.ends, v.seeTurn(turn))
+}
+
+// seeTurn returns the history's chain once it has a turn. If it ends in the model's words, those and the turn will be one step.
+func (v *visit) seeTurn(turn []modelapi.Item) digest {
+	h, before := v.history, len(v.history.steps)
+	if before > 0 && h.lastTurn == before-1 {
+		turn, before = slices.Concat(h.steps[h.lastTurn].items, turn), h.lastTurn
+	}
+	key := turnDigest(turn, v.request.Format)
+	if key == (digest{}) {
+		return h.end()
+	}
+	v.see(key, nil)
+	return digestOf(h.chainAt(before), string(key[:]))
 }
 
 // keep notes an answer that a later request may name in place of repeating it.

@@ -27,6 +27,8 @@ func (x *exchange) generate(request *modelapi.Request) error {
 	answer, err := g.run(ctx)
 	if answer != nil {
 		v.remember(g.reply, answer, g.records)
+	} else if broken := g.reply.Broken(); broken != nil {
+		v.rememberBroken(broken)
 	}
 	v.leave() // before the client can ask again
 	switch {
