@@ -42,7 +42,7 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 		return answer, refusal.New(intent.CodeBadInput, "source is required, and agent must be a name")
 	}
 	if len(tools) == 0 { // It stores nothing, and is how a proxy checks a key.
-		return answer, e.log.Write(ctx, identity.Act, func(*access.Batch) error { return nil })
+		return call.Offered{Agent: agent}, e.log.Write(ctx, identity.Act, func(*access.Batch) error { return nil })
 	}
 	return WithinQuota(ctx, e.log, &e.quotas, agent, func(b *access.Batch, _ *Account) (call.Offered, error) {
 		set, err := e.inEffect(b.View())

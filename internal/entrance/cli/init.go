@@ -90,7 +90,7 @@ func (c *initCmd) tools(a *app) ([]jsonv.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return upstream.Tools(ctx, a.limits())
+	return mcp.Tools(ctx, upstream, a.limits())
 }
 
 // write saves a policy in a new file, and names the command to run next.

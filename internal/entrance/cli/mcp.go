@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/mcp"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/gate/remote"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -33,8 +34,8 @@ func (s *MCPServer) check() error {
 	return nil
 }
 
-func (s *MCPServer) upstream() (*mcp.Upstream, error) {
-	return mcp.NewUpstream(s.Upstream, strings.TrimSpace(os.Getenv("BRIDLE_UPSTREAM_TOKEN")))
+func (s *MCPServer) upstream() (*relay.Upstream, error) {
+	return relay.NewUpstream(s.Upstream, upstreamToken(), "https://mcp.example.com/mcp")
 }
 
 // process is not bound to a context, since the proxy lets it end in good order.
@@ -133,17 +134,24 @@ func (c *mcpCmd) serve(ctx context.Context, a *app, store core.Config, config mc
 
 // admit returns a way to check agents' keys. The proxy needs no key of its own at a server, since
 // it acts there with each client's.
-func (a *app) admit(store core.Config, source string) (func(context.Context, string) (gate.Judge, error), error) {
+func (a *app) admit(store core.Config, source string) (relay.Admit, error) {
 	if a.Server == "" || a.Data != "" || a.Database != "" {
 		s, err := a.open(store)
-		return func(ctx context.Context, key string) (gate.Judge, error) {
-			return s.local.WithKey(ctx, key, identity.Act)
+		return func(ctx context.Context, key string) (string, gate.Judge, error) {
+			agent, err := s.local.WithKey(ctx, key, identity.Act)
+			if err != nil {
+				return "", nil, err
+			}
+			return agent.Who().Name, agent, nil
 		}, err
 	}
 	server, err := remote.New(remote.Config{Server: a.Server, APIKey: "none"})
-	return func(ctx context.Context, key string) (gate.Judge, error) {
+	return func(ctx context.Context, key string) (string, gate.Judge, error) {
 		agent := server.As(key)
-		_, err := agent.Offer(ctx, call.Offer{Source: source}) // An offer of nothing records nothing.
-		return agent, err
+		answer, err := agent.Offer(ctx, call.Offer{Source: source}) // An offer of nothing records nothing.
+		return answer.Agent, agent, err
 	}, err
 }
+
+// upstreamToken is a proxy's own credential at the server behind it.
+func upstreamToken() string { return strings.TrimSpace(os.Getenv("BRIDLE_UPSTREAM_TOKEN")) }

@@ -49,7 +49,7 @@ func (c *proxyCmd) Run(a *app) error {
 	if err = cmp.Or(checkWait(c.Wait), err); err != nil {
 		return err
 	}
-	config.Upstream, err = relay.NewUpstream(c.Upstream, strings.TrimSpace(os.Getenv("BRIDLE_UPSTREAM_TOKEN")), "https://api.openai.com")
+	config.Upstream, err = relay.NewUpstream(c.Upstream, upstreamToken(), "https://api.openai.com")
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/rules/provenance"
 )
 
@@ -29,41 +30,15 @@ func (r *run) heard() (events []intent.Event) {
 // schedulers are the tools by which the model has its own words submitted later.
 var schedulers = []string{"CronCreate", "ScheduleWakeup"}
 
-// envelopes open the messages that hosts make. Whatever stands around one may be the host's too.
-var envelopes = []string{
-	"<task-notification", "<teammate-message", "<agent-message", "<cross-session-message", "<non-user-message", "<channel source",
-	"<system_notification", "<subagent_notification",
-}
-
-// attachments open and close what hosts add to a person's prompt. An empty end is that of the prompt.
-var attachments = [][2]string{
-	{"--- Content from referenced files ---", ""},
-	{"<system-reminder>", "</system-reminder>"}, {"<hook_context>", "</hook_context>"},
-	{"<ide_selection>", "</ide_selection>"}, {"<ide_opened_file>", "</ide_opened_file>"}, {"<bash-stdout>", ""},
-}
-
 // isPersons reports whether a prompt began with a person.
 func (e *event) isPersons() bool {
-	return slices.Contains([]string{"", "user", "sdk"}, e.get("source")) && e.get("agent_id") == "" &&
-		!slices.ContainsFunc(envelopes, func(open string) bool { return strings.Contains(e.get("prompt"), open) })
+	return slices.Contains([]string{"", "user", "sdk"}, e.get("source")) && e.get("agent_id") == ""
 }
 
-// detach parts a person's words from all between the first attachment's start and the last one's end. An attachment
-// may itself hold an end, so no earlier one can be believed.
+// detach parts a person's words from the rest of a prompt.
 func detach(prompt string) (own, attached string) {
-	start, end := len(prompt), 0
-	for _, marks := range attachments {
-		open := strings.Index(prompt, marks[0])
-		if open < 0 {
-			continue
-		}
-		closed := strings.LastIndex(prompt, marks[1])
-		if closed < open {
-			closed = len(prompt) - len(marks[1])
-		}
-		start, end = min(start, open), max(end, closed+len(marks[1]))
-	}
-	if end == 0 {
+	start, end := gate.Foreign(prompt)
+	if start == end {
 		return prompt, ""
 	}
 	return prompt[:start] + "\n" + prompt[end:], prompt[start:end]

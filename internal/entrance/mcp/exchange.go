@@ -14,7 +14,9 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/entrance/relay"
 )
 
 // resumeWithin is how long an answer is expected after its stream has broken off.
@@ -23,9 +25,10 @@ const resumeWithin = 10 * time.Minute
 // An exchange is one HTTP request and its response.
 type exchange struct {
 	*gateway
-	w    http.ResponseWriter
-	in   *http.Request
-	conn *conn
+	w     http.ResponseWriter
+	in    *http.Request
+	guest *relay.Guest
+	conn  *conn
 	// id is that of the client's message, if it has one.
 	id jsonv.Value
 	// streaming says that the response has begun as events, and resumable that one had an id.
@@ -78,11 +81,14 @@ func (x *exchange) read() *clientMessage {
 		return nil
 	}
 	control := http.NewResponseController(x.w)
-	_ = control.SetReadDeadline(time.Now().Add(ioTimeout))
-	text, err := textio.ReadAll(x.in.Body, x.Limits.Bytes)
+	_ = control.SetReadDeadline(time.Now().Add(relay.IOTimeout))
+	text, err := textio.ReadAll(x.guest.Count(x.in.Body), x.Limits.Bytes)
 	if _, long := errors.AsType[textio.TooLongError](err); long {
 		x.conn.refuse(x.in.Context(), tooLong(err))
 		x.fail(http.StatusRequestEntityTooLarge, tooLong(err))
+		return nil
+	} else if refusal.Is(err) {
+		x.refuseKey(err)
 		return nil
 	} else if err != nil {
 		x.fail(http.StatusBadRequest, &fault{codeParse, "the body was cut short"})
@@ -113,7 +119,7 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 	if x.in.Method == http.MethodGet {
 		defer context.AfterFunc(x.stopping, cancel)()
 	}
-	response, err := x.config.Upstream.send(ctx, x.in.Method, header, body)
+	response, err := send(ctx, x.config.Upstream, x.in.Method, header, body)
 	if err != nil {
 		x.broken(err)
 		return 0
@@ -129,7 +135,7 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 	if !x.streaming {
 		copyHeaders(x.w.Header(), response.Header, toClient)
 	}
-	if isStream(response.Header.Get("Content-Type")) {
+	if relay.IsStream(response.Header.Get("Content-Type")) {
 		x.relayStream(status, response.Body)
 	} else {
 		x.relayBody(status, response.Body)
@@ -139,20 +145,20 @@ func (x *exchange) forward(header http.Header, body []byte) int {
 
 func (x *exchange) relayStream(status int, stream io.Reader) {
 	x.stream(status)
-	for e, err := range events(stream, maxReply(x.Limits)) {
+	for e, err := range relay.Events(stream, maxReply(x.Limits)) {
 		if _, long := errors.AsType[textio.TooLongError](err); long {
 			x.broken(fmt.Errorf("an event is %w", err))
 		}
 		if err != nil {
 			return
 		}
-		x.resumable = x.resumable || e.resumable
-		if len(bytes.TrimSpace(e.data)) > 0 {
-			e.data = x.conn.receive(x.in.Context(), textio.Line{Text: e.data, Rest: http.NoBody})
-		} else if e.data != nil {
-			e.data = e.data[:0]
+		x.resumable = x.resumable || e.Resumable
+		if len(bytes.TrimSpace(e.Data)) > 0 {
+			e.Data = x.conn.receive(x.in.Context(), textio.Line{Text: e.Data, Rest: http.NoBody})
+		} else if e.Data != nil {
+			e.Data = e.Data[:0]
 		}
-		x.write(e.encode())
+		x.write(e.Encode())
 	}
 }
 
@@ -218,7 +224,7 @@ func (x *exchange) send(status int, text []byte) {
 func (x *exchange) notify(text []byte) {
 	x.stream(http.StatusOK)
 	if text != nil {
-		x.write(event{data: text}.encode())
+		x.write(relay.Event{Data: text}.Encode())
 	}
 }
 
@@ -235,7 +241,7 @@ func (x *exchange) stream(status int) {
 // write sends at once. If a client is too slow or has left, the request's context ends.
 func (x *exchange) write(text []byte) {
 	control := http.NewResponseController(x.w)
-	_ = control.SetWriteDeadline(time.Now().Add(ioTimeout))
+	_ = control.SetWriteDeadline(time.Now().Add(relay.IOTimeout))
 	_, _ = x.w.Write(text)
 	_ = control.Flush()
 	_ = control.SetWriteDeadline(time.Time{})

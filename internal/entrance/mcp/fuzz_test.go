@@ -3,11 +3,7 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
-	"io"
-	"reflect"
-	"strings"
 	"testing"
-	"testing/iotest"
 )
 
 // A server that ignores case and keeps the last of two keys must read the call that was judged.
@@ -30,30 +26,6 @@ func FuzzALaxServerReadsTheSameCall(f *testing.F) {
 		var params struct{ Name string }
 		if err := json.Unmarshal(lax.Params, &params); lax.Method == methodCall && (err != nil || params.Name != m.params().Get("name").Text) {
 			t.Fatalf("%q is read as a call to %q: %v", m.text, params.Name, err)
-		}
-	})
-}
-
-func FuzzEventsDoNotDependOnHowTheyArrive(f *testing.F) {
-	f.Add("\ufeffid: 1\r\nevent: message\r\ndata: {\r\ndata:}\r\n\r\n: alive\n\ndata\r\r")
-	f.Fuzz(func(t *testing.T, stream string) {
-		read := func(r io.Reader) (all []event) {
-			for e, err := range events(r, 2*len(stream)+16) {
-				if err != nil {
-					t.Fatal(err)
-				}
-				all = append(all, e)
-			}
-			return all
-		}
-		whole := read(strings.NewReader(stream))
-		if slow := read(iotest.OneByteReader(strings.NewReader(stream))); !reflect.DeepEqual(whole, slow) {
-			t.Fatalf("%v, but byte by byte %v", whole, slow)
-		}
-		for _, e := range whole {
-			if bytes.Contains(e.fields, []byte("\r")) || bytes.Contains(append([]byte("\n"), e.fields...), []byte("\ndata")) {
-				t.Fatalf("data would pass uninspected in %q", e.fields)
-			}
 		}
 	})
 }

@@ -2,9 +2,7 @@ package mcp
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"net"
 	"net/http"
@@ -12,33 +10,28 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/apikey"
-	"github.com/bridle/bridle/internal/rules/call"
 )
-
-const ioTimeout = 30 * time.Second
 
 // A Gateway says how to guard a server over HTTP.
 type Gateway struct {
 	Config
-	Upstream *Upstream
+	Upstream *relay.Upstream
 	// Hosts are the names, besides localhost, that clients reach the proxy by.
 	Hosts []string
-	Admit Admit
+	Admit relay.Admit
 }
-
-// Admit returns the judge for the agent that holds an API key, or an *intent.Error.
-type Admit func(ctx context.Context, apiKey string) (gate.Judge, error)
 
 type gateway struct {
 	*proxy
 	config Gateway
+	door   *relay.Door
 	// stopping ends when shutdown begins.
 	stopping context.Context
 	busy     sync.WaitGroup
@@ -55,23 +48,10 @@ type session struct {
 
 // Serve serves until ctx ends. Then it answers the calls that wait as held, and gives the rest a moment to finish.
 func (c Gateway) Serve(ctx context.Context, listener net.Listener) error {
-	g := &gateway{proxy: newProxy(c.Config), config: c, stopping: ctx, sessions: map[string]*session{}}
+	door := relay.NewDoor(ctx, c.Admit, c.Limits.Bytes)
+	g := &gateway{proxy: newProxy(c.Config), config: c, door: door, stopping: ctx, sessions: map[string]*session{}}
 	defer g.close()
-	server := &http.Server{
-		Handler: g, ErrorLog: slog.NewLogLogger(c.Log.Handler(), slog.LevelWarn),
-		MaxHeaderBytes: 64 << 10, ReadHeaderTimeout: 5 * time.Second, IdleTimeout: 2 * time.Minute,
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	finishing, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
-	defer cancel()
-	_ = server.Shutdown(finishing) // A stream may never end by itself.
-	return server.Close()
+	return relay.Serve(ctx, relay.NewServer(g, c.Log), listener, grace)
 }
 
 func (g *gateway) close() {
@@ -82,7 +62,7 @@ func (g *gateway) close() {
 		s.close()
 	}
 	g.proxy.close()
-	g.config.Upstream.transport.CloseIdleConnections()
+	g.config.Upstream.Close()
 }
 
 // ServeHTTP answers on any path, since it has one upstream.
@@ -90,8 +70,9 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.busy.Add(1)
 	defer g.busy.Done()
 	x := &exchange{gateway: g, w: w, in: r}
+	defer func() { x.guest.Leave() }()
 	switch {
-	case !addressedToUs(r, g.config.Hosts):
+	case !relay.AddressedToUs(r, g.config.Hosts):
 		x.fail(http.StatusForbidden, &fault{codeRequest, "the Host or Origin is not this proxy's; name it with --allow-host"})
 	case strings.HasPrefix(r.URL.Path, "/.well-known/"):
 		http.NotFound(w, r) // Clients look there for an authorization server, and there is none.
@@ -105,16 +86,16 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // identify finds the connection of a request, or answers it.
 func (x *exchange) identify() bool {
-	scheme, key, _ := strings.Cut(x.in.Header.Get("Authorization"), " ")
-	key = strings.TrimSpace(key)
-	if !strings.EqualFold(scheme, "Bearer") || key == "" {
+	key := relay.Bearer(x.in.Header)
+	if key == "" {
 		return x.refuseKey(refusal.New(intent.CodeUnauthorized, "send an agent's key from `bridle keys add` as Authorization: Bearer KEY"))
 	}
-	judge, err := x.config.Admit(x.in.Context(), key)
+	guest, err := x.door.Enter(x.w, x.in, key)
 	if err != nil {
 		return x.refuseKey(err)
 	}
-	g, err := x.gateFor(judge)
+	x.guest, x.in = guest, guest.Request
+	g, err := relay.ForWhom(gate.Gate{Judge: guest.Judge, User: x.User, Context: x.Context}, x.in.Header)
 	if err != nil {
 		x.fail(http.StatusBadRequest, &fault{codeRequest, err.Error()})
 		return false
@@ -133,29 +114,6 @@ func (x *exchange) identify() bool {
 	return true
 }
 
-// gateFor returns the gate of a request, for the user and context that its headers give where the proxy has none.
-func (x *exchange) gateFor(judge gate.Judge) (gate.Gate, error) {
-	users, contexts := x.in.Header.Values("Bridle-User"), x.in.Header.Values("Bridle-Context")
-	g := gate.Gate{Judge: judge, User: x.User, Context: x.Context}
-	if len(users) > 1 || len(contexts) > 1 {
-		return g, errors.New("send Bridle-User and Bridle-Context once each")
-	}
-	if g.User == "" && len(users) == 1 {
-		g.User = decodeHeader(users[0])
-		if !utf8.ValidString(g.User) {
-			return g, errors.New("the header Bridle-User is not valid UTF-8")
-		}
-	}
-	if g.Context.Kind == jsonv.Missing && len(contexts) == 1 {
-		given, err := call.ParseContext([]byte(decodeHeader(contexts[0])))
-		if err != nil {
-			return g, fmt.Errorf("the header Bridle-Context: %w", err)
-		}
-		g.Context = given
-	}
-	return g, nil
-}
-
 func (x *exchange) refuseKey(err error) bool {
 	status, f := http.StatusServiceUnavailable, &fault{codeInternal, "the key cannot be checked; the proxy's log says why"}
 	switch refusal.Code(err) {
@@ -164,6 +122,9 @@ func (x *exchange) refuseKey(err error) bool {
 		status, f = http.StatusUnauthorized, &fault{codeRequest, err.Error()}
 	case intent.CodeForbidden:
 		status, f = http.StatusForbidden, &fault{codeRequest, err.Error()}
+	case intent.CodeBusy:
+		x.w.Header().Set("Retry-After", "1")
+		status, f = http.StatusTooManyRequests, &fault{codeInternal, err.Error()}
 	default:
 		x.Log.Error("a key cannot be checked", "error", err)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
@@ -42,12 +43,16 @@ func (s *site) gateway(server http.HandlerFunc) *front {
 		server(w, r)
 	}))
 	s.Cleanup(behind.Close)
-	upstream, err := NewUpstream(behind.URL, "the-proxys-own")
+	upstream, err := relay.NewUpstream(behind.URL, "the-proxys-own", "")
 	testkit.Must(s, err)
 	listener, err := new(net.ListenConfig).Listen(s.Context(), "tcp", "127.0.0.1:0")
 	testkit.Must(s, err)
-	g := Gateway{Config: s.config, Upstream: upstream, Hosts: []string{"mcp.corp.test"}, Admit: func(ctx context.Context, key string) (gate.Judge, error) {
-		return s.engine.WithKey(ctx, key, identity.Act)
+	g := Gateway{Config: s.config, Upstream: upstream, Hosts: []string{"mcp.corp.test"}, Admit: func(ctx context.Context, key string) (string, gate.Judge, error) {
+		agent, err := s.engine.WithKey(ctx, key, identity.Act)
+		if err != nil {
+			return "", nil, err
+		}
+		return agent.Who().Name, agent, nil
 	}}
 	ended := make(chan error)
 	go func() { ended <- g.Serve(s.Context(), listener) }()

@@ -34,8 +34,8 @@ func (p *pipe) send(text []byte) {
 	}
 }
 
-// A relay joins a client's streams to those of a server that it has started.
-type relay struct {
+// A bridge joins a client's streams to those of a server that it has started.
+type bridge struct {
 	*conn
 	client, server pipe
 	// order keeps a call from following its own cancellation to the server.
@@ -52,7 +52,7 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 	p.seesEveryList = true
 	defer p.close()
 	through := gate.Gate{Judge: j, User: p.User, Context: p.Context}
-	r := &relay{conn: p.connect(through, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
+	r := &bridge{conn: p.connect(through, owned{}), client: pipe{w: out}, server: pipe{w: child.in}}
 	calls, stop := context.WithCancel(ctx)
 	defer stop()
 
@@ -78,7 +78,7 @@ func Relay(ctx context.Context, c Config, j gate.Judge, server *exec.Cmd, in io.
 }
 
 // read takes the client's messages in, until its stream ends.
-func (r *relay) read(ctx context.Context, in io.Reader, queue chan<- *clientMessage) {
+func (r *bridge) read(ctx context.Context, in io.Reader, queue chan<- *clientMessage) {
 	defer close(queue)
 	for line, err := range textio.Lines(in, r.Limits.Bytes) {
 		if err != nil || ctx.Err() != nil {
@@ -107,7 +107,7 @@ func isAnswer(text []byte) bool {
 	return bytes.Contains(text, []byte(`"result"`)) || bytes.Contains(text, []byte(`"error"`))
 }
 
-func (r *relay) take(ctx context.Context, line textio.Line) (*clientMessage, *fault) {
+func (r *bridge) take(ctx context.Context, line textio.Line) (*clientMessage, *fault) {
 	if line.Err != nil {
 		return nil, tooLong(line.Err)
 	}
@@ -124,7 +124,7 @@ func tooLong(err error) *fault {
 
 // dispatch sends the client's messages on in their order, but for the calls that wait for people.
 // Once the client has left those are answered as held, since nothing runs with no caller.
-func (r *relay) dispatch(ctx context.Context, queue <-chan *clientMessage) {
+func (r *bridge) dispatch(ctx context.Context, queue <-chan *clientMessage) {
 	var waiting sync.WaitGroup
 	defer waiting.Wait()
 	stopping, end := context.WithCancel(ctx)
@@ -150,7 +150,7 @@ func (r *relay) dispatch(ctx context.Context, queue <-chan *clientMessage) {
 	}
 }
 
-func (r *relay) deliver(call *clientMessage, d intent.Decision) {
+func (r *bridge) deliver(call *clientMessage, d intent.Decision) {
 	r.order.Lock()
 	forward, reply := r.settle(call, d)
 	r.server.send(forward.text)
@@ -159,7 +159,7 @@ func (r *relay) deliver(call *clientMessage, d intent.Decision) {
 }
 
 // answer passes the server's messages on, until its stream ends.
-func (r *relay) answer(ctx context.Context, from io.Reader) {
+func (r *bridge) answer(ctx context.Context, from io.Reader) {
 	for line, err := range textio.Lines(from, maxReply(r.Limits)) {
 		if err != nil {
 			return

@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
@@ -142,9 +143,9 @@ func ToolsOf(ctx context.Context, server *exec.Cmd, limits intent.Limits) ([]jso
 	return tools, nil
 }
 
-// Tools returns the definitions of a server's tools.
-func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Value, error) {
-	defer u.transport.CloseIdleConnections()
+// Tools returns the definitions of the tools of a server that speaks Streamable HTTP.
+func Tools(ctx context.Context, u *relay.Upstream, limits intent.Limits) ([]jsonv.Value, error) {
+	defer u.Close()
 	var s lister
 	var session []string
 	s.post = func(m message) iter.Seq2[[]byte, error] {
@@ -153,7 +154,7 @@ func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Val
 			header.Set("Mcp-Protocol-Version", s.revision)
 		}
 		return func(yield func([]byte, error) bool) {
-			response, err := u.send(ctx, http.MethodPost, header, m.text)
+			response, err := send(ctx, u, http.MethodPost, header, m.text)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -162,12 +163,12 @@ func (u *Upstream) Tools(ctx context.Context, limits intent.Limits) ([]jsonv.Val
 			if session == nil {
 				session = response.Header.Values(sessionHeader)
 			}
-			if !isStream(response.Header.Get("Content-Type")) {
+			if !relay.IsStream(response.Header.Get("Content-Type")) {
 				yield(textio.ReadAll(response.Body, maxReply(limits)))
 				return
 			}
-			for e, err := range events(response.Body, maxReply(limits)) {
-				if !yield(e.data, err) {
+			for e, err := range relay.Events(response.Body, maxReply(limits)) {
+				if !yield(e.Data, err) {
 					return
 				}
 			}

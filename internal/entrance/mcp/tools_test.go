@@ -11,6 +11,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -42,9 +43,9 @@ func TestAListingNeedsNoHandshake(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	upstream, err := NewUpstream(server.URL, "")
+	upstream, err := relay.NewUpstream(server.URL, "", "")
 	testkit.Must(t, err)
-	tools, err := upstream.Tools(t.Context(), intent.Limits{}.OrDefault())
+	tools, err := Tools(t.Context(), upstream, intent.Limits{}.OrDefault())
 	testkit.Must(t, err)
 	contains(t, string(jsonv.NewArray(tools).Literal()), `[{"name":"a"}]`)
 }
@@ -64,9 +65,9 @@ func TestAnEmptyCursorIsFollowed(t *testing.T) {
 			answers(`{"id":"`+asked.Get("id").Text+`",`+answer+`}`)(w, r)
 		}))
 		defer server.Close()
-		upstream, err := NewUpstream(server.URL, "")
+		upstream, err := relay.NewUpstream(server.URL, "", "")
 		testkit.Must(t, err)
-		tools, err := upstream.Tools(t.Context(), intent.Limits{}.OrDefault())
+		tools, err := Tools(t.Context(), upstream, intent.Limits{}.OrDefault())
 		testkit.Must(t, err)
 		contains(t, string(jsonv.NewArray(tools).Literal()), want)
 	}

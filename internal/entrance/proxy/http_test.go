@@ -13,7 +13,9 @@ import (
 	"testing"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
+	"github.com/bridle/bridle/internal/proof/apikey"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -124,14 +126,60 @@ func TestTheProvidersErrorsAndHeadersPass(t *testing.T) {
 	})
 }
 
+func (s *site) needKeys() {
+	s.proxy.Upstream.Token = "the-real-one"
+	s.proxy.door = relay.NewDoor(s.Context(), func(ctx context.Context, key string) (string, gate.Judge, error) {
+		agent, err := s.store.WithKey(ctx, key, identity.Act)
+		if err != nil {
+			return "", nil, err
+		}
+		return agent.Who().Name, agent, nil
+	}, 0)
+}
+
+func (s *site) agent(name string) apikey.Credential {
+	issued, err := s.store.AddKey(s.Context(), intent.Identity{Name: name, Holder: intent.Agent})
+	testkit.Must(s, err)
+	return issued
+}
+
+func TestOneKeyCannotFillTheProxy(t *testing.T) {
+	s := newSite(t, mode{gemini, false}, rules)
+	s.needKeys()
+	greedy, quiet := s.agent("greedy"), s.agent("quiet")
+	hung := make(chan struct{})
+	s.serves(func(_ http.ResponseWriter, r *http.Request) {
+		hung <- struct{}{}
+		<-r.Context().Done()
+	})
+	s.header = http.Header{"X-Api-Key": {greedy.APIKey}}
+	large, replies, open := `{"input":"`+strings.Repeat("a", 10<<20)+`"}`, make(chan reply), 0
+	for refused := false; !refused; {
+		go func() { replies <- s.post("/v1/embeddings", large) }()
+		select {
+		case <-hung:
+			open++
+		case r := <-replies:
+			refused = true
+			s.has(fmt.Sprint(r.status, r.body), "429", "agent greedy is over its share")
+		}
+	}
+	s.header = http.Header{"X-Api-Key": {quiet.APIKey}}
+	s.will(says("Hello."))
+	s.has(s.ask(hi).body, "Hello.")
+
+	testkit.Must(t, s.store.Revoke(t.Context(), "greedy", ""))
+	for range open {
+		if r := <-replies; r.status != http.StatusUnauthorized {
+			t.Errorf("after its key was revoked: %d %s", r.status, r.body)
+		}
+	}
+}
+
 func TestTheProxyAloneHoldsTheProvidersKey(t *testing.T) {
 	s := newSite(t, mode{gemini, false}, rules)
-	issued, err := s.store.AddKey(t.Context(), intent.Identity{Name: "bot", Holder: intent.Agent})
-	testkit.Must(t, err)
-	s.proxy.Judge, s.proxy.Upstream.Token = nil, "the-real-one"
-	s.proxy.Admit = func(ctx context.Context, key string) (gate.Judge, error) {
-		return s.store.WithKey(ctx, key, identity.Act)
-	}
+	s.needKeys()
+	issued := s.agent("bot")
 	for header, prefix := range map[string]string{"Authorization": "Bearer ", "X-Api-Key": "", "X-Goog-Api-Key": "", "Api-Key": "", "": ""} {
 		for key, status := range map[string]int{issued.APIKey: 200, "theirs": 401, "": 401} {
 			path := s.url() + "?key=" + url.QueryEscape(key)

@@ -50,6 +50,8 @@ type proxy struct {
 	Config
 	route  func(method, path string) (modelapi.Route, bool)
 	memory *memory
+	// door is nil if clients need no key.
+	door *relay.Door
 	// stopping ends when shutdown begins.
 	stopping context.Context
 	busy     sync.WaitGroup
@@ -61,7 +63,11 @@ type proxy struct {
 const grace = 30 * time.Second
 
 func newProxy(stopping context.Context, c Config) *proxy {
-	return &proxy{Config: c, route: modelapi.Router(), memory: newMemory(), stopping: stopping, pingEvery: 5 * time.Second}
+	p := &proxy{Config: c, route: modelapi.Router(), memory: newMemory(), stopping: stopping, pingEvery: 5 * time.Second}
+	if c.Judge == nil {
+		p.door = relay.NewDoor(stopping, c.Admit, p.maxBody())
+	}
+	return p
 }
 
 // Serve serves until ctx ends. Then the calls that wait count as held, and open requests have a moment to finish.
@@ -78,6 +84,7 @@ type exchange struct {
 	in    *http.Request
 	out   *output
 	route modelapi.Route
+	guest *relay.Guest
 	gate  gate.Gate
 	// owner tells apart all whose conversations must never meet. chosen is the session that the client gave, if any.
 	owner  digest
@@ -93,6 +100,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route, listed := p.route(r.Method, r.URL.Path)
 	x := &exchange{proxy: p, in: r, out: newOutput(w), route: route}
 	defer x.out.close()
+	defer func() { x.guest.Leave() }()
 	var err error
 	switch {
 	case r.Method == http.MethodGet && (r.URL.Path == "/healthz" || r.URL.Path == "/readyz"):
@@ -153,15 +161,16 @@ func (x *exchange) serve() error {
 func (x *exchange) identify() (err error) {
 	_, key := credential(x.in)
 	judge := x.Judge
-	if judge == nil && key == "" {
-		return refusal.New(intent.CodeUnauthorized, "send an agent's key from `bridle keys add` where the provider's key would go")
-	} else if judge == nil {
-		judge, err = x.Admit(x.in.Context(), key)
-	} else {
+	switch {
+	case x.door == nil:
 		key = "" // A client's own may be renewed in the middle of a conversation.
-	}
-	if err != nil {
-		return err
+	case key == "":
+		return refusal.New(intent.CodeUnauthorized, "send an agent's key from `bridle keys add` where the provider's key would go")
+	default:
+		if x.guest, err = x.door.Enter(x.out.w, x.in, key); err != nil {
+			return err
+		}
+		judge, x.in = x.guest.Judge, x.guest.Request
 	}
 	if x.gate, err = relay.ForWhom(gate.Gate{Judge: judge, User: x.User, Context: x.Context}, x.in.Header); err == nil {
 		x.chosen, err = relay.OwnHeader(x.in.Header, "Bridle-Session")
@@ -192,11 +201,14 @@ func upstreamFailure(err error) error {
 var statuses = map[string]int{
 	intent.CodeBadInput: http.StatusBadRequest, intent.CodeUnauthorized: http.StatusUnauthorized, intent.CodeNotFound: http.StatusNotFound,
 	intent.CodeTooLarge: http.StatusRequestEntityTooLarge, intent.CodeForbidden: http.StatusForbidden,
-	intent.CodeBusy: http.StatusTooManyRequests,
+	intent.CodeBusy: http.StatusTooManyRequests, intent.CodeOverQuota: http.StatusTooManyRequests,
 }
 
 // failureOf keeps from the client whatever is wrong with the store.
 func (x *exchange) failureOf(err error) *failure {
+	if revoked := context.Cause(x.in.Context()); refusal.Is(revoked) {
+		err = revoked
+	}
 	f, ok := errors.AsType[*failure](err)
 	if status := statuses[refusal.Code(err)]; !ok && status != 0 {
 		f = &failure{status, refusal.Code(err), err.Error()}

@@ -78,7 +78,7 @@ func (x *exchange) readAll(h http.Header, body io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := io.ReadAll(io.LimitReader(body, int64(x.maxBody())+1))
+	text, err := io.ReadAll(io.LimitReader(x.guest.Count(body), int64(x.maxBody())+1))
 	if len(text) > x.maxBody() {
 		return nil, x.tooLong()
 	}

@@ -25,9 +25,6 @@ import (
 // IOTimeout is how long a client may take to send a body, or to take a part of an answer.
 const IOTimeout = 30 * time.Second
 
-// Admit returns the judge for the agent that holds an API key, or an *intent.Error.
-type Admit func(ctx context.Context, apiKey string) (gate.Judge, error)
-
 // NewServer returns one with no limit on the time that an answer takes.
 func NewServer(handler http.Handler, log *slog.Logger) *http.Server {
 	return &http.Server{

@@ -41,6 +41,7 @@ func (g given) Frozen(string) bool    { return g.frozen }
 func (g given) Overruled() bool       { return g.overruled }
 func (g given) Queue() decide.Queue   { return g }
 func (g given) Pending() (int, error) { return 0, nil }
+func (g given) Withheld() string      { return "" }
 
 func (g given) Rejected(jsonv.Value) (id, why string) { return "", "" }
 
