@@ -120,9 +120,7 @@ func TestLostCommits(t *testing.T) {
 		}
 		l.replicas[0].Store(busy)
 		if !how.told {
-			await(t, "a server to see the rollback", func() bool {
-				return l.ask(spent).Action != "" || strings.Contains(l.lastError.Error(), "bridle audit restored")
-			})
+			l.awaitFault(busy, "bridle audit restored")
 			l.want(spent, "", "")
 		} else if out, err := l.command("audit", "intact").CombinedOutput(); err == nil || !strings.Contains(string(out), "now lacks") {
 			t.Errorf("declaring that nothing was lost gave %v: %s", err, out)
@@ -142,9 +140,15 @@ func TestLostCommits(t *testing.T) {
 	l.run("freeze", "bot")
 	l.want(l.plain(), intent.Block, "frozen")
 	c.startCopy(nil)
-	await(t, "a server to see the rollback", func() bool {
-		l.want(l.plain(), "", "")
-		return t.Failed() || strings.Contains(l.lastError.Error(), "rolled back")
+	l.awaitFault(busy, "rolled back")
+	l.want(l.plain(), "", "")
+}
+
+// awaitFault waits until a server tells a person what is wrong with its store. Agents are not told.
+func (l *load) awaitFault(up *server, text string) {
+	await(l.t, "a server to see the rollback", func() bool {
+		_, err := up.person.Snapshot(l.t.Context())
+		return err != nil && strings.Contains(err.Error(), text)
 	})
 }
 

@@ -73,7 +73,7 @@ results: [{tool: history, carrying: card, action: redact}]
 allow: [{tool: [read, lookup]}, {tool: refund, when: "seen.orders[args.id].note != ''"}]
 hold: [{tool: pay}]
 block: [{tool: mail, after: read}]
-budgets: {each: {tool: read, limit: 5, per: day, by: user}, talk: {tokens: 1000, per: day, by: user}}
+budgets: {each: {tool: read, limit: 5, per: day, by: user}, talk: {of: tokens, limit: 1000, per: day, by: user}}
 `
 
 // A way is a request by which a key makes the store grow. N in its body is a number that differs each time, and BULK is 20 KB.

@@ -72,6 +72,7 @@ func TestChangedRowsOnPostgres(t *testing.T) {
 	url := newCluster(t).url()
 	s := &ledgerSite{site: onPostgres(t, url), rowID: "ctid"}
 	s.config.Database, s.config.KeyFile = url, filepath.Join(s.dir, "key")
+	s.config.NoOrigin = true // Or putting the rows back would count as a restore, and withhold every approval.
 	s.test("pgx", url, "SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
 }
 

@@ -93,10 +93,10 @@ func pay(amount string) intent.Intent {
 
 func (s *site) expect(e *core.Core, in intent.Intent, action intent.Action, texts ...string) intent.Decision {
 	s.Helper()
-	d, _ := (gate.Gate{Judge: e}).Guard(s.Context(), in)
+	d, err := (gate.Gate{Judge: e}).Guard(s.Context(), in)
 	ok := d.Action == action
 	for _, text := range texts {
-		ok = ok && strings.Contains(d.Code+" "+strings.Join(d.Reasons, "; "), text)
+		ok = ok && strings.Contains(fmt.Sprint(d.Code, " ", strings.Join(d.Reasons, "; "), " ", err), text)
 	}
 	if !ok {
 		s.Errorf("%s %s: got %s %s %q, want %s %q", in.Tool, in.Args, d.Action, d.Code, d.Reasons, action, texts)

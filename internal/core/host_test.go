@@ -20,7 +20,7 @@ func TestAChangedToolIsHeldUntilAccepted(t *testing.T) {
 		got, err := e.Offer(t.Context(), call.Offer{Source: source, Tools: []json.RawMessage{
 			fmt.Appendf(nil, `{"name":"read","description":%q}`, description), json.RawMessage(`{"name":"wipe"}`),
 		}})
-		if err != nil || fmt.Sprint(got) != want {
+		if err != nil || fmt.Sprintf("{%v %v}", got.Hidden, got.Changed) != want {
 			t.Fatalf("got %v, %v; want %s", got, err, want)
 		}
 	}

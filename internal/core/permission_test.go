@@ -65,6 +65,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"SubmitEvent": {agents, func(x ctx, c c) error { return failure(c.SubmitEvent(x, &call.Event{Kind: intent.Prompt}).Wait()) }},
 		"Report":      {agents, func(x ctx, c c) error { return c.Report(x, 1, intent.Failed) }},
 		"Offer":       {agents, func(x ctx, c c) error { return failure(c.Offer(x, call.Offer{Source: "s"})) }},
+		"Meter":       {agents, func(x ctx, c c) error { return failure(c.Meter(x, call.Usage{})) }},
 		"Execute":     {agents, func(x ctx, c c) error { return failure(c.Execute(x, intent.Execution{})) }},
 		"CheckFrozen": {agents, func(x ctx, c c) error { return c.CheckFrozen(x, "a") }},
 		"EndRun":      {agents, func(x ctx, c c) error { return failure(c.EndRun(x, call.RunEnd{Agent: "a"})) }},

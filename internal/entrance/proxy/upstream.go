@@ -113,7 +113,7 @@ func (x *exchange) target() *url.URL {
 	}
 	for name := range query {
 		// Google's own parameters can change the method, or leave fields out of the answer.
-		if strings.HasPrefix(name, "$") || name == "fields" || name == "callback" || x.Judge == nil && (name == "key" || name == "access_token") {
+		if strings.HasPrefix(name, "$") || name == "fields" || name == "callback" || x.door != nil && (name == "key" || name == "access_token") {
 			query.Del(name)
 		}
 	}
@@ -135,10 +135,10 @@ func (x *exchange) send(ctx context.Context, body []byte) (*http.Response, error
 		// A charset of the client's choosing would have the provider read other text than was judged.
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if x.Judge == nil {
+	if x.door != nil {
 		x.setCredential(request.Header)
 	}
-	response, err := x.Upstream.Send(request, x.Judge == nil)
+	response, err := x.Upstream.Send(request, x.door != nil)
 	if err != nil {
 		return nil, upstreamFailure(err)
 	}

@@ -36,7 +36,7 @@ hold:
      runs: ls, does: reads, touches: a, unless: {runs: ls}, approver: lead, quorum: 2, expires: 1h,
      context: {plan: trial}, after: {tool: web, succeeded: true}, sameSession: true}
 remember: {orders: {from: web, key: result.id, keep: {total: result.total}}}
-budgets: {b: {tool: pay, sum: amount, limit: 1, per: day, by: user, over: hold, approver: lead}}
+budgets: {b: {tool: pay, sum: amount, limit: 1, per: day, by: user, over: hold, approver: lead}, t: {of: tokens, limit: 1, per: day}}
 waive: [{tool: pay, field: to, kind: email}]
 results: [{id: r, tool: web, carrying: pii, action: withhold, reason: b}]
 detectors:
