@@ -91,10 +91,11 @@ func proxy(l *lab) error {
 	model := new(mockModel)
 	direct := httptest.NewServer(model)
 	defer direct.Close()
-	if err := errors.Join(l.build("bridle", "..", "./cmd/bridle"), os.WriteFile(l.path("proxy.yaml"), []byte(proxiedPolicy), 0o600)); err != nil {
+	policy := l.path("proxy.yaml")
+	if err := errors.Join(l.build("bridle", "..", "./cmd/bridle"), os.WriteFile(policy, []byte(proxiedPolicy), 0o600)); err != nil {
 		return err
 	}
-	address, pid, err := l.start("bridle", "proxy", "--policy", l.path("proxy.yaml"), "--data", l.path("proxy"), "--upstream", direct.URL, "--listen")
+	address, pid, err := l.start("bridle", "proxy", "--policy", policy, "--data", l.path("proxy"), "--upstream", direct.URL, "--listen")
 	if err != nil {
 		return err
 	}

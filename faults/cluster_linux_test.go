@@ -73,7 +73,7 @@ func (c *cluster) sql(statements ...string) {
 	c.t.Helper()
 	conn, err := pgx.Connect(c.t.Context(), c.url())
 	testkit.Must(c.t, err)
-	defer conn.Close(c.t.Context())
+	defer func() { _ = conn.Close(c.t.Context()) }()
 	for _, statement := range statements {
 		_, err := conn.Exec(c.t.Context(), statement)
 		testkit.Must(c.t, err)

@@ -43,7 +43,7 @@ func (c *cluster) recoverToPoint() {
 	await(c.t, "the recovery to end", func() bool {
 		conn, err := pgx.Connect(c.t.Context(), c.url())
 		testkit.Must(c.t, err)
-		defer conn.Close(c.t.Context())
+		defer func() { _ = conn.Close(c.t.Context()) }()
 		var recovering bool
 		return conn.QueryRow(c.t.Context(), "SELECT pg_is_in_recovery()").Scan(&recovering) == nil && !recovering
 	})

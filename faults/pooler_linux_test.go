@@ -47,7 +47,7 @@ func (c *cluster) pooler(lines string) string {
 func (c *cluster) clients() (n int) {
 	conn, err := pgx.Connect(c.t.Context(), "postgres:///pgbouncer?user=bridle&port=6432&host="+url.QueryEscape(c.dir))
 	testkit.Must(c.t, err)
-	defer conn.Close(c.t.Context())
+	defer func() { _ = conn.Close(c.t.Context()) }()
 	results, err := conn.PgConn().Exec(c.t.Context(), "SHOW CLIENTS").ReadAll()
 	testkit.Must(c.t, err)
 	return len(results[0].Rows) - 1

@@ -64,7 +64,8 @@ func streamChat(out stream, completion Object) {
 	calls, _ := message["tool_calls"].([]Object)
 	for i, c := range calls {
 		function := c["function"].(Object)
-		send(with(first, Object{"tool_calls": []Object{with(c, Object{"index": i, "function": with(function, Object{"arguments": ""})})}}), nil, nil)
+		start := with(c, Object{"index": i, "function": with(function, Object{"arguments": ""})})
+		send(with(first, Object{"tool_calls": []Object{start}}), nil, nil)
 		first = Object{}
 		for _, piece := range halves(function["arguments"]) {
 			send(Object{"tool_calls": []Object{{"index": i, "function": Object{"arguments": piece}}}}, nil, nil)

@@ -81,7 +81,8 @@ func eachText(content jsonv.Value, change func(string) string) jsonv.Value {
 	case jsonv.String:
 		return str(change(content.Text))
 	case jsonv.Array:
-		return edit(jsonv.Value{}.With("parts", content), "parts", func(part jsonv.Value) jsonv.Value { return eachText(part, change) }).Get("parts")
+		each := func(part jsonv.Value) jsonv.Value { return eachText(part, change) }
+		return edit(jsonv.Value{}.With("parts", content), "parts", each).Get("parts")
 	}
 	changed := content
 	for i, key := range content.Keys() {

@@ -178,7 +178,8 @@ func (messages) deliver(a *Answer) jsonv.Value {
 
 func (messages) turn(c *Choice) []jsonv.Value {
 	// The API refuses a text block that is empty, though it sends them.
-	blocks := slices.DeleteFunc(c.all(), func(b jsonv.Value) bool { return typeOf(b) == "text" && strings.TrimSpace(b.Get("text").Text) == "" })
+	empty := func(b jsonv.Value) bool { return typeOf(b) == "text" && strings.TrimSpace(b.Get("text").Text) == "" }
+	blocks := slices.DeleteFunc(c.all(), empty)
 	return []jsonv.Value{literal(`{"role":"assistant"}`).With("content", list(blocks...))}
 }
 

@@ -87,7 +87,8 @@ func (q Question) Body() []byte {
 		}
 		turn := jsonv.Value{}.With("role", str(t.Role)).With("content", valid(t.Text))
 		if q.Format == Gemini {
-			turn = jsonv.Value{}.With("role", str(strings.Replace(t.Role, "assistant", "model", 1))).With("parts", list(textPart(valid(t.Text).Text)))
+			role := strings.Replace(t.Role, "assistant", "model", 1)
+			turn = jsonv.Value{}.With("role", str(role)).With("parts", list(textPart(valid(t.Text).Text)))
 		}
 		turns = append(turns, turn)
 	}
@@ -109,7 +110,8 @@ func (q Question) Body() []byte {
 	case Responses:
 		// Its JSON mode wants to be asked for JSON in the input itself.
 		turns = slices.Insert(turns, 0, literal(`{"role":"system"}`).With("content", system))
-		body = body.With("input", list(turns...)).With("text", within("format")).With("max_output_tokens", limit).With("store", jsonv.NewBool(false))
+		body = body.With("input", list(turns...)).With("text", within("format"))
+		body = body.With("max_output_tokens", limit).With("store", jsonv.NewBool(false))
 	case Messages:
 		body = body.With("system", system).With("messages", list(turns...)).With("output_config", within("format"))
 		body = body.With("max_tokens", cmp.Or(limit, number(messagesTokens)))

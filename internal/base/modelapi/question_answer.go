@@ -54,7 +54,8 @@ func (q Question) Read(text []byte) (w Words, err error) {
 		w, err = geminiWords(body)
 	}
 	usage := q.Format.names().usage
-	prompt := without(body.Get(usage), q.Format.names().total, "completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+	prompt := without(body.Get(usage), q.Format.names().total,
+		"completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
 	w.Input = tokens(q.Format, jsonv.Value{}.With(usage, prompt))
 	w.Output = tokens(q.Format, body) - w.Input
 	return w, err

@@ -114,7 +114,8 @@ func responsesResult(item jsonv.Value) Item {
 }
 
 func shellOutput(stdout, stderr string, status int) jsonv.Value {
-	return list(jsonv.Value{}.With("stdout", str(stdout)).With("stderr", str(stderr)).With("outcome", typed("exit").With("exit_code", number(status))))
+	outcome := typed("exit").With("exit_code", number(status))
+	return list(jsonv.Value{}.With("stdout", str(stdout)).With("stderr", str(stderr)).With("outcome", outcome))
 }
 
 // argsAt gives, for each type of call that a client may run, the member that holds its arguments.
@@ -133,9 +134,10 @@ func responsesOutput(item jsonv.Value) (it Item, known bool) {
 	switch {
 	case kind == "function_call" || kind == "custom_tool_call" || kind == "mcp_approval_request":
 		args, namespace := item.Get(key), item.Get("namespace").Text
-		if kind == "custom_tool_call" {
+		switch kind {
+		case "custom_tool_call":
 			args = freeText(args)
-		} else if kind == "mcp_approval_request" {
+		case "mcp_approval_request":
 			namespace = "mcp__" + item.Get("server_label").Text
 		}
 		it = called(cmp.Or(item.Get("call_id"), item.Get("id")), str(qualified(namespace, item.Get("name").Text)), args)

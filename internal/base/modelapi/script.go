@@ -40,7 +40,8 @@ var scriptPatterns = sync.OnceValue(func() (p struct{ script, token *regexp.Rege
 		patch  = `(?:const patch~=~(?P<patch>` + jsonString + `)~;~)?`
 		call   = `await tools\.(?P<tool>[A-Za-z]\w*)\((?P<args>(?:` + jsonString + `|[\w\s{}\[\]:,.+-])*)\)`
 		inline = `text\(~` + call + `~\)`
-		kept   = `const (?:r|res|result|out)~=~` + call + `~;~text\((?:(?:r|res|result|out)(?:\.output)?|JSON\.stringify\((?:r|res|result|out)\))\)`
+		name   = `(?:r|res|result|out)`
+		kept   = `const ` + name + `~=~` + call + `~;~text\((?:` + name + `(?:\.output)?|JSON\.stringify\(` + name + `\))\)`
 	)
 	p.script = regexp.MustCompile(strings.ReplaceAll(`^~`+pragma+`~`+patch+`(?:`+inline+`|`+kept+`)~;?~$`, "~", `\s*`))
 	p.token = regexp.MustCompile(jsonString + `|[A-Za-z_]\w*\s*:`)

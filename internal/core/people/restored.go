@@ -64,7 +64,8 @@ func (p People) Intact(ctx context.Context, reason string) (bool, error) {
 	return access.Write(ctx, p.Log, identity.ManageLog, func(b *access.Batch) (bool, error) {
 		doubt := b.State().Seal.Doubt
 		if doubt.Lost {
-			return false, refusal.New(intent.CodeConflict, "a running process had seen commits that the store now lacks; run `bridle audit restored`")
+			return false, refusal.New(intent.CodeConflict,
+				"a running process had seen commits that the store now lacks; run `bridle audit restored`")
 		} else if doubt.Why == "" {
 			return false, nil
 		}

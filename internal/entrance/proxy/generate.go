@@ -81,7 +81,7 @@ func (g *generation) run(ctx context.Context) (last *modelapi.Answer, _ error) {
 			return nil, err
 		}
 		// Of several choices, the client may want one that was not refused.
-		if again == maxAgain || len(answer.Choices) != 1 || !answer.Choices[0].Refused() || g.admit(ctx) != nil {
+		if again == maxAgain || len(answer.Choices) != 1 || !answer.Choices[0].Refused() || !g.admitted(ctx) {
 			return answer, nil
 		}
 		g.request.Again(answer.Choices[0])
@@ -112,6 +112,8 @@ func (x *exchange) admit(ctx context.Context) error {
 	}
 	return err
 }
+
+func (x *exchange) admitted(ctx context.Context) bool { return x.admit(ctx) == nil }
 
 func refused(a call.Allowance) error {
 	return &failure{http.StatusForbidden, a.Code, strings.Join(a.Reasons, "; ")}

@@ -131,7 +131,7 @@ func (g *generation) withdraw(ctx context.Context, verdicts []verdict) {
 // settle acts on a decision, and returns what the client is told of a refusal.
 func (g *generation) settle(v verdict) (note string) {
 	if v.Action == intent.Redact {
-		v.Mask(v.Decision.Args)
+		v.Mask(v.Args)
 	}
 	if v.Released() {
 		g.records[v.Call] = v.Record

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -117,9 +118,7 @@ func (x *exchange) target() *url.URL {
 			query.Del(name)
 		}
 	}
-	for name, values := range target.Query() {
-		query[name] = values
-	}
+	maps.Copy(query, target.Query())
 	target.Path, target.RawPath, target.RawQuery = base+x.in.URL.Path, "", query.Encode()
 	return &target
 }

@@ -151,7 +151,7 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 		"POST /approvals/{id}/approve": person, "POST /approvals/{id}/reject": person,
 		"POST /agents/{name}/freeze": person, "POST /agents/{name}/unfreeze": admin, "GET /status": person, "GET /metrics": person,
 		"POST /agents/{name}/unpin": admin, "POST /usage": agent,
-		"GET /identities":           person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
+		"GET /identities": person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
 		"GET /audit/records": person, "GET /audit/records/{seq}": person, "GET /audit/checkpoint": person, "GET /audit/key": person,
 		"GET /audit/decisions": person, "GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
 	}

@@ -205,7 +205,7 @@ type Offer struct {
 // Offered names the tools that could never run, and those that are held for having changed.
 type Offered struct {
 	// Agent answers an offer of nothing, by which a proxy learns whose a key is.
-	Agent string `json:"agent,omitempty"`
+	Agent   string   `json:"agent,omitempty"`
 	Hidden  []string `json:"hidden"`
 	Changed []string `json:"changed"`
 }

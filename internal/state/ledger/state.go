@@ -37,7 +37,8 @@ func (tampered) Unwrap() error { return ErrTampered }
 
 // rolledBack says how a store differs from what this process has seen of it.
 func rolledBack(how string) error {
-	return fmt.Errorf("%w: %s; after a failover or a restore run `bridle audit restored`, and otherwise `bridle audit verify`", ErrTampered, how)
+	return fmt.Errorf("%w: %s; after a failover or a restore run `bridle audit restored`, and otherwise `bridle audit verify`",
+		ErrTampered, how)
 }
 
 const errUnsigned = tampered("its seal is not signed by the log's key")

@@ -100,7 +100,7 @@ func throughPooler(ctx context.Context, pool *sql.DB) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	defer conn.Close()
+	defer func() { _ = conn.Close() }() // It goes back to the pool.
 	var told, actual int64
 	err = conn.Raw(func(driver any) error {
 		c := driver.(*stdlib.Conn).Conn()

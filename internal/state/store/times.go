@@ -39,7 +39,8 @@ func (tx *Tx) Span(since, until time.Time, size int64) (from, to int64, err erro
 	return min(from, to), to, err
 }
 
-// SeqAfter returns the seq that follows the last record dated before a time, or 0. All up to it were made before then, whatever their dates.
+// SeqAfter returns the seq that follows the last record dated before a time, or 0.
+// All up to it were made before then, whatever their dates.
 func (tx *Tx) SeqAfter(before time.Time, size int64) (int64, error) {
 	if before.IsZero() {
 		return 0, nil

@@ -114,7 +114,8 @@ func failure(response *http.Response, body []byte, backoff time.Duration, sentSc
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return -1, fmt.Errorf("%d: it does not take the key; check api_key_env", status)
 	case sentSchema && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity):
-		return -1, fmt.Errorf("%d; check the model's name, and if the service takes no such schema set schema_mode to json_object or prompt", status)
+		return -1, fmt.Errorf("%d; check the model's name, "+
+			"and if the service takes no such schema set schema_mode to json_object or prompt", status)
 	case status != http.StatusRequestTimeout && status != http.StatusTooManyRequests && status < 500,
 		response.Header.Get("X-Should-Retry") == "false":
 		return -1, fmt.Errorf("%d; check base_url and the model's name", status)

@@ -17,8 +17,8 @@ var (
 // tagForms matches how models mark a block: <think>, <seed:think>, [THINK], ◁think▷ and <|begin_of_thought|>. Its groups
 // are the sign of an end, and the name.
 var tagForms = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(?:<(/?)(?:\w+:)?([\w-]+)(?:\s[^<>/]*)?>|\[(/?)(think|thinking|thought|reasoning)\](?:$|[^(])|◁(/?)(\w+)▷|` +
-		`<\|(?:(end_of_|end_|/)|begin_of_|start_)?(\w+)\|>)`)
+	return regexp.MustCompile(`(?i)^(?:<(/?)(?:\w+:)?([\w-]+)(?:\s[^<>/]*)?>|\[(/?)(think|thinking|thought|reasoning)\](?:$|[^(])|` +
+		`◁(/?)(\w+)▷|<\|(?:(end_of_|end_|/)|begin_of_|start_)?(\w+)\|>)`)
 })
 
 // channels open and close thoughts in the models that speak in channels.

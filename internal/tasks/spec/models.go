@@ -52,7 +52,8 @@ func (l *loader) provider(n *doc.Node) {
 var Providers = []string{"openai.chat", "openai.responses", "anthropic.messages", "google.gemini", "scripted"}
 
 var formats = map[string]modelapi.Format{
-	"openai.chat": modelapi.Chat, "openai.responses": modelapi.Responses, "anthropic.messages": modelapi.Messages, "google.gemini": modelapi.Gemini,
+	"openai.chat": modelapi.Chat, "openai.responses": modelapi.Responses,
+	"anthropic.messages": modelapi.Messages, "google.gemini": modelapi.Gemini,
 }
 
 // model resolves an alias. A price may be under the alias or the name.
@@ -91,8 +92,9 @@ func (l *loader) duration(n *doc.Node, name string) *time.Duration {
 
 func (l *loader) service(n *doc.Node, provider string) *model.Service {
 	l.Require(n, "base_url")
+	mode := l.OneOf(n.Get("schema_mode"), "schema_mode", "json_schema", "json_object", "prompt")
 	o := &model.Service{
-		Format: formats[provider], SchemaMode: modelapi.SchemaMode(l.OneOf(n.Get("schema_mode"), "schema_mode", "json_schema", "json_object", "prompt")),
+		Format: formats[provider], SchemaMode: modelapi.SchemaMode(mode),
 		BaseURL: l.Text(n.Get("base_url"), "base_url"), KeyEnv: l.Text(n.Get("api_key_env"), "api_key_env"),
 		Timeout:         *cmp.Or(l.duration(n.Get("timeout"), "timeout"), new(2*time.Minute)),
 		Retries:         l.Int(n.Get("max_retries"), "max_retries", 0, 10, 2),
