@@ -113,6 +113,11 @@ func TestARunningProcessDoesNotFollowAJump(t *testing.T) {
 		clerk.approves(e, pay("2"))
 		s.pass(jump)
 		s.warned(e, "bridle audit clock")
+		if jump > 0 { // The machine may have been paused for that long.
+			s.expect(e, pay("1"), intent.Hold, "approve it again")
+			s.expect(s.open(timed), pay("1"), intent.Hold, "approve it again")
+			clerk.approves(e, pay("1"))
+		}
 		s.expect(e, pay("1"), intent.Allow)
 		wait(2 * time.Second)
 		s.expect(e, pay("2"), intent.Hold)
@@ -135,6 +140,17 @@ func TestARunningProcessDoesNotFollowAJump(t *testing.T) {
 	wait(time.Hour)
 	s.warned(e, "")
 	s.expect(e, mailing, intent.Allow)
+}
+
+func TestASmallCorrectionDoesNotEndTheLogsLag(t *testing.T) {
+	s := newSite(t)
+	s.monotonic()
+	e := s.open(timed)
+	s.expect(e, mailing, intent.Allow)
+	s.pass(aDay)
+	s.expect(e, mailing, intent.Block)
+	s.pass(-50 * time.Millisecond)
+	s.expect(s.open(timed), mailing, intent.Block)
 }
 
 func TestSettingTheLogsTimeBack(t *testing.T) {
@@ -213,7 +229,9 @@ func TestWhatWasSignedBeforeAMoveIsWithheldOnPostgres(t *testing.T) {
 	device, token := o.visitor(o.e, "maker").device, o.invite(o.e, "clerk")
 	challenge, err := o.e.Challenge(ctx)
 	testkit.Must(t, err)
-	o.pass(2 * time.Second)
+	o.pass(9 * time.Second)
+	hasty := o.clerk.signAhead(nil) // by a clock that is ahead, though little enough for it to have been spent
+	o.pass(-7 * time.Second)
 	o.sql("UPDATE records SET seq = 0 WHERE seq = 0") // as loading a dump does
 
 	o.expect(o.e, credit("A", "50", mandate), intent.Hold, "bridle audit intact")
@@ -223,7 +241,8 @@ func TestWhatWasSignedBeforeAMoveIsWithheldOnPostgres(t *testing.T) {
 	refusedAs(t, failure(o.e.SignIn(ctx, challenge, device.Get(challenge))), intent.CodeUnauthorized)
 	challenge, _ = o.e.Challenge(ctx)
 	testkit.Must(t, failure(o.e.SignIn(ctx, challenge, device.Get(challenge))))
-	o.pass(time.Second)
+	o.expect(o.e, credit("A", "50", hasty), intent.Hold, "bridle audit intact")
+	o.pass(11 * time.Second)
 	o.expect(o.e, credit("A", "50", o.clerk.signAhead(nil)), intent.Allow)
 
 	testkit.Must(t, failure(o.e.Intact(ctx, "")))

@@ -86,6 +86,8 @@ func (all Mandates) Admit(v access.View) (admitted []decide.Mandate) {
 			m.Fault = errors.New("it has expired, or is dated ahead")
 		case forgotten != "":
 			m.Fault = errors.New(forgotten)
+		case !m.issued.After(v.Seal.Doubt.Time.Add(approval.Skew)): // It could be spent that long before its date.
+			m.Fault = errors.New(v.Seal.Doubt.Warning())
 		case !m.issued.After(revoked):
 			m.Fault = errors.New("it was signed before its signer was revoked")
 		case v.Control[kindSpent][m.ID] != "" || spent != nil || taken[m.ID]:

@@ -28,6 +28,9 @@ type Timing struct {
 	Unmeasured int64 `json:"unmeasured,omitzero"`
 	// Disputed is its size when a process's clock was believed over PostgreSQL's, for as long as that stands.
 	Disputed int64 `json:"disputed,omitzero"`
+	// Outrun is its size when a process's clock last jumped forward with the store's, for as long as the log is behind them.
+	// The machine may have been paused, and the time have passed.
+	Outrun int64 `json:"outrun,omitzero"`
 }
 
 func (t Timing) lead() time.Duration { return time.Duration(t.Lead) * time.Microsecond }
@@ -76,6 +79,9 @@ func (r reading) reckon(s *Seal) time.Time {
 	expected, slack, measured := r.expected(*t, floor)
 	switch {
 	case measured && now.Sub(expected).Abs() > slack:
+		if now.After(expected) && r.own.Sub(expected) > slack {
+			t.Outrun = s.Size
+		}
 		now = expected
 	case measured:
 	case lead > 0 && !r.store.Before(floor): // Either the clock was put right, or the store was idle for longer than its lead.
@@ -83,7 +89,7 @@ func (r reading) reckon(s *Seal) time.Time {
 		if lead > Wild {
 			t.Unmeasured = s.Size
 		}
-	case lead < 0 && (now.Before(floor) || t.Disputed > 0 && r.own.Sub(r.store).Abs() <= Wild): // It was put right.
+	case lead < 0 && (floor.Sub(now) > Wild || t.Disputed > 0 && r.own.Sub(r.store).Abs() <= Wild): // It was put right.
 		now = r.store
 	}
 	if !r.store.Before(floor) && now.Sub(r.store).Abs() <= Wild || r.follow && now.Before(r.store) {
@@ -105,7 +111,7 @@ func (r reading) reckon(s *Seal) time.Time {
 		t.SetBack = r.store
 	}
 	if t.lead() >= -Wild {
-		t.Disputed = 0
+		t.Disputed, t.Outrun = 0, 0
 	}
 	return now
 }

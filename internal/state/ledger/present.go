@@ -125,12 +125,13 @@ func (s *State) Doubted(record int64) string {
 
 // Withheld says why what was granted in a record does not count now, though the log's time has not reached its expiry, or returns "".
 func (s *State) Withheld(record int64, expires time.Time) string {
-	switch t := s.Seal.Timing; {
+	t := s.Seal.Timing
+	switch lapsedByClock := !t.Latest.Add(-t.lead()).Before(expires); {
 	case record < s.Seal.Doubt.Size:
 		return s.Seal.Doubt.Warning()
-	case record < t.Unmeasured:
+	case record < t.Unmeasured, record < t.Outrun && lapsedByClock:
 		return "the store's clock has jumped since it was approved, so that may have expired; approve it again"
-	case record < t.Disputed && !t.Latest.Add(-t.lead()).Before(expires):
+	case record < t.Disputed && lapsedByClock:
 		return t.warning()
 	}
 	return ""
