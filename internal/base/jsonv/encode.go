@@ -16,8 +16,18 @@ func (v Value) Literal() []byte { return v.appendTo(nil, false) }
 // their UTF-8 bytes, and numbers in their normal spelling.
 func (v Value) Canonical() []byte { return v.appendTo(nil, true) }
 
+// Precoded returns v with the canonical form of a list or an object as its Text, so that Canonical has just to copy that.
+func (v Value) Precoded() Value {
+	if v.children != nil {
+		v.Text = string(v.Canonical())
+	}
+	return v
+}
+
 func (v Value) appendTo(out []byte, canonical bool) []byte {
 	switch {
+	case canonical && v.children != nil && v.Text != "":
+		return append(out, v.Text...)
 	case v.Kind == String:
 		return quote(out, v.Text)
 	case v.Kind == Number && canonical:

@@ -38,6 +38,37 @@ func TestParseRefusesWithTheCause(t *testing.T) {
 	}
 }
 
+func TestLongListsAreMadeAtTheirLength(t *testing.T) {
+	const n = 300_000
+	list := "[" + strings.Repeat("0,", n) + `{"a":[1]}]`
+	text := `{"a":` + list + `,"b":[[],` + list + `]}`
+	v, err := jsonv.Parse([]byte(text), 8)
+	testkit.Must(t, err)
+	for _, items := range [][]jsonv.Value{v.Get("a").Items(), v.Get("b").Items()[1].Items()} {
+		if len(items) != n+1 || cap(items) > n+n/100 {
+			t.Errorf("a list has %d items, and room for %d", len(items), cap(items))
+		}
+	}
+	for bad, want := range map[string]string{text[:len(text)-2]: "ends before", text[:len(text)-1] + "]": "bracket"} {
+		if _, err := jsonv.Parse([]byte(bad), 8); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAPrecodedValueIsTheSameValue(t *testing.T) {
+	const text = `{"b":[1.50],"a":null}`
+	v, err := jsonv.Parse([]byte(text), 8)
+	testkit.Must(t, err)
+	precoded := v.Precoded()
+	if !jsonv.Equal(precoded, v) || string(precoded.Literal()) != text {
+		t.Errorf("it is %s, and as written %s", precoded.Canonical(), precoded.Literal())
+	}
+	if got := precoded.With("a", jsonv.Value{}).Canonical(); string(got) != `{"b":[1.5]}` {
+		t.Errorf("without a member it is %s", got)
+	}
+}
+
 func TestCanonical(t *testing.T) {
 	const text = `{"b":[1.50,-0,1e21,12e-8,9007199254740993,0e999999999999999999999],"a":"\u00e9\n"}`
 	v, err := jsonv.Parse([]byte(text), 8)

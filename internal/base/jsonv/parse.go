@@ -27,28 +27,57 @@ func (e *SyntaxError) Error() string { return fmt.Sprintf("at byte %d: %s", e.Of
 
 var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
 
-// longText is the size past which nesting is checked before a tree is built, so that a refusal is quick.
-const longText = 1 << 20
+const (
+	// longText is the size past which a text is surveyed before a tree is built, so that a refusal is quick.
+	longText = 1 << 20
+	// longList is the length from which the survey notes a list's. Growing one of two million items takes twice its
+	// memory, in copies that cannot be interrupted, and so can hold up every goroutine.
+	longList = 1 << 10
+)
+
+// lengths has those of a text's long lists, by the offset after their opening bracket.
+type lengths map[int64]int64
+
+// survey refuses nesting that is too deep. Any other fault is left for parse to find.
+func survey(dec *jsontext.Decoder, maxDepth int) (lengths, error) {
+	long := lengths{}
+	var starts []int64
+	for {
+		_, length := dec.StackIndex(dec.StackDepth())
+		token, err := dec.ReadToken()
+		switch kind := token.Kind(); {
+		case dec.StackDepth() > maxDepth:
+			return nil, tooDeep(dec, maxDepth)
+		case kind == '[':
+			starts = append(starts, dec.InputOffset())
+		case kind == ']':
+			if length >= longList {
+				long[starts[len(starts)-1]] = length
+			}
+			starts = starts[:len(starts)-1]
+		}
+		if err != nil || dec.StackDepth() == 0 {
+			return long, nil //nolint:nilerr // parse stops there too.
+		}
+	}
+}
 
 // Parse reads exactly one JSON value. Whatever two parsers could read differently is a
 // *SyntaxError: a repeated key, invalid UTF-8, half a surrogate pair, a number that no
 // float holds. So is nesting deeper than maxDepth.
-func Parse(text []byte, maxDepth int) (Value, error) {
+func Parse(text []byte, maxDepth int) (_ Value, err error) {
 	dec := decoders.Get().(*jsontext.Decoder)
 	defer decoders.Put(dec)
+	var long lengths
 	if len(text) > longText {
 		dec.Reset(bytes.NewBuffer(text))
-		for dec.StackDepth() <= maxDepth {
-			if _, err := dec.ReadToken(); err != nil || dec.StackDepth() == 0 {
-				break
-			}
-		}
-		if dec.StackDepth() > maxDepth {
-			return Value{}, tooDeep(dec, maxDepth)
-		}
+		long, err = survey(dec, maxDepth)
+	}
+	if err != nil {
+		return Value{}, err
 	}
 	dec.Reset(bytes.NewBuffer(text))
-	v, err := parse(dec, maxDepth)
+	v, err := parse(dec, maxDepth, long)
 	if err != nil {
 		return Value{}, explain(err, text)
 	}
@@ -96,7 +125,7 @@ func CheckCount(text []byte, limit int) error {
 	return fmt.Errorf("it has more keys and values than the limit of %d", limit)
 }
 
-func parse(dec *jsontext.Decoder, maxDepth int) (Value, error) {
+func parse(dec *jsontext.Decoder, maxDepth int, long lengths) (Value, error) {
 	token, err := dec.ReadToken()
 	if err != nil {
 		return Value{}, err
@@ -122,7 +151,7 @@ func parse(dec *jsontext.Decoder, maxDepth int) (Value, error) {
 	if token.Kind() == '{' {
 		v, end = NewObject(nil, nil), '}'
 	} else {
-		v = NewArray(nil)
+		v = NewArray(slices.Grow([]Value(nil), int(long[dec.InputOffset()])))
 	}
 	for dec.PeekKind() != end {
 		if v.Kind == Object {
@@ -132,7 +161,7 @@ func parse(dec *jsontext.Decoder, maxDepth int) (Value, error) {
 			}
 			*v.children.keys = append(*v.children.keys, key.String())
 		}
-		item, err := parse(dec, maxDepth)
+		item, err := parse(dec, maxDepth, long)
 		if err != nil {
 			return Value{}, err
 		}

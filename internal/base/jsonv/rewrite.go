@@ -31,7 +31,7 @@ func (v Value) rewrite(path []Step, visit Visitor) Value {
 	out := v
 	copyOnWrite := func() {
 		if out == v {
-			out.children = members(slices.Clone(v.Keys()), slices.Clone(v.Items()))
+			out = Value{Kind: v.Kind, children: members(slices.Clone(v.Keys()), slices.Clone(v.Items()))}
 		}
 	}
 	renamed := false

@@ -37,6 +37,8 @@ type judged struct {
 	// input is as it was given, for judging again.
 	input     decide.Input
 	concealed *call.Call
+	// precoded is concealed, for encoding under the lock. A held table of 4 MB would otherwise keep that for 40 ms more.
+	precoded *call.Call
 	// findings and canonical are the JSON of what the call carries, and of concealed.
 	findings, canonical []byte
 	// mandates has one entry for each binding.
@@ -61,7 +63,8 @@ func (e Engine) judge(in decide.Input, set *policyset.Set) *judged {
 	in.Call, in.Named = &own, in.Agent
 	j.Judged = decide.Judge(in, set)
 	j.concealed = j.Conceal(j.Hits, e.log.Keys().SecretMAC)
-	j.canonical = j.concealed.Value().Canonical()
+	j.precoded = j.concealed.Precoded()
+	j.canonical = j.precoded.Value().Canonical()
 	carried := slices.DeleteFunc(slices.Clone(j.Hits), func(hit call.Hit) bool { return !hit.Carried() })
 	j.findings, _ = json.Marshal(call.Findings(carried)) // Findings are valid text and integers.
 	for _, b := range j.Bindings {
@@ -136,7 +139,7 @@ type facts struct {
 }
 
 func (e Engine) factsOf(b *access.Batch, j *judged) (f *facts, err error) {
-	f = &facts{Engine: e, batch: b, judged: j, hold: requests.Hold{Batch: b, Call: j.concealed}}
+	f = &facts{Engine: e, batch: b, judged: j, hold: requests.Hold{Batch: b, Call: j.precoded}}
 	if j.Guard.Guard.Remembers() {
 		f.past, err = f.session().past(j.Guard.Guard, j.Agent, j.labels())
 	}
@@ -258,7 +261,7 @@ func (j *judged) labels() store.Labels { return store.NewLabels(j.concealed.User
 
 // storable leaves out the time, which the record has, and each entry that was looked up by what may be part of a secret.
 func (j *judged) storable(read []recall.Fact) (kept []recall.Fact) {
-	hasSecret := call.IsConcealed(string(j.canonical))
+	hasSecret := len(read) > 0 && call.IsConcealed(string(j.canonical))
 	for _, fact := range read {
 		key := jsonv.NewString(fact.Key).Literal()
 		if fact.About != cond.Now && (!hasSecret || bytes.Contains(j.canonical, key[1:len(key)-1])) {
@@ -272,7 +275,7 @@ func (j *judged) storable(read []recall.Fact) (kept []recall.Fact) {
 func (j *judged) stored(effects decide.Effects) []byte {
 	shown, end := j.canonical, "}"
 	if effects.Notes.Kind != jsonv.Missing {
-		shown = j.concealed.Shown(effects.Notes).Canonical()
+		shown = j.precoded.Shown(effects.Notes).Canonical()
 	}
 	if j.used.Kind != jsonv.Missing {
 		end = `,"used":` + string(j.used.Canonical()) + end

@@ -8,7 +8,6 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
-	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
@@ -31,11 +30,11 @@ func (e Engine) report(ctx context.Context, record int64, outcome intent.Outcome
 		return refusal.New(intent.CodeBadInput, "record must be that of the decision which released the call")
 	}
 	return e.log.Write(ctx, identity.Act, func(b *access.Batch) error {
-		r, err := ledger.Read(b.Store, record)
+		r, err := firstRecord(b.Store, store.Filter{From: record, To: record + 1})
 		if err != nil {
 			return err
 		}
-		if r == nil || !b.Who.Sees(r.Agent) || !mayHaveRun(r.Record) {
+		if !b.Who.Sees(r.Agent) || !mayHaveRun(r) {
 			return refusal.New(intent.CodeNotFound, "record %d is not the release of a call", record)
 		}
 		if r.Executed != executed {
@@ -68,10 +67,15 @@ func mayHaveRun(r audit.Record) bool {
 
 // outcomeOf returns "" if none has been reported.
 func outcomeOf(tx *store.Tx, record int64) (intent.Outcome, error) {
-	rows, err := tx.Records(store.Filter{From: record, About: record, Type: string(audit.Outcome)}, 1)
-	if len(rows) == 0 {
-		return "", err
-	}
-	r, err := audit.Parse(rows[0].Body)
+	r, err := firstRecord(tx, store.Filter{From: record, About: record, Type: string(audit.Outcome)})
 	return r.Outcome, err
+}
+
+// firstRecord returns the zero Record if there is none. It does not read the call, which may be large.
+func firstRecord(tx *store.Tx, f store.Filter) (audit.Record, error) {
+	rows, err := tx.Records(f, 1)
+	if len(rows) == 0 {
+		return audit.Record{}, err
+	}
+	return audit.Parse(rows[0].Body)
 }

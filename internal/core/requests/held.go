@@ -24,9 +24,10 @@ type Hold struct {
 	// Call has its secrets concealed.
 	Call *call.Call
 
-	// subject is what an approval of the call covers, and latest its request. Latest sets both.
-	subject []byte
-	latest  *Request
+	// subject is what an approval of the call covers, fingerprint its hash, and latest its request. Latest sets them.
+	subject     []byte
+	fingerprint string
+	latest      *Request
 }
 
 // A rejection is sealed until its request would have expired.
@@ -68,7 +69,8 @@ func (h *Hold) Rejected(notes jsonv.Value) (id, why string) {
 // Latest implements decide.Queue.
 func (h *Hold) Latest(notes jsonv.Value) (*intent.Approval, error) {
 	h.subject = approval.Subject(h.Call.Shown(notes))
-	row, err := h.Batch.Store.LatestRequest(approval.Hash(h.subject))
+	h.fingerprint = approval.Hash(h.subject)
+	row, err := h.Batch.Store.LatestRequest(h.fingerprint)
 	if row == nil {
 		return nil, err
 	}
@@ -92,7 +94,7 @@ func (h *Hold) under(terms decide.Terms) *Request {
 
 // Under implements decide.Queue. The row said which request to look at; the grants say what was signed.
 func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []intent.Answer, _ error) {
-	_, salt, err := h.latest.heldText(h.Batch.View())
+	entry, err := h.latest.entry(h.Batch.View())
 	if refusal.Is(err) {
 		return "", nil, nil
 	} else if err != nil {
@@ -100,7 +102,7 @@ func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []i
 	}
 	grants, _ := inForce(h.Batch.View(), h.latest.ID)
 	for _, g := range grants {
-		if g.Digest != approval.Digest(salt, h.subject) {
+		if g.Digest != approval.Digest(entry.Salt, h.subject) {
 			return "", nil, nil
 		}
 		approvals = append(approvals, intent.Answer{By: g.By, Verdict: intent.Approve, Record: g.Record})
@@ -141,5 +143,5 @@ func (h *Hold) Spend() error {
 func (h *Hold) Ask(terms decide.Terms, sources []intent.Source) (string, error) {
 	return Add(h.Batch, intent.Approval{
 		Agent: h.Call.Agent, Tool: h.Call.Tool, Reasons: terms.Reasons, Requires: terms.Requires, Risk: terms.Risk, Sources: sources,
-	}, terms.Life, approval.Hash(h.subject))
+	}, terms.Life, h.fingerprint)
 }

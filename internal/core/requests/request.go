@@ -116,14 +116,20 @@ func (r *Request) Held(v access.View) (jsonv.Value, []byte, error) {
 
 // heldText is Held, unparsed.
 func (r *Request) heldText(v access.View) (text, salt []byte, _ error) {
-	entry, err := ledger.Read(v.Store, r.Record)
+	entry, err := r.entry(v)
 	if err != nil {
 		return nil, nil, err
 	}
-	if entry == nil || entry.Stored == nil || entry.ApprovalID != r.ID {
-		return nil, nil, refusal.New(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
-	}
 	return jsonv.Member(entry.Stored, "intent"), entry.Salt, nil
+}
+
+// entry returns the record of the hold, with its call.
+func (r *Request) entry(v access.View) (*ledger.Entry, error) {
+	entry, err := ledger.Read(v.Store, r.Record)
+	if err == nil && (entry == nil || entry.Stored == nil || entry.ApprovalID != r.ID) {
+		return nil, refusal.New(intent.CodeNotFound, "the call of request %s is gone; have the agent repeat it", r.ID)
+	}
+	return entry, err
 }
 
 // An Inbox reads the requests that one principal may see.

@@ -203,6 +203,17 @@ func (c *Call) Value() jsonv.Value {
 	return jsonv.NewObject(keys, items)
 }
 
+// Precoded returns a copy that is quick to encode with any notes, and is for that alone. See jsonv.Value.Precoded.
+func (c *Call) Precoded() *Call {
+	own := *c
+	for _, f := range own.fields() {
+		if f.value != nil {
+			*f.value = f.value.Precoded()
+		}
+	}
+	return &own
+}
+
 // Shown is Value with the members of an object of notes, which an approver is shown beside the call.
 func (c *Call) Shown(notes jsonv.Value) jsonv.Value {
 	v := c.Value()
