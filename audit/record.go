@@ -99,6 +99,7 @@ type Record struct {
 	// Call is the salted digest of the call, which lies beside the log.
 	Call string `json:"call,omitzero"`
 	// Omitted, in place of Call, is the size of a call that did not run, and that its agent's quota had no room for.
+	// For a changed tool it is that of a definition which is too long to show.
 	Omitted int `json:"omitted,omitzero"`
 	// ApprovalID is the request that a hold queued or joined, or that was answered or spent.
 	ApprovalID string `json:"approvalId,omitzero"`

@@ -34,6 +34,10 @@ func TestPinsNeitherRunOutNorOutliveAPrune(t *testing.T) {
 	s.wantAnswer(s.agentKey, "/guard", read, "list the tools again")
 	s.wantAnswer(s.agentKey, "/tools", offer(first, personal, 0), `"changed":["read"]`)
 
+	s.wantAnswer(s.agentKey, "/tools", offer(first, strings.Repeat("word ", 60_000), 0), `"changed":["read"]`)
+	s.wantAnswer(s.agentKey, "/guard", read, "longer than the limit")
+	s.wantAnswer(s.agentKey, "/tools", offer(first, personal, 0), `"changed":["read"]`)
+
 	s.wantAnswer(s.agentKey, "/agents/bot/unpin", `{}`, "403")
 	s.wantAnswer(s.personKey, "/agents/bot/unpin", `{}`, "403")
 	s.run("unpin", "bot", "--reason", "All were upgraded.")

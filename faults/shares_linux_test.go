@@ -299,6 +299,12 @@ func noises() []noise {
 		{name: "held executions", clients: 16, request: post("/execute", aShip, table, most)},
 		{name: "validations", clients: 16, request: post("/validate", `{"task":"echo","output":"","input":{"v":%s}}`, table, most)},
 		{name: "tools", clients: 16, request: post("/tools", `{"source":"s","tools":[{"name":"t","inputSchema":%s}]}`, table, most)},
+		{name: "calls of a long changed tool", clients: 700, request: func(c *crowd, key string) (string, string) {
+			for _, schema := range []string{"0", table(250_000)} {
+				c.expect(key, "POST /tools", fmt.Sprintf(`{"source":"s","tools":[{"name":"read","inputSchema":%s}]}`, schema), 200, "")
+			}
+			return "POST /guard?explain=true", `{"tool":"read","host":{"source":"s"}}`
+		}},
 		{name: "events", clients: 16, request: post("/events", `{"event":"result","tool":"read","text":"","args":{"v":%s}}`, table, most)},
 		{name: "small calls", clients: 1000, request: post("/guard", aCall, table, 10)},
 		{name: "lists of requests", clients: 256, request: func(c *crowd, key string) (string, string) {

@@ -22,21 +22,21 @@ import (
 // model, and which are held for having changed.
 func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offered, _ error) {
 	agent := e.agent(offer.Agent)
-	tools, listed := make([]jsonv.Value, len(offer.Tools)), map[string]bool{}
+	tools, listed := make([]offered, len(offer.Tools)), map[string]bool{}
 	for i, text := range offer.Tools {
-		var err error
-		if tools[i], err = call.ParseJSON(text, e.config.Limits.Depth); err == nil {
-			err = call.CheckTool(tools[i].Get("name").Text)
+		tool, err := call.ParseJSON(text, e.config.Limits.Depth)
+		name := tool.Get("name").Text
+		if err == nil {
+			err = call.CheckTool(name)
 		}
 		if err != nil {
 			return answer, refusal.New(intent.CodeBadInput, "tools[%d]: %v", i, err)
 		}
 		// A second definition would count as the first one changing back.
-		name := tools[i].Get("name").Text
 		if listed[name] {
 			return answer, refusal.New(intent.CodeBadInput, "tools[%d] has the name of an earlier tool; list each once", i)
 		}
-		listed[name] = true
+		listed[name], tools[i] = true, offered{tool, len(text), digestOf(tool), digestOf(sortSets(tool))}
 	}
 	if offer.Source == "" || call.CheckAgent(agent) != nil {
 		return answer, refusal.New(intent.CodeBadInput, "source is required, and agent must be a name")
@@ -63,6 +63,16 @@ func (e Engine) Offer(ctx context.Context, offer call.Offer) (answer call.Offere
 	}).Wait()
 }
 
+// An offered tool has the digests of its definition as it is written, and with its sets sorted. They are made before the store is locked.
+type offered struct {
+	jsonv.Value
+	size            int
+	written, sorted string
+}
+
+// maxShown bounds a changed definition that people are asked about. Each call to its tool, however small, reads it under the store's lock.
+const maxShown = 256 << 10
+
 func digestOf(tool jsonv.Value) string { return approval.Hash(tool.Canonical())[:32] }
 
 // restated replaces the digest of a definition as it is written, which the first release kept, by that with its sets sorted.
@@ -76,7 +86,7 @@ func (p pin) restated(written, sorted string) pin {
 	return p
 }
 
-func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
+func pinAll(b *access.Batch, agent, source string, tools []offered) error {
 	board, added := openPins(b, agent, source), 0
 	for _, tool := range tools {
 		if _, known := board.Pins[pinName(agent, source, tool.Get("name").Text)]; !known {
@@ -89,13 +99,13 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 	}
 	fresh, about := 0, audit.Record{Agent: agent, Name: sourceName(source)}
 	for _, tool := range tools {
-		id, digest := pinName(agent, source, tool.Get("name").Text), digestOf(sortSets(tool))
+		id, digest := pinName(agent, source, tool.Get("name").Text), tool.sorted
 		p, known := board.find(id)
 		if !known {
 			p.Accepted = digest
 			fresh++
 		}
-		p = p.restated(digestOf(tool), digest)
+		p = p.restated(tool.written, digest)
 		latest := digest
 		if digest == p.Accepted {
 			latest = ""
@@ -121,11 +131,18 @@ func pinAll(b *access.Batch, agent, source string, tools []jsonv.Value) error {
 }
 
 // recordChange completes r. The definition lies beside it, where it can be erased. With no digest, the tool has changed back.
-func recordChange(b *access.Batch, r audit.Record, id string, tool jsonv.Value, digest string) error {
-	shown := tool.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })
-	r.Type, r.Tool = audit.ToolChanged, tool.Get("name").Text
-	r.Content = string(jsonv.Value{}.With("name", shown.Get("name")).Canonical())
-	seq, err := b.Append(r, jsonv.Value{}.With("definition", shown).Canonical())
+func recordChange(b *access.Batch, r audit.Record, id string, tool offered, digest string) error {
+	shown := func(key string, v jsonv.Value) []byte {
+		return jsonv.Value{}.With(key, v.Rewrite(func(_ []jsonv.Step, text string, _ bool) string { return call.Label(text) })).Canonical()
+	}
+	r.Type, r.Tool, r.Content = audit.ToolChanged, tool.Get("name").Text, string(shown("name", tool.Get("name")))
+	var stored []byte
+	if tool.size > maxShown {
+		r.Omitted = tool.size
+	} else {
+		stored = shown("definition", tool.Value)
+	}
+	seq, err := b.Append(r, stored)
 	if err != nil {
 		return err
 	}
@@ -150,6 +167,9 @@ func (f *facts) Redefined(j *decide.Judged) (none jsonv.Value, _ error) {
 		return none, err
 	case entry == nil || entry.Leaf().String() != c.hash:
 		return none, refusal.New(intent.CodeUnavailable, "record %d was changed outside Bridle; run `bridle audit verify`", c.seq)
+	case entry.Omitted > 0:
+		return none, refusal.New(intent.CodeToolChanged,
+			"the description or schema of %s has changed, and is longer than the limit of %d bytes that a person is shown", j.Tool, maxShown)
 	case entry.Call == "": // The first release kept the definition in the record.
 		return jsonv.Own([]byte(entry.Content)), nil
 	case entry.Stored == nil:

@@ -5,8 +5,12 @@ import (
 	"time"
 )
 
-// slice is how much of a batch one principal's jobs may take while another's answers wait for the commit.
-const slice = time.Millisecond
+const (
+	// slice is how much of a batch one principal's jobs may take while another's answers wait for the commit.
+	slice = time.Millisecond
+	// longSlice is how much they may take in any case. Other processes wait for the lock, and each job keeps its memory until the commit.
+	longSlice = 100 * time.Millisecond
+)
 
 // turns holds the jobs that have been taken from the queue and not yet run, in a line for each principal.
 type turns struct {
@@ -30,8 +34,8 @@ func (t *turns) add(j *job) {
 	t.waiting++
 }
 
-// next returns the line that has had the least time, or nil if the batch should end: when no job waits, or when
-// one principal has been served and all the others have had their slice.
+// next returns the line that has had the least time, or nil if the batch should end: when no job waits, when
+// one principal has been served and all the others have had their slice, or when all have had a long one.
 func (t *turns) next() (least *line) {
 	served := false
 	for _, l := range t.lines {
@@ -41,7 +45,7 @@ func (t *turns) next() (least *line) {
 			least = l
 		}
 	}
-	if served && least != nil && least.spent > slice {
+	if least != nil && (served && least.spent > slice || least.spent > longSlice) {
 		return nil
 	}
 	return least

@@ -23,3 +23,18 @@ func TestOnePrincipalDoesNotHoldUpAnother(t *testing.T) {
 		t.Errorf("the batches were %s and %s", first, second)
 	}
 }
+
+func TestALonePrincipalsBatchEndsToo(t *testing.T) {
+	var queued turns
+	queued.add(&job{owner: "loud"})
+	queued.add(&job{owner: "loud"})
+	first := queued.next()
+	queued.take(first)
+	first.spent = longSlice + 1
+	if queued.next() != nil {
+		t.Error("the batch went on")
+	}
+	if queued.carryOver(); queued.next() == nil {
+		t.Error("the job that was left is lost")
+	}
+}
