@@ -126,6 +126,21 @@ func TestPaceIsKeptInCompanyAlone(t *testing.T) {
 	})
 }
 
+func TestLargeBodiesAreSpacedInCompany(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(Config{Requests: 100})
+		enter(t, s, "quiet").Leave()
+		r := enter(t, s, "loud")
+		testkit.Must(t, r.Hold(freeBytes+4<<20))
+		waited(t, r.Work, large)
+		time.Sleep(10 * time.Millisecond)
+		r.Leave()
+		if took := waited(t, enter(t, s, "loud").Work, large); took != 4*perMiB-10*time.Millisecond {
+			t.Errorf("the next waited %s", took)
+		}
+	})
+}
+
 func TestAFloodAndReadsPauseInCompany(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := New(Config{Requests: 1000})

@@ -36,6 +36,9 @@ const (
 	flood = 8 * abreast
 	// Larger work goes one at a time. It and each read are followed by a pause that is so many times as long, up to longestPause.
 	pauseFactor, longestPause = 3, 3 * time.Second
+	// Nor does it come faster than this, by the size of its body. Storing 4 MiB keeps the store's lock for about 20 ms, and
+	// at this pace that delays about one in a hundred of the others' calls.
+	perMiB = 400 * time.Millisecond
 
 	// patience is how long a turn is waited for.
 	patience = 20 * time.Second
@@ -135,8 +138,11 @@ func (r *Request) takeWithPause(ctx context.Context, lane *semaphore.Weighted, n
 	if lane.Acquire(ctx, n) != nil {
 		return false
 	}
-	start := time.Now()
-	r.atPark(func() { time.AfterFunc(min(pauseFactor*time.Since(start), longestPause), func() { lane.Release(n) }) })
+	start, least := time.Now(), time.Duration(r.bytes)*perMiB>>20
+	r.atPark(func() {
+		took := time.Since(start)
+		time.AfterFunc(min(max(pauseFactor*took, least-took), longestPause), func() { lane.Release(n) })
+	})
 	return true
 }
 
