@@ -151,12 +151,16 @@ func (chat) withArgs(call, args jsonv.Value) jsonv.Value {
 	return jsonv.Value{}
 }
 
-// afterText sets a note apart from any text that it follows.
-func afterText(text, note string) string {
-	if text == "" {
-		return note
+// withNote returns a message's content with a note after it, in a paragraph of its own.
+func withNote(content jsonv.Value, note string) jsonv.Value {
+	text := textOf(content)
+	if text != "" {
+		note = "\n\n" + note
 	}
-	return "\n\n" + note
+	if content.Kind == jsonv.Array {
+		return list(append(slices.Clone(content.Items()), textBlock(note))...)
+	}
+	return str(text + note)
 }
 
 func (chat) deliver(a *Answer) jsonv.Value {
@@ -164,8 +168,8 @@ func (chat) deliver(a *Answer) jsonv.Value {
 	for _, c := range a.Choices {
 		whole, message := c.whole, c.whole.Get("message")
 		if c.Calls != nil {
-			if text := textOf(message.Get("content")); c.Note != "" {
-				message = message.With("content", str(text+afterText(text, c.Note)))
+			if c.Note != "" {
+				message = message.With("content", withNote(message.Get("content"), c.Note))
 			}
 			whole = whole.With("message", withChatCalls(message, c.released()))
 		}

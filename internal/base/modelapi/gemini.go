@@ -88,7 +88,7 @@ func textPart(text string) jsonv.Value { return jsonv.Value{}.With("text", str(t
 
 func geminiUserPart(role string, part jsonv.Value) Item {
 	it := Item{Kind: Attached, content: part, hide: func(_ jsonv.Value, note string) jsonv.Value { return textPart(note) }}
-	if given(part.Get("text")) {
+	if part.Get("text").Kind == jsonv.String {
 		it.Kind, it.content, it.inner = roleKind(cmp.Or(strings.ToLower(role), "user")), part.Get("text"), path{"text"}
 	}
 	return it

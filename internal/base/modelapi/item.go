@@ -47,6 +47,8 @@ type Item struct {
 	Outcome intent.Outcome
 	// Alias is the id by which a later request may refer to a part of an answer.
 	Alias string
+	// Indirect says that a call's result may be that of any other tool.
+	Indirect bool
 
 	content jsonv.Value
 	// isJSON says that content is a tool's own value, and not a text or a list of parts.
@@ -133,10 +135,12 @@ func freeText(input jsonv.Value) jsonv.Value {
 	return jsonv.Value{}.With("input", cmp.Or(input, str("")))
 }
 
-// result is one whose content, a text or a list of parts, is at a key of its unit.
+// result is one whose content is at a key of its unit. That is a text or parts, though some servers take any object.
 func result(id, unit jsonv.Value, key string) Item {
 	hide := func(unit jsonv.Value, note string) jsonv.Value { return unit.With(key, str(note)) }
-	return Item{Kind: Result, ID: id.Text, content: unit.Get(key), inner: path{key}, hide: hide}
+	content := unit.Get(key)
+	isJSON := content.Kind == jsonv.Object && typeOf(content) == ""
+	return Item{Kind: Result, ID: id.Text, content: content, isJSON: isJSON, inner: path{key}, hide: hide}
 }
 
 // roleKind is the kind of a text in a message that is not the model's.
@@ -157,7 +161,7 @@ func userPart(role string, index int, part jsonv.Value, textType string) Item {
 	switch {
 	case part.Kind == jsonv.String:
 		it.unit, it.hide = it.unit[:1], func(_ jsonv.Value, note string) jsonv.Value { return str(note) }
-	case oneOf(typeOf(part), textType, "text"):
+	case oneOf(typeOf(part), textType, "text") && part.Get("text").Kind == jsonv.String:
 		it.content, it.inner = part.Get("text"), path{"text"}
 	default:
 		it.Kind = Attached
@@ -169,7 +173,9 @@ func userPart(role string, index int, part jsonv.Value, textType string) Item {
 func textOf(content jsonv.Value) string {
 	var all strings.Builder
 	for _, part := range elements(content) {
-		all.WriteString(cmp.Or(part.Get("text"), part).Text)
+		if oneOf(typeOf(part), "", "text", "output_text", "input_text") {
+			all.WriteString(cmp.Or(part.Get("text"), part).Text)
+		}
 	}
 	return all.String()
 }

@@ -127,6 +127,8 @@ func (p *pieces) add(key string, piece jsonv.Value) {
 	case !given(piece):
 	case !given(before) || before.Kind != piece.Kind:
 		p.start = p.start.With(key, piece)
+		delete(p.texts, key)
+		delete(p.lists, key)
 	case piece.Kind == jsonv.String:
 		if p.texts[key] == nil {
 			p.texts[key] = new(strings.Builder)

@@ -105,8 +105,9 @@ func (messages) offers(body jsonv.Value, keep func(Offer) bool) jsonv.Value {
 
 func textBlock(text string) jsonv.Value { return typed("text").With("text", str(text)) }
 
-// partialJSON is the member of a gathered block that has its input as the stream spelled it.
-const partialJSON = "partial_json"
+// streamedInput is the member of a gathered block that has its input as the stream spelled it. It is
+// not UTF-8, so no JSON text can have it in place of the input that a client would read.
+const streamedInput = "\xffinput"
 
 // messagesBlock reads one in the model's turn. One that is not known is taken for a hosted tool's.
 func messagesBlock(block jsonv.Value) (_ Item, known bool) {
@@ -120,8 +121,8 @@ func messagesBlock(block jsonv.Value) (_ Item, known bool) {
 		if set := block.Get("toolset_name"); given(set) {
 			name = set.Text + "." + name
 		}
-		it := called(block.Get("id"), str(name), block.Get(partialJSON))
-		if input := block.Get("input"); block.Get(partialJSON).Text == "" && given(input) {
+		it := called(block.Get("id"), str(name), block.Get(streamedInput))
+		if input := block.Get("input"); block.Get(streamedInput).Text == "" && given(input) {
 			it.Args = string(input.Literal())
 		}
 		return it, true
@@ -147,14 +148,14 @@ func (f messages) choices(body jsonv.Value) ([]*Choice, error) {
 			return nil, unknownPart(typeOf(block))
 		}
 		cut := block.Get("incomplete").Text == "true"
-		if text := block.Get(partialJSON).Text; text != "" {
+		if text := block.Get(streamedInput).Text; text != "" {
 			input := jsonv.Own([]byte(text))
 			if input.Kind != jsonv.Object { // A history can hold nothing else.
 				input = literal("{}")
 			}
 			block = block.With("input", input)
 		}
-		c.add(f, without(block, partialJSON, "incomplete"), it)
+		c.add(f, without(block, streamedInput, "incomplete"), it)
 		if cut {
 			c.cutLast()
 		}

@@ -73,7 +73,7 @@ func (s *messagesStream) start(event jsonv.Value) (pass []jsonv.Value, ended boo
 }
 
 func (s *messagesStream) open(event jsonv.Value) ([]jsonv.Value, error) {
-	b := &streamedBlock{pieces: pieces{start: without(event.Get("content_block"), partialJSON)}}
+	b := &streamedBlock{pieces: pieces{start: event.Get("content_block")}}
 	it, known := messagesBlock(b.start)
 	if !known {
 		return nil, unknownPart(typeOf(b.start))
@@ -92,9 +92,10 @@ func (s *messagesStream) extend(event jsonv.Value) ([]jsonv.Value, error) {
 	if b == nil || b.closed {
 		return nil, errOutOfOrder
 	}
-	for _, key := range []string{"text", "thinking", "signature", "content", "encrypted_content", partialJSON} {
+	for _, key := range []string{"text", "thinking", "signature", "content", "encrypted_content"} {
 		b.add(key, delta.Get(key))
 	}
+	b.add(streamedInput, delta.Get("partial_json"))
 	if citation := delta.Get("citation"); given(citation) {
 		b.add("citations", list(citation))
 	}
@@ -133,7 +134,7 @@ func (s *messagesStream) finish(a *Answer, delivered jsonv.Value) (events []json
 		send(textBlock(""), typed("text_delta").With("text", str(c.Note)))
 	}
 	for _, call := range c.released() {
-		send(call.With("input", literal("{}")), typed("input_json_delta").With(partialJSON, str(string(call.Get("input").Literal()))))
+		send(call.With("input", literal("{}")), typed("input_json_delta").With("partial_json", str(string(call.Get("input").Literal()))))
 	}
 	end := s.end.With("type", str("message_delta")).With("usage", delivered.Get("usage"))
 	end = end.With("delta", without(end.Get("delta"), "content").With("stop_reason", delivered.Get("stop_reason")))

@@ -47,7 +47,7 @@ func (r *Reply) Take(data []byte) (out []byte, ended bool, err error) {
 	if string(data) == "[DONE]" {
 		return nil, true, nil
 	}
-	event, err := parse(data)
+	event, err := parseAnswer(data)
 	if err != nil {
 		return nil, false, fmt.Errorf("an event in the provider's stream: %w", err)
 	}
@@ -78,7 +78,7 @@ func (r *Reply) Streamed() (*Answer, error) {
 
 // Whole reads an answer that was not streamed.
 func (r *Reply) Whole(text []byte) (*Answer, error) {
-	body, err := parse(text)
+	body, err := parseAnswer(text)
 	if err == nil && body.Kind != jsonv.Object {
 		err = errors.New("it is not a JSON object")
 	}

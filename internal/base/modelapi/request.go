@@ -73,6 +73,30 @@ func (r *Request) Keeps() bool {
 	return r.Format == Responses && r.body.Get("store").Text != "false" || r.Format == Messages && given(r.body.Get("thread"))
 }
 
+// Setting returns what a request says of its user and of the model's task, apart from the conversation.
+func (r *Request) Setting() (texts []string) {
+	for _, key := range []string{"system", "instructions", spelled(r.body, "systemInstruction"), "user", "safety_identifier", "metadata"} {
+		texts = append(texts, string(r.body.Get(key).Literal()))
+	}
+	for _, it := range r.Items {
+		if it.Kind != Instructed {
+			break
+		}
+		texts = append(texts, it.Texts()...)
+	}
+	return texts
+}
+
+// Schema returns that of the arguments of one of its Tools, or the zero Value.
+func (r *Request) Schema(tool string) jsonv.Value {
+	for _, offered := range r.Tools {
+		if offered.Get("name").Text == tool {
+			return offered.Get("inputSchema")
+		}
+	}
+	return jsonv.Value{}
+}
+
 // add takes a text that follows a tool's success in one message for that tool's doing, as a skill's instructions are.
 // After a failure it may be the user's, who has stopped the call.
 func (r *Request) add(message int, it Item) {

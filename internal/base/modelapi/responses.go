@@ -36,9 +36,16 @@ func (f responses) read(r *Request) error {
 		r.messages[0] = literal(`{"role":"user"}`).With("content", input)
 	}
 	f.addTools(r, "", r.body)
+	ranThere := map[string]bool{}
 	for i, item := range r.messages {
 		f.addTools(r, "", item)
+		id := item.Get("call_id").Text
 		for _, it := range responsesInput(item) {
+			if it.Kind != Result {
+				ranThere[id] = it.Kind == Hosted && id != ""
+			} else if ranThere[id] { // It was a part of the model's turn.
+				it, _ = responsesOutput(item)
+			}
 			r.add(i, it)
 		}
 		if strings.HasPrefix(item.Get("id").Text, notePrefix) { // The provider does not know it.
@@ -82,7 +89,7 @@ func responsesInput(item jsonv.Value) (items []Item) {
 	switch {
 	case kind == "item_reference" || oneOf(kind, "", "null") && role == "":
 		return []Item{{Kind: Reference, ID: item.Get("id").Text}}
-	case oneOf(kind, "", "message") && role != "assistant":
+	case oneOf(kind, "", "null", "message") && role != "assistant":
 		for k, part := range elements(item.Get("content")) {
 			items = append(items, userPart(role, k, part, "input_text"))
 		}
@@ -94,7 +101,13 @@ func responsesInput(item jsonv.Value) (items []Item) {
 	case strings.HasSuffix(kind, "_call_output") && kind != "clock_call_output":
 		return []Item{responsesResult(item)}
 	}
-	it, _ := responsesOutput(item)
+	it, known := responsesOutput(item)
+	if !known && it.Kind == Hosted { // No answer with such an item is let through, so it is the client's, as a subagent's message is.
+		hide := func(_ jsonv.Value, note string) jsonv.Value {
+			return literal(`{"role":"user"}`).With("content", str(note))
+		}
+		it = Item{Kind: Attached, content: item, hide: hide}
+	}
 	return []Item{it}
 }
 
@@ -106,7 +119,7 @@ func responsesResult(item jsonv.Value) Item {
 	case "apply_patch_call_output":
 		it.Outcome = map[string]intent.Outcome{"completed": intent.Succeeded, "failed": intent.Failed}[item.Get("status").Text]
 	default:
-		if it.content.Kind == jsonv.Object { // It must be a picture.
+		if typeOf(it.content) != "" { // It must be a picture.
 			it.hide = nil
 		}
 	}

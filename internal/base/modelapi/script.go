@@ -12,6 +12,8 @@ import (
 // and show its result is read as that call. Any other stays a call of scriptTool, since only running it would tell what it does.
 const (
 	scriptTool = "exec"
+	// waitTool returns the rest of what a script shows, once that has yielded.
+	waitTool = "wait"
 	// scriptToolOpening begins its description, which tells it from another client's tool of that name.
 	scriptToolOpening = "Run JavaScript code to orchestrate/compose tool calls"
 )
@@ -50,6 +52,7 @@ var scriptPatterns = sync.OnceValue(func() (p struct{ script, token *regexp.Rege
 
 // unwrapped returns the call that a script amounts to, if the item is such a script.
 func unwrapped(it Item) (_ Item, ok bool) {
+	it.Indirect = it.Kind == Called && oneOf(it.Tool, scriptTool, waitTool)
 	if it.Kind != Called || it.Tool != scriptTool {
 		return it, false
 	}
@@ -80,7 +83,7 @@ func unwrapped(it Item) (_ Item, ok bool) {
 	if err != nil || args.Kind != jsonv.Object || strings.Contains(string(args.Canonical()), `"__proto__":`) {
 		return it, false
 	}
-	it.Tool, it.Args = found["tool"], string(args.Literal())
+	it.Tool, it.Args, it.Indirect = found["tool"], string(args.Literal()), false
 	if namespace, name, ok := strings.Cut(it.Tool, "__"); ok && namespace != "mcp" {
 		it.Tool = qualified(namespace, name)
 	}

@@ -102,15 +102,21 @@ func (c *proxyCmd) policies(a *app, config *proxy.Config) (store core.Config, er
 }
 
 // describer takes a client on loopback to run its tools in the proxy's own folder. Of any other's machine nothing is known.
-func (c *proxyCmd) describer(a *app, policy *guard.Policy, at *net.TCPAddr) (func(string, jsonv.Value) intent.Intent, error) {
+func (c *proxyCmd) describer(a *app, policy *guard.Policy, at *net.TCPAddr) (proxy.Describe, error) {
 	machine, err := a.machine(c.Policy, c.Policies)
 	cwd, noCwd := os.Getwd()
-	return func(tool string, args jsonv.Value) intent.Intent {
+	return func(tool string, args, schema jsonv.Value) intent.Intent {
 		shell, _ := policy.Files(tool)
+		in := hook.Describe(machine, cwd, tool, args, schema, shell)
 		if !at.IP.IsLoopback() {
-			return intent.Intent{Tool: tool, Args: args.Literal(), Host: &intent.Host{Veto: machine.Describe(tool, args, cwd, shell).Veto}}
+			in.Host = &intent.Host{Veto: in.Host.Veto}
+			// That leaves just the folder that the call itself names, if any.
+			in.Cwd = strings.TrimPrefix(in.Cwd, cwd+string(filepath.Separator))
+			if in.Cwd == cwd {
+				in.Cwd = ""
+			}
 		}
-		return hook.Describe(machine, cwd, tool, args, shell)
+		return in
 	}, cmp.Or(err, noCwd)
 }
 

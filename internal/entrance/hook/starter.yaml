@@ -54,7 +54,9 @@ hold:
   - {id: git-files, tool: *editors, touches: &git [./**/.git/**], reason: "This is the project's history, or something that Git runs."}
   - {id: git-files-in-shell, does: writes, touches: *git}
   - {id: worktree, tool: ExitWorktree, when: {discard_changes: {exists: true, eq: true}}, reason: This discards work.}
-  - {id: other-shell, tool: exec_command, when: {shell: {exists: true, notIn: [bash, zsh, sh, /bin/bash, /bin/zsh, /bin/sh]}}}
+  - id: other-shell
+    tool: exec_command
+    when: {shell: {exists: true, notIn: [bash, zsh, sh, /bin/bash, /bin/zsh, /bin/sh, /usr/bin/bash, /usr/bin/zsh, /usr/bin/sh]}}
   - {id: wide-search, tool: [Grep, grep_search, read_many_files], touches: [/, /home, /Users, "~", ~/.config, ~/.docker]}
   - id: key-files
     reason: Keys and files of secrets need your word.
@@ -93,10 +95,10 @@ internal: [localhost, pkg.go.dev, go.dev, docs.python.org, docs.rs, doc.rust-lan
 
 # Which of the hosts' arguments are command lines, paths and addresses. Names ignore case.
 tools:
-  Bash: {class: shell, shell: command, paths: [paths], ignore: [description, timeout]}
-  Shell: &shell {class: shell, shell: command, ignore: [description, timeout]}
+  Bash: &shell {class: shell, shell: command, paths: [paths], ignore: [description, timeout]}
+  Shell: *shell
   run_shell_command: *shell
-  exec_command: {class: shell, shell: cmd, ignore: [justification, yield_time_ms, max_output_tokens]}
+  exec_command: {class: shell, shell: cmd, paths: [paths], ignore: [justification, yield_time_ms, max_output_tokens]}
   Monitor: {<<: *shell, destinations: [url]}
   Read: &file {paths: [file_path, filePath, path, paths, notebook_path]}
   Write: *file

@@ -18,10 +18,13 @@ type conversation struct {
 	shared bool
 
 	mu sync.Mutex
-	// seen has the steps that have been reported or delivered, by their keys. With each is how it is shown, or nil for as it is.
+	// seen has the steps that have been reported or delivered, by their keys, and the turns that have been delivered by
+	// their chains too. With each is how it is shown, or nil for as it is.
 	seen map[digest]*shown
-	// released has the record of each call that has had no result.
+	// released has each call that has been delivered, with its record until it has had a result.
 	released map[digest]int64
+	// setting is that of its latest request.
+	setting digest
 	// approved has the offers that people have approved.
 	approved map[digest]bool
 	// size is about the bytes that all of it takes.
@@ -32,9 +35,12 @@ func newConversation(name string, shared bool) *conversation {
 	return &conversation{name: name, shared: shared, seen: map[digest]*shown{}, released: map[digest]int64{}, approved: map[digest]bool{}}
 }
 
+// entrySize is about the bytes of an entry in one of a conversation's maps.
+const entrySize = 64
+
 func (c *conversation) see(key digest, as *shown) {
 	c.seen[key] = as
-	c.size += 64 + as.size()
+	c.size += entrySize + as.size()
 }
 
 // A visit is one request in its conversation.
@@ -44,7 +50,7 @@ type visit struct {
 	request *modelapi.Request
 	history *history
 	// continued is the answer that the provider has kept, if the request continues one. lost says that the
-	// request rests on turns which are not in it, and which its session has not been told of.
+	// request rests on turns which are not in it, and which its session has not yet been told of.
 	continued keptAnswer
 	lost      bool
 	// ends are the keys by which the conversation is found next, if it is not named.
@@ -88,28 +94,42 @@ func (x *exchange) named(name string) *conversation {
 // follow takes over the conversation that has got as far as the request's last turn, or further. No other request
 // can then find that, so two that go on from the same point never share a session.
 func (v *visit) follow() {
-	h := v.history
+	h, setting := v.history, digestOf(digest{}, v.request.Setting()...)
+	callKeys := sync.OnceValue(h.callKeys)
+	// A history's chain leaves out the calls' arguments and the setting, which clients may change. Where several
+	// conversations have got to one point, as when a server gives all calls the same ids, those tell which this is.
+	likeness := func(c *conversation) (n int) {
+		for _, key := range callKeys() {
+			if _, made := c.released[key]; made {
+				n += 2
+			}
+		}
+		if c.setting == setting {
+			n++
+		}
+		return n
+	}
 	v.ends = []digest{h.end()}
 	if h.lastTurn < 0 && v.request.Previous == "" {
 		v.ends = nil // Conversations begin alike too often.
 	}
 	for reached := len(h.steps); reached > h.lastTurn && v.ends != nil; reached-- {
-		if c, found := v.memory.conversations.take(h.chainAt(reached)); found {
-			v.conversation = c
+		if c, found := v.memory.conversations.take(h.chainAt(reached), likeness); found {
+			v.conversation, c.setting = c, setting
 			return
 		}
 	}
 	v.conversation = newConversation("proxy-"+strings.ToLower(rand.Text()), false)
-	v.lost = v.request.Previous != ""
+	v.setting, v.lost = setting, v.request.Previous != ""
 }
 
-// leave puts the conversation back, as far as it has got.
+// leave puts the conversation back, as far as it has got. One whose gap could not be reported is dropped, so that the next has one.
 func (v *visit) leave() {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.shared {
 		v.memory.conversations.put(digestOf(v.owner, "named", v.name), v.conversation, v.size)
-	} else if v.ends != nil {
+	} else if v.ends != nil && !v.lost {
 		v.memory.conversations.add(v.conversation, v.size, v.ends...)
 	}
 }
@@ -124,12 +144,14 @@ func (v *visit) remember(reply *modelapi.Reply, answer *modelapi.Answer, records
 		end := v.seeTurn(turn)
 		v.ends = append(v.ends, end)
 		kept := keptAnswer{id: cmp.Or(reply.ID(), rand.Text()), detour: detour}
+		v.see(end, nil)
 		if detour != nil {
-			v.memory.detours.put(end, detour, detour.Size())
+			v.memory.detours.add(detour, detour.Size(), end, digestOf(end, v.name))
 		}
 		for _, call := range choice.Calls {
 			if call.Refusal == "" {
 				kept.calls, v.released[callKey(call.Item)] = append(kept.calls, call.Item), records[call]
+				v.size += entrySize
 				v.noteWritten(call.Args)
 			}
 		}
@@ -137,6 +159,18 @@ func (v *visit) remember(reply *modelapi.Reply, answer *modelapi.Answer, records
 			v.keep(kept, turn)
 		}
 	}
+}
+
+// detourOf returns how a turn went for the model. One that the conversation was itself given never has another's detour,
+// which may tell of another user.
+func (v *visit) detourOf(s step) (_ *modelapi.Detour, found bool) {
+	if !s.isTurn() {
+		return nil, false
+	}
+	if _, own := v.seen[s.chain]; own {
+		return v.memory.detours.get(digestOf(s.chain, v.name))
+	}
+	return v.memory.detours.get(s.chain)
 }
 
 // rememberBroken notes the start of a turn whose stream broke. The client may go on from that, or from before it.
@@ -178,11 +212,11 @@ func callKey(it modelapi.Item) digest {
 }
 
 // noteWritten remembers the texts that the model has given a tool, since that may be another agent, whose prompt they
-// then are. The user's own words are left out, and so are those too short to steer a call.
+// then are. The user's own words are left out, and so is a lone word that can be no address.
 func (v *visit) noteWritten(args string) {
 	jsonv.Own([]byte(args)).Rewrite(func(_ []jsonv.Step, text string, isKey bool) string {
 		said := func(s step) bool { return s.items[0].Kind == modelapi.Said && slices.Contains(s.texts, text) }
-		if !isKey && strings.ContainsAny(strings.TrimSpace(text), " \n") && !slices.ContainsFunc(v.history.steps, said) {
+		if !isKey && strings.ContainsAny(strings.TrimSpace(text), " \n@/.") && !slices.ContainsFunc(v.history.steps, said) {
 			v.memory.written.put(v.writtenKey(text), struct{}{}, 0)
 		}
 		return text

@@ -214,10 +214,12 @@ func (g *generation) readStream(response *http.Response, cancel func()) (_ *mode
 		}
 		events++
 		out, ended, err := g.reply.Take(event.Data)
-		g.out.write(out)
 		if errors.Is(err, modelapi.ErrRelayed) {
+			g.out.write(g.withoutToken(out))
 			return nil, events * bytesPerToken, err
-		} else if err != nil {
+		}
+		g.out.write(out)
+		if err != nil {
 			return nil, events * bytesPerToken, upstreamFailure(err)
 		}
 		if ended {

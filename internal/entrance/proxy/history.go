@@ -104,15 +104,17 @@ func (s *step) describe(calls *calls, turn digest) {
 	s.key = digestOf(digestOf(turn, about), s.texts...)
 }
 
-// turnDigest tells a turn by what clients keep of it when they send it back: its calls' tools and ids, or else its words.
-// It is zero for a turn that has neither, which they may drop.
+// turnDigest tells a turn by what clients keep of it when they send it back: its calls' tools and ids, or else its words, or
+// else what the provider's tools returned. It is zero for a turn that has none of those, which they may drop.
 func turnDigest(items []modelapi.Item, format modelapi.Format) digest {
-	var calls []string
+	var calls, hosted []string
 	var words strings.Builder
 	for _, it := range items {
 		switch {
 		case it.Kind == modelapi.Spoke:
 			words.WriteString(strings.Join(strings.Fields(strings.Join(it.Texts(), "")), ""))
+		case it.Kind == modelapi.Hosted:
+			hosted = append(hosted, it.Texts()...)
 		case it.Kind == modelapi.Summary || it.Kind == modelapi.Reference:
 			calls = append(calls, fmt.Sprint(it.Kind), it.ID)
 		case it.Kind == modelapi.Called && (it.ID == "" || format == modelapi.Gemini): // Its clients make up ids.
@@ -121,13 +123,27 @@ func turnDigest(items []modelapi.Item, format modelapi.Format) digest {
 			calls = append(calls, it.Tool, it.ID)
 		}
 	}
-	if calls == nil && words.Len() > 0 {
-		calls = []string{words.String()}
+	switch {
+	case calls != nil:
+		return digestOf(digest{}, calls...)
+	case words.Len() > 0:
+		return digestOf(digest{}, words.String())
+	case hosted != nil:
+		return digestOf(digest{}, hosted...)
 	}
-	if calls == nil {
-		return digest{}
+	return digest{}
+}
+
+// callKeys returns those of all its calls.
+func (h *history) callKeys() (keys []digest) {
+	for _, s := range h.steps {
+		for _, it := range s.items {
+			if it.Kind == modelapi.Called {
+				keys = append(keys, callKey(it))
+			}
+		}
 	}
-	return digestOf(digest{}, calls...)
+	return keys
 }
 
 // calls finds the call that a result answers.

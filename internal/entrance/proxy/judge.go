@@ -72,7 +72,7 @@ func (g *generation) decide(ctx context.Context, c *modelapi.Call) (d intent.Dec
 	if bad != nil {
 		d, err = g.gate.Reject(ctx, "", bad).Wait()
 	} else {
-		in := g.Describe(c.Tool, args)
+		in := g.Describe(c.Tool, args, g.request.Schema(c.Tool))
 		in.Session = g.session
 		// A mask is for the form that was judged, which may have more than the client's.
 		same := jsonv.Equal(args, jsonv.Own(in.Args))

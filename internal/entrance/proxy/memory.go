@@ -29,7 +29,7 @@ func digestOf(before digest, texts ...string) digest {
 type memory struct {
 	// conversations are found by their names or, if they have none, by the points that their histories have reached.
 	conversations shelf[*conversation]
-	// detours are found by the history up to the end of their turn.
+	// detours are found by the history up to the end of their turn, and by that with their session.
 	detours shelf[*modelapi.Detour]
 	// kept has the answers that a provider may have kept, by their ids, and aliases their parts.
 	kept    shelf[keptAnswer]
@@ -101,14 +101,22 @@ func (s *shelf[V]) get(key digest) (value V, found bool) {
 	return value, false
 }
 
-// take is get, after which no key finds that value.
-func (s *shelf[V]) take(key digest) (value V, found bool) {
+// take removes and returns the value of a key that ranks highest, and of equals the latest. A lone value is not ranked.
+func (s *shelf[V]) take(key digest, rank func(V) int) (value V, found bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if e := s.latest(key); e != nil {
-		return s.remove(e), true
+	best, highest := s.latest(key), 0
+	if best == nil {
+		return value, false
 	}
-	return value, false
+	if alike := s.byKey[key]; len(alike) > 1 {
+		for _, e := range alike {
+			if r := rank(e.Value.(entry[V]).value); r >= highest {
+				best, highest = e, r
+			}
+		}
+	}
+	return s.remove(best), true
 }
 
 func (s *shelf[V]) latest(key digest) *list.Element {

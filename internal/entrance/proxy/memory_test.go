@@ -25,7 +25,7 @@ func TestAShelf(t *testing.T) {
 					t.Fatalf("put %d, and got %d", value, got)
 				}
 			case 2:
-				got, found := s.take(keys[0])
+				got, found := s.take(keys[0], func(int) int { return 0 })
 				if found && !slices.Contains(keysOf[got], keys[0]) {
 					t.Fatalf("took %d", got)
 				} else if found {

@@ -34,10 +34,9 @@ type Config struct {
 	// Hosts are the names, besides localhost, that clients reach the proxy by.
 	Hosts []string
 	// User and Context, if given, are those of every request.
-	User    string
-	Context jsonv.Value
-	// Describe returns a call as it is to be judged, with what is known of the machine that runs it.
-	Describe func(tool string, args jsonv.Value) intent.Intent
+	User     string
+	Context  jsonv.Value
+	Describe Describe
 	// Offered, if not nil, is told of each request's tools.
 	Offered func(tools []jsonv.Value)
 	// Wait is how long the held calls of one request wait for people, in all.
@@ -45,6 +44,10 @@ type Config struct {
 	Limits intent.Limits
 	Log    *slog.Logger
 }
+
+// Describe returns a call as it is to be judged, with what is known of the machine that runs it.
+// schema is the one that the client offered the tool with, if it did.
+type Describe func(tool string, args, schema jsonv.Value) intent.Intent
 
 type proxy struct {
 	Config

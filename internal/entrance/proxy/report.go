@@ -95,6 +95,7 @@ func (v *visit) tell(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	v.lost = false
 	changed := map[*step]*shown{}
 	for i, of := range r.results {
 		changed[of.step] = of.shownAs(seen[i])
@@ -123,8 +124,11 @@ func (v *visit) takeRecord(s *step) int64 {
 		return 0
 	}
 	key := callKey(*s.answers)
-	defer delete(v.released, key)
-	return v.released[key]
+	record := v.released[key]
+	if record != 0 {
+		v.released[key] = 0
+	}
+	return record
 }
 
 // collect returns the steps that the conversation has not seen, and their events.
@@ -181,7 +185,9 @@ func (v *visit) addText(r *report, s *step) (own string) {
 	text := s.texts[0]
 	start, end := gate.Foreign(text)
 	own = text[:start] + "\n" + text[end:]
-	if _, isModels := v.memory.written.get(v.writtenKey(own)); isModels {
+	// Once the model has spoken, one word is more likely the user's answer, though a tool has been given it.
+	mayBeErrand := v.history.lastTurn < 0 || strings.ContainsAny(strings.TrimSpace(own), " \n")
+	if _, isModels := v.memory.written.get(v.writtenKey(own)); isModels && mayBeErrand {
 		start, end, own = 0, len(text), ""
 	}
 	if start < end {
@@ -192,7 +198,7 @@ func (v *visit) addText(r *report, s *step) (own string) {
 
 // resultOf names no tool unless its call can be read whole, since a trusted one could otherwise vouch for its own arguments.
 func resultOf(answered *modelapi.Item) intent.Event {
-	if answered == nil || call.CheckTool(answered.Tool) != nil || jsonv.Own([]byte(answered.Args)).Kind != jsonv.Object {
+	if answered == nil || answered.Indirect || call.CheckTool(answered.Tool) != nil || jsonv.Own([]byte(answered.Args)).Kind != jsonv.Object {
 		return intent.Event{}
 	}
 	return intent.Event{Tool: answered.Tool, Args: []byte(answered.Args)}
@@ -237,7 +243,7 @@ func (v *visit) show() (err error) {
 		}
 	}
 	for _, s := range slices.Backward(v.history.steps) {
-		if detour, found := v.memory.detours.get(s.chain); found && s.isTurn() {
+		if detour, found := v.detourOf(s); found {
 			v.request.Restore(s.items[0].Message, s.items[len(s.items)-1].Message, detour)
 		}
 	}

@@ -83,7 +83,7 @@ func newSite(t testing.TB, m mode, policy string) *site {
 	testkit.Must(t, err)
 	s.proxy = newProxy(t.Context(), Config{
 		Upstream: upstream, Judge: counting{s.store, &s.events}, Limits: intent.Limits{}.OrDefault(), Log: slog.New(slog.DiscardHandler),
-		Describe: func(tool string, args jsonv.Value) intent.Intent {
+		Describe: func(tool string, args, _ jsonv.Value) intent.Intent {
 			return intent.Intent{Tool: tool, Args: args.Literal()}
 		},
 		Ready: func(ctx context.Context) error { return s.store.Authorize(ctx, identity.Enter) },

@@ -172,5 +172,16 @@ func (x *exchange) relayWhole(response *http.Response, body []byte) {
 	if kind := response.Header.Get("Content-Type"); kind != "" {
 		x.out.w.Header().Set("Content-Type", kind)
 	}
+	if response.StatusCode/100 != 2 {
+		body = x.withoutToken(body)
+	}
 	x.out.whole(response.StatusCode, body)
+}
+
+// withoutToken takes the proxy's own credential out of a provider's error, which may quote it.
+func (x *exchange) withoutToken(text []byte) []byte {
+	if x.Upstream.Token == "" {
+		return text
+	}
+	return bytes.ReplaceAll(text, []byte(x.Upstream.Token), []byte("[REDACTED:key]"))
 }
