@@ -141,3 +141,9 @@ def test_a_result_that_cannot_be_sent_counts_against_its_users_session() -> None
         with pytest.raises(HarnessError, match="NaN"):
             harness.observe("result", "", tool="booking.lookup", data={"total": float("nan")})
         assert harness.check("booking.refund", refund)["action"] == "block"
+
+
+def test_a_conversation_can_be_resumed_after_a_gap() -> None:
+    with session("resumed"):
+        assert harness.observe("gap", "")["event"] == "gap"
+        assert harness.observe("prompt", "Hello.", earlier=True)["event"] == "prompt"

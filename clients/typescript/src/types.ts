@@ -78,15 +78,18 @@ export interface Finding {
 
 /** What an agent is about to see. */
 export interface AgentEvent extends Conversation, Partial<Pick<Intent, "id" | "agent" | "tool" | "args">> {
-  event: "prompt" | "result";
+  /** A gap says that some of the session went unreported. Its `text` is empty. */
+  event: "prompt" | "result" | "gap";
   text: string;
+  /** Marks a prompt from a history. It vouches for targets, and lifts no alarm. */
+  earlier?: boolean | undefined;
   /** What `remember` reads as the result, where `text` is not the result's JSON. */
   data?: object | undefined;
 }
 
 export interface Observation {
   id?: string;
-  event: "prompt" | "result";
+  event: AgentEvent["event"];
   findings: Finding[];
   /** What must take the result's place: the result with its masks, or if it is `withheld`, a note. */
   text?: string;

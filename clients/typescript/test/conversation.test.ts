@@ -67,3 +67,9 @@ test("a result that cannot be sent counts against its user's session", async () 
   await assert.rejects(harness.observe({ ...event, data: { total: NaN } }), /NaN/);
   assert.equal((await harness.check(refund)).action, "block");
 });
+
+test("a conversation can be resumed after a gap", async () => {
+  const session = "resumed";
+  assert.equal((await harness.observe({ event: "gap", session, text: "" })).event, "gap");
+  assert.equal((await harness.observe({ event: "prompt", session, text: "Hello.", earlier: true })).event, "prompt");
+});

@@ -49,7 +49,7 @@ class Harness(Base):
 
     def observe(
         self,
-        event: Literal["prompt", "result"],
+        event: Literal["prompt", "result", "gap"],
         text: str,
         *,
         session: str | None = None,
@@ -57,13 +57,16 @@ class Harness(Base):
         tool: str | None = None,
         args: t.Json = None,
         data: t.Json = None,
+        earlier: bool = False,
     ) -> t.Observation:
         """Reports what the agent is about to see. After an error, keep the text from the model.
 
         `data` is an object that `remember` reads as the result, where `text` is not the result's JSON.
+        A gap, whose `text` is empty, says that some of the session went unreported. `earlier` marks a prompt
+        from a history, which vouches for targets and lifts no alarm.
         """
         whose = _agent.conversation({"session": session, "user": user})
-        return _agent.observe(self._http, event, text, whose, tool=tool, args=args, data=data)
+        return _agent.observe(self._http, event, text, whose, tool=tool, args=args, data=data, earlier=earlier or None)
 
     def report(self, decision: t.Decision, outcome: t.Outcome) -> None:
         """Records how a released call ended."""

@@ -91,7 +91,7 @@ class Decision(TypedDict):
 class Observation(TypedDict):
     """`text` must take the result's place: it is the result with the findings in `masked` masked, or a note."""
 
-    event: Literal["prompt", "result"]
+    event: Literal["prompt", "result", "gap"]
     findings: list[Finding]
     text: NotRequired[str]
     withheld: NotRequired[bool]
