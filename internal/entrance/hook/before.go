@@ -60,6 +60,7 @@ func (r *run) decide(ctx context.Context, asks bool) (intent.Decision, error) {
 	c, doubt := r.toolCall(r.Machine.Root, declared)
 	host := r.Machine.Describe(r.tool(), c.named(r.tool()), c.cwd, c.shell)
 	host.Asks = asks
+	doubt = cmp.Or(doubt, checkFolder(r.tool(), c.args, r.host.folderArgs))
 	if doubt != nil {
 		host.Veto = cmp.Or(host.Veto, doubt.Error())
 	}

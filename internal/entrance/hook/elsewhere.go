@@ -2,7 +2,6 @@ package hook
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -33,29 +32,11 @@ func Describe(m local.Machine, cwd, tool string, args, schema jsonv.Value, decla
 	}
 	c, doubt := e.toolCall(cwd, declared)
 	host := m.Describe(tool, c.named(e.tool()), c.cwd, c.shell)
-	doubt = cmp.Or(doubt, checkFolder(tool, args, schema))
+	doubt = cmp.Or(doubt, checkFolder(tool, args, schema.Get("properties").Keys()))
 	if doubt != nil {
 		host.Veto = cmp.Or(host.Veto, doubt.Error())
 	}
 	return intent.Intent{Tool: tool, Args: c.args.Literal(), Cwd: c.cwd, Host: host}
-}
-
-// ownFolderArgs gives the argument that moves the command of a tool which may come with no schema.
-var ownFolderArgs = map[string]string{"exec_command": "workdir", "local_shell": "working_directory"}
-
-// checkFolder refuses a folder in an argument that the tool is not known to have. Its
-// client may ignore that one, and run the command in another folder than was judged.
-func checkFolder(tool string, args, schema jsonv.Value) error {
-	if !slices.Contains(shellTools, strings.ToLower(tool)) {
-		return nil
-	}
-	for _, name := range folderArgs {
-		isOwn := name == ownFolderArgs[tool] || schema.Get("properties").Get(name).Kind != jsonv.Missing
-		if dir := args.Get(name); dir.Kind == jsonv.String && dir.Text != "" && !isOwn {
-			return fmt.Errorf("the tool has no argument %s, so it is in doubt where the command runs; leave it out, and use cd", name)
-		}
-	}
-	return nil
 }
 
 // oneLine returns a line that does all that a list of lines may: run each in a shell of its own, or all in one.

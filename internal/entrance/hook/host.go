@@ -45,6 +45,8 @@ type Host struct {
 	triggers, narrow      []trigger
 	sessionKey, shellTool string
 	answers               dialect
+	// folderArgs are those of its shell tool that say where the command runs.
+	folderArgs []string
 
 	// project and user hold the settings. For the latter, folderVariable may name another folder, or
 	// homeVariable another place for it than the home.
@@ -113,7 +115,7 @@ var claudeCode = &Host{
 var codex = &Host{
 	Name:       "codex",
 	triggers:   []trigger{{"UserPromptSubmit", prompted}, {"PreToolUse", before}, {"PostToolUse", succeeded}},
-	sessionKey: "session_id", shellTool: "Bash", answers: codexAnswers,
+	sessionKey: "session_id", shellTool: "Bash", answers: codexAnswers, folderArgs: []string{"workdir"},
 	project: folder{".codex", "hooks.json"}, user: folder{".codex", "hooks.json"}, folderVariable: "CODEX_HOME",
 	otherFiles: []string{"config.toml"},
 	managed:    systemFolder{"/etc/codex", "/etc/codex", `C:\ProgramData\OpenAI\Codex`, "requirements.toml"},
@@ -128,7 +130,7 @@ var codex = &Host{
 var gemini = &Host{
 	Name:       "gemini",
 	triggers:   []trigger{{"BeforeAgent", prompted}, {"BeforeTool", before}, {"AfterTool", succeeded}},
-	sessionKey: "session_id", shellTool: "run_shell_command", answers: geminiAnswers,
+	sessionKey: "session_id", shellTool: "run_shell_command", answers: geminiAnswers, folderArgs: []string{"dir_path"},
 	project: folder{".gemini", "settings.json"}, user: folder{".gemini", "settings.json"}, homeVariable: "GEMINI_CLI_HOME",
 	otherFiles: []string{"trustedFolders.json"},
 	managed:    systemFolder{"/etc/gemini-cli", "/Library/Application Support/GeminiCli", `C:\ProgramData\gemini-cli`, "settings.json"},
@@ -148,7 +150,7 @@ var cursor = &Host{
 		{"beforeSubmitPrompt", prompted}, {"preToolUse", before}, {"postToolUse", succeeded}, {"postToolUseFailure", failed},
 	},
 	narrow:     []trigger{{cursorShell, before}, {cursorMCP, before}},
-	sessionKey: "conversation_id", shellTool: "Shell", answers: cursorAnswers,
+	sessionKey: "conversation_id", shellTool: "Shell", answers: cursorAnswers, folderArgs: []string{"working_directory", "cwd"},
 	project: folder{".cursor", "hooks.json"}, user: folder{".cursor", "hooks.json"},
 	managed: systemFolder{"/etc/cursor", "/Library/Application Support/Cursor", `C:\ProgramData\Cursor`, "hooks.json"},
 	Setup: Setup{
@@ -182,7 +184,7 @@ var opencode = &Host{
 	triggers: []trigger{
 		{"chat.message", prompted}, {"tool.execute.before", before}, {"tool.execute.after", succeeded}, {"tool.execute.error", failed},
 	},
-	sessionKey: "session_id", shellTool: "bash", answers: opencodeAnswers,
+	sessionKey: "session_id", shellTool: "bash", answers: opencodeAnswers, folderArgs: []string{"workdir"},
 	project: folder{".opencode", "plugins/bridle.js"}, user: folder{".config/opencode", "plugins/bridle.js"}, homeVariable: "XDG_CONFIG_HOME",
 	otherFiles: []string{"opencode.json", "opencode.jsonc", "plugin", "plugins"},
 	managed:    systemFolder{"/etc/opencode", "/Library/Application Support/opencode", `C:\ProgramData\opencode`, "bridle.js"},

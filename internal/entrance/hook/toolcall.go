@@ -94,6 +94,24 @@ func (c *toolCall) move() error {
 	return nil
 }
 
+// ownFolderArgs gives the argument that moves the command of a tool which is the same everywhere.
+var ownFolderArgs = map[string]string{"exec_command": "workdir", "local_shell": "working_directory"}
+
+// checkFolder refuses a folder in an argument that the tool is not known to have. Its
+// client may ignore that one, and run the command in another folder than was judged.
+func checkFolder(tool string, args jsonv.Value, known []string) error {
+	if !slices.Contains(shellTools, strings.ToLower(tool)) {
+		return nil
+	}
+	for _, name := range folderArgs {
+		isOwn := name == ownFolderArgs[tool] || slices.Contains(known, name)
+		if dir := args.Get(name); dir.Kind == jsonv.String && dir.Text != "" && !isOwn {
+			return fmt.Errorf("the tool has no argument %s, so it is in doubt where the command runs; leave it out, and use cd", name)
+		}
+	}
+	return nil
+}
+
 // lineOf returns the shell line that runs a list of words, if v is one.
 func lineOf(v jsonv.Value) (string, bool) {
 	if v.Kind != jsonv.Array {

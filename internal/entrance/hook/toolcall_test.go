@@ -52,6 +52,10 @@ func TestACallIsJudgedByTheFilesThatItsHostWillUse(t *testing.T) {
 		{gemini, "pass", "replace", `{"file_path":"a.txt","old_string":""}`},
 		{claudeCode, "pass", "Read", `{"file_path":"%2Eenv"}`},
 
+		{gemini, "pass", "run_shell_command", `{"command":"touch kept/a","dir_path":"src"}`},
+		{gemini, "deny", "run_shell_command", `{"command":"touch kept/a","cwd":"src"}`},
+		{claudeCode, "deny", "Bash", `{"command":"touch kept/a","workdir":"src"}`},
+
 		{codex, "deny", "Bash", piped("cd .codex && apply_patch", "*** Delete File: hooks.json")},
 		{codex, "deny", "Bash", piped("cd src && cd '../kept' && applypatch", "*** Add File: a")},
 		{codex, "deny", "Bash", piped("cd kept && apply_patch", "*** Environment ID: local\n*** Add File: a")},
