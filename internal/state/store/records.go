@@ -98,7 +98,11 @@ func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
 	}
 	call, from, seq := "NULL, NULL, NULL, NULL", "records r", "r.seq"
 	if f.WithCalls {
-		call, from = "c.salt, c.body, user_digest, session_digest", "records r LEFT JOIN calls c ON c.seq = r.seq"
+		// PostgreSQL carries no bound across a join, so without its own it reads calls from one end for each page.
+		call, from = "c.salt, c.body, user_digest, session_digest", "records r LEFT JOIN calls c ON c.seq = r.seq AND c.seq >= $1"
+	}
+	if f.WithCalls && f.To > 0 {
+		from += " AND c.seq < $2"
 	}
 	if f.WithCalls && tx.format1 {
 		call = "c.salt, c.body, NULL, NULL"
