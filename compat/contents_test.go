@@ -70,7 +70,7 @@ func (s *site) notices() map[int64]string {
 	err := must(s.e.Outbox(s.Context())).Write(s.Context(), func(tx *store.Tx) error {
 		for n := must(tx.DueNotice(id, 0)); n != nil; n = must(tx.DueNotice(id, 0)) {
 			all[n.Record] = n.Body
-			testkit.Must(s, tx.DropNotice(id, n.Record))
+			testkit.Must(s, tx.DropNotice(id, *n))
 		}
 		return errors.New("undone")
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/logkey"
+	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -63,6 +64,8 @@ func (s *site) tell(data string) map[string][]byte {
 	s.overrun()
 	// A proposal's evidence is of the policies and calls before it.
 	s.propose(s.as("maker"), intent.GuardPolicy, fmt.Sprintf(guardPolicy, 2, `,"print"`))
+	// A collector has taken the first records.
+	testkit.Must(s, must(s.e.Outbox(ctx)).Write(ctx, func(tx *store.Tx) error { return tx.SetMark("otlp logs", store.Mark{Record: 3}) }))
 	return files
 }
 

@@ -158,6 +158,12 @@ func (c Core) As(who identity.Principal) *Core {
 	return &c
 }
 
+// Watched returns the same store, with one more watcher of the decisions that are asked for through it.
+func (c Core) Watched(w engine.Watcher) *Core {
+	c.Engine = c.WithWatcher(w)
+	return &c
+}
+
 // WithKey is As for the holder of an API key, and refuses one who lacks a permission.
 func (c *Core) WithKey(ctx context.Context, apiKey string, need identity.Permission) (*Core, error) {
 	who, err := access.Read(ctx, c.log.As(identity.ByKey(apiKey)), need, func(v access.View) (identity.Principal, error) { return v.Who, nil })
@@ -200,7 +206,7 @@ func (c *Core) LogID() string { return c.log.Keys().Name() }
 // Limits bound calls, events and proposals.
 func (c *Core) Limits() intent.Limits { return c.People.Limits }
 
-// Outbox returns the database for webhooks, whose notices are no part of the log.
+// Outbox returns the database for webhooks and collectors, whose notices and cursor are no part of the log.
 func (c *Core) Outbox(ctx context.Context) (*store.DB, error) {
 	return c.log.Rows(ctx, identity.Operate)
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strings"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -36,13 +37,16 @@ func (b Browser) Snapshot(ctx context.Context) (intent.Snapshot, error) {
 	return access.Read(ctx, b.Log, identity.Read, func(v access.View) (intent.Snapshot, error) {
 		s := intent.Snapshot{
 			Store: b.Log.Name(), Log: v.Seal.Log, Records: v.Seal.Size, LastRecord: v.Seal.Time, Checkpoint: v.Checkpoint(),
-			Mismatches: b.Mismatches, Actions: map[intent.Action]int64{}, Frozen: engine.Freezes(v.Control), Warnings: v.Warnings(),
+			Mismatches: b.Mismatches, Actions: map[intent.Action]int64{}, Frozen: engine.Freezes(v.Control),
 		}
 		for _, action := range []intent.Action{intent.Allow, intent.Redact, intent.Hold, intent.Block} {
 			s.Actions[action] = v.Seal.Decisions[action]
 			s.Decisions += s.Actions[action]
 		}
 		var err error
+		if s.Warnings, err = v.Warnings(); err != nil {
+			return s, err
+		}
 		s.OverQuota, err = engine.Overruns(v)
 		return s, err
 	})
@@ -144,17 +148,24 @@ func (b Browser) PublicKey(ctx context.Context) (string, error) {
 }
 
 // Verify checks the whole store, as ledger.Verify does. With no key in t it takes the trusted
-// one, and with no checkpoint the latest that this process has seen.
+// one, and with no checkpoint the latest that this process has seen. FailedCheck then agrees with the
+// report, unless t has another key or a checkpoint, which may be what is wrong.
 func (b Browser) Verify(ctx context.Context, t audit.Trust, progress func(done int64)) (audit.Report, error) {
 	db, err := b.Log.Rows(ctx, identity.Read)
-	if err == nil && t.Key == "" {
-		t.Key, err = b.TrustedKey(ctx)
-	}
 	if err != nil {
 		return audit.Report{}, err
+	}
+	trusted, err := b.TrustedKey(ctx)
+	if err != nil && t.Key == "" {
+		return audit.Report{}, err
+	}
+	t.Key = cmp.Or(t.Key, trusted)
+	verify := ledger.Verify
+	if t.Since == nil && strings.TrimSpace(t.Key) == trusted && b.hasLogsKey(ctx, db, trusted) {
+		verify = verifyAndKeep
 	}
 	if known := b.Log.Known(); t.Since == nil && known != nil {
 		t.Since = []byte(known.Checkpoint())
 	}
-	return ledger.Verify(ctx, db, t, progress)
+	return verify(ctx, db, t, progress)
 }

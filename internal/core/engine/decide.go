@@ -36,6 +36,7 @@ type judged struct {
 	*decide.Judged
 	// input is as it was given, for judging again.
 	input     decide.Input
+	began     time.Time
 	concealed *call.Call
 	// precoded is concealed, for encoding under the lock. A held table of 4 MB would otherwise keep that for 40 ms more.
 	precoded *call.Call
@@ -50,10 +51,10 @@ type judged struct {
 
 // consult judges a call under the policies that were last in effect, asking their outside detectors.
 func (e Engine) consult(ctx context.Context, in decide.Input) *judged {
-	c := new(consultation)
+	c, began := new(consultation), time.Now()
 	in.Ask = c.asker(ctx)
 	j := e.judge(in, e.lastInEffect(ctx))
-	c.closed = true
+	c.closed, j.began = true, began
 	return j
 }
 

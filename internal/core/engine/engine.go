@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -35,7 +36,8 @@ type Config struct {
 
 // An Engine acts for one principal. It is safe for concurrent use.
 type Engine struct {
-	log access.Log
+	log      access.Log
+	watchers []Watcher
 	*shared
 }
 
@@ -59,7 +61,7 @@ func New(c Config) Engine {
 }
 
 // On returns the same engine on a log, acting for its principal.
-func (e Engine) On(log access.Log) Engine { return Engine{log, e.shared} }
+func (e Engine) On(log access.Log) Engine { return Engine{log, e.watchers, e.shared} }
 
 // Governed reports whether calls are decided by the store's approved policies.
 func (e Engine) Governed() bool { return e.config.Approved != nil }
@@ -76,6 +78,7 @@ func (e Engine) Submit(ctx context.Context, c *call.Call) promise.Of[intent.Deci
 }
 
 func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decision] {
+	began := j.began // The batch may judge it again.
 	decided := WithinQuota(ctx, e.log, &e.quotas, j.Agent, func(b *access.Batch, account *Account) (intent.Decision, error) {
 		return e.decide(b, account, j)
 	})
@@ -83,15 +86,19 @@ func (e Engine) submit(ctx context.Context, j *judged) promise.Of[intent.Decisio
 		if err != nil {
 			d = refusal.Decision(refusal.Code(err), err)
 			d.ID = call.Label(j.input.ID)
-			return d, err
+		} else {
+			d.Explanation = j.explanation(d)
 		}
-		d.Explanation = j.explanation(d)
-		return d, nil
+		if question := j.Check && d.Record == 0 || refusal.Code(err) == call.CodeUntriedMask; !question { // The decision itself will follow one.
+			e.tell(ctx, Decided{Decision: d, Agent: j.Agent, Tool: j.Tool, Began: began}, err)
+		}
+		return d, err
 	})
 }
 
 // Reject records input that was too malformed to judge as a blocked call. Its error is the cause, if it could.
 func (e Engine) Reject(ctx context.Context, id string, cause error) promise.Of[intent.Decision] {
+	began := time.Now()
 	recorded := WithinQuota(ctx, e.log, &e.quotas, e.agent(""), func(b *access.Batch, _ *Account) (intent.Decision, error) {
 		return e.record(b, refusal.Decision(intent.CodeBadInput, cause), audit.Record{Agent: e.agent("")}, nil, store.Labels{})
 	})
@@ -103,6 +110,7 @@ func (e Engine) Reject(ctx context.Context, id string, cause error) promise.Of[i
 			d = refusal.Decision(refusal.Code(err), err)
 		}
 		d.ID = call.Label(id)
+		e.tell(ctx, Decided{Decision: d, Agent: e.agent(""), Began: began}, err)
 		return d, cmp.Or(err, refusal.BadInput(cause))
 	})
 }

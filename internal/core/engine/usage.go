@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
@@ -20,7 +21,8 @@ func (e Engine) Meter(ctx context.Context, u call.Usage) (call.Allowance, error)
 	if err != nil {
 		return call.Allowance{}, refusal.BadInput(err)
 	}
-	return withAccount(ctx, e.log, &e.quotas, c.Agent, func(b *access.Batch, account *Account) (none call.Allowance, _ error) {
+	refused := Decided{Agent: c.Agent, Tool: c.Tool, Began: time.Now()}
+	allowance, err := withAccount(ctx, e.log, &e.quotas, c.Agent, func(b *access.Batch, account *Account) (none call.Allowance, _ error) {
 		if account.over() && (u.Tokens == 0 || !account.notesMiss()) {
 			return none, errOver
 		}
@@ -36,8 +38,12 @@ func (e Engine) Meter(ctx context.Context, u call.Usage) (call.Allowance, error)
 		ruling, err := decide.Admit(j.Judged, &facts{Engine: e, batch: b, judged: j})
 		d := ruling.Answer()
 		if err == nil && u.Tokens == 0 && ruling.Action == intent.Block {
-			_, err = e.record(b, d, audit.Record{Agent: c.Agent, Tool: c.Tool, Policy: j.Guard.Hash}, nil, store.Labels{})
+			refused.Decision, err = e.record(b, d, audit.Record{Agent: c.Agent, Tool: c.Tool, Policy: j.Guard.Hash}, nil, store.Labels{})
 		}
 		return call.Allowance{Allowed: d.Released(), Code: d.Code, Reasons: d.Reasons, Counted: ruling.Charges != nil}, err
 	}).Wait()
+	if err == nil && refused.Record != 0 {
+		e.tell(ctx, refused, nil)
+	}
+	return allowance, err
 }

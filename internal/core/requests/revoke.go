@@ -6,6 +6,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/passkey"
 	"github.com/bridle/bridle/internal/state/access"
@@ -21,7 +22,7 @@ func RevokeAgent(b *access.Batch, agent string) error {
 	if err != nil {
 		return err
 	}
-	return b.Store.DropAsking(agent)
+	return webhook.DropAsking(b.Store, agent)
 }
 
 // RevokeSigner ends the force of all that a person has signed with one passkey or, with no id, with any key.

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +25,10 @@ import (
 
 // Config describes one webhook.
 type Config struct {
+	// URL may follow a filter and "=".
 	URL string
+	// Console is the origin that notices link to, if any.
+	Console string
 	// Secret is "whsec_" and base64, as in Standard Webhooks. Slack needs none.
 	Secret string
 	// Slack sends {"text": ...}, as its incoming webhooks take.
@@ -35,6 +39,7 @@ type Config struct {
 type Hook struct {
 	db     *store.DB // from Subscribe
 	config Config
+	filter filter
 	id     string
 	host   string // all of the URL that is logged, since the rest may be a secret
 	key    []byte
@@ -53,17 +58,40 @@ var sender = &http.Client{
 
 // New checks c.
 func New(c Config) (*Hook, error) {
+	wanted, address, err := cutFilter(c.URL)
+	if err != nil {
+		return nil, err
+	}
+	if wanted == "" && c.Slack { // People read these, so a new type confuses no program.
+		wanted = everything
+	}
+	c.URL = address
 	u, err := url.Parse(c.URL)
 	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
 		return nil, errors.New("a webhook's URL must start with https:// or http://")
 	}
 	sum := sha256.Sum256(fmt.Append(nil, c.Slack, c.URL))
-	h := &Hook{config: c, id: hex.EncodeToString(sum[:16]), host: u.Host}
+	h := &Hook{config: c, filter: wanted, id: hex.EncodeToString(sum[:16]), host: u.Host}
 	h.key, err = base64.StdEncoding.DecodeString(strings.TrimPrefix(c.Secret, "whsec_"))
 	if (c.Secret != "" || !c.Slack) && (err != nil || len(h.key) < 24) {
 		return nil, errors.New("a webhook needs BRIDLE_WEBHOOK_SECRET: whsec_ and then what `openssl rand -base64 32` prints")
 	}
 	return h, nil
+}
+
+// NewAll is New for the webhooks of one server.
+func NewAll(configs []Config) (hooks []*Hook, _ error) {
+	for _, c := range configs {
+		h, err := New(c)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(hooks, func(other *Hook) bool { return other.id == h.id && other.filter != h.filter }) {
+			return nil, fmt.Errorf("a webhook at %s is given twice, with different filters; join them with a comma", h.host)
+		}
+		hooks = append(hooks, h)
+	}
+	return hooks, nil
 }
 
 // Subscribe has notices queued for h, by every process on the store.
@@ -75,7 +103,7 @@ func (h *Hook) Subscribe(ctx context.Context, db *store.DB) error {
 func (h *Hook) subscribe(ctx context.Context) error {
 	return h.db.Write(ctx, func(tx *store.Tx) error {
 		now, stale := tx.Now.UnixMicro(), tx.Now.Add(-patience).UnixMicro()
-		if err := tx.Subscribe(h.id, now, stale); err != nil {
+		if err := tx.Subscribe(store.Webhook{ID: h.id, Filter: string(h.filter)}, now, stale); err != nil {
 			return err
 		}
 		return tx.DropMissed(h.id, now, stale)
@@ -134,7 +162,7 @@ func (h *Hook) claim(ctx context.Context, last string) (n *store.Notice) {
 		return nil
 	}
 	if h.db.Write(ctx, func(tx *store.Tx) (err error) {
-		n, err = tx.NoticeIfDue(h.id, tx.Now.UnixMicro(), n.Record)
+		n, err = tx.NoticeIfDue(h.id, tx.Now.UnixMicro(), *n)
 		if n == nil {
 			return err
 		}
@@ -152,14 +180,14 @@ func (h *Hook) deliver(ctx context.Context, n *store.Notice) error {
 	var content notice
 	failed := json.Unmarshal([]byte(n.Body), &content)
 	if failed == nil {
-		failed = h.send(ctx, content, []byte(n.Body))
+		failed = h.send(ctx, content)
 	}
 	return errors.Join(failed, h.db.Write(context.WithoutCancel(ctx), func(tx *store.Tx) error {
 		if err := h.heed(tx, failed); err != nil {
 			return err
 		}
 		if failed == nil || tx.Now.Sub(content.Timestamp) > patience {
-			return tx.DropNotice(h.id, n.Record)
+			return tx.DropNotice(h.id, *n)
 		}
 		n.Due = tx.Now.Add(min(time.Second<<min(n.Attempts-1, 12), longestWait)).UnixMicro()
 		return tx.DeferNotice(h.id, *n)
@@ -184,17 +212,26 @@ func (h *Hook) heed(tx *store.Tx, failed error) error {
 	return nil
 }
 
-func (h *Hook) send(ctx context.Context, n notice, body []byte) (err error) {
+func (h *Hook) encode(n notice) ([]byte, error) {
+	if h.config.Console != "" {
+		n.Data.URL = h.config.Console + n.page()
+	}
 	if h.config.Slack {
-		if body, err = n.slack(); err != nil {
-			return err
-		}
+		return n.slack()
+	}
+	return json.Marshal(n)
+}
+
+func (h *Hook) send(ctx context.Context, n notice) error {
+	body, err := h.encode(n)
+	if err != nil {
+		return err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, h.config.URL, bytes.NewReader(body))
 	if err != nil {
 		return errors.New("its URL cannot be requested")
 	}
-	id, now := fmt.Sprintf("%s_%d", n.Data.ApprovalID, n.Data.Record), strconv.FormatInt(time.Now().Unix(), 10)
+	id, now := n.id(), strconv.FormatInt(time.Now().Unix(), 10)
 	request.Header.Set("Content-Type", "application/json")
 	if len(h.key) > 0 {
 		mac := hmac.New(sha256.New, h.key)

@@ -1,25 +1,35 @@
-// Package webhook tells other systems of holds and answers. A notice is queued in the
-// transaction that it tells of, and delivered at least once.
+// Package webhook tells other systems of what needs people: holds, proposals, freezes and a failed check
+// of the log. A notice is queued in the transaction that it tells of, and delivered at least once.
 package webhook
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/rules/guard"
+	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
-// The events.
+// The types of notice.
 const (
-	Requested = "approval.requested"
-	Approved  = "approval.approved"
-	Rejected  = "approval.rejected"
+	Requested      = "approval.requested"
+	Approved       = "approval.approved"
+	Rejected       = "approval.rejected"
+	Expiring       = "approval.expiring"
+	Proposed       = "change.proposed"
+	ChangeApproved = "change.approved"
+	ChangeRejected = "change.rejected"
+	Frozen         = "agent.frozen"
+	Unfrozen       = "agent.unfrozen"
+	CheckFailed    = "log.check_failed"
 )
+
+var types = []string{Requested, Approved, Rejected, Expiring, Proposed, ChangeApproved, ChangeRejected, Frozen, Unfrozen, CheckFailed}
 
 // patience is how long a notice is retried, and a webhook that no server runs is queued for.
 const patience = 3 * 24 * time.Hour
@@ -32,40 +42,103 @@ type notice struct {
 }
 
 type details struct {
-	ApprovalID string                `json:"approvalId"`
-	Status     intent.ApprovalStatus `json:"status"`
-	Agent      string                `json:"agent"`
-	Tool       string                `json:"tool"`
-	Requires   []intent.Requirement  `json:"requires"`
-	Expires    time.Time             `json:"expires"`
+	ApprovalID string                `json:"approvalId,omitzero"`
+	Status     intent.ApprovalStatus `json:"status,omitzero"`
+	Agent      string                `json:"agent,omitzero"`
+	Tool       string                `json:"tool,omitzero"`
+	Requires   []intent.Requirement  `json:"requires,omitzero"`
+	Expires    time.Time             `json:"expires,omitzero"`
+	ChangeID   string                `json:"changeId,omitzero"`
+	Kind       intent.ChangeKind     `json:"kind,omitzero"`
+	Name       string                `json:"name,omitzero"`
+	Version    string                `json:"version,omitzero"`
 	By         string                `json:"by,omitzero"`
 	Record     int64                 `json:"record"`
+	// URL is set by the server that sends the notice, since the process that queued it may know of no console.
+	URL string `json:"url,omitzero"`
 }
 
-// Queue adds a notice, about a record of this transaction, for every webhook.
+// Queue adds a notice of a request, as caused by a record.
 func Queue(tx *store.Tx, now time.Time, record int64, event string, a intent.Approval) error {
-	n := notice{event, now, details{a.ID, a.Status, a.Agent, a.Tool, a.Requires, a.Expires, "", record}}
-	if event != Requested {
-		n.Data.By = a.Answers[len(a.Answers)-1].By
+	d := details{
+		ApprovalID: a.ID, Status: a.Status, Agent: a.Agent, Tool: a.Tool, Expires: a.Expires, Record: record,
+		Requires: append([]intent.Requirement{}, a.Requires...),
+	}
+	if event == Approved || event == Rejected {
+		d.By = a.Answers[len(a.Answers)-1].By
+	}
+	return notice{event, now, d}.queue(tx)
+}
+
+// Announce appends the record of a freeze, an unfreeze, a proposal or its answer, adds a notice of it, and returns its seq.
+func Announce(b *access.Batch, r audit.Record) (int64, error) {
+	seq, err := b.Append(r, nil)
+	if err != nil {
+		return 0, err
+	}
+	event := map[audit.Type]string{
+		audit.Freeze: Frozen, audit.Unfreeze: Unfrozen, audit.Proposal: Proposed, audit.ChangeAnswer: ChangeApproved,
+	}[r.Type]
+	if r.Verdict == intent.Reject {
+		event = ChangeRejected
+	}
+	d := details{Agent: r.Agent, ChangeID: r.Change, Kind: r.Kind, Name: r.Name, Version: r.Version, By: r.By, Record: seq}
+	return seq, notice{event, b.Clock, d}.queue(b.Store)
+}
+
+// QueueFailedCheck adds a notice that the log is broken at a record.
+func QueueFailedCheck(tx *store.Tx, record int64) error {
+	return notice{CheckFailed, tx.Now.UTC(), details{Record: record}}.queue(tx)
+}
+
+// queue adds n for every webhook that wants it.
+func (n notice) queue(tx *store.Tx) error {
+	webhooks, err := tx.Webhooks(n.Timestamp.Add(-patience).UnixMicro())
+	if webhooks == nil {
+		return err
 	}
 	body, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
-	return tx.Notify(record, string(body), now.Add(-patience).UnixMicro())
+	// The row for record 0 is a webhook's pause.
+	row := store.Notice{Record: max(1, n.Data.Record), Type: n.Type, Body: string(body)}
+	if n.Data.ApprovalID != "" { // The others share a turn, so that none waits behind the agent that it is about.
+		row.Agent = n.Data.Agent
+	}
+	for _, w := range webhooks {
+		if !filter(w.Filter).passes(n) {
+			continue
+		}
+		if err := tx.Notify(w.ID, n.Timestamp.UnixMicro(), row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// slackText keeps a name from being read as a mention, a link or markup.
-var slackText = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "`", "'")
+// DropAsking deletes the notices that ask people to answer an agent's requests.
+func DropAsking(tx *store.Tx, agent string) error {
+	return cmp.Or(tx.DropNotices(agent, Requested), tx.DropNotices(agent, Expiring))
+}
 
-func (n notice) slack() ([]byte, error) {
-	code := func(text string) string { return "`" + slackText.Replace(text) + "`" }
-	d := n.Data
-	text := fmt.Sprintf("%s wants to call %s, which needs %s. Review it with %s.",
-		code(d.Agent), code(d.Tool), code(guard.Approvers(d.Requires)), code("bridle approvals show "+d.ApprovalID))
-	if n.Type != Requested {
-		text = fmt.Sprintf("%s %s the call of %s by %s. Request %s is now %s.",
-			code(d.By), strings.TrimPrefix(n.Type, "approval."), code(d.Tool), code(d.Agent), code(d.ApprovalID), d.Status)
+// id is the same for each attempt, and for no other notice.
+func (n notice) id() string {
+	if n.Data.ApprovalID != "" && n.Type != Expiring {
+		return fmt.Sprintf("%s_%d", n.Data.ApprovalID, n.Data.Record)
 	}
-	return json.Marshal(map[string]string{"text": text})
+	return fmt.Sprintf("%s_%d_%d", cmp.Or(n.Data.ApprovalID, n.Data.ChangeID, "log"), n.Data.Record, n.Timestamp.UnixMicro())
+}
+
+// page is where in the console a person acts on n.
+func (n notice) page() string {
+	switch {
+	case n.Data.ApprovalID != "":
+		return "/console/requests/" + n.Data.ApprovalID
+	case n.Data.ChangeID != "":
+		return "/console/changes/" + n.Data.ChangeID
+	case n.Type == CheckFailed:
+		return "/console/activity"
+	}
+	return "/console/agents"
 }

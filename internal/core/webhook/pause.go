@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -61,6 +62,22 @@ func Pauses(ctx context.Context, db *store.DB) (all []Pause, _ error) {
 		return err
 	})
 	return all, err
+}
+
+// Standing reports whether h is paused, and how long its oldest notice has waited.
+func (h *Hook) Standing(ctx context.Context) (paused bool, late time.Duration, _ error) {
+	pauses, err := Pauses(ctx, h.db)
+	if err != nil {
+		return false, 0, err
+	}
+	err = h.db.Read(ctx, func(tx *store.Tx) error {
+		oldest, err := tx.OldestNotice(h.id)
+		if oldest != 0 {
+			late = max(0, time.Since(time.UnixMicro(oldest)))
+		}
+		return err
+	})
+	return slices.ContainsFunc(pauses, func(p Pause) bool { return p.ID == h.id }), late, err
 }
 
 // Resume ends a webhook's pause, in every process, and makes its notices due.

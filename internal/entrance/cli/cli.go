@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/editor"
@@ -88,6 +89,8 @@ type app struct {
 	ctx context.Context
 	// opened is the store to close at the end. A hook opens it on another goroutine.
 	opened atomic.Pointer[core.Core]
+	// tracer is nil unless the command serves, and a collector is named.
+	tracer *telemetry.Tracer
 }
 
 // An exit is a status that has been explained already.
@@ -155,7 +158,9 @@ func Main(args []string) int {
 	if err != nil {
 		return report(misuse(err))
 	}
-	a := &app{Globals: root.Globals, printer: newPrinter(root.JSON), ctx: context.Background()}
+	ctx := telemetry.WithParent(context.Background(), os.Getenv("TRACEPARENT"))
+	a := &app{Globals: root.Globals, printer: newPrinter(root.JSON), ctx: ctx}
+	defer func() { a.tracer.Close() }()
 	if os.Getenv("GOMEMLIMIT") == "" {
 		// The largest input is up to 64 times its size when parsed, and garbage would double that.
 		debug.SetMemoryLimit(80 * int64(max(a.limits().Bytes, intent.Limits{}.OrDefault().Bytes)))

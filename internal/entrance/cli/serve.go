@@ -18,6 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/demo"
 	"github.com/bridle/bridle/internal/entrance/server"
+	"github.com/bridle/bridle/internal/proof/passkey"
 )
 
 type serveCmd struct {
@@ -27,8 +28,9 @@ type serveCmd struct {
 	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
 	Specs
 	TLS
-	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
-	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"URL" help:"The same, as a Slack message."`
+	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"[FILTER=]URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET. A filter such as * or role:finance,approval.* chooses among all notices."`
+	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"[FILTER=]URL" help:"The same, as a Slack message. With no filter it is sent all notices."`
+	ConsoleURL   string     `env:"BRIDLE_CONSOLE_URL" placeholder:"URL" help:"The server's address in people's browsers, for the links in notices. Default: localhost, if it listens there without TLS."`
 	MaxQueue     uint16     `env:"BRIDLE_MAX_QUEUE" default:"1024" placeholder:"N" help:"Agents' requests in progress, past which the answer is 503 (${default})."`
 	LogLevel     slog.Level `env:"BRIDLE_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"debug logs every request, info (the default) those that are refused."`
 }
@@ -48,10 +50,6 @@ func (c *serveCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	hooks, err := c.hooks()
-	if err != nil {
-		return err
-	}
 	at, err := resolve(c.Listen)
 	if err != nil {
 		return err
@@ -65,6 +63,11 @@ func (c *serveCmd) Run(a *app) error {
 		return err
 	}
 	defer listener.Close()
+	hooks, err := c.hooks(listener.Addr().(*net.TCPAddr))
+	if err != nil {
+		return err
+	}
+	a.trace(log)
 	// A server's live heap is so small that it would be collected a hundred times a second. These pages make the collector
 	// wait, for a third more decisions a second. They are never touched, and come in pieces so that none is cleared.
 	var ballast [24][]byte
@@ -83,7 +86,9 @@ func (c *serveCmd) Run(a *app) error {
 			return err
 		}
 	}
-	srv, err := server.New(ctx, server.Config{Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+	srv, err := server.New(ctx, server.Config{
+		Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue), Collector: logCollector(log), Tracer: a.tracer,
+	})
 	if err != nil {
 		return err
 	}
@@ -114,15 +119,22 @@ func (c *serveCmd) compare(a *app, store *core.Core, log *slog.Logger) error {
 	return store.NoteMismatches(a.ctx, mismatches)
 }
 
-func (c *serveCmd) hooks() (hooks []*webhook.Hook, _ error) {
-	for i, url := range append(c.Webhook, c.SlackWebhook...) {
-		hook, err := webhook.New(webhook.Config{URL: url, Secret: os.Getenv("BRIDLE_WEBHOOK_SECRET"), Slack: i >= len(c.Webhook)})
-		if err != nil {
-			return nil, err
+func (c *serveCmd) hooks(at *net.TCPAddr) (_ []*webhook.Hook, err error) {
+	var console string
+	if c.ConsoleURL != "" {
+		if console, err = passkey.Origin(c.ConsoleURL); err != nil {
+			return nil, fmt.Errorf("--console-url: %w", err)
 		}
-		hooks = append(hooks, hook)
+	} else if at.IP.IsLoopback() && c.TLSCert == "" {
+		console = fmt.Sprint("http://localhost:", at.Port)
 	}
-	return hooks, nil
+	var configs []webhook.Config
+	for i, url := range append(c.Webhook, c.SlackWebhook...) {
+		configs = append(configs, webhook.Config{
+			URL: url, Console: console, Secret: os.Getenv("BRIDLE_WEBHOOK_SECRET"), Slack: i >= len(c.Webhook),
+		})
+	}
+	return webhook.NewAll(configs)
 }
 
 // greet says where the server is and, while something is missing, what to do next.

@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/otel"
 	"github.com/bridle/bridle/internal/entrance/handoff"
 	"github.com/bridle/bridle/internal/entrance/hook"
 	"github.com/bridle/bridle/internal/entrance/personal"
@@ -113,6 +114,9 @@ func (a *app) openStore(c core.Config) (*core.Core, error) {
 		}
 	}
 	local, err := core.Open(a.ctx, c)
+	if err == nil && a.tracer != nil {
+		local = local.Watched(otel.Spans(a.tracer))
+	}
 	a.opened.Store(local)
 	return local, err
 }

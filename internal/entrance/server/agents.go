@@ -90,9 +90,6 @@ func (s *Server) submit(x *exchange, v jsonv.Value, err error, check bool) (d in
 		d, err = x.as.Reject(x.Context(), v.Get("id").Text, err).Wait()
 	}
 	x.record = d.Record
-	if refusal.Code(err) != wire.CodeUntriedMask && (!check || d.Record != 0) {
-		s.metrics.decision(d)
-	}
 	return d, err
 }
 

@@ -38,7 +38,6 @@ const (
 // execute answers 200 for a success alone. Any other end is a problem that says how far the call got.
 func (s *Server) execute(x *exchange, in intent.Execution) (intent.Executed, error) {
 	d, err := x.as.Execute(x.Context(), in)
-	s.metrics.decision(d.Decision)
 	result := intent.Executed{Decision: d.Decision}
 	x.record = d.Record
 	if err != nil {

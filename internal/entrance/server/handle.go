@@ -14,6 +14,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/share"
@@ -67,6 +68,7 @@ func (s *Server) register(routes []route) {
 	methods := map[string][]string{}
 	for _, r := range routes {
 		s.HandleFunc(r.pattern, func(w http.ResponseWriter, request *http.Request) {
+			request = telemetry.Join(request)
 			s.handle(&r, &exchange{Request: request, w: w, success: cmp.Or(r.status, http.StatusOK)})
 		})
 		method, path, _ := strings.Cut(r.pattern, " ")

@@ -68,7 +68,7 @@ func (s *Server) routes() []route {
 		{"POST /audit/prune", identity.ManageLog, "Erase the calls older than a time.", nil, takes(prune)},
 		{"POST /audit/restored", identity.ManageLog, "Void every open approval, after a backup was restored.", nil, takes(restored)},
 
-		{"GET /metrics", identity.ReadMetrics, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.metrics.serve}},
+		{"GET /metrics", identity.ReadMetrics, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.scrape}},
 		{"GET /healthz", identity.Enter, "Say that the process runs.", nil, answers(func(*exchange) (wire.Done, error) { return done(nil) })},
 		{"GET /readyz", identity.Enter, "Say that the store answers and matches its key, with any warnings.", nil, answers(s.ready)},
 		{"GET /openapi.json", identity.Enter, "Get this document.", nil, endpoint{serve: s.openAPI}},

@@ -8,19 +8,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/collectors"
-	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
-
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/otel"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
 	"github.com/bridle/bridle/internal/entrance/share"
@@ -36,6 +32,9 @@ type Config struct {
 	// Runner is nil for a server with no tasks.
 	Runner *run.Runner
 	Hooks  []*webhook.Hook
+	// Collector, if not nil, is sent the log's records. Tracer, if not nil, is the one that Core's decisions go to.
+	Collector *telemetry.Collector
+	Tracer    *telemetry.Tracer
 	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person. Each agent has a share of it.
 	MaxQueue int
 	// Demo is as for the console.
@@ -50,6 +49,8 @@ type Server struct {
 	anyone  *core.Core
 	metrics *metrics
 	shares  *share.Shares
+	// feed is nil if Collector is.
+	feed *otel.Feed
 	// refusing counts the requests in slowDown.
 	refusing atomic.Int64
 	// conns is nil until Serve.
@@ -72,17 +73,24 @@ var errStopping = refusal.New(intent.CodeUnavailable, "the server is shutting do
 
 // New subscribes the webhooks, so that no hold made through the server is missed.
 func New(ctx context.Context, c Config) (*Server, error) {
-	shares := share.New(share.Config{Requests: c.MaxQueue, Body: c.Core.Limits().Bytes})
-	s := &Server{
-		Config: c, anyone: c.Core.As(identity.Anonymous()), ServeMux: http.NewServeMux(),
-		metrics: newMetrics(shares), shares: shares, grace: ioTimeout - windUp,
+	outbox, err := c.Core.Outbox(ctx)
+	if err != nil {
+		return nil, err
 	}
+	s := &Server{
+		Config: c, ServeMux: http.NewServeMux(), grace: ioTimeout - windUp,
+		shares: share.New(share.Config{Requests: c.MaxQueue, Body: c.Core.Limits().Bytes}),
+	}
+	if c.Collector != nil {
+		s.feed = &otel.Feed{DB: outbox, LogID: c.Core.LogID(), Collector: c.Collector}
+	}
+	s.metrics = s.newMetrics()
+	s.anyone = c.Core.Watched(s.metrics.decision).As(identity.Anonymous())
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.register(s.routes())
 	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
-	outbox, err := c.Core.Outbox(ctx)
 	for i := 0; i < len(c.Hooks) && err == nil; i++ {
 		err = c.Hooks[i].Subscribe(ctx, outbox)
 	}
@@ -95,10 +103,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	var background sync.WaitGroup
 	defer background.Wait()
 	defer s.stop()
-	for _, hook := range s.Hooks {
-		background.Go(func() { hook.Run(s.stopping, s.Log, s.metrics.delivery) })
-	}
-	background.Go(s.endRevoked)
+	s.startBackground(&background)
 	server := &http.Server{
 		Handler: s, ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn), MaxHeaderBytes: 64 << 10,
 		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: ioTimeout, WriteTimeout: 3 * ioTimeout, IdleTimeout: 2 * time.Minute,
@@ -122,67 +127,6 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), ioTimeout)
 	defer cancel()
 	return errors.Join(server.Shutdown(grace), server.Close())
-}
-
-// metrics have labels from fixed sets and agents' registered names alone: nothing that a caller wrote.
-type metrics struct {
-	handler                               http.Handler
-	requests, decisions, deliveries, over *prometheus.CounterVec
-	seconds                               *prometheus.HistogramVec
-	storeUp                               prometheus.Gauge
-}
-
-func newMetrics(shares *share.Shares) *metrics {
-	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	with := promauto.With(registry)
-	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
-		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
-	}
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "bridle_queue_length", Help: "Agents' requests in progress."},
-		func() float64 { return float64(shares.InProgress()) })
-	return &metrics{
-		handler:    promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
-		requests:   counter("bridle_requests_total", "Requests answered.", "route", "status"),
-		decisions:  counter("bridle_decisions_total", "Decisions given.", "action", "code"),
-		deliveries: counter("bridle_webhook_attempts_total", "Attempts to deliver a notice.", "delivered"),
-		over:       counter("bridle_over_share_total", "Requests turned away, by the agent that had too much.", "agent", "of"),
-		storeUp:    with.NewGauge(prometheus.GaugeOpts{Name: "bridle_store_up", Help: "1 if the store answered this scrape."}),
-		seconds: with.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "bridle_request_seconds", Help: "Time to answer, with any wait for a person.",
-			Buckets: prometheus.ExponentialBuckets(0.0005, 3, 12),
-		}, []string{"route"}),
-	}
-}
-
-func (m *metrics) request(route string, status int, took time.Duration) {
-	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
-	m.seconds.WithLabelValues(route).Observe(took.Seconds())
-}
-
-func (m *metrics) decision(d intent.Decision) {
-	m.decisions.WithLabelValues(string(d.Action), d.Code).Inc()
-}
-
-func (m *metrics) delivery(ok bool) { m.deliveries.WithLabelValues(strconv.FormatBool(ok)).Inc() }
-
-// scrapeWait is how long a scrape waits for the store.
-const scrapeWait = 2 * time.Second
-
-// serve goes by the keys that this process last saw while the store is down, since that is when metrics are needed.
-func (m *metrics) serve(x *exchange) error {
-	ctx, cancel := context.WithTimeout(x.Context(), scrapeWait)
-	defer cancel()
-	switch err := x.as.Authorize(ctx, identity.ReadMetrics); {
-	case err == nil:
-		m.storeUp.Set(1)
-	case refusal.Code(err) == intent.CodeUnavailable:
-		m.storeUp.Set(0)
-	default:
-		return err
-	}
-	m.handler.ServeHTTP(x.w, x.Request)
-	return nil
 }
 
 func (s *Server) ready(x *exchange) (wire.Done, error) {

@@ -173,7 +173,7 @@ const (
 )
 
 // CodeUntriedMask is the code of an UntriedMask.
-const CodeUntriedMask = "untried_mask"
+const CodeUntriedMask = call.CodeUntriedMask
 
 // An UntriedMask asks a caller whether its tool could take a mask. Nothing has been recorded or spent.
 type UntriedMask struct {

@@ -42,6 +42,9 @@ type Mask struct {
 	Payload string          `json:"payload,omitzero"`
 }
 
+// CodeUntriedMask is the code of a refusal from Fits, whose caller has yet to try a mask and will then repeat the call.
+const CodeUntriedMask = "untried_mask"
+
 // A field is one member of an intent's JSON form, held either as text or as a value.
 type field struct {
 	name  string

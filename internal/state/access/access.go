@@ -136,16 +136,36 @@ func (l Log) present(tx *store.Tx, state *ledger.State) (ledger.Present, error) 
 	return l.writer.Present(tx, state)
 }
 
-// Warnings says what an operator has to see to. What is new in that is sealed, so a server's probes keep it up to date while it is idle.
-func (l Log) Warnings(ctx context.Context, need identity.Permission) ([]string, error) {
-	v, err := Read(ctx, l, need, func(v View) (View, error) { return v, nil })
-	if err != nil {
-		return nil, err
+// Warnings says what an operator has to see to.
+func (v View) Warnings() ([]string, error) {
+	fault, err := ledger.KeptFault(v.Store)
+	if fault == nil {
+		return v.State.Warnings(), err
 	}
-	if v.news && l.writer != nil {
+	return append(v.State.Warnings(), fault.Warning()), nil
+}
+
+// Warnings is as for a View. What is new in that is sealed, so a server's probes keep it up to date while it is idle.
+func (l Log) Warnings(ctx context.Context, need identity.Permission) ([]string, error) {
+	var news bool
+	warnings, err := Read(ctx, l, need, func(v View) ([]string, error) {
+		news = v.news
+		return v.Warnings()
+	})
+	if news && l.writer != nil {
 		l.writer.Notice(context.WithoutCancel(ctx))
 	}
-	return v.Warnings(), nil
+	return warnings, err
+}
+
+// CheckPart is as for a ledger.Writer, and is the Operator's.
+func (l Log) CheckPart(ctx context.Context, from int64) (ledger.Part, error) {
+	if _, err := l.Rows(ctx, identity.Operate); err != nil {
+		return ledger.Part{}, err
+	} else if l.writer == nil {
+		return ledger.Part{}, errReadOnly
+	}
+	return l.writer.CheckPart(ctx, from)
 }
 
 // State is Read for the state alone.

@@ -16,3 +16,41 @@ CREATE TABLE policies (
     digest  TEXT PRIMARY KEY,
     content TEXT NOT NULL
 );
+
+-- Which notices a webhook is sent, as its flag gives that. Empty means those of requests and answers.
+ALTER TABLE webhooks ADD COLUMN filter_text TEXT NOT NULL DEFAULT '';
+
+-- 1 once the webhooks have been told that a request will soon expire.
+ALTER TABLE requests ADD COLUMN reminded BIGINT NOT NULL DEFAULT 0;
+
+-- The outbox again, since a record can now have notices of several types, and one may be about a record that is gone.
+-- agent is whose turn a notice takes, and time when it was queued.
+CREATE TABLE notices (
+    webhook  TEXT NOT NULL,
+    record   BIGINT NOT NULL,
+    type     TEXT NOT NULL,
+    agent    TEXT NOT NULL,
+    time     BIGINT NOT NULL,
+    due      BIGINT NOT NULL,
+    attempts BIGINT NOT NULL,
+    body     TEXT NOT NULL,
+    PRIMARY KEY (webhook, record, type)
+);
+INSERT INTO notices (webhook, record, type, agent, time, due, attempts, body)
+    SELECT webhook, record,
+        CASE WHEN record = 0 THEN ''
+            WHEN outbox.body LIKE '{"type":"approval.approved"%' THEN 'approval.approved'
+            WHEN outbox.body LIKE '{"type":"approval.rejected"%' THEN 'approval.rejected'
+            ELSE 'approval.requested' END,
+        agent, time, due, attempts, outbox.body
+    FROM outbox JOIN records ON seq = record;
+DROP TABLE outbox;
+ALTER TABLE notices RENAME TO outbox;
+
+-- What jobs in the background keep: how far the log has been sent to a collector, and a failed check of it.
+CREATE TABLE marks (
+    name   TEXT PRIMARY KEY,
+    record BIGINT NOT NULL,
+    time   BIGINT NOT NULL,
+    note   TEXT NOT NULL
+);
