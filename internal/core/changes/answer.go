@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
@@ -42,7 +43,7 @@ func (g Governor) AnswerChange(ctx context.Context, id string, verdict intent.Ve
 		}
 		r := ch.record(audit.ChangeAnswer)
 		r.About, r.By, r.Verdict, r.Statement, r.Signature = ch.Record, ch.AnsweredBy, verdict, signed.Statement, signed.Signature
-		if ch.AnswerRecord, err = b.Append(r, nil); err != nil {
+		if ch.AnswerRecord, err = webhook.Announce(b, r); err != nil {
 			return none, err
 		}
 		ch.AnswerHash = b.Last()

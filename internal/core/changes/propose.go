@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/evidence/cases"
 	"github.com/bridle/bridle/internal/evidence/history"
 	"github.com/bridle/bridle/internal/evidence/policydiff"
@@ -88,7 +89,7 @@ func (g Governor) Propose(ctx context.Context, p intent.Proposal) (shown intent.
 		ch.Proposed, ch.Makers = b.Now, b.Who.Makers(b.Control())
 		r := ch.record(audit.Proposal)
 		r.By, r.Reasons, r.Content, r.Evidence = b.Who.Name, call.Notes(p.Reason), string(it.Content), string(evidence)
-		if ch.Record, err = b.Append(r, nil); err != nil {
+		if ch.Record, err = webhook.Announce(b, r); err != nil {
 			return shown, err
 		}
 		ch.ProposalHash = b.Last()

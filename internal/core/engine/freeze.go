@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -61,7 +62,7 @@ func (e Engine) setFreeze(ctx context.Context, need identity.Permission, change 
 		if err := b.Set(kindFreeze, name, value); err != nil {
 			return err
 		}
-		_, err := b.Append(audit.Record{Type: change, Agent: agent, Reasons: call.Notes(reason), By: b.Who.Name}, nil)
+		_, err := webhook.Announce(b, audit.Record{Type: change, Agent: agent, Reasons: call.Notes(reason), By: b.Who.Name})
 		return err
 	})
 }

@@ -53,6 +53,9 @@ func (p People) Restored(ctx context.Context, reason string) (int64, error) {
 		if err := declare(b, "", reason, noticed(b.State().Seal.Doubt)); err != nil {
 			return 0, err
 		}
+		if err := b.ForgetRollback(); err != nil {
+			return 0, err
+		}
 		b.Settle(true)
 		return voidAll(b)
 	})
