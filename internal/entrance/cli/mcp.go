@@ -85,6 +85,7 @@ func (c *mcpCmd) Run(a *app) error {
 		shell, _ := store.Policy.Files(tool)
 		return machine.Describe(tool, args, config.Cwd, shell)
 	}
+	a.trace(config.Log)
 	ctx, stop := a.untilSignal()
 	defer stop()
 	if c.Upstream != "" {

@@ -69,6 +69,7 @@ func (c *proxyCmd) Run(a *app) error {
 		return err
 	}
 	defer listener.Close()
+	a.trace(config.Log)
 	if err := a.connectProxy(&config, store, keyed); err != nil {
 		return err
 	}

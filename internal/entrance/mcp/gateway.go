@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/apikey"
@@ -69,7 +70,7 @@ func (g *gateway) close() {
 func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	g.busy.Add(1)
 	defer g.busy.Done()
-	x := &exchange{gateway: g, w: w, in: r}
+	x := &exchange{gateway: g, w: w, in: telemetry.Join(r)}
 	defer func() { x.guest.Leave() }()
 	switch {
 	case !relay.AddressedToUs(r, g.config.Hosts):

@@ -15,6 +15,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/gate"
 )
 
@@ -162,6 +163,7 @@ func keyOf(id jsonv.Value) string { return string(id.Canonical()) }
 // accept takes a client's message in. A cancellation takes effect here, ahead of any message
 // that is still waiting its turn.
 func (c *conn) accept(ctx context.Context, m message) (*clientMessage, *fault) {
+	ctx = telemetry.WithParent(ctx, m.params().Get("_meta").Get(telemetry.Header).Text)
 	r := &clientMessage{message: m, gate: c.gate, owned: c.owned, ctx: ctx, cancel: func() {}}
 	if m.method() == methodCancel {
 		c.withdraw(keyOf(m.params().Get("requestId")))

@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/modelapi"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/proof/apikey"
@@ -101,7 +102,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.busy.Add(1)
 	defer p.busy.Done()
 	route, listed := p.route(r.Method, r.URL.Path)
-	x := &exchange{proxy: p, in: r, out: newOutput(w), route: route}
+	x := &exchange{proxy: p, in: telemetry.Join(r), out: newOutput(w), route: route}
 	defer x.out.close()
 	defer func() { x.guest.Leave() }()
 	var err error

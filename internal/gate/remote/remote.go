@@ -21,6 +21,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/gate/wire"
 )
 
@@ -102,6 +103,9 @@ func (c *Client) open(ctx context.Context, r httpRequest) (_ io.ReadCloser, p wi
 	maps.Copy(out.Header, r.header)
 	out.Header.Set("Authorization", "Bearer "+c.config.APIKey)
 	out.Header.Set("Content-Type", "application/json")
+	if parent := telemetry.Parent(ctx); parent != "" {
+		out.Header.Set(telemetry.Header, parent)
+	}
 	response, err := c.http.Do(out)
 	if err != nil {
 		return nil, p, c.failed(": %w; check that it is running at that address", cmp.Or(errors.Unwrap(err), err))
