@@ -215,10 +215,14 @@ func TestAnAgentSeesItsOwnRequests(t *testing.T) {
 
 func TestTheLibraryWaitsThroughAServer(t *testing.T) {
 	d := newDesk(t)
-	h, err := bridle.Open(t.Context(), bridle.Config{Server: d.url, APIKey: d.keys["bot"], Wait: time.Minute})
-	testkit.Must(t, err)
-	defer func() { testkit.Must(t, h.Close()) }()
-	run := func(tool, text string) string {
+	open := func(wait time.Duration) *bridle.Harness {
+		h, err := bridle.Open(t.Context(), bridle.Config{Server: d.url, APIKey: d.keys["bot"], Wait: wait})
+		testkit.Must(t, err)
+		t.Cleanup(func() { testkit.Must(t, h.Close()) })
+		return h
+	}
+	patient, brief := open(time.Minute), open(time.Second)
+	run := func(h *bridle.Harness, tool, text string) string {
 		got, err := bridle.Wrap(h, bridle.Intent{Tool: tool, Cost: "1.5"}, func(_ context.Context, args map[string]string) (string, error) {
 			return args["text"], nil
 		})(t.Context(), map[string]string{"text": text})
@@ -227,24 +231,25 @@ func TestTheLibraryWaitsThroughAServer(t *testing.T) {
 		}
 		return got
 	}
-	if got := run("read", "eu@out.test"); got != "[REDACTED:email]" {
+	if got := run(patient, "read", "eu@out.test"); got != "[REDACTED:email]" {
 		t.Errorf("got %s", got)
 	}
 	results := make(chan string)
 	for _, step := range []struct {
+		h    *bridle.Harness
 		act  func()
 		want string
 	}{
-		{func() { d.answerNext(intent.Approve) }, "paid"},
-		{func() { d.answerNext(intent.Reject) }, "blocked: rejected by clerk: no"},
-		{func() { d.pending(); d.halt() }, "held for approval: matched hold rule for pay"},
+		{patient, func() { d.answerNext(intent.Approve) }, "paid"},
+		{patient, func() { d.answerNext(intent.Reject) }, "blocked: rejected by clerk: no"},
+		{brief, func() { d.pending(); d.halt() }, "held for approval: matched hold rule for pay"},
 	} {
-		go func() { results <- run("pay", step.want[:4]) }()
+		go func() { results <- run(step.h, "pay", step.want[:4]) }()
 		if step.act(); <-results != step.want {
 			t.Errorf("did not get %q", step.want)
 		}
 	}
-	if got := run("read", "x"); !strings.HasPrefix(got, "blocked: server") {
+	if got := run(patient, "read", "x"); !strings.HasPrefix(got, "blocked: server") {
 		t.Errorf("with the server down: %s", got)
 	}
 }
