@@ -112,13 +112,15 @@ type Record struct {
 	Unsigned bool `json:"unsigned,omitzero"`
 
 	// By is who did it. It is empty for whoever holds the log's key.
-	By      string         `json:"by,omitzero"`
-	Verdict intent.Verdict `json:"verdict,omitzero"`
+	By string `json:"by,omitzero"`
+	// OnBehalfOf is the person whom a proposal names as being behind it.
+	OnBehalfOf string         `json:"onBehalfOf,omitzero"`
+	Verdict    intent.Verdict `json:"verdict,omitzero"`
 	// Statement and Signature are as in intent.Signed.
 	Statement string `json:"statement,omitzero"`
 	Signature string `json:"signature,omitzero"`
 
-	// Identity and KeyID are whose key was added or revoked, and which.
+	// Identity and KeyID are whose key was added or revoked, and which. In a decision or a proposal, KeyID is the key that asked.
 	Identity *intent.Identity `json:"identity,omitzero"`
 	KeyID    string           `json:"keyId,omitzero"`
 

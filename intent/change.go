@@ -14,6 +14,8 @@ type Proposal struct {
 	Content json.RawMessage `json:"proposedContent"`
 	// Tests, if not empty, is a policy's test file as JSON. It is run, and just its results are kept.
 	Tests json.RawMessage `json:"tests,omitzero"`
+	// OnBehalfOf names the person behind the proposal, who cannot then approve it. A service must give it.
+	OnBehalfOf string `json:"onBehalfOf,omitzero"`
 }
 
 // A ChangeKind says what a change's content is.
@@ -25,6 +27,9 @@ const (
 	GuardPolicy  ChangeKind = "guard_policy"
 	Connector    ChangeKind = "connector"
 	Person       ChangeKind = "person"
+	// Retirement ends an agent, a policy or a connector, and Reinstatement lets a retired agent have keys again.
+	Retirement    ChangeKind = "retirement"
+	Reinstatement ChangeKind = "reinstatement"
 )
 
 // A Change is a proposal and what became of it.
@@ -35,7 +40,7 @@ type Change struct {
 	Version string     `json:"version"`
 	// Hash is the SHA-256, in hex, of Content as canonical JSON.
 	Hash string `json:"hash"`
-	// EvidenceHash is the same of Evidence, which just a policy has.
+	// EvidenceHash is the same of Evidence, which a connector and a person lack.
 	EvidenceHash string       `json:"evidenceHash,omitzero"`
 	Status       ChangeStatus `json:"status"`
 	// Base is the change that was in effect when this one was proposed, if any.
@@ -47,6 +52,9 @@ type Change struct {
 
 	ProposedBy string    `json:"proposedBy"`
 	Proposed   time.Time `json:"proposed"`
+	OnBehalfOf string    `json:"onBehalfOf,omitzero"`
+	// Makers are all who may be behind it, and so cannot approve it: those two, and whoever asked for the API key that proposed it.
+	Makers []string `json:"makers,omitempty"`
 	// Record is the proposal's, and AnswerRecord holds the signature of AnsweredBy.
 	Record       int64  `json:"record"`
 	AnsweredBy   string `json:"answeredBy,omitzero"`

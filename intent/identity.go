@@ -1,6 +1,8 @@
 package intent
 
-// An Identity is an agent or a person that holds API keys.
+import "time"
+
+// An Identity is an agent, a person or a service that holds API keys.
 type Identity struct {
 	Name   string `json:"name"`
 	Holder Holder `json:"credentialHolderType"`
@@ -11,6 +13,24 @@ type Identity struct {
 	Passkeys []Passkey `json:"passkeys,omitempty"`
 	// KeyIDs name its API keys, and are no secret.
 	KeyIDs []string `json:"keyIds,omitempty"`
+	// Scopes are a service's, and say all that its keys may do: "metrics", "audit" or "propose".
+	Scopes []string `json:"scopes,omitempty"`
+	// KeyExpires is for a request for a key, and for that key's record. Zero means never.
+	KeyExpires time.Time `json:"keyExpires,omitzero"`
+	// Keys describes its API keys and then its passkeys. Just a list of identities has it.
+	Keys []Key `json:"keys,omitempty"`
+}
+
+// A Key is what is known of an API key or a passkey.
+type Key struct {
+	ID      string    `json:"keyId"`
+	Passkey bool      `json:"passkey,omitzero"`
+	Issued  time.Time `json:"issued,omitzero"`
+	// IssuedBy lists who asked for it or approved it. It is empty for a key that was made on the store.
+	IssuedBy []string  `json:"issuedBy,omitempty"`
+	Expires  time.Time `json:"expires,omitzero"`
+	// LastUsed may be up to ten minutes early. It is zero if no use has been noted.
+	LastUsed time.Time `json:"lastUsed,omitzero"`
 }
 
 // A Passkey is the public part of a WebAuthn credential.
@@ -31,4 +51,6 @@ type Holder string
 const (
 	Agent Holder = "AGENT"
 	Human Holder = "USER"
+	// Service is a machine that is no agent, such as Prometheus or CI.
+	Service Holder = "SERVICE"
 )

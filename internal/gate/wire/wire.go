@@ -114,9 +114,10 @@ type (
 	}
 	// PolicyProposal proposes the action policy that its path names.
 	PolicyProposal struct {
-		Reason  string             `json:"reason"`
-		Content stdjson.RawMessage `json:"proposedContent"`
-		Tests   stdjson.RawMessage `json:"tests,omitzero"`
+		Reason     string             `json:"reason"`
+		Content    stdjson.RawMessage `json:"proposedContent"`
+		Tests      stdjson.RawMessage `json:"tests,omitzero"`
+		OnBehalfOf string             `json:"onBehalfOf,omitzero"`
 	}
 	// PolicyChange is a change of an action policy.
 	PolicyChange struct {

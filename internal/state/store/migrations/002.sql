@@ -16,3 +16,9 @@ CREATE TABLE policies (
     digest  TEXT PRIMARY KEY,
     content TEXT NOT NULL
 );
+
+-- When each API key or passkey was last used. It is for people to read, and nothing is decided by it.
+CREATE TABLE key_uses (
+    id   TEXT PRIMARY KEY,
+    time BIGINT NOT NULL
+);
