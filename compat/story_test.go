@@ -61,6 +61,7 @@ func (s *site) tell(data string) map[string][]byte {
 	files := s.approve()
 	s.run()
 	s.overrun()
+	s.retire()
 	// A proposal's evidence is of the policies and calls before it.
 	s.propose(s.as("maker"), intent.GuardPolicy, fmt.Sprintf(guardPolicy, 2, `,"print"`))
 	return files
@@ -157,6 +158,17 @@ func (s *site) run() {
 	end.Status, end.Output, end.Error = intent.RunEscalated, nil, &intent.Error{Code: "validation_failed", Message: "It must add up."}
 	end.Input, end.Answer, end.Acceptable, end.Approver = parse(s.T, []byte(`{"text":"19"}`)), parse(s.T, []byte(`{"total":19}`)), true, "finance"
 	must(s.e.EndRun(s.Context(), end))
+}
+
+// retire has a service, whose key expires, propose the end of an agent.
+func (s *site) retire() {
+	ctx := s.Context()
+	must(s.e.AddKey(ctx, intent.Identity{Name: "former", Holder: intent.Agent}))
+	service := intent.Identity{Name: "ci", Holder: intent.Service, Scopes: []string{"propose"}, KeyExpires: s.now.AddDate(1, 0, 0)}
+	ci := must(s.e.WithKey(ctx, must(s.as("maker").AddKey(ctx, service)).APIKey, identity.Propose))
+	s.countersign(s.as("checker"), must(ci.Propose(ctx, intent.Proposal{
+		Kind: intent.Retirement, Reason: "For the fixture.", Content: []byte(`{"kind":"agent","name":"former"}`), OnBehalfOf: "clerk",
+	})))
 }
 
 // overrun has an agent's tools unpinned, and then a call of its own too large to keep.

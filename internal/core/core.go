@@ -164,14 +164,20 @@ func (c *Core) WithKey(ctx context.Context, apiKey string, need identity.Permiss
 	if err != nil {
 		return nil, err
 	}
-	return c.As(who), nil
+	return c.admitted(ctx, who), nil
+}
+
+func (c *Core) admitted(ctx context.Context, who identity.Principal) *Core {
+	as := c.As(who)
+	as.log.NoteUse(ctx)
+	return as
 }
 
 // WithKnownKey is WithKey, but goes by what this process last saw if that admits the holder. Each
 // operation checks again, so this is safe. It spares a server a read of the store for every call, without which it decides 40% fewer.
 func (c *Core) WithKnownKey(ctx context.Context, apiKey string, need identity.Permission) (*Core, error) {
-	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known(), need); err == nil {
-		return c.As(who), nil
+	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known(), c.log.Now(), need); err == nil {
+		return c.admitted(ctx, who), nil
 	}
 	return c.WithKey(ctx, apiKey, need)
 }

@@ -112,7 +112,7 @@ func TestAChangeNeedsASecondAdmin(t *testing.T) {
 	other.Content = json.RawMessage(creditPolicy("2", 101))
 	old := o.checker.stepUp(wider, intent.Approve)
 	o.pass(121 * time.Second)
-	sibling := o.maker.propose(intent.ActionPolicy, creditPolicy("2", 9000))
+	sibling := o.maker.propose(intent.ActionPolicy, creditPolicy("3", 9000))
 	for _, signed := range []intent.Signed{old, o.checker.stepUp(other, intent.Approve), o.checker.stepUp(sibling, intent.Approve), o.checker.stepUp(wider, intent.Reject), {}} {
 		refusedAs(t, o.checker.post(wider, signed), intent.CodeBadInput)
 	}

@@ -40,8 +40,9 @@ func firstError[T any](items iter.Seq2[T, error]) error {
 }
 
 const (
-	anyone  = "operator anonymous agent person admin"
-	holders = "operator agent person admin"
+	anyone  = "operator anonymous agent person admin reader metrics audit propose"
+	holders = "operator agent person admin reader"
+	readers = "operator person admin reader audit"
 	agents  = "operator agent"
 	persons = "operator person admin"
 	admins  = "operator admin"
@@ -84,29 +85,29 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 
 		"Answer":     {persons, func(x ctx, c c) error { return failure(c.Answer(x, "ap_a", intent.Approve, answer)) }},
 		"Freeze":     {persons, func(x ctx, c c) error { return c.Freeze(x, "other", "") }},
-		"Identities": {persons, func(x ctx, c c) error { return failure(c.Identities(x)) }},
-		"Standings":  {persons, func(x ctx, c c) error { return failure(c.Standings(x, nil)) }},
-		"Change":     {persons, func(x ctx, c c) error { return failure(c.Change(x, "ch_a")) }},
-		"Changes":    {persons, func(x ctx, c c) error { return firstError(c.Changes(x, "", 0)) }},
-		"Outline":    {persons, func(x ctx, c c) error { return failure(c.Outline(x)) }},
-		"Snapshot":   {persons, func(x ctx, c c) error { return failure(c.Snapshot(x)) }},
-		"Records":    {persons, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
-		"Search":     {persons, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
-		"Prove":      {persons, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
-		"Explain":    {persons, func(x ctx, c c) error { return failure(c.Explain(x, 0)) }},
-		"Receipt":    {persons, func(x ctx, c c) error { return failure(c.Receipt(x, 0)) }},
-		"Export":     {persons, func(x ctx, c c) error { return c.Export(x, io.Discard) }},
-		"PublicKey":  {persons, func(x ctx, c c) error { return failure(c.PublicKey(x)) }},
-		"TrustedKey": {persons, func(x ctx, c c) error { return failure(c.TrustedKey(x)) }},
-		"Verify":     {persons, func(x ctx, c c) error { return failure(c.Verify(x, audit.Trust{}, nil)) }},
-		"Decisions": {persons, func(x ctx, c c) error {
+		"Identities": {persons + " reader", func(x ctx, c c) error { return failure(c.Identities(x)) }},
+		"Standings":  {readers, func(x ctx, c c) error { return failure(c.Standings(x, nil)) }},
+		"Change":     {readers + " propose", func(x ctx, c c) error { return failure(c.Change(x, "ch_a")) }},
+		"Changes":    {readers + " propose", func(x ctx, c c) error { return firstError(c.Changes(x, "", 0)) }},
+		"Outline":    {readers + " propose", func(x ctx, c c) error { return failure(c.Outline(x)) }},
+		"Snapshot":   {readers, func(x ctx, c c) error { return failure(c.Snapshot(x)) }},
+		"Records":    {readers, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
+		"Search":     {readers, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
+		"Prove":      {readers, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
+		"Explain":    {readers, func(x ctx, c c) error { return failure(c.Explain(x, 0)) }},
+		"Receipt":    {readers, func(x ctx, c c) error { return failure(c.Receipt(x, 0)) }},
+		"Export":     {readers, func(x ctx, c c) error { return c.Export(x, io.Discard) }},
+		"PublicKey":  {readers, func(x ctx, c c) error { return failure(c.PublicKey(x)) }},
+		"TrustedKey": {readers, func(x ctx, c c) error { return failure(c.TrustedKey(x)) }},
+		"Verify":     {readers, func(x ctx, c c) error { return failure(c.Verify(x, audit.Trust{}, nil)) }},
+		"Decisions": {readers, func(x ctx, c c) error {
 			return c.Decisions(x, audit.Query{}, func(audit.Record, []byte) bool { return false })
 		}},
-		"Record": {persons, func(x ctx, c c) error {
+		"Record": {readers, func(x ctx, c c) error {
 			_, _, err := c.Record(x, 0)
 			return err
 		}},
-		"Tallies": {persons, func(x ctx, c c) error {
+		"Tallies": {readers, func(x ctx, c c) error {
 			_, _, err := c.Tallies(x, time.Minute, 1)
 			return err
 		}},
@@ -125,7 +126,10 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 			_, _, err := c.SetClock(x, "")
 			return err
 		}},
-		"Propose": {"admin", func(x ctx, c c) error {
+		"Propose": {"admin propose", func(x ctx, c c) error {
+			return failure(c.Propose(x, intent.Proposal{Kind: intent.GuardPolicy, Reason: "r", Content: []byte(`{}`), OnBehalfOf: "person"}))
+		}},
+		"Propose a person": {"admin", func(x ctx, c c) error {
 			return failure(c.Propose(x, intent.Proposal{Kind: intent.Person, Reason: "r", Content: []byte(`{"person":"zed"}`)}))
 		}},
 
@@ -155,15 +159,18 @@ func TestEveryOperationIsAuthorized(t *testing.T) {
 		e := newSite(t).open(policy)
 		principals := map[string]identity.Principal{
 			"operator": identity.Operator(), "anonymous": identity.Anonymous(), "nobody": {}, "stranger": identity.ByKey("unknown"),
+			"reader": identity.Reader("admin"),
 		}
 		for name, who := range map[string]intent.Identity{
 			"agent": {Holder: intent.Agent}, "person": {Holder: intent.Human, Roles: []string{"finance"}},
 			"admin": {Holder: intent.Human, Roles: []string{"admin"}}, "revoked": {Holder: intent.Human, Roles: []string{"admin"}},
+			"metrics": {Holder: intent.Service, Scopes: []string{"metrics"}}, "audit": {Holder: intent.Service, Scopes: []string{"audit"}},
+			"propose": {Holder: intent.Service, Scopes: []string{"propose"}},
 		} {
 			who.Name = name
 			issued, err := e.AddKey(t.Context(), who)
 			testkit.Must(t, err)
-			acting, err := e.WithKey(t.Context(), issued.APIKey, identity.ReadOwn)
+			acting, err := e.WithKey(t.Context(), issued.APIKey, identity.Enter)
 			testkit.Must(t, err)
 			principals[name] = acting.Who()
 		}

@@ -27,7 +27,7 @@ func TestOnPostgres(t *testing.T) {
 		TestAProposalCarriesEvidence, TestEvidenceGoesStale, TestADamagedPolicyCanBeReplaced, TestReplayAgreesWithTheEngine, TestReplayCountsWhatItCannotJudge,
 		TestASessionRemembersWhatThePolicyDeclares, TestHistoryFromBeforeARuleIsUnknown, TestAnEditToWhatIsRememberedRefusesAndShows,
 		TestReplicasRacingOneUsersBudgetNeverOverspend, TestEachValueHasItsBalance, TestRecordsAreFoundByUserAndSession,
-		TestOldBalancesAndSessionsAreClearedAway,
+		TestOldBalancesAndSessionsAreClearedAway, TestAKeyExpires, TestAKeysIssuerAndUseAreKept, TestARetiredAgentStaysRetired,
 		TestReplayUsesWhatTheSessionHadRead, TestReplayUsesWhatCameBefore, TestMemoryAgreesWithTheEngine,
 		TestALinkEnrolsOnce, TestAVisitEnds, TestAChallengeSignsInOnce, TestAPasskeyApprovesAsItsPerson, TestTalliesAndSearchesAgreeWithTheLog,
 	} {

@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
-	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/ledger"
 )
 
 // AnswerChange takes an admin's signed verdict on a change. An approved one is in effect for
@@ -58,7 +56,6 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 	c := b.Control()
 	ch, ok := changeOf(c, s.Change)
 	who, err := b.Who.Signer(c, key)
-	maker, _ := identity.Named(c, ch.ProposedBy)
 	ch.AnsweredBy = who.Name
 	forgotten := requests.Forgotten(b.View(), s.Issued.Add(time.Millisecond)) // Its time was rounded down.
 	switch {
@@ -82,16 +79,30 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 		return ch, refusal.New(intent.CodeConflict, "this signature does not count, so sign again: %s", forgotten)
 	case s.Evidence != ch.EvidenceHash:
 		return ch, refusal.New(intent.CodeBadInput, "statement's evidence is not the hash of the change's evidence")
+	case who.Name == ch.OnBehalfOf:
+		return ch, refusal.New(intent.CodeForbidden, "this change was proposed for %s; a different admin must approve it", who.Name)
 	case slices.Contains(ch.Makers, who.Name):
 		return ch, refusal.New(intent.CodeForbidden,
 			"%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
-	case !identity.IsAdmin(maker):
-		return ch, refusal.New(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
 	case ch.Stale:
 		return ch, refusal.New(intent.CodeConflict,
 			"%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
 	}
-	return ch, ch.conflict(c)
+	return ch, cmp.Or(ch.disowned(c), ch.conflict(c))
+}
+
+// disowned refuses a change whose maker could no longer propose it.
+func (ch change) disowned(c ledger.Control) error {
+	maker, _ := identity.Named(c, ch.ProposedBy)
+	switch named, _ := identity.Named(c, ch.OnBehalfOf); {
+	case ch.ServiceKey == "" && !identity.IsAdmin(maker):
+		return refusal.New(intent.CodeConflict, "%s, who proposed this change, is no longer an admin; propose it again", ch.ProposedBy)
+	case ch.ServiceKey != "" && !identity.HasKey(maker, ch.ServiceKey):
+		return refusal.New(intent.CodeConflict, "the key by which %s proposed this change has been revoked; propose it again", ch.ProposedBy)
+	case ch.OnBehalfOf != "" && named.Holder != intent.Human:
+		return refusal.New(intent.CodeConflict, "%s, for whom this change was proposed, has been revoked; propose it again", ch.OnBehalfOf)
+	}
+	return nil
 }
 
 // effectOf returns what puts an approved change in effect, having done all that could refuse it.
@@ -100,40 +111,9 @@ func (g Governor) effectOf(b *access.Batch, ch *change) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	if ch.Kind == intent.Person {
-		return g.enrolment(b, ch, proposal.Content)
-	}
-	return func() error {
-		if err := b.Set(kindEffect, slot(ch.Kind, ch.Name), ch.ID); err != nil {
-			return err
-		}
-		// Policies may be cached under an epoch whose commit then fails, so a seq, which is used again, would not do.
-		return b.Set(engine.KindEpoch, "", ch.AnswerHash.String())
-	}, nil
-}
-
-func (g Governor) enrolment(b *access.Batch, ch *change, content string) (func() error, error) {
-	it, err := policyset.Read(ch.Name, strings.NewReader(content), ch.Kind, g.Limits)
-	var who intent.Identity
-	if err == nil {
-		who, err = people.Check(it.Person.Identity)
-	}
-	if err == nil {
-		who, err = identity.Merge(b.Control(), who)
-	}
+	k, err := kindOf(ch.Kind)
 	if err != nil {
-		return nil, refusal.New(intent.CodeConflict, "%v", err)
+		return nil, err
 	}
-	if _, taken := identity.Holding(b.Control(), it.Person.KeyHash); taken {
-		return nil, refusal.New(intent.CodeConflict, "the API key is already someone's")
-	}
-	return func() error {
-		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)
-		if err == nil {
-			_, err = b.Append(audit.Record{
-				Type: audit.KeyAdded, Identity: &issued.Identity, KeyID: issued.KeyID, By: ch.AnsweredBy, About: ch.AnswerRecord,
-			}, nil)
-		}
-		return cmp.Or(err, b.Set(identity.KindPerson, ch.Name, ch.ID))
-	}, nil
+	return k.effect(b, ch, []byte(proposal.Content), g.Limits)
 }

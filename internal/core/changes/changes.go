@@ -1,4 +1,4 @@
-// Package changes puts policies, connectors and people under two-person control: one admin proposes,
+// Package changes puts policies, connectors, people and retirements under two-person control: one admin proposes,
 // with evidence, and another signs.
 package changes
 
@@ -24,6 +24,7 @@ import (
 )
 
 // The control state holds each change by its id, the id of the one in effect by kind and name.
+// For what has been retired, that is the retirement's.
 // A change's content is in its proposal's record, and counts only by its hash.
 const (
 	kindChange = "change"
@@ -39,20 +40,32 @@ type Governor struct {
 // A change is what is sealed about a proposal.
 type change struct {
 	intent.Change
-	// Agent is a guard policy's.
+	// Of is what a retirement or a reinstatement is about.
+	Of Subject `json:"of,omitzero"`
+	// Agent is the glob of the agents that it bears on, if it is about a guard policy or an agent.
 	Agent string `json:"agent,omitzero"`
 	// Binds lists the action policies that it names.
 	Binds []string `json:"binds,omitempty"`
 	// Beside lists the other changes that were in effect, and bore on its evidence.
 	Beside []string `json:"beside,omitempty"`
-	// Makers are all who may have proposed it: the key's holder, and whoever asked for that key.
-	Makers []string `json:"makers"`
+	// ServiceKey is the id of the key that proposed it, if that is a service's.
+	ServiceKey string `json:"serviceKey,omitzero"`
+	// TestsHash stands for the tests that came with it.
+	TestsHash string `json:"testsHash,omitzero"`
 	// ProposalHash and AnswerHash are the hashes of its two records.
 	ProposalHash tlog.Hash `json:"proposalHash"`
 	AnswerHash   tlog.Hash `json:"answerHash,omitzero"`
 }
 
-func slot(kind intent.ChangeKind, name string) string { return string(kind) + "/" + name }
+// A Subject is what a change is about. Its JSON is the content of a retirement.
+type Subject struct {
+	Kind intent.ChangeKind `json:"kind"`
+	Name string            `json:"name"`
+}
+
+func (s Subject) slot() string { return string(s.Kind) + "/" + s.Name }
+
+func (ch change) subject() Subject { return cmp.Or(ch.Of, Subject{ch.Kind, ch.Name}) }
 
 func changeOf(c ledger.Control, id string) (change, bool) {
 	return readChange(c, id, func() []change { return effective(c) })
@@ -68,11 +81,12 @@ func readChange(c ledger.Control, id string, others func() []change) (ch change,
 	return ch, true
 }
 
-// effective returns the changes in effect.
+// effective returns the changes whose content is in effect.
 func effective(c ledger.Control) (all []change) {
 	for _, id := range c[kindEffect] {
-		ch, _ := changeOf(c, id)
-		all = append(all, ch)
+		if ch, _ := changeOf(c, id); ch.Of == (Subject{}) {
+			all = append(all, ch)
+		}
 	}
 	return all
 }
@@ -81,22 +95,21 @@ func effective(c ledger.Control) (all []change) {
 // version is not outdated by others' first versions, so that a set of them can be proposed together.
 func (ch change) outdated(c ledger.Control, effective []change) bool {
 	now := ch.beside(effective)
-	return ch.Base != ch.current(c) || ch.Base != "" && len(now) != len(ch.Beside) ||
+	first := ch.Base == "" && ch.Of == Subject{}
+	return ch.Base != ch.current(c) || !first && len(now) != len(ch.Beside) ||
 		slices.ContainsFunc(ch.Beside, func(id string) bool { return !slices.Contains(now, id) })
 }
 
-// beside lists the changes in effect that have a say in the same calls as a policy.
+// beside lists the changes in effect that have a say in the same calls as a policy or an agent.
 func (ch change) beside(effective []change) (ids []string) {
-	if ch.Kind != intent.GuardPolicy && ch.Kind != intent.ActionPolicy {
-		return nil
-	}
+	subject := ch.subject()
 	for _, other := range effective {
-		related := ch.Kind == intent.ActionPolicy && slices.Contains(other.Binds, ch.Name)
-		if ch.Kind == intent.GuardPolicy {
+		related := subject.Kind == intent.ActionPolicy && slices.Contains(other.Binds, subject.Name)
+		if ch.Agent != "" {
 			related = other.Kind == intent.Connector || other.Kind == intent.ActionPolicy && slices.Contains(ch.Binds, other.Name) ||
 				other.Kind == intent.GuardPolicy && glob.Glob(ch.Agent).Overlaps(glob.Glob(other.Agent))
 		}
-		if related && (other.Kind != ch.Kind || other.Name != ch.Name) {
+		if related && other.subject() != subject {
 			ids = append(ids, other.ID)
 		}
 	}
@@ -109,7 +122,7 @@ func (ch change) current(c ledger.Control) string {
 	if ch.Kind == intent.Person {
 		return c[identity.KindPerson][ch.Name]
 	}
-	return c[kindEffect][slot(ch.Kind, ch.Name)]
+	return c[kindEffect][ch.subject().slot()]
 }
 
 func allChanges(c ledger.Control) []change {
@@ -167,7 +180,7 @@ var errNoChange = refusal.New(intent.CodeNotFound, "there is no such change; `br
 
 // Change returns a change with its content.
 func (g Governor) Change(ctx context.Context, id string) (intent.Change, error) {
-	return access.Read(ctx, g.Log, identity.Read, func(v access.View) (intent.Change, error) {
+	return access.Read(ctx, g.Log, identity.ReadChanges, func(v access.View) (intent.Change, error) {
 		ch, ok := changeOf(v.Control, id)
 		if !ok {
 			return intent.Change{}, errNoChange
@@ -178,7 +191,7 @@ func (g Governor) Change(ctx context.Context, id string) (intent.Change, error) 
 
 // Outline returns every change without its reason, content and evidence, oldest first.
 func (g Governor) Outline(ctx context.Context) (all []intent.Change, _ error) {
-	state, err := g.Log.State(ctx, identity.Read)
+	state, err := g.Log.State(ctx, identity.ReadChanges)
 	if err != nil {
 		return nil, err
 	}

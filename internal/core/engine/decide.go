@@ -292,7 +292,7 @@ func (j *judged) stored(effects decide.Effects) []byte {
 
 // record completes r from d, appends it, and returns d with its place.
 func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, stored []byte, l store.Labels) (intent.Decision, error) {
-	r.Type, r.Ungoverned = audit.Decision, !e.Governed()
+	r.Type, r.Ungoverned, r.KeyID = audit.Decision, !e.Governed(), b.Who.KeyID()
 	r.Action, r.WouldHave, r.Code, r.Score = d.Action, d.WouldHave, d.Code, d.Risk.Score
 	r.Reasons, r.Rules, r.Requires, r.ApprovalID = d.Reasons, d.Rules, d.Requires, d.ApprovalID
 	for _, f := range d.Findings {

@@ -139,18 +139,22 @@ func (p People) SignIn(ctx context.Context, challenge string, assertion passkey.
 
 // Visitor returns whom a visit's token stands for. The visit ends with its passkey or its person.
 func (p People) Visitor(ctx context.Context, text string) (identity.Principal, error) {
-	return access.Read(ctx, p.Log, identity.Enter, func(v access.View) (identity.Principal, error) {
+	who, err := access.Read(ctx, p.Log, identity.Enter, func(v access.View) (identity.Principal, error) {
 		token, ok := p.readPass(forVisit, text)
 		if !ok {
 			return identity.Principal{}, errSignedOut
 		}
 		used, err := token.used(v)
-		who, unknown := identity.ByPasskey(token.subject).Authorize(v.State, identity.Enter)
+		who, unknown := identity.ByPasskey(token.subject).Authorize(v.State, v.Now, identity.Enter)
 		if err == nil && (used || unknown != nil || token.outlived(v.Control, token.subject)) {
 			err = errSignedOut
 		}
 		return who, err
 	})
+	if err == nil {
+		p.Log.As(who).NoteUse(ctx)
+	}
+	return who, err
 }
 
 // SignOut ends a visit, in every process.

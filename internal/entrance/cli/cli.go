@@ -45,7 +45,7 @@ type commands struct {
 	Serve     serveCmd     `cmd:"" help:"Serve agents and people over HTTP."`
 	MCP       mcpCmd       `cmd:"" name:"mcp" help:"Guard an MCP server's tools, as a proxy."`
 	Proxy     proxyCmd     `cmd:"" help:"Guard any agent from between it and its model's API."`
-	Keys      keysCmd      `cmd:"" help:"Manage agents' and people's keys."`
+	Keys      keysCmd      `cmd:"" help:"Manage the keys of agents, people and services."`
 	Approvals approvalsCmd `cmd:"" help:"Answer held calls."`
 	Webhooks  webhooksCmd  `cmd:"" help:"See which webhooks are paused, and resume them."`
 	Allow     allowCmd     `cmd:"" help:"Make a narrow, lasting exception for a call that was asked about."`

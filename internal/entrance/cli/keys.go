@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,23 +21,48 @@ import (
 type keysCmd struct {
 	Add    keysAddCmd    `cmd:"" help:"Issue an API key. A name that exists keeps its keys, and gains the roles and SSH keys given."`
 	Link   keysLinkCmd   `cmd:"" help:"Make a one-time link by which a person enrols a passkey for the console."`
-	List   keysListCmd   `cmd:"" help:"List agents and people."`
+	List   keysListCmd   `cmd:"" help:"List agents, people and services, with who issued each key and its last use."`
 	Revoke keysRevokeCmd `cmd:"" help:"Revoke an identity, or one of its API keys or passkeys."`
 }
 
 type keysAddCmd struct {
-	Name   string   `arg:"" help:"The agent's or the person's name."`
-	Agent  bool     `xor:"holder" required:"" help:"An agent, which can ask and report."`
-	Human  bool     `xor:"holder" required:"" help:"A person, who can approve, freeze and read the log."`
-	Role   []string `placeholder:"ROLE" help:"A role that hold rules name, or admin."`
-	SSHKey []string `name:"ssh-key" sep:"none" placeholder:"FILE.pub" help:"A public key that the person signs with."`
-	Reason string   `help:"Why a person is proposed, through a server."`
+	Name    string   `arg:"" help:"The name of the agent, the person or the service."`
+	Agent   bool     `xor:"holder" help:"An agent, which can ask and report."`
+	Human   bool     `xor:"holder" help:"A person, who can approve, freeze and read the log."`
+	Service bool     `xor:"holder" help:"A machine, such as Prometheus or CI, which can do just what its --scope says."`
+	Scope   []string `placeholder:"SCOPE" help:"A service's: metrics, audit (read the log) or propose (policies and connectors)."`
+	Expires expiry   `placeholder:"TIME" help:"When the key stops working: a date, a time, or a length such as 90d. Default: never."`
+	Role    []string `placeholder:"ROLE" help:"A role that hold rules name, or admin."`
+	SSHKey  []string `name:"ssh-key" sep:"none" placeholder:"FILE.pub" help:"A public key that the person signs with."`
+	Reason  string   `help:"Why a person is proposed, through a server."`
+}
+
+// An expiry is a moment whose lengths of time reach forward.
+type expiry struct{ moment }
+
+func (e *expiry) UnmarshalText(text []byte) error {
+	if life := textio.Duration(string(text)); life >= 0 {
+		e.Time = time.Now().Add(life)
+	} else if e.moment.UnmarshalText(text) != nil {
+		return errors.New("write a time as 2031-03-31 or 2031-03-31T09:00:00Z, or a length as 12h or 90d")
+	}
+	if !e.After(time.Now()) {
+		return errors.New("the key would have expired already; give a later time")
+	}
+	return nil
 }
 
 func (c *keysAddCmd) Run(a *app) error {
-	who := intent.Identity{Name: c.Name, Holder: intent.Agent, Roles: c.Role}
-	if c.Human {
+	who := intent.Identity{Name: c.Name, Roles: c.Role, Scopes: c.Scope, KeyExpires: c.Expires.UTC().Truncate(time.Second)}
+	switch {
+	case c.Agent:
+		who.Holder = intent.Agent
+	case c.Human:
 		who.Holder = intent.Human
+	case c.Service:
+		who.Holder = intent.Service
+	default:
+		return errors.New("say who holds the key, with --agent, --human or --service")
 	}
 	for _, path := range c.SSHKey {
 		text, err := textio.ReadFile(path, 64<<10)
@@ -69,6 +95,9 @@ func (c *keysAddCmd) Run(a *app) error {
 	if c.Human && len(issued.Identity.SSHKeys)+len(issued.Identity.Passkeys) == 0 {
 		a.aside("warning: %s cannot approve anything without an --ssh-key, or a passkey from `bridle keys link`", who.Name)
 	}
+	if a.Server != "" && slices.Contains(who.Scopes, "propose") {
+		a.aside("Since you have seen this key, you cannot approve what it proposes.")
+	}
 	return nil
 }
 
@@ -76,11 +105,12 @@ func (c *keysAddCmd) Run(a *app) error {
 func (c *keysAddCmd) propose(a *app, s site, who intent.Identity) error {
 	apiKey := apikey.New()
 	content, err := jsonv.Marshal(struct {
-		Person  string   `json:"person"`
-		Roles   []string `json:"roles"`
-		SSHKeys []string `json:"sshKeys"`
-		Hash    string   `json:"sha256"`
-	}{who.Name, who.Roles, who.SSHKeys, apikey.Hash(apiKey)})
+		Person  string    `json:"person"`
+		Roles   []string  `json:"roles"`
+		SSHKeys []string  `json:"sshKeys"`
+		Hash    string    `json:"sha256"`
+		Expires time.Time `json:"keyExpires,omitzero"`
+	}{who.Name, who.Roles, who.SSHKeys, apikey.Hash(apiKey), who.KeyExpires})
 	if err != nil {
 		return err
 	}
@@ -124,25 +154,41 @@ func (*keysListCmd) Run(a *app, s reader) error {
 	if err != nil {
 		return err
 	}
-	a.row("NAME", "HOLDER", "ROLES", "SSH KEYS", "API KEYS", "PASSKEYS")
+	a.row("NAME", "HOLDER", "ROLES OR SCOPES", "SSH KEYS", "KEY", "ISSUED BY", "EXPIRES", "LAST USED")
 	for _, who := range all {
 		asJSON(a, who)
-		var passkeys []string
-		for _, k := range who.Passkeys {
-			passkeys = append(passkeys, k.KeyID)
+		holder := []string{who.Name, holders[who.Holder], strings.Join(append(who.Roles, who.Scopes...), ","), fmt.Sprint(len(who.SSHKeys))}
+		for _, key := range who.Keys {
+			a.row(slices.Concat(holder, keyCells(key))...)
 		}
-		holder := "agent"
-		if who.Holder == intent.Human {
-			holder = "person"
+		if who.Keys == nil {
+			a.row(append(holder, "-", "-", "-", "-")...)
 		}
-		a.row(who.Name, holder, strings.Join(who.Roles, ","), fmt.Sprint(len(who.SSHKeys)),
-			strings.Join(who.KeyIDs, ","), strings.Join(passkeys, ","))
 	}
-	return a.endTable("name", s.Store())
+	return a.endTable("row", s.Store())
+}
+
+var holders = map[intent.Holder]string{intent.Agent: "agent", intent.Human: "person", intent.Service: "service"}
+
+func keyCells(key intent.Key) []string {
+	when := func(t time.Time, never string) string {
+		if t.IsZero() {
+			return never
+		}
+		return t.UTC().Format("2006-01-02T15:04Z")
+	}
+	id, expires := key.ID, when(key.Expires, "never")
+	if key.Passkey {
+		id += " (passkey)"
+	}
+	if !key.Expires.IsZero() && key.Expires.Before(time.Now()) {
+		expires += " (expired)"
+	}
+	return []string{id, cmp.Or(strings.Join(key.IssuedBy, ","), "(on the store)"), expires, when(key.LastUsed, "-")}
 }
 
 type keysRevokeCmd struct {
-	Name  string  `arg:"" help:"The agent or the person."`
+	Name  string  `arg:"" help:"The agent, the person or the service."`
 	KeyID *string `name:"key-id" placeholder:"ID" help:"Revoke this one API key or passkey, and keep the identity."`
 }
 
@@ -158,10 +204,45 @@ func (c *keysRevokeCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
+	all, err := s.Identities(a.ctx) // first, since an admin may be revoking their own key
+	if err != nil {
+		return err
+	}
 	if err := s.Revoke(a.ctx, c.Name, id); err != nil {
 		return err
 	}
-	asJSON(a, map[string]string{"revoked": c.Name, "keyId": id, "store": s.Store()})
+	issued := issuedBy(c.Name, all)
+	asJSON(a, struct {
+		KeyID   string    `json:"keyId"`
+		Revoked string    `json:"revoked"`
+		Store   string    `json:"store"`
+		Issued  []heldKey `json:"issued,omitempty"`
+	}{id, c.Name, s.Store(), issued})
 	a.line("Revoked %s in %s", what, s.Store())
+	if issued != nil {
+		a.line("%s had a hand in issuing these keys, which still work. End any with `bridle keys revoke NAME --key-id ID`:", c.Name)
+	}
+	for _, key := range issued {
+		a.line("  %s  %s (%s)", key.ID, key.Name, holders[key.Holder])
+	}
 	return nil
+}
+
+// A heldKey is a key with its holder.
+type heldKey struct {
+	Name   string        `json:"name"`
+	Holder intent.Holder `json:"credentialHolderType"`
+	intent.Key
+}
+
+// issuedBy lists the keys of others that a person asked for or approved, and that have not expired.
+func issuedBy(person string, all []intent.Identity) (issued []heldKey) {
+	for _, who := range all {
+		for _, key := range who.Keys {
+			if who.Name != person && slices.Contains(key.IssuedBy, person) && (key.Expires.IsZero() || key.Expires.After(time.Now())) {
+				issued = append(issued, heldKey{who.Name, who.Holder, key})
+			}
+		}
+	}
+	return issued
 }

@@ -26,17 +26,19 @@ import (
 )
 
 type policyCmd struct {
-	Check   policyCheckCmd   `cmd:"" help:"Report every fault in policies, with its place."`
-	Eval    evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
-	Test    policyTestCmd    `cmd:"" help:"Run the test cases beside policies, or try a policy on a coding agent's transcripts."`
-	Diff    diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
-	Suggest suggestCmd       `cmd:"" help:"Draft a guard policy that allows the calls which were seen, and little else."`
-	Schema  policySchemaCmd  `cmd:"" help:"Print the JSON Schema of a kind of file, for editors."`
-	Propose proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
-	Pending pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
-	Approve approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
-	Reject  rejectChangeCmd  `cmd:"" help:"Sign the rejection of a change."`
-	Verify  policyVerifyCmd  `cmd:"" help:"Check that a folder's files are what was approved, for CI."`
+	Check     policyCheckCmd   `cmd:"" help:"Report every fault in policies, with its place."`
+	Eval      evalCmd          `cmd:"" help:"Try an action policy on requests. It authorizes nothing."`
+	Test      policyTestCmd    `cmd:"" help:"Run the test cases beside policies, or try a policy on a coding agent's transcripts."`
+	Diff      diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
+	Suggest   suggestCmd       `cmd:"" help:"Draft a guard policy that allows the calls which were seen, and little else."`
+	Schema    policySchemaCmd  `cmd:"" help:"Print the JSON Schema of a kind of file, for editors."`
+	Propose   proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
+	Retire    retireCmd        `cmd:"" help:"Propose to end an agent, a policy or a connector."`
+	Reinstate reinstateCmd     `cmd:"" help:"Propose to let a retired agent have keys again."`
+	Pending   pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
+	Approve   approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
+	Reject    rejectChangeCmd  `cmd:"" help:"Sign the rejection of a change."`
+	Verify    policyVerifyCmd  `cmd:"" help:"Check that a folder's files are what was approved, for CI."`
 }
 
 type policyCheckCmd struct {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/changes"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
@@ -18,9 +20,15 @@ import (
 )
 
 type proposeCmd struct {
-	File   string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
+	File string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
+	ProposalFlags
+	Tests string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+}
+
+// ProposalFlags are those of every command that proposes.
+type ProposalFlags struct {
 	Reason string `required:"" help:"Why, for the person who checks it and for the log."`
-	Tests  string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+	For    string `placeholder:"PERSON" help:"The person behind it, who cannot then approve it. A service's key must name one."`
 }
 
 // proposal checks the tests here too, where their faults have places.
@@ -30,7 +38,7 @@ func (c *proposeCmd) proposal(a *app) (p intent.Proposal, _ error) {
 		return p, err
 	}
 	a.warn(it.Warnings)
-	p = intent.Proposal{Kind: it.Kind, Reason: c.Reason, Content: it.Content}
+	p = intent.Proposal{Kind: it.Kind, Content: it.Content}
 	if c.Tests == "" && !isStdin(c.File) {
 		c.Tests, err = policyset.TestsOf(c.File)
 	}
@@ -52,6 +60,11 @@ func (c *proposeCmd) Run(a *app) error {
 	} else if err != nil {
 		return err
 	}
+	return c.propose(a, proposal)
+}
+
+func (f ProposalFlags) propose(a *app, proposal intent.Proposal) error {
+	proposal.Reason, proposal.OnBehalfOf = f.Reason, f.For
 	s, err := a.writer()
 	if err != nil {
 		return err
@@ -59,7 +72,7 @@ func (c *proposeCmd) Run(a *app) error {
 	// On a store the API key still says who proposes, since the approver must be another.
 	if s.local != nil {
 		if s.desk, err = s.local.WithKey(a.ctx, strings.TrimSpace(os.Getenv("BRIDLE_API_KEY")), identity.Propose); err != nil {
-			return fmt.Errorf("a proposal needs an admin's key in BRIDLE_API_KEY: %w", err)
+			return fmt.Errorf("a proposal needs an admin's key, or one with the scope propose, in BRIDLE_API_KEY: %w", err)
 		}
 	}
 	change, err := s.Propose(a.ctx, proposal)
@@ -67,12 +80,46 @@ func (c *proposeCmd) Run(a *app) error {
 		return err
 	}
 	asJSON(a, wire.AsPolicyChange(change))
+	if change.InEffect {
+		a.line("Nothing was proposed: %s %s %s is in effect in %s, by %s.", change.Kind, change.Name, change.Version, s.Store(), change.ID)
+		return nil
+	}
 	if change.Evidence != nil {
 		a.line("Evidence: %s", words.Evidence(change.Evidence))
+	}
+	if change.Evidence != nil && (change.Kind == intent.Retirement || change.Kind == intent.Reinstatement) {
+		a.line("  %s", change.Evidence.Why)
 	}
 	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, s.Store())
 	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
 	return nil
+}
+
+type retireCmd struct {
+	Kind string `arg:"" enum:"agent,guard_policy,action_policy,connector" help:"One of ${enum}."`
+	Name string `arg:"" help:"Its name. A connector's is its action."`
+	ProposalFlags
+}
+
+func (c *retireCmd) Run(a *app) error {
+	return c.proposeAbout(a, intent.Retirement, changes.Subject{Kind: intent.ChangeKind(c.Kind), Name: c.Name})
+}
+
+type reinstateCmd struct {
+	Agent string `arg:"" help:"The agent."`
+	ProposalFlags
+}
+
+func (c *reinstateCmd) Run(a *app) error {
+	return c.proposeAbout(a, intent.Reinstatement, changes.Subject{Kind: changes.Agent, Name: c.Agent})
+}
+
+func (f ProposalFlags) proposeAbout(a *app, kind intent.ChangeKind, subject changes.Subject) error {
+	content, err := jsonv.Marshal(subject)
+	if err != nil {
+		return err
+	}
+	return f.propose(a, intent.Proposal{Kind: kind, Content: content})
 }
 
 type pendingCmd struct {
@@ -100,7 +147,7 @@ func (c *pendingCmd) Run(a *app, s reader) error {
 		}
 		asJSON(a, wire.AsPolicyChange(change))
 		a.row(change.ID, words.Standing(change), string(change.Kind), change.Name, change.Version,
-			change.ProposedBy, words.Evidence(change.Evidence), change.Reason)
+			words.Proposer(change), words.Evidence(change.Evidence), change.Reason)
 	}
 	return a.endTable("change", s.Store())
 }
@@ -111,7 +158,10 @@ func (p *printer) change(c intent.Change, arguments func(intent.Sample) []byte) 
 	if c.Base != "" {
 		p.line("Replaces  %s", c.Base)
 	}
-	p.line("Proposed  by %s at %s: %s", c.ProposedBy, c.Proposed.Format(time.RFC3339), c.Reason)
+	p.line("Proposed  by %s at %s: %s", words.Proposer(c), c.Proposed.Format(time.RFC3339), c.Reason)
+	if len(c.Makers) > 1 {
+		p.line("Makers    %s, none of whom can approve it", strings.Join(c.Makers, ", "))
+	}
 	p.line("Content")
 	if err := p.indented(c.Content); err != nil || c.Evidence == nil || p.jsonOnly {
 		return err
@@ -153,11 +203,12 @@ func (c *answerCmd) answerChange(a *app, s writer, verdict intent.Verdict) error
 }
 
 type policyVerifyCmd struct {
-	Dir string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
+	Dir      string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
+	Complete bool   `help:"Also fail if a policy or a connector in effect has no file there."`
 }
 
 func (c *policyVerifyCmd) Run(a *app, s reader) error {
-	files, mismatches, err := a.compare(s.site, c.Dir)
+	files, mismatches, err := a.compare(s.site, c.Dir, c.Complete)
 	if err != nil {
 		return err
 	}
@@ -174,8 +225,9 @@ func (c *policyVerifyCmd) Run(a *app, s reader) error {
 	return failedIf(mismatches != nil)
 }
 
-// compare says how a folder differs from what was approved. A file that does not load differs.
-func (a *app) compare(s site, dir string) (files int, mismatches []string, _ error) {
+// compare says how a folder differs from what was approved. A file that does not load differs,
+// and so, if the folder should be complete, does one that is missing.
+func (a *app) compare(s site, dir string, complete bool) (files int, mismatches []string, _ error) {
 	items, err := policyset.ReadFolder(dir, a.limits())
 	problems, faulty := errors.AsType[doc.Problems](err)
 	if err != nil && !faulty {
@@ -190,6 +242,9 @@ func (a *app) compare(s site, dir string) (files int, mismatches []string, _ err
 			return 0, nil, err
 		}
 		approved = append(approved, change)
+	}
+	if complete {
+		mismatches = append(mismatches, policyset.Missing(items, approved)...)
 	}
 	return len(items), append(mismatches, policyset.Mismatches(items, approved)...), nil
 }

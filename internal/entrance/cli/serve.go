@@ -106,7 +106,7 @@ func (c *serveCmd) config(a *app) (config core.Config, err error) {
 
 // compare notes how the files differ from the approved content, which is what is served.
 func (c *serveCmd) compare(a *app, store *core.Core, log *slog.Logger) error {
-	_, mismatches, err := a.compare(siteOf(store), c.Policies)
+	_, mismatches, err := a.compare(siteOf(store), c.Policies, false)
 	if err != nil || mismatches == nil {
 		return err
 	}

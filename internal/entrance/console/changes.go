@@ -22,6 +22,8 @@ func whyNot(x *exchange, c intent.Change) string {
 		return "An admin must answer this change."
 	case c.ProposedBy == x.as.Who().Name:
 		return "You proposed this change, so a different admin must approve it."
+	case slices.Contains(c.Makers, x.as.Who().Name):
+		return "This change was proposed for you, or by a key that you asked for, so a different admin must approve it."
 	}
 	return ""
 }

@@ -136,7 +136,7 @@ func (s *Server) refuse(r *route, x *exchange, err error) (slog.Level, error) {
 		err = x.recheck(r.need, err)
 	}
 	shown := err
-	if x.as == nil || x.as.Who().Scope() != "" { // People alone are told where the store is, and what is wrong with it.
+	if x.as == nil || x.as.Who().Holder != intent.Human { // People alone are told where the store is, and what is wrong with it.
 		shown = refusal.Discreet(err)
 	}
 	switch {

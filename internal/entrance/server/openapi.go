@@ -34,6 +34,7 @@ type (
 		Summary     string                `json:"summary"`
 		Description string                `json:"description,omitzero"`
 		Security    []map[string][]string `json:"security"`
+		Scopes      []string              `json:"x-service-scopes,omitempty"`
 		Parameters  []parameter           `json:"parameters,omitzero"`
 		RequestBody *body                 `json:"requestBody,omitzero"`
 		Responses   map[string]*body      `json:"responses"`
@@ -70,8 +71,8 @@ func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	enum(schemas, intent.Succeeded, intent.Failed, intent.Unknown)
 	enum(schemas, intent.Prompt, intent.Result, intent.Gap)
 	enum(schemas, intent.Approve, intent.Reject)
-	enum(schemas, intent.Agent, intent.Human)
-	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.Person)
+	enum(schemas, intent.Agent, intent.Human, intent.Service)
+	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.Person, intent.Retirement, intent.Reinstatement)
 	enum(schemas, intent.ChangePending, intent.ChangeApproved, intent.ChangeRejected)
 	enum(schemas, intent.RunCompleted, intent.RunBlocked, intent.RunEscalated, intent.RunFailed)
 	enum(schemas, statuses[1:]...)
@@ -131,7 +132,7 @@ func leaveOpen(s *jsonschema.Schema) {
 
 func (r route) operation(method, path string) operation {
 	name := strings.NewReplacer("/", "_", ".", "_", "-", "_", "{", "", "}", "").Replace(path)
-	op := operation{OperationID: strings.ToLower(method) + name, Summary: r.summary}
+	op := operation{OperationID: strings.ToLower(method) + name, Summary: r.summary, Scopes: r.need.Scopes()}
 	if r.need != identity.Enter {
 		op.Security, op.Description = []map[string][]string{{"apiKey": nil}}, "Needs "+string(r.need.Audience())+"."
 	}

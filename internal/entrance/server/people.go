@@ -96,8 +96,9 @@ func proposePolicy(x *exchange, in wire.PolicyProposal) (wire.PolicyChange, erro
 	if version := content.Get("policyVersion"); version.Kind == jsonv.String && version.Text != x.PathValue("version") {
 		return wire.PolicyChange{}, refusal.New(intent.CodeBadInput, "proposedContent's policyVersion is not the version in the path")
 	}
-	p := intent.Proposal{Kind: intent.ActionPolicy, Name: x.PathValue("name"), Reason: in.Reason, Content: in.Content, Tests: in.Tests}
-	change, err := x.as.Propose(x.Context(), p)
+	change, err := x.as.Propose(x.Context(), intent.Proposal{
+		Kind: intent.ActionPolicy, Name: x.PathValue("name"), Reason: in.Reason, Content: in.Content, Tests: in.Tests, OnBehalfOf: in.OnBehalfOf,
+	})
 	return wire.AsPolicyChange(change), err
 }
 

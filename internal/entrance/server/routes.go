@@ -31,16 +31,17 @@ func (s *Server) routes() []route {
 		{"POST /approvals/{id}/approve", identity.Answer, "Approve a request with a signed statement.", nil, answer(intent.Approve)},
 		{"POST /approvals/{id}/reject", identity.Answer, "Reject a request with a signed statement.", nil, answer(intent.Reject)},
 
-		{"POST /changes", identity.Propose, "Propose a policy, a connector or a person.", nil, creates(forwards((*core.Core).Propose))},
-		{"GET /changes", identity.Read, "List changes, oldest first.", paged, answers(listChanges)},
-		{"GET /changes/{id}", identity.Read, "Get a change.", nil, byID((*core.Core).Change)},
+		{"POST /changes", identity.Propose, "Propose a policy, a connector, a person or a retirement.",
+			nil, creates(forwards((*core.Core).Propose))},
+		{"GET /changes", identity.ReadChanges, "List changes, oldest first.", paged, answers(listChanges)},
+		{"GET /changes/{id}", identity.ReadChanges, "Get a change.", nil, byID((*core.Core).Change)},
 		{"POST /changes/{id}/approve", identity.AnswerChange, "Put another admin's change in effect, with a signed step-up.",
 			nil, answerChange(intent.Approve, plain)},
 		{"POST /changes/{id}/reject", identity.AnswerChange, "Reject a change, with a signed step-up.", nil, answerChange(intent.Reject, plain)},
 
 		{"GET /policies/in-effect", identity.ReadOwn, "List the policies in effect.", []string{"action"}, answers(inEffect)},
 		{"POST /policies/{name}/{version}/pending-changes", identity.Propose, "Propose an action policy.", nil, creates(takes(proposePolicy))},
-		{"GET /policies/pending-changes", identity.Read, "List changes of action policies.", paged, answers(listPolicyChanges)},
+		{"GET /policies/pending-changes", identity.ReadChanges, "List changes of action policies.", paged, answers(listPolicyChanges)},
 		{"POST /policies/pending-changes/{id}/approve", identity.AnswerChange, "As under /changes.",
 			nil, answerChange(intent.Approve, wire.AsPolicyChange)},
 		{"POST /policies/pending-changes/{id}/reject", identity.AnswerChange, "As under /changes.",
@@ -51,8 +52,8 @@ func (s *Server) routes() []route {
 		{"POST /agents/{name}/unpin", identity.Unpin, "Have an agent's tools pinned as they are next listed.", nil, takes(unpin)},
 		{"GET /status", identity.Read, "Get the freezes, the count of decisions and the head of the log.", nil, answers(status)},
 
-		{"GET /identities", identity.Read, "List who holds keys.", nil, answers(listIdentities)},
-		{"POST /identities", identity.ManageKeys, "Issue an API key to an agent.", nil, forwards((*core.Core).AddKey)},
+		{"GET /identities", identity.ReadKeys, "List who holds keys.", nil, answers(listIdentities)},
+		{"POST /identities", identity.ManageKeys, "Issue an API key to an agent or a service.", nil, forwards((*core.Core).AddKey)},
 		{"POST /identities/{name}/revoke", identity.ManageKeys, "Revoke one API key, or a whole identity.", nil, takes(revoke)},
 
 		{"GET /audit/records", identity.Read, "List records.", recordFilters, answers(listRecords)},

@@ -56,6 +56,8 @@ func enrolled(t *testing.T, config core.Config) *desk {
 		{Name: "bot", Holder: intent.Agent}, {Name: "other", Holder: intent.Agent}, {Name: "revoked", Holder: intent.Agent},
 		{Name: "clerk", Holder: intent.Human, Roles: []string{"finance"}, SSHKeys: []string{public}},
 		{Name: "admin", Holder: intent.Human, Roles: []string{"admin"}}, {Name: "leaver", Holder: intent.Human, Roles: []string{"admin"}},
+		{Name: "metrics", Holder: intent.Service, Scopes: []string{"metrics"}}, {Name: "audit", Holder: intent.Service, Scopes: []string{"audit"}},
+		{Name: "propose", Holder: intent.Service, Scopes: []string{"propose"}},
 	} {
 		issued, err := e.AddKey(t.Context(), who)
 		testkit.Must(t, err)
@@ -138,7 +140,7 @@ func (d *desk) answerNext(verdict intent.Verdict) {
 }
 
 func TestEveryRouteWithEveryKey(t *testing.T) {
-	const all, agent, person, admin = "none revoked leaver bot clerk admin", "bot", "clerk admin", "admin"
+	const all, agent, person, admin = "none revoked leaver bot clerk admin metrics audit propose", "bot", "clerk admin", "admin"
 	allowed := map[string]string{
 		"GET /healthz": all, "GET /readyz": all, "GET /openapi.json": all,
 		"POST /guard": agent, "POST /check": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent, "POST /tools": agent,
@@ -154,6 +156,19 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 		"GET /identities": person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
 		"GET /audit/records": person, "GET /audit/records/{seq}": person, "GET /audit/checkpoint": person, "GET /audit/key": person,
 		"GET /audit/decisions": person, "GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
+	}
+	changes := []string{"GET /changes", "GET /changes/{id}", "GET /policies/pending-changes"}
+	for scope, patterns := range map[string][]string{
+		"metrics": {"GET /metrics"},
+		"propose": append([]string{"POST /changes", "POST /policies/{name}/{version}/pending-changes"}, changes...),
+		"audit": append([]string{
+			"GET /status", "GET /audit/records", "GET /audit/records/{seq}", "GET /audit/decisions", "GET /audit/receipts/{seq}",
+			"GET /audit/explanations/{seq}", "GET /audit/checkpoint", "GET /audit/key", "GET /audit/export",
+		}, changes...),
+	} {
+		for _, pattern := range patterns {
+			allowed[pattern] += " " + scope
+		}
 	}
 	d := newDesk(t)
 	var described struct {

@@ -63,7 +63,7 @@ func Record(r audit.Record) string {
 		}
 	case audit.KeyAdded, audit.KeyRevoked:
 		if r.Identity != nil {
-			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, r.Identity.Roles...), " ")
+			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, append(r.Identity.Roles, r.Identity.Scopes...)...), " ")
 		}
 	case audit.Proposal, audit.ChangeAnswer:
 		text = fmt.Sprintf("%s %s %s: %s", r.Kind, r.Name, r.Version, cmp.Or(string(r.Verdict), text))
@@ -93,6 +93,14 @@ func Standing(c intent.Change) string {
 		return "stale"
 	}
 	return strings.TrimSuffix(strings.ToLower(string(c.Status)), "_approval")
+}
+
+// Proposer says who proposed a change, as in "ci for ann".
+func Proposer(c intent.Change) string {
+	if c.OnBehalfOf == "" {
+		return c.ProposedBy
+	}
+	return c.ProposedBy + " for " + c.OnBehalfOf
 }
 
 // Evidence sums up what a change would do.

@@ -20,7 +20,7 @@ import (
 
 // Config says what to replay.
 type Config struct {
-	// Old is nil for having none. Others are in effect beside either version.
+	// Old or New is nil for having none. Others are in effect beside either version.
 	Old, New *policyset.Item
 	Others   []*policyset.Item
 	// Alone has two action policies tried with no guard policy before them.
@@ -130,6 +130,9 @@ func (r *replayer) mayConcern(e *history.Entry) bool {
 		if s.Policy == nil || s.Policy.Guard != nil {
 			return s.Policy != nil && s.Policy.Guard.Agent.Match(e.Record.Agent)
 		}
+		if s.Policy.Connector != nil {
+			return strings.EqualFold(s.Policy.Name, e.Record.Tool)
+		}
 		return slices.ContainsFunc(e.Record.ActionPolicies, func(named string) bool { return strings.HasPrefix(named, s.Policy.Name+"@") })
 	})
 }
@@ -138,7 +141,8 @@ func (s *side) bearsOn(j *decide.Judged) bool {
 	if s.Policy != nil && s.Policy == j.Guard {
 		return j.Guard.Guard.Agent.Match(j.Agent)
 	}
-	return s.Policy != nil && slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item == s.Policy })
+	return s.Policy != nil &&
+		(s.Policy == j.Connector || slices.ContainsFunc(j.Bindings, func(b decide.Binding) bool { return b.Item == s.Policy }))
 }
 
 func differ(a, b intent.Ruling) bool {

@@ -83,6 +83,7 @@ type record struct {
 	Approvals []int64          `json:"approvals"`
 	Changes   []int64          `json:"changes"`
 	By        string           `json:"by"`
+	For       string           `json:"onBehalfOf"`
 	Unsigned  bool             `json:"unsigned"`
 	Statement string           `json:"statement"`
 	Signature string           `json:"signature"`
@@ -174,7 +175,7 @@ func (all records) checkSignatures(seq int64) error {
 		proposal := all[answer.About]
 		s, key, err := approval.OpenStepUp(intent.Signed{Statement: answer.Statement, Signature: answer.Signature})
 		if err != nil || !all.owns(answer, key) || s.Verdict != intent.Approve ||
-			s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By {
+			s.Hash != approval.Hash([]byte(proposal.Content)) || proposal.By == answer.By || proposal.For == answer.By {
 			return fmt.Errorf("record %d is not a second person's signature of the proposed content", seq)
 		}
 		if proposal.Evidence+s.Evidence != "" && s.Evidence != approval.Hash([]byte(proposal.Evidence)) {

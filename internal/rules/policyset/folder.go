@@ -73,7 +73,7 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 	var found []string
 	for _, it := range files {
 		at := slices.IndexFunc(changes, func(c intent.Change) bool {
-			return c.Status == intent.ChangeApproved && c.Kind == it.Kind && c.Name == it.Name && (c.Version == it.Version || c.Hash == it.Hash)
+			return c.Status == intent.ChangeApproved && it.isOf(c) && (c.Version == it.Version || c.Hash == it.Hash)
 		})
 		if folder := filepath.Dir(it.File); filepath.Base(filepath.Dir(folder)) == it.Name &&
 			filepath.Base(folder) != it.Version && it.Action != nil {
@@ -84,10 +84,12 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 		} else if changes[at].Hash != it.Hash {
 			found = append(found, fmt.Sprintf("%s: it differs from the %s %s approved in record %d; a change is a new version",
 				it.File, it.Name, it.Version, changes[at].AnswerRecord))
+		} else if it.Person == nil && !slices.ContainsFunc(changes, func(c intent.Change) bool { return c.InEffect && it.isOf(c) }) {
+			found = append(found, fmt.Sprintf("%s: %s has been retired; remove the file", it.File, it.Name))
 		}
 	}
 	for _, c := range changes {
-		named := func(it *Item) bool { return it.Kind == c.Kind && it.Name == c.Name }
+		named := func(it *Item) bool { return it.isOf(c) }
 		current := func(it *Item) bool { return named(it) && (it.Version == c.Version || it.Hash == c.Hash) }
 		if c.InEffect && c.Content == nil {
 			found = append(found, fmt.Sprintf("the records of %s %s were changed outside Bridle; run `bridle audit verify`", c.Name, c.Version))
@@ -98,6 +100,19 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 	}
 	return found
 }
+
+// Missing lists the policies and connectors in effect of which there is no version among the files.
+func Missing(files []*Item, changes []intent.Change) (found []string) {
+	for _, c := range changes {
+		filed := c.Kind == intent.GuardPolicy || c.Kind == intent.ActionPolicy || c.Kind == intent.Connector
+		if c.InEffect && filed && !slices.ContainsFunc(files, func(it *Item) bool { return it.isOf(c) }) {
+			found = append(found, fmt.Sprintf("%s %s %s is in effect, and has no file; add one, or retire it", c.Kind, c.Name, c.Version))
+		}
+	}
+	return found
+}
+
+func (it *Item) isOf(c intent.Change) bool { return it.Kind == c.Kind && it.Name == c.Name }
 
 var extensions = []string{".yaml", ".yml", ".json"}
 

@@ -155,7 +155,7 @@ func safeEndpoint(text string) bool {
 
 func readPerson(c *doc.Checker, root *doc.Node) *Person {
 	p := &Person{Identity: intent.Identity{Holder: intent.Human}}
-	if !c.Object(root, "a person", "person", "roles", "sshKeys", "sha256") {
+	if !c.Object(root, "a person", "person", "roles", "sshKeys", "sha256", "keyExpires") {
 		return p
 	}
 	c.Require(root, "person")
@@ -165,6 +165,12 @@ func readPerson(c *doc.Checker, root *doc.Node) *Person {
 	}
 	for _, n := range c.List(root.Get("sshKeys"), "sshKeys") {
 		p.SSHKeys = append(p.SSHKeys, c.Text(n, "an SSH key"))
+	}
+	if n := root.Get("keyExpires"); n != nil {
+		var err error
+		if p.KeyExpires, err = time.Parse(time.RFC3339, c.Text(n, "keyExpires")); err != nil || p.KeyHash == "" {
+			c.Fail(n, "keyExpires must be a time such as 2031-03-31T09:00:00Z, beside the sha256 of the key that ends then")
+		}
 	}
 	if p.KeyHash != "" && (len(p.KeyHash) != 64 || strings.Trim(p.KeyHash, "0123456789abcdef") != "") {
 		c.Fail(root.Get("sha256"), "sha256 must be the hash of an API key, in lower-case hex")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/bridle/bridle/internal/base/promise"
@@ -31,6 +32,8 @@ type opened struct {
 	writer *ledger.Writer // nil, like queue, if the store is open for reading alone
 	queue  *queue
 	config ledger.Config
+	// noted has the time at which this process last noted each key's use, by the key's id.
+	noted sync.Map
 }
 
 // Open takes over db, and checks it against its key if it is to be written. The Log acts for nobody until As.
@@ -107,7 +110,7 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 			return err
 		}
 		v := View{State: p.State, Store: tx, Table: p.Table(tx, p.Now), Now: p.Now, Clock: p.Clock, news: p.News}
-		v.Who, err = l.who.Authorize(state, need)
+		v.Who, err = l.who.Authorize(state, p.Now, need)
 		if err == nil {
 			result, err = fn(v)
 			err = cmp.Or(v.Table.Err(), err)
@@ -184,7 +187,7 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 	}
 	var result T
 	j := l.queue.submit(ctx, l.who.Name, func(b *Batch) (err error) {
-		b.Who, err = l.who.Authorize(b.State(), need)
+		b.Who, err = l.who.Authorize(b.State(), b.Now, need)
 		if err != nil {
 			return err
 		}
@@ -210,7 +213,7 @@ func (l Log) WriteAlone(ctx context.Context, need identity.Permission, fn func(*
 		return errReadOnly
 	}
 	return l.writer.Write(ctx, func(tx *ledger.Tx) error {
-		who, err := l.who.Authorize(tx.State(), need)
+		who, err := l.who.Authorize(tx.State(), tx.Now, need)
 		if err != nil {
 			return err
 		}

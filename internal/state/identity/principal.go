@@ -3,6 +3,7 @@ package identity
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
@@ -12,13 +13,15 @@ import (
 
 // A Principal is whoever an operation is done for. The zero Principal may do nothing.
 type Principal struct {
-	// Identity is empty for the Operator and for Anonymous.
+	// Identity is empty for the Operator and for Anonymous. A Reader has a name alone.
 	intent.Identity
 	kind kind
 	// credential is the hash of an API key, or the name of a passkey.
 	credential string
 	// control is the digest of the control state that Identity was read from.
 	control string
+	// expires is the API key's, or zero.
+	expires time.Time
 }
 
 type kind uint8
@@ -28,6 +31,7 @@ const (
 	operator
 	keyHolder
 	passkeyHolder
+	reader
 )
 
 // Anonymous is someone who has yet to say who they are.
@@ -47,6 +51,11 @@ func ByKey(apiKey string) Principal {
 // ByPasskey is the person who has signed in with the passkey of this name.
 func ByPasskey(name string) Principal { return Principal{kind: passkeyHolder, credential: name} }
 
+// Reader is someone whom a single sign-on has let in. The name is the provider's word, and makes them no person of the store's.
+func Reader(name string) Principal {
+	return Principal{kind: reader, Identity: intent.Identity{Name: name}}
+}
+
 // A Permission is what an operation needs.
 type Permission uint8
 
@@ -58,8 +67,11 @@ const (
 	Act
 	// ReadOwn is to read requests, runs and the policies in effect. An agent sees just its own.
 	ReadOwn
-	// Read is to read the log, changes, identities and status.
+	// Read is to read the log with its calls, and the status.
 	Read
+	ReadChanges
+	// ReadKeys is to list identities.
+	ReadKeys
 	ReadMetrics
 	Answer
 	Freeze
@@ -68,7 +80,7 @@ const (
 	Unpin
 	Propose
 	AnswerChange
-	// ManageKeys is to issue keys to agents, and to revoke anyone's.
+	// ManageKeys is to issue keys to agents and services, and to revoke anyone's.
 	ManageKeys
 	// ManageLog is to prune, and to declare a restore.
 	ManageLog
@@ -92,45 +104,77 @@ const (
 var audiences = map[Permission]Audience{
 	Enter: Everyone, Act: agents, ReadOwn: holders, Read: people, ReadMetrics: people, Answer: people, Freeze: people,
 	Unfreeze: admins, Propose: admins, AnswerChange: admins, ManageKeys: admins, ManageLog: admins, Operate: operators,
-	Unpin: admins,
+	Unpin: admins, ReadChanges: people, ReadKeys: people,
 }
 
-// Audience says who has the permission.
+// scopes gives all that a service may do, by its scopes. A new permission is no service's until it is listed here.
+var scopes = map[string][]Permission{"metrics": {ReadMetrics}, "audit": {Read, ReadChanges}, "propose": {Propose, ReadChanges}}
+
+// readers is the same for a Reader.
+var readers = []Permission{ReadOwn, Read, ReadChanges, ReadKeys}
+
+// IsScope reports whether a service can have a scope of this name.
+func IsScope(name string) bool { return scopes[name] != nil }
+
+// Scopes lists those that have the permission.
+func (need Permission) Scopes() (names []string) {
+	for name, granted := range scopes {
+		if slices.Contains(granted, need) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Audience says who has the permission, services and readers aside.
 func (need Permission) Audience() Audience { return audiences[need] }
 
 // ErrUnknownKey refuses a principal whose credential is nobody's.
 var ErrUnknownKey = refusal.New(intent.CodeUnauthorized,
 	"the API key is missing, unknown or revoked; send one from `bridle keys add` as Authorization: Bearer KEY")
 
-// Authorize returns p as a control state has them, and refuses unless they have a permission there.
-func (p Principal) Authorize(state *ledger.State, need Permission) (Principal, error) {
-	known := p.kind == operator || p.kind == anonymous && need == Enter
+// Authorize returns p as a control state has them, and refuses unless they have a permission there at a time.
+func (p Principal) Authorize(state *ledger.State, now time.Time, need Permission) (Principal, error) {
+	known := p.kind == operator || p.kind == reader || p.kind == anonymous && need == Enter
 	switch {
 	case p.control != "" && p.control == state.Seal.Control:
 		known = true
 	case p.kind == keyHolder:
 		p.Identity, known = Holding(state.Control, p.credential)
-		p.control = state.Seal.Control
+		p.control, p.expires = state.Seal.Control, expiry(state.Control, p.credential)
 	case p.kind == passkeyHolder:
 		p.Identity, known = Signing(state.Control, p.credential)
 	}
-	if !known {
+	switch {
+	case !known:
 		return Principal{}, ErrUnknownKey
+	case expired(p.expires, now):
+		return Principal{}, refusal.New(intent.CodeUnauthorized,
+			"the API key expired at %s; get another from `bridle keys add`", p.expires.Format(time.RFC3339))
+	case p.May(need):
+		return p, nil
+	case p.kind == reader:
+		return p, refusal.New(intent.CodeForbidden, "single sign-on lets you read; to do this, sign in with a passkey")
+	case p.Holder == intent.Service:
+		return p, refusal.New(intent.CodeForbidden, "this is outside the key's scope, which is %s", strings.Join(p.Scopes, ","))
 	}
-	if !p.May(need) {
-		return p, refusal.New(intent.CodeForbidden, "this needs %s", need.Audience())
-	}
-	return p, nil
+	return p, refusal.New(intent.CodeForbidden, "this needs %s", need.Audience())
 }
 
 // May reports whether p had a permission when they were last authorized.
 func (p Principal) May(need Permission) bool {
-	if p.kind == operator {
+	switch {
+	case need.Audience() == Everyone:
+		return p.kind != 0
+	case p.kind == operator:
 		return need != Propose && need.Audience() != "" // A proposal's maker must be known, to keep them from approving it.
+	case p.kind == reader:
+		return slices.Contains(readers, need)
+	case p.Holder == intent.Service:
+		return slices.ContainsFunc(p.Scopes, func(scope string) bool { return slices.Contains(scopes[scope], need) })
 	}
 	switch need.Audience() {
-	case Everyone:
-		return p.kind != 0
 	case holders:
 		return p.Holder != ""
 	case agents:
@@ -151,6 +195,17 @@ func IsAdmin(who intent.Identity) bool {
 // IsOperator reports whether p is the Operator.
 func (p Principal) IsOperator() bool { return p.kind == operator }
 
+// IsReader reports whether p is a Reader.
+func (p Principal) IsReader() bool { return p.kind == reader }
+
+// KeyID names p's API key or passkey, and is "" if they have shown neither.
+func (p Principal) KeyID() string {
+	if p.credential == "" {
+		return ""
+	}
+	return keyID(p.credential)
+}
+
 // Scope is the one agent whose affairs p may see, or "" for all.
 func (p Principal) Scope() string {
 	if p.Holder == intent.Agent {
@@ -164,7 +219,7 @@ func (p Principal) Sees(agent string) bool { return p.Scope() == "" || p.Scope()
 
 // Makers lists who may be behind what p does: they, and whoever asked for their API key.
 func (p Principal) Makers(c ledger.Control) []string {
-	return append(strings.FieldsFunc(c[kindSponsors][p.credential], func(r rune) bool { return r == '\n' }), p.Name)
+	return append(sponsors(c, p.credential), p.Name)
 }
 
 // errStrangeKey refuses a signature by a key that is not its sender's.
