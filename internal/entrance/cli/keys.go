@@ -204,12 +204,12 @@ func (c *keysRevokeCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	all, err := s.Identities(a.ctx) // first, since an admin may be revoking their own key
-	if err != nil {
-		return err
-	}
+	all, unlisted := s.Identities(a.ctx) // first, since an admin may be revoking their own key
 	if err := s.Revoke(a.ctx, c.Name, id); err != nil {
 		return err
+	}
+	if unlisted != nil {
+		a.notef("warning: the keys that %s issued could not be listed: %s", c.Name, unlisted)
 	}
 	issued := issuedBy(c.Name, all)
 	asJSON(a, struct {

@@ -90,7 +90,8 @@ func (f ProposalFlags) propose(a *app, proposal intent.Proposal) error {
 	if change.Evidence != nil && (change.Kind == intent.Retirement || change.Kind == intent.Reinstatement) {
 		a.line("  %s", change.Evidence.Why)
 	}
-	a.line("Proposed %s %s %s in %s. Another admin puts it in effect with:", change.Kind, change.Name, change.Version, s.Store())
+	a.line("Proposed %s %s %s in %s, by %s. Another admin puts it in effect with:",
+		change.Kind, change.Name, change.Version, s.Store(), words.Proposer(change))
 	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
 	return nil
 }
