@@ -35,7 +35,7 @@ func weighReinstatement(_ context.Context, d draft) (*intent.Evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	answer := widen.Answer{Widens: widen.No, Why: "an admin can then issue it a key, but no policy covers it, so all its calls will be blocked"}
+	answer := widen.Answer{Widens: widen.No, Why: "an admin can then issue it a key, but no policy covers it, so its calls will be blocked"}
 	if it := set.For(d.ch.Agent); it.Approval != 0 {
 		answer = widen.Answer{Widens: widen.Unknown, Why: fmt.Sprintf(
 			"an admin can then issue it a key, and it will fall under policy %s (for %s)", it.Name, it.Guard.Agent)}

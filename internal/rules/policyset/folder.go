@@ -79,12 +79,13 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 			filepath.Base(folder) != it.Version && it.Action != nil {
 			found = append(found, fmt.Sprintf("%s: it is version %s, in the folder of another", it.File, it.Version))
 		}
-		if at < 0 {
+		switch {
+		case at < 0:
 			found = append(found, fmt.Sprintf("%s: %s %s has never been approved", it.File, it.Name, it.Version))
-		} else if changes[at].Hash != it.Hash {
+		case changes[at].Hash != it.Hash:
 			found = append(found, fmt.Sprintf("%s: it differs from the %s %s approved in record %d; a change is a new version",
 				it.File, it.Name, it.Version, changes[at].AnswerRecord))
-		} else if it.Person == nil && !slices.ContainsFunc(changes, func(c intent.Change) bool { return c.InEffect && it.isOf(c) }) {
+		case it.Person == nil && !slices.ContainsFunc(changes, func(c intent.Change) bool { return c.InEffect && it.isOf(c) }):
 			found = append(found, fmt.Sprintf("%s: %s has been retired; remove the file", it.File, it.Name))
 		}
 	}
