@@ -152,7 +152,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 
 // These take a context and are not in the table: each is itself a check of a credential, or rests on an
 // operation that has been authorized.
-var unlisted = strings.Fields("Authorize WithKey WithKnownKey Invited SignIn SignOut Visitor Permit Conclude")
+var unlisted = strings.Fields("Authorize WithKey WithKnownKey Invited SignIn SignOut Visitor Welcome Reader Permit Conclude")
 
 func TestEveryOperationIsAuthorized(t *testing.T) {
 	for _, policy := range []string{allowAll, "{provenance: strict}"} {

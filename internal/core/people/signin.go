@@ -157,13 +157,14 @@ func (p People) Visitor(ctx context.Context, text string) (identity.Principal, e
 	return who, err
 }
 
-// SignOut ends a visit, in every process.
+// SignOut ends a visit or a token from Welcome, in every process.
 func (p People) SignOut(ctx context.Context, text string) error {
-	token, ok := p.readPass(forVisit, text)
-	if !ok {
-		return errSignedOut
+	for _, purpose := range []string{forVisit, forReading} {
+		if token, ok := p.readPass(purpose, text); ok {
+			return p.Log.Write(ctx, identity.Enter, token.useUp)
+		}
 	}
-	return p.Log.Write(ctx, identity.Enter, token.useUp)
+	return errSignedOut
 }
 
 // kindInvitation entries of the control state hold each person's one unused link, by their name.

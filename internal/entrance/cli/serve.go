@@ -27,6 +27,8 @@ type serveCmd struct {
 	Policies string `env:"BRIDLE_POLICIES" placeholder:"DIR" help:"A folder of policies and connectors: loaded with --dev, and else compared with what was approved."`
 	Specs
 	TLS
+	SSO          SSOFlags   `embed:"" prefix:"oidc-" envprefix:"BRIDLE_OIDC_" group:"Single sign-on"`
+	ConsoleURL   string     `env:"BRIDLE_CONSOLE_URL" placeholder:"URL" help:"The server's address in people's browsers."`
 	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET."`
 	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"URL" help:"The same, as a Slack message."`
 	MaxQueue     uint16     `env:"BRIDLE_MAX_QUEUE" default:"1024" placeholder:"N" help:"Agents' requests in progress, past which the answer is 503 (${default})."`
@@ -49,6 +51,10 @@ func (c *serveCmd) Run(a *app) error {
 		return err
 	}
 	hooks, err := c.hooks()
+	if err != nil {
+		return err
+	}
+	provider, err := c.SSO.provider(c.ConsoleURL)
 	if err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ func (c *serveCmd) Run(a *app) error {
 			return err
 		}
 	}
-	srv, err := server.New(ctx, server.Config{Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue)})
+	srv, err := server.New(ctx, server.Config{Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue), SSO: provider})
 	if err != nil {
 		return err
 	}

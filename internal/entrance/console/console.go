@@ -21,6 +21,7 @@ import (
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/entrance/look"
+	"github.com/bridle/bridle/internal/entrance/sso"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	Log  *slog.Logger
 	// Demo has pages say so, and load the script that a demo serves at /console/demo.js.
 	Demo bool
+	// SSO is nil for a console with no single sign-on.
+	SSO *sso.Provider
 }
 
 type console struct {
@@ -78,7 +81,7 @@ func New(ctx context.Context, config Config) http.Handler {
 
 type handler func(*exchange) error
 
-// No GET changes anything, since those alone may come from another site.
+// No GET changes anything, since those alone may come from another site. A sign-on ends in the browser that began it.
 func (c *console) routes() map[string]handler {
 	return map[string]handler{
 		"GET /console/enrol":       enrolPage,
@@ -86,19 +89,22 @@ func (c *console) routes() map[string]handler {
 		"POST /console/enrol":      takes(enrol),
 		"POST /console/challenge":  takes(challenge),
 		"POST /console/sign-in":    takes(signIn),
-		"POST /console/sign-out":   person(signOut),
+		"POST /console/sign-out":   signOut,
+		"GET /console/sign-in":     signInPage,
+		"GET /console/sign-on":     signOn,
+		"GET " + sso.Callback:      signedOn,
 
 		"GET /console/{$}":                      person(inbox),
 		"GET /console/queue":                    person(queue),
 		"GET /console/requests/{id}":            person(requestPage),
 		"GET /console/requests/{id}/card":       person(requestCard),
-		"POST /console/requests/{id}/statement": person(takes(draftAnswer)),
-		"POST /console/requests/{id}/answer":    person(takes(answer)),
+		"POST /console/requests/{id}/statement": needs(identity.Answer, takes(draftAnswer)),
+		"POST /console/requests/{id}/answer":    needs(identity.Answer, takes(answer)),
 
 		"GET /console/changes":                 person(changes),
 		"GET /console/changes/{id}":            person(change),
-		"POST /console/changes/{id}/statement": reviewer(takes(draftStepUp)),
-		"POST /console/changes/{id}/answer":    reviewer(takes(answerChange)),
+		"POST /console/changes/{id}/statement": needs(identity.AnswerChange, takes(draftStepUp)),
+		"POST /console/changes/{id}/answer":    needs(identity.AnswerChange, takes(answerChange)),
 
 		"GET /console/activity":              person(activity),
 		"GET /console/records/{seq}":         person(atRecord(record)),
@@ -125,7 +131,7 @@ type exchange struct {
 
 func person(serve handler) handler {
 	return func(x *exchange) error {
-		who, err := x.Core.Visitor(x.Context(), x.session())
+		who, err := x.principal()
 		if err != nil {
 			return err
 		}
@@ -151,7 +157,7 @@ func (x *exchange) fail(err error) {
 	case !strings.Contains(x.Header.Get("Accept"), "text/html"):
 		http.Error(x.w, textio.Visible(message), status)
 	case status == http.StatusUnauthorized:
-		_ = signInPage(x) // There is no other page to fall back on.
+		_ = signedOut(x) // There is no other page to fall back on.
 	default:
 		_ = render(x, status, "error", frame{Title: http.StatusText(status)}, message)
 	}

@@ -98,7 +98,8 @@ func (d *desk) hold(args string) intent.Decision {
 
 func TestEveryRouteChecksWhoAsksAndFromWhere(t *testing.T) {
 	d := newDesk(t, core.Config{Data: t.TempDir()})
-	open := []string{"GET /console/enrol", "POST /console/invitation", "POST /console/enrol", "POST /console/challenge", "POST /console/sign-in"}
+	open := []string{"GET /console/enrol", "POST /console/invitation", "POST /console/enrol", "POST /console/challenge", "POST /console/sign-in",
+		"POST /console/sign-out", "GET /console/sign-in", "GET /console/sign-on", "GET /console/signed-on"}
 	for pattern := range (&console{}).routes() {
 		route := regexp.MustCompile(`^/`).ReplaceAllString(strings.NewReplacer("{$}", "", "{id}", "x", "{seq}", "1").Replace(pattern), "PUT /")
 		w := d.ask("", route, "{}")

@@ -45,9 +45,12 @@ func pending(x *exchange, everyone bool, after int64, limit int) (found []intent
 	return found, nil
 }
 
+// showsEveryones is always so for a reader, for whom no request waits.
+func showsEveryones(x *exchange) bool { return x.param("show") == "everyone" || x.as.Who().IsReader() }
+
 // listed returns the inbox's page that the query names and, if there is another, its `after`.
 func listed(x *exchange) (found []intent.Approval, next string, err error) {
-	found, err = pending(x, x.param("show") == "everyone", x.seq("after"), inboxPage+1)
+	found, err = pending(x, showsEveryones(x), x.seq("after"), inboxPage+1)
 	if len(found) > inboxPage {
 		found, next = found[:inboxPage], strconv.FormatInt(found[inboxPage-1].Record, 10)
 	}
@@ -71,7 +74,7 @@ type inboxView struct {
 }
 
 func inbox(x *exchange) error {
-	v := inboxView{Everyone: x.param("show") == "everyone"}
+	v := inboxView{Everyone: showsEveryones(x)}
 	found, next, err := listed(x)
 	if err != nil {
 		return err
@@ -151,6 +154,9 @@ type card struct {
 	Input, Answer, Output *node
 	Draft                 string
 
+	// ToPasskey is as in frame.
+	ToPasskey string
+
 	Alone, MayApprove, MayAccept, MayReject bool
 }
 
@@ -164,7 +170,7 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	if err != nil {
 		return card{}, err
 	}
-	c := card{Approval: a, State: stateOf(a), Alone: alone}
+	c := card{Approval: a, State: stateOf(a), Alone: alone, ToPasskey: x.toPasskey("/console/requests/" + a.ID)}
 	// This measures the call without parsing it. Any fault comes up again below.
 	if _, stored, _ := x.as.Record(x.Context(), a.Record); len(stored) > maxInline && !alone {
 		c.Unshown = "This call is too long for the inbox. Open it to read it whole, and to answer."

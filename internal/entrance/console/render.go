@@ -42,6 +42,8 @@ type frame struct {
 	// The rest is filled in by render. Who is zero for someone who is not signed in.
 	Who                     intent.Identity
 	Admin, Demo, Ungoverned bool
+	// ToPasskey is where a reader signs in with a passkey, and comes back from. It is empty for anyone else.
+	ToPasskey string
 	// Waiting and Proposed count the requests and the changes that Who can approve.
 	Waiting, Proposed int
 }
@@ -63,6 +65,7 @@ func render[T any](x *exchange, status int, name string, f frame, content T) err
 	f.Demo, f.Ungoverned = x.Demo, !x.Core.Governed()
 	if x.as != nil {
 		f.Who, f.Admin = x.as.Who().Identity, x.isAdmin()
+		f.ToPasskey = x.toPasskey(x.here())
 	}
 	return fragment(x, status, name, view[T]{f, content})
 }

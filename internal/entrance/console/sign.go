@@ -88,10 +88,10 @@ func answer(x *exchange, in signedDraft) (wire.Done, error) {
 	return wire.Done{OK: true}, err
 }
 
-// reviewer refuses someone who may not answer changes, before anything that they sent is read.
-func reviewer(serve handler) handler {
+// needs refuses someone who lacks a permission, before anything that they sent is read.
+func needs(need identity.Permission, serve handler) handler {
 	return person(func(x *exchange) error {
-		if err := x.as.Authorize(x.Context(), identity.AnswerChange); err != nil {
+		if err := x.as.Authorize(x.Context(), need); err != nil {
 			return err
 		}
 		return serve(x)

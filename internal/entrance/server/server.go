@@ -24,6 +24,7 @@ import (
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
 	"github.com/bridle/bridle/internal/entrance/share"
+	"github.com/bridle/bridle/internal/entrance/sso"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
@@ -38,8 +39,9 @@ type Config struct {
 	Hooks  []*webhook.Hook
 	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person. Each agent has a share of it.
 	MaxQueue int
-	// Demo is as for the console.
+	// Demo and SSO are as for the console.
 	Demo bool
+	SSO  *sso.Provider
 }
 
 // A Server is an http.Handler.
@@ -80,7 +82,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.register(s.routes())
-	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo}))
+	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo, SSO: c.SSO}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	outbox, err := c.Core.Outbox(ctx)
 	for i := 0; i < len(c.Hooks) && err == nil; i++ {

@@ -3,14 +3,20 @@ package browser
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -28,12 +34,18 @@ type Tab struct {
 }
 
 // Open skips the test if there is no Chromium. An uncaught exception, or a breach of the
-// page's content security policy, fails it.
-func Open(t testing.TB) *Tab {
+// page's content security policy, fails it. It also trusts the certificates that are given.
+func Open(t testing.TB, trusted ...*x509.Certificate) *Tab {
 	t.Helper()
 	testkit.Program(t, "chromium")
+	var keys []string
+	for _, certificate := range trusted {
+		sum := sha256.Sum256(certificate.RawSubjectPublicKeyInfo)
+		keys = append(keys, base64.StdEncoding.EncodeToString(sum[:]))
+	}
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.WindowSize(1280, 800), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("ignore-certificate-errors-spki-list", strings.Join(keys, ",")),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"))...)
 	ctx, cancel := chromedp.NewContext(allocator)
 	messages, read := chromedp.Console(ctx), make(chan struct{})
@@ -160,5 +172,12 @@ func (b *Tab) AddAuthenticator() {
 		HasResidentKey: true, HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
 	}
 	_, err = chromedp.Call(b.Ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: device})
+	testkit.Must(b.t, err)
+}
+
+// ClearCookies makes the browser a stranger to every site.
+func (b *Tab) ClearCookies() {
+	b.t.Helper()
+	_, err := chromedp.Call(b.Ctx, network.ClearBrowserCookies, cdp.Empty{})
 	testkit.Must(b.t, err)
 }

@@ -16,8 +16,7 @@ if (["127.0.0.1", "[::1]"].includes(location.hostname)) {
 function offerSignIn(button) {
   button.onclick = () => attempt(button, alert, async () => {
     await sign("/console/challenge", "/console/sign-in", {});
-    if (button.dataset.then) location.assign(button.dataset.then);
-    else location.reload();
+    location.replace(button.dataset.then ?? "/console/"); // It has no fragment, so it is loaded even if it is this page.
   });
 }
 
