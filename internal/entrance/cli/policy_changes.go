@@ -87,8 +87,8 @@ func (f ProposalFlags) propose(a *app, proposal intent.Proposal) error {
 	if change.Evidence != nil {
 		a.line("Evidence: %s", words.Evidence(change.Evidence))
 	}
-	if change.Evidence != nil && (change.Kind == intent.Retirement || change.Kind == intent.Reinstatement) {
-		a.line("  %s", change.Evidence.Why)
+	if ev := change.Evidence; ev != nil && (change.Kind == intent.Retirement || change.Kind == intent.Reinstatement) {
+		a.widening(ev.Widens, ev.Why, ev.Example)
 	}
 	a.line("Proposed %s %s %s in %s, by %s. Another admin puts it in effect with:",
 		change.Kind, change.Name, change.Version, s.Store(), words.Proposer(change))
