@@ -55,5 +55,6 @@ func person() *schema {
 		may("roles", list(text()), "Roles to add: those that hold rules name, or admin."),
 		may("sshKeys", list(text()), "Public keys to add, each as in a .pub file."),
 		may("sha256", text(), "The hash of an API key to add, in lower-case hex."),
+		may("keyExpires", text(), "When that key stops working, such as 2031-03-31T09:00:00Z."),
 	)
 }
