@@ -30,7 +30,8 @@ type serveCmd struct {
 	TLS
 	Webhook      []string   `env:"BRIDLE_WEBHOOK" sep:" " placeholder:"[FILTER=]URL" help:"Tell this URL of holds and answers, signed with BRIDLE_WEBHOOK_SECRET. A filter such as * or role:finance,approval.* chooses among all notices."`
 	SlackWebhook []string   `env:"BRIDLE_SLACK_WEBHOOK" sep:" " placeholder:"[FILTER=]URL" help:"The same, as a Slack message. With no filter it is sent all notices."`
-	ConsoleURL   string     `env:"BRIDLE_CONSOLE_URL" placeholder:"URL" help:"The server's address in people's browsers, for the links in notices. Default: localhost, if it listens there without TLS."`
+	ConsoleURL   string     `env:"BRIDLE_CONSOLE_URL" placeholder:"URL" help:"The server's address in people's browsers, for single sign-on and the links in notices. Default: localhost, if it listens there without TLS."`
+	SSO          SSOFlags   `embed:"" prefix:"oidc-" envprefix:"BRIDLE_OIDC_" group:"Single sign-on"`
 	MaxQueue     uint16     `env:"BRIDLE_MAX_QUEUE" default:"1024" placeholder:"N" help:"Agents' requests in progress, past which the answer is 503 (${default})."`
 	LogLevel     slog.Level `env:"BRIDLE_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"debug logs every request, info (the default) those that are refused."`
 }
@@ -47,6 +48,10 @@ func (c *serveCmd) Run(a *app) error {
 	if runner != nil {
 		_, err = runner.Spec.Provider.Start()
 	}
+	if err != nil {
+		return err
+	}
+	provider, err := c.SSO.provider(c.ConsoleURL)
 	if err != nil {
 		return err
 	}
@@ -87,7 +92,8 @@ func (c *serveCmd) Run(a *app) error {
 		}
 	}
 	srv, err := server.New(ctx, server.Config{
-		Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue), Collector: logCollector(log), Tracer: a.tracer,
+		Core: store, Log: log, Runner: runner, Hooks: hooks, MaxQueue: int(c.MaxQueue),
+		SSO: provider, Collector: logCollector(log), Tracer: a.tracer,
 	})
 	if err != nil {
 		return err
@@ -111,7 +117,7 @@ func (c *serveCmd) config(a *app) (config core.Config, err error) {
 
 // compare notes how the files differ from the approved content, which is what is served.
 func (c *serveCmd) compare(a *app, store *core.Core, log *slog.Logger) error {
-	_, mismatches, err := a.compare(siteOf(store), c.Policies)
+	_, mismatches, err := a.compare(siteOf(store), c.Policies, false)
 	if err != nil || mismatches == nil {
 		return err
 	}

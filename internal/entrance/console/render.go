@@ -28,6 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"capital": capital, "marked": marked, "tone": tone, "join": strings.Join, "number": humanize.Comma,
 		"needs": guard.Approvers, "source": words.Source, "grounds": words.Grounds, "summary": summary, "kind": kind,
+		"proposer": words.Proposer,
 		"standing": words.Standing, "evidence": words.Evidence, "count": words.Count[int64], "clip": textio.Clip,
 		"clock": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -41,6 +42,8 @@ type frame struct {
 	// The rest is filled in by render. Who is zero for someone who is not signed in.
 	Who                     intent.Identity
 	Admin, Demo, Ungoverned bool
+	// ToPasskey is where a reader signs in with a passkey, and comes back from. It is empty for anyone else.
+	ToPasskey string
 	// Waiting and Proposed count the requests and the changes that Who can approve.
 	Waiting, Proposed int
 }
@@ -62,6 +65,7 @@ func render[T any](x *exchange, status int, name string, f frame, content T) err
 	f.Demo, f.Ungoverned = x.Demo, !x.Core.Governed()
 	if x.as != nil {
 		f.Who, f.Admin = x.as.Who().Identity, x.isAdmin()
+		f.ToPasskey = x.toPasskey(x.here())
 	}
 	return fragment(x, status, name, view[T]{f, content})
 }

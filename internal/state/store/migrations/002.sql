@@ -54,3 +54,9 @@ CREATE TABLE marks (
     time   BIGINT NOT NULL,
     note   TEXT NOT NULL
 );
+
+-- When each API key or passkey was last used. It is for people to read, and nothing is decided by it.
+CREATE TABLE key_uses (
+    id   TEXT PRIMARY KEY,
+    time BIGINT NOT NULL
+);
