@@ -1,4 +1,4 @@
-// Package browse reads, proves and verifies the log, and prunes its old calls.
+// Package browse reads, proves and verifies the log, prunes its old calls, and erases one person's.
 package browse
 
 import (
@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
@@ -110,6 +111,9 @@ func (b Browser) Record(ctx context.Context, seq int64) (record, stored []byte, 
 	})
 	if err := cmp.Or(err, missing); err != nil {
 		return nil, nil, err
+	}
+	if requests.HasNote(entry.Record) && b.Log.Who().Holder == intent.Service { // A note is for people.
+		return entry.Raw, nil, nil
 	}
 	return entry.Raw, entry.Stored, nil
 }

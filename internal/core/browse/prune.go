@@ -4,61 +4,174 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/retention"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
 )
 
-// Prune erases the calls of the records older than a time, and returns how many it erased. The records
-// stay. Wherever it stops, the log verifies and says just what is gone, and the next Prune goes on from there.
+// Prune erases the calls of the records older than a time, and returns how many it erased. It leaves those of open requests, and
+// those under a legal hold. The records stay. Wherever it stops, the log verifies and says just what is gone, and the next Prune goes on.
 func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 	end, err := access.Read(ctx, b.Log, identity.ManageLog, func(v access.View) (int64, error) {
+		// The caller may have counted an age by a clock that is a little ahead. Each step keeps to the minimum age exactly.
+		if least := retention.Settings(v.Control).MinimumAge; least != "" && before.After(ago(v, least).Add(time.Minute)) {
+			return 0, refusal.New(intent.CodeForbidden, "calls are kept for at least %s; prune before that age, or an earlier time", least)
+		}
 		seq, err := v.Store.SeqAfter(before, v.Seal.Size)
-		// The first release recorded a prune before it erased, and may have been stopped.
-		return max(seq, v.Seal.Pruned), err
+		// The first release recorded a prune before it erased, and may have been stopped. A later one may have had to keep some.
+		return max(seq, v.Seal.Pruned), cmp.Or(err, retention.Forbids(v.Control, call.Subject{}))
 	})
 	if err != nil {
 		return 0, err
 	}
-	return b.erase(ctx, func(batch *access.Batch) (step, error) { return pruneSome(batch, end) })
+	p := &pruning{end: end}
+	err = b.inSteps(ctx, p.step)
+	if err := cmp.Or(err, b.scrub(ctx)); err != nil {
+		return p.erased, stopped(p.erased, err)
+	}
+	return p.erased, nil
 }
 
-// A step is what one commit erased.
-type step struct {
-	calls int
-	more  bool
+// Retain prunes by the retention setting, if there is one. Each step goes by the setting as it then is.
+func (b Browser) Retain(ctx context.Context) (int64, error) {
+	p := &pruning{retained: true}
+	err := b.inSteps(ctx, p.step)
+	if err == nil && p.erased > 0 {
+		err = b.scrub(ctx)
+	}
+	if err != nil {
+		return p.erased, stopped(p.erased, err)
+	}
+	return p.erased, nil
 }
 
-// erase commits steps until there are no more, and counts the calls. A step must record what it erases.
-func (b Browser) erase(ctx context.Context, next func(*access.Batch) (step, error)) (calls int64, _ error) {
+// ago goes by the earlier of the log's time and the clock, so that one which is ahead makes no call look old.
+func ago(v access.View, age string) time.Time {
+	return slices.MinFunc([]time.Time{v.Now, v.Clock}, time.Time.Compare).Add(-textio.Duration(age))
+}
+
+// firstYoung returns the seq from which calls are below the minimum age.
+func firstYoung(v access.View) (int64, error) {
+	least := retention.Settings(v.Control).MinimumAge
+	if least == "" {
+		return math.MaxInt64, nil
+	}
+	return v.Store.SeqAfter(ago(v, least), v.Seal.Size)
+}
+
+// A step is one commit's work, and records what it erases. What it returns is called once that is durable, and says whether there is more.
+type step func(*access.Batch) (done func() (more bool), _ error)
+
+func (b Browser) inSteps(ctx context.Context, next step) error {
+	for {
+		done, err := access.Write(ctx, b.Log, identity.ManageLog, next)
+		if err != nil || !done() {
+			return err
+		}
+	}
+}
+
+func (b Browser) scrub(ctx context.Context) error {
 	db, err := b.Log.Rows(ctx, identity.ManageLog)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	for s := (step{more: true}); s.more && err == nil; calls += int64(s.calls) {
-		s, err = access.Write(ctx, b.Log, identity.ManageLog, next)
-	}
-	if err := cmp.Or(err, db.Scrub(ctx)); err != nil {
-		return calls, fmt.Errorf("stopped after erasing %d calls, and goes on from there when it is run again: %w", calls, err)
-	}
-	return calls, nil
+	return db.Scrub(ctx)
 }
 
-// pruneSome erases the earliest calls before a seq.
-func pruneSome(b *access.Batch, end int64) (step, error) {
-	seqs, more, err := b.Store.Erasable(end)
-	if err != nil || seqs == nil && end <= b.State().Seal.Pruned {
-		return step{}, err
+func stopped(erased int64, err error) error {
+	return fmt.Errorf("stopped after erasing %d calls, and goes on from there when it is run again: %w", erased, err)
+}
+
+// A pruning has got as far as the seq from, on its way to end or, if it is retained, to where the setting says.
+type pruning struct {
+	from, end, erased int64
+	retained          bool
+}
+
+// limit is the seq before which calls may be erased now.
+func (p *pruning) limit(v access.View) (end int64, err error) {
+	keep := retention.Settings(v.Control).Keep
+	switch {
+	case slices.ContainsFunc(retention.Holds(v.Control), func(h call.LegalHold) bool { return h.All }):
+	case !p.retained:
+		end = p.end
+	// A store that may have been restored may have lost a hold, and one whose clock has jumped misjudges ages.
+	case keep != "" && len(v.State.Warnings()) == 0:
+		end, err = v.Store.SeqAfter(ago(v, keep), v.Seal.Size)
+	}
+	young, failed := firstYoung(v)
+	return min(end, young), cmp.Or(err, failed)
+}
+
+func (p *pruning) step(b *access.Batch) (func() bool, error) {
+	end, err := p.limit(b.View())
+	if err != nil {
+		return nil, err
+	}
+	calls, more, err := b.Store.CallsBetween(p.from, end, b.Now)
+	if err != nil {
+		return nil, err
 	}
 	if more {
-		end = seqs[len(seqs)-1] + 1
+		end = calls[len(calls)-1].Seq + 1
+	}
+	var closed []int64
+	for _, c := range calls {
+		if !c.Open {
+			closed = append(closed, c.Seq)
+		}
+	}
+	seqs, err := withAnswers(b.View(), closed)
+	if err != nil {
+		return nil, err
+	}
+	done := func() bool {
+		p.from, p.erased = end, p.erased+int64(len(seqs))
+		return more
+	}
+	// The record lists the exceptions to "all from where the last prune ended, up to here".
+	pruned, r := b.State().Seal.Pruned, audit.Record{Type: audit.Prune, Before: end, By: b.Who.Name}
+	for _, c := range calls {
+		if _, erased := slices.BinarySearch(seqs, c.Seq); !erased && c.Seq >= pruned {
+			r.Kept = append(r.Kept, c.Seq)
+		}
+	}
+	r.Erased = slices.DeleteFunc(slices.Clone(seqs), func(seq int64) bool { return pruned <= seq && seq < end })
+	if len(seqs) == 0 && (end <= pruned || p.retained && r.Kept == nil) {
+		return done, nil
 	}
 	// A request holds an unsalted digest, and cannot be shown without its call.
-	if err := cmp.Or(b.Store.EraseCalls(seqs), b.Store.EraseRequests(end, b.Now.UnixMicro())); err != nil {
-		return step{}, err
+	if err := cmp.Or(b.Store.EraseCalls(seqs), b.Store.PruneRequests(end, b.Now.UnixMicro())); err != nil {
+		return nil, err
 	}
-	_, err = b.Append(audit.Record{Type: audit.Prune, Before: end, By: b.Who.Name}, nil)
-	return step{len(seqs), more}, err
+	_, err = b.Append(r, nil)
+	return done, err
+}
+
+// withAnswers returns, in order, some records and people's answers to them, but for those that a legal hold covers.
+// An answer goes in the same step as its call, whatever its own age, since by that alone could it be found again.
+func withAnswers(v access.View, seqs []int64) ([]int64, error) {
+	answers, err := v.Store.CallsAbout(seqs)
+	if err != nil {
+		return nil, err
+	}
+	seqs = union(seqs, answers)
+	covered, err := retention.Covered(v.Store, retention.Holds(v.Control), seqs)
+	return slices.DeleteFunc(seqs, func(seq int64) bool { return covered[seq] }), err
+}
+
+func union(lists ...[]int64) []int64 {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/receipt"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -29,6 +30,9 @@ func (b Browser) Receipt(ctx context.Context, seq int64) ([]byte, error) {
 			proof, err := v.Prove(v.Store, entries[at].Record)
 			if err != nil {
 				return nil, err
+			}
+			if requests.HasNote(entries[at].Record) { // A receipt is for strangers.
+				entries[at].Stored, entries[at].Salt = nil, nil
 			}
 			r.Entries = append(r.Entries, receipt.Entry{
 				Record: string(entries[at].Raw), Proof: proof, Call: string(entries[at].Stored), Salt: hex.EncodeToString(entries[at].Salt),

@@ -10,19 +10,9 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
-	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
 )
-
-// CheckReason refuses a signed reason that the log should not keep for good.
-func CheckReason(reason string) error {
-	if len(reason) > call.MaxNote || call.Label(reason) != reason {
-		return refusal.New(intent.CodeBadInput,
-			"the reason is longer than %d bytes or holds a secret, and the log would keep it for good", call.MaxNote)
-	}
-	return nil
-}
 
 // Draft returns the statement by which the principal would answer a request, having checked what it can before they sign.
 func (p People) Draft(ctx context.Context, id string, verdict intent.Verdict, reason string, correction jsonv.Value) ([]byte, error) {
@@ -30,7 +20,7 @@ func (p People) Draft(ctx context.Context, id string, verdict intent.Verdict, re
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or((&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity), CheckReason(reason)); err != nil {
+	if err := (&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity); err != nil {
 		return nil, err
 	}
 	s := approval.Statement{Approval: id, Verdict: verdict, Correction: approval.CorrectionDigest(a, correction)}
@@ -43,7 +33,7 @@ func (p People) Draft(ctx context.Context, id string, verdict intent.Verdict, re
 // Answer takes a person's signed verdict on a request, and returns the request as it then is.
 func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (none intent.Approval, _ error) {
 	s, key, err := approval.Open(signed)
-	if err := cmp.Or(err, CheckReason(s.Reason)); err != nil {
+	if err := cmp.Or(err, approval.CheckReason(s.Reason), approval.CheckNote(signed.Note)); err != nil {
 		return none, refusal.BadInput(err)
 	}
 	if s.Approval != id || s.Verdict != verdict || s.Log != p.Log.Keys().Name() {
@@ -66,7 +56,7 @@ func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, s
 		answer.Record, err = b.Append(audit.Record{
 			Type: audit.Approval, Agent: req.Agent, Tool: req.Tool, About: req.Record, ApprovalID: id,
 			By: signer, Verdict: verdict, Statement: signed.Statement, Signature: signed.Signature,
-		}, nil)
+		}, requests.StoredNote(signed.Note))
 		if err == nil && endRun != nil {
 			err = endRun(answer)
 		}
@@ -88,7 +78,7 @@ func admit(v access.View, s approval.Statement, key string) (_ *requests.Request
 		return nil, "", err
 	}
 	who, err := v.Who.Signer(v.Control, key)
-	err = cmp.Or(err, req.MayAnswer(who), req.CheckFresh(v, s, key))
+	err = cmp.Or(err, req.MayAnswer(who), req.CheckFresh(v, s, key), approval.CheckUnnamed(s.Reason, held))
 	switch {
 	case err != nil:
 	case s.Digest != approval.Digest(salt, approval.Subject(held)):

@@ -143,7 +143,7 @@ func (in Inbox) Request(ctx context.Context, id string) (intent.Approval, error)
 	})
 }
 
-// Approval returns a request with its call.
+// Approval returns a request with its call and, for a person, its notes.
 func (in Inbox) Approval(ctx context.Context, id string) (intent.Approval, error) {
 	return access.Read(ctx, in.Log, identity.ReadOwn, func(v access.View) (intent.Approval, error) {
 		r, err := Find(v, id)
@@ -152,6 +152,9 @@ func (in Inbox) Approval(ctx context.Context, id string) (intent.Approval, error
 		}
 		held, salt, err := r.heldText(v)
 		r.Call, r.Salt, r.Log = held, hex.EncodeToString(salt), v.Seal.Log
+		if err == nil {
+			err = r.addNotes(v)
+		}
 		return r.Approval, err
 	})
 }

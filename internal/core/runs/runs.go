@@ -81,6 +81,7 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 	if end.Status == intent.RunEscalated {
 		held = r.escalation(end)
 	}
+	user := r.concealed(jsonv.NewString(end.User)).Text
 	agent := cmp.Or(r.Log.Who().Scope(), end.Agent)
 	return engine.WithinQuota(ctx, r.Log, r.Quotas, agent, func(b *access.Batch, _ *engine.Account) (intent.Run, error) {
 		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name}
@@ -101,7 +102,7 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 		}
 		stored := run
 		stored.Output = kept
-		return run, appendRun(b, record, stored, held)
+		return run, appendRun(b, record, stored, held, user)
 	}).Wait()
 }
 
@@ -119,7 +120,7 @@ func obstacle(b *access.Batch, end call.RunEnd) (*intent.Error, error) {
 }
 
 // appendRun keeps in the record nothing that a model or an input wrote, not even a field's name.
-func appendRun(b *access.Batch, r audit.Record, run intent.Run, held jsonv.Value) error {
+func appendRun(b *access.Batch, r audit.Record, run intent.Run, held jsonv.Value, user string) error {
 	text, err := json.Marshal(run)
 	if err != nil {
 		return err
@@ -128,6 +129,9 @@ func appendRun(b *access.Batch, r audit.Record, run intent.Run, held jsonv.Value
 	r.Status, r.ApprovalID, r.Repairs, r.Usage = run.Status, run.ApprovalID, run.Repairs, run.Usage
 	if run.Error != nil {
 		r.Code = run.Error.Code
+	}
+	if user != "" {
+		text = fmt.Appendf(text, `,"user":%s`, jsonv.NewString(user).Literal())
 	}
 	_, err = b.Append(r, fmt.Appendf(nil, `{"intent":%s,"run":%s}`, cmp.Or(string(held.Canonical()), "null"), text))
 	return err
@@ -138,7 +142,7 @@ func runOf(entry *ledger.Entry) (intent.Run, error) {
 		Run intent.Run `json:"run"`
 	}
 	if json.Unmarshal(entry.Stored, &stored) != nil {
-		return intent.Run{}, refusal.New(intent.CodeNotFound, "the run has been pruned")
+		return intent.Run{}, refusal.New(intent.CodeNotFound, "the run has been pruned or erased")
 	}
 	return stored.Run, nil
 }
@@ -168,7 +172,7 @@ func (r Runs) Run(ctx context.Context, id string) (intent.Run, error) {
 		}
 		run, err = runOf(entry)
 		if err != nil || run.ID != id {
-			return run, refusal.New(intent.CodeNotFound, "the run has been pruned")
+			return run, refusal.New(intent.CodeNotFound, "the run has been pruned or erased")
 		}
 		if run.Status != intent.RunEscalated {
 			return run, nil
@@ -264,6 +268,7 @@ func (r Runs) Settle(b *access.Batch, req *requests.Request, verdict intent.Verd
 			run.Status, run.Output = intent.RunBlocked, nil
 			run.Error = &intent.Error{Code: intent.CodeRejected, Message: decide.Rejection([]intent.Answer{a})}
 		}
-		return appendRun(b, audit.Record{Agent: entry.Agent, By: a.By, About: req.Record, Approvals: []int64{a.Record}}, run, jsonv.Value{})
+		record := audit.Record{Agent: entry.Agent, By: a.By, About: req.Record, Approvals: []int64{a.Record}}
+		return appendRun(b, record, run, jsonv.Value{}, "")
 	}, nil
 }

@@ -124,6 +124,9 @@ func (p *printer) request(r explainedRequest) error {
 	}
 	for _, answer := range r.Answers {
 		p.line("Answer   %s by %s  %s", answer.Verdict, answer.By, answer.Reason)
+		if answer.Note != "" {
+			p.line("         with the note  %s", answer.Note)
+		}
 	}
 	p.line("Call")
 	return p.indented(r.Call)
@@ -132,12 +135,18 @@ func (p *printer) request(r explainedRequest) error {
 // An answerCmd holds the flags that approve and reject share.
 type answerCmd struct {
 	ID     string `arg:"" help:"What to answer."`
-	Reason string `help:"Why. It is signed and logged, and an agent is told why its call was rejected."`
+	Reason string `help:"Why. It is signed and kept for good, so leave out personal data."`
 	Signing
+}
+
+// Noting holds the flag of a command that answers a request.
+type Noting struct {
+	Note string `help:"A note for people alone. No agent is shown it, and it is erased with the call."`
 }
 
 type approveCmd struct {
 	answerCmd
+	Noting
 	Correction string `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store it needs --spec."`
 	Specs
 }
@@ -145,7 +154,7 @@ type approveCmd struct {
 func (c *approveCmd) Run(a *app) error {
 	config := core.Config{Access: core.Write}
 	if c.Correction == "" {
-		return c.answer(a, config, intent.Approve, jsonv.Value{})
+		return c.answer(a, config, intent.Approve, jsonv.Value{}, c.Note)
 	}
 	in, err := open(c.Correction)
 	if err != nil {
@@ -159,7 +168,7 @@ func (c *approveCmd) Run(a *app) error {
 	if _, err := c.load(a, &config); err != nil {
 		return err
 	}
-	return c.answer(a, config, intent.Approve, correction)
+	return c.answer(a, config, intent.Approve, correction, c.Note)
 }
 
 // openRequest returns a request that can still be answered.
@@ -171,7 +180,10 @@ func (a *app) openRequest(s site, id string) (intent.Approval, error) {
 	return r, err
 }
 
-func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, correction jsonv.Value) error {
+func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, correction jsonv.Value, note string) error {
+	if err := cmp.Or(approval.CheckReason(c.Reason), approval.CheckNote(note)); err != nil {
+		return err
+	}
 	s, err := a.open(config)
 	if err != nil {
 		return err
@@ -190,7 +202,7 @@ func (c *answerCmd) answer(a *app, config core.Config, verdict intent.Verdict, c
 		return p.indented(correction.Literal())
 	}
 	signed, err := c.sign(a, approval.Namespace, show, func() ([]byte, error) { return approval.Draft(r, verdict, c.Reason, correction) })
-	signed.Correction = correction.Literal()
+	signed.Correction, signed.Note = correction.Literal(), note
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -17,7 +18,8 @@ type rejectCmd struct {
 	ID     string   `arg:"" optional:"" help:"The request to reject."`
 	More   []string `arg:"" optional:"" help:"More of them."`
 	Agent  string   `placeholder:"NAME" help:"Reject every open request of this agent's."`
-	Reason string   `help:"Why. It is signed and logged, and an agent is told why its call was rejected."`
+	Reason string   `help:"Why. It is signed, kept for good and shown to the model, so put personal data in --note."`
+	Noting
 	Signing
 }
 
@@ -27,7 +29,10 @@ func (c *rejectCmd) Run(a *app) error {
 		return errors.New("give either the ids of requests, or --agent NAME for all of an agent's")
 	case c.ID != "" && len(c.More) == 0:
 		one := answerCmd{ID: c.ID, Reason: c.Reason, Signing: c.Signing}
-		return one.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{})
+		return one.answer(a, core.Config{Access: core.Write}, intent.Reject, jsonv.Value{}, c.Note)
+	}
+	if err := cmp.Or(approval.CheckReason(c.Reason), approval.CheckNote(c.Note)); err != nil {
+		return err
 	}
 	s, err := a.writer()
 	if err != nil {
@@ -126,7 +131,8 @@ func (b *rejections) reject(c *rejectCmd, ids []string) error {
 		if err != nil {
 			return err
 		}
-		r, err := b.site.Answer(b.ctx, id, intent.Reject, intent.Signed{Statement: string(statements[id]), Signature: signature})
+		signed := intent.Signed{Statement: string(statements[id]), Signature: signature, Note: c.Note}
+		r, err := b.site.Answer(b.ctx, id, intent.Reject, signed)
 		if err == nil {
 			b.answered(r)
 		} else if err := b.passOver(id, err); err != nil {

@@ -24,6 +24,10 @@ type auditCmd struct {
 	Key        keyCmd        `cmd:"" help:"Print the log's public key."`
 	Checkpoint checkpointCmd `cmd:"" help:"Print the latest signed checkpoint, to keep elsewhere."`
 	Prune      pruneCmd      `cmd:"" help:"Erase old calls. Their records stay, and the log still verifies."`
+	Erase      eraseCmd      `cmd:"" help:"Erase all that is stored of one user or session. The log still verifies."`
+	Retention  retentionCmd  `cmd:"" help:"Show or set how long calls are kept, and list the legal holds."`
+	Hold       holdCmd       `cmd:"" help:"Place a legal hold, which keeps calls from being pruned or erased."`
+	Lift       liftCmd       `cmd:"" help:"Lift a legal hold. Through a server it takes a second admin."`
 	Restored   restoredCmd   `cmd:"" help:"Void every open approval. Run it after restoring a backup."`
 	Intact     intactCmd     `cmd:"" help:"Declare that a failover or a move lost no commit, so that open approvals count again."`
 	Clock      clockCmd      `cmd:"" help:"Set the log's time to the clock's. Run it after a jump, once the clock is right."`
@@ -77,22 +81,8 @@ func (*checkpointCmd) Run(a *app, s reader) error {
 	return nil
 }
 
-type pruneCmd struct {
-	Before moment `required:"" placeholder:"TIME" help:"Erase the calls older than this date, time or age, such as 30d."`
-}
-
-func (c *pruneCmd) Run(a *app, s writer) error {
-	erased, err := s.Prune(a.ctx, c.Before.Time)
-	if err != nil {
-		return err
-	}
-	asJSON(a, map[string]int64{"erased": erased})
-	a.line("Erased %s from %s", words.Count(erased, "call"), s.Store())
-	return nil
-}
-
 type restoredCmd struct {
-	Reason string `help:"What was restored and why, for the log."`
+	Reason string `help:"What was restored and why. The log keeps it for good."`
 }
 
 func (c *restoredCmd) Run(a *app, s writer) error {

@@ -14,6 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/gate/wire"
+	"github.com/bridle/bridle/internal/rules/call"
 )
 
 var recordFilters = []string{"type", "action", "agent", "tool", "user",
@@ -119,6 +120,13 @@ func prune(x *exchange, in wire.Pruning) (wire.Count, error) {
 	erased, err := x.as.Prune(x.Context(), in.Before)
 	return wire.Count{Count: erased}, err
 }
+
+func erase(x *exchange, in call.Erasure) (call.Erased, error) {
+	x.allowTime(time.Hour)
+	return x.as.Erase(x.Context(), in)
+}
+
+func keeping(x *exchange) (call.Keeping, error) { return x.as.Keeping(x.Context()) }
 
 func unpin(x *exchange, in wire.Unpinning) (wire.Done, error) {
 	return done(x.as.Unpin(x.Context(), x.PathValue("name"), in.Source, in.Reason))

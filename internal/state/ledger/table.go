@@ -289,22 +289,32 @@ func (t *Table) walk(id int64, r ref, wanted func(ref) bool, visit func(leaf []b
 
 func every(ref) bool { return true }
 
-// Blank empties the value of every entry whose owner matches, and counts them. The entries stay until
-// they expire, so that what is gone is not taken never to have been.
-func (t *Table) Blank(matches func(owner []byte) bool) int {
-	var found []entry
+// Owned returns the keys of the entries that have an owner and match, even if they have expired.
+func (t *Table) Owned(matches func(owner, value []byte) bool) (keys []Key) {
 	t.walk(rootNode, t.root, every, func(leaf []byte) bool {
 		for e := range entries(leaf) {
-			if len(e.owner) > 0 && matches(e.owner) {
-				found = append(found, e)
+			if len(e.owner) > 0 && matches(e.owner, e.value) {
+				keys = append(keys, e.key)
 			}
 		}
 		return true
 	})
-	for _, e := range found {
-		t.Put(e.key, nil, time.UnixMicro(e.expires-t.shift), nil)
+	return keys
+}
+
+// BlankKeys empties some entries. They stay until they expire, so that what is gone is not taken never to have been.
+func (t *Table) BlankKeys(keys []Key) {
+	for _, key := range keys {
+		_, expires := t.Get(key)
+		t.Put(key, nil, expires, nil)
 	}
-	return len(found)
+}
+
+// Blank empties every entry whose owner matches, and counts them.
+func (t *Table) Blank(matches func(owner []byte) bool) int {
+	keys := t.Owned(func(owner, _ []byte) bool { return matches(owner) })
+	t.BlankKeys(keys)
+	return len(keys)
 }
 
 // sweep clears what has expired from a few leaves. Damage there is for the call that needs it to meet.

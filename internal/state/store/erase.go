@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,39 +17,106 @@ const (
 	maxStepCalls     = 5000
 )
 
-// Erasable returns the seqs of the earliest calls before a seq that one step can erase, and whether there are more.
-func (tx *Tx) Erasable(before int64) (seqs []int64, more bool, _ error) {
+// A StoredCall is what lies beside a record.
+type StoredCall struct {
+	Seq int64
+	// Open says that it is the call of a request that is pending or approved, or a note on one.
+	Open  bool
+	bytes int64
+}
+
+// CallsBetween returns the earliest calls from a seq and before another, as many as one step can erase, and whether there are more.
+func (tx *Tx) CallsBetween(from, before int64, now time.Time) (_ []StoredCall, more bool, _ error) {
+	return tx.step(now, fmt.Sprintf("c.seq >= %d AND c.seq < %d", from, before))
+}
+
+// CallsAmong is CallsBetween for the calls of some records, which are in order. It returns the records that are left for later steps.
+func (tx *Tx) CallsAmong(seqs []int64, now time.Time) (_ []StoredCall, rest []int64, _ error) {
+	taken := min(len(seqs), maxStepCalls)
+	calls, more, err := tx.step(now, "c.seq IN "+list(seqs[:taken]))
+	if more {
+		taken = slices.Index(seqs, calls[len(calls)-1].Seq) + 1
+	}
+	return calls, seqs[taken:], err
+}
+
+func (tx *Tx) step(now time.Time, where string) (calls []StoredCall, more bool, _ error) {
 	if err := tx.flush(); err != nil {
 		return nil, false, err
 	}
 	// An entry of an index may have a page to itself.
-	rows, err := all(tx.session, func(r *[2]int64) []any { return []any{&r[0], &r[1]} }, fmt.Sprintf(`
-		SELECT seq, octet_length(body) + 64 + coalesce(octet_length(detail) + 8192, 0)
+	rows, err := all(tx.once(), func(c *StoredCall) []any { return []any{&c.Seq, &c.Open, &c.bytes} }, fmt.Sprintf(`
+		SELECT c.seq, EXISTS (SELECT 1 FROM requests asked WHERE asked.record IN (c.seq, r.about)
+				AND asked.status IN ('pending', 'approved') AND asked.expires > $1),
+			octet_length(c.body) + 64 + coalesce(octet_length(detail) + 8192, 0)
 			+ CASE WHEN user_digest IS NULL THEN 0 ELSE 4096 END + CASE WHEN session_digest IS NULL THEN 0 ELSE 4096 END
-		FROM calls LEFT JOIN requests ON record = seq WHERE seq < $1 ORDER BY seq LIMIT %d`, maxStepCalls+1), before)
+		FROM calls c JOIN records r ON r.seq = c.seq LEFT JOIN requests ON record = c.seq
+		WHERE %s ORDER BY c.seq LIMIT %d`, where, maxStepCalls+1), now.UnixMicro())
 	left := max(minStep, min(maxStep, tx.space.free/2))
 	for _, row := range rows {
-		left -= row[1]
-		if left < 0 && seqs != nil || len(seqs) == maxStepCalls {
+		left -= row.bytes
+		if left < 0 && calls != nil || len(calls) == maxStepCalls {
 			break
 		}
-		seqs = append(seqs, row[0])
+		calls = append(calls, row)
 	}
-	return seqs, len(seqs) < len(rows), err
+	return calls, len(calls) < len(rows), err
+}
+
+// once is for a query that is not worth preparing.
+func (tx *Tx) once() *session { return &session{ctx: tx.ctx, conn: tx.conn} }
+
+func list(seqs []int64) string {
+	items := []string{"-1"}
+	for _, seq := range seqs {
+		items = append(items, strconv.FormatInt(seq, 10))
+	}
+	return "(" + strings.Join(items, ", ") + ")"
+}
+
+func seqColumn(seq *int64) []any { return []any{seq} }
+
+// CallsHolding returns the records from a seq and before another whose calls have a text anywhere in them.
+func (tx *Tx) CallsHolding(text string, from, before int64) ([]int64, error) {
+	return all(tx.session, seqColumn,
+		"SELECT seq FROM calls WHERE seq >= $1 AND seq < $2 AND replace(body, $3, '') <> body ORDER BY seq", from, before, text)
+}
+
+// CallsAbout returns the records with calls that are people's answers to some others: notes, and the ends of escalated runs.
+func (tx *Tx) CallsAbout(seqs []int64) ([]int64, error) {
+	return all(tx.once(), seqColumn, `SELECT r.seq FROM records r JOIN calls c ON c.seq = r.seq
+		WHERE about > 0 AND about IN `+list(seqs)+` AND type <> 'decision' ORDER BY r.seq`)
+}
+
+// EachCall shows visit those of some records that have calls, in one round trip, and without their bodies. It must not use tx.
+func (tx *Tx) EachCall(seqs []int64, visit func(Record)) error {
+	rows, err := tx.once().query(`SELECT c.seq, about, type, action, agent, c.body FROM calls c JOIN records r ON r.seq = c.seq
+		WHERE c.seq IN ` + list(seqs) + " ORDER BY c.seq")
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var r Record
+		if err := rows.Scan(&r.Seq, &r.About, &r.Type, &r.Action, &r.Agent, &r.Call); err != nil {
+			return err
+		}
+		visit(r)
+	}
+	return rows.Err()
 }
 
 // EraseCalls deletes the calls of some records, with their salts and labels. Scrub must follow the commit.
 func (tx *Tx) EraseCalls(seqs []int64) error {
-	list := []string{"-1"}
-	for _, seq := range seqs {
-		list = append(list, strconv.FormatInt(seq, 10))
-	}
 	tx.writes++
-	return tx.script("DELETE FROM calls WHERE seq IN (" + strings.Join(list, ", ") + ")")
+	return tx.script("DELETE FROM calls WHERE seq IN " + list(seqs))
 }
 
 // Scrub makes deleted rows unrecoverable, as far as the database allows.
 func (db *DB) Scrub(ctx context.Context) error {
+	if err := db.dialect.wipe(ctx, db); err != nil {
+		return err
+	}
 	s, err := db.connect(ctx)
 	if err != nil {
 		return db.wrap(err)
@@ -64,7 +132,7 @@ func (sqlite) erased(s *session) error {
 			return err
 		}
 	}
-	return errors.New("a long read keeps old pages in its files; prune again when that has ended")
+	return errors.New("a long read keeps old pages in its files; run the command again when that has ended")
 }
 
 // emptyLog waits for readers just briefly, since writers wait meanwhile.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"fmt"
 	"strconv"
@@ -74,7 +75,10 @@ func (postgres) setNodes(s *session, nodes []Node) error {
 		ON CONFLICT (node) DO UPDATE SET body = excluded.body`, ids, bodies)
 }
 
+func (postgres) wipe(context.Context, *DB) error { return nil }
+
 // erased names the schema, since VACUUM runs outside any transaction, and so without the settings.
+// The planner's statistics hold samples of rows, so those are taken afresh.
 func (p postgres) erased(s *session) error {
 	var schema string
 	err := p.beginRead(s)
@@ -84,7 +88,7 @@ func (p postgres) erased(s *session) error {
 	if err := cmp.Or(err, s.script("ROLLBACK")); err != nil {
 		return err
 	}
-	return s.script(fmt.Sprintf("VACUUM %s.calls, %[1]s.requests, %[1]s.sealed", schema))
+	return s.script(fmt.Sprintf("VACUUM ANALYZE %s.calls, %[1]s.requests, %[1]s.sealed, %[1]s.sightings, %[1]s.control", schema))
 }
 
 func (postgres) version(s *session) (int, error) {

@@ -58,7 +58,18 @@ func (tx *Tx) ForgetRequests(expired int64) error {
 	return tx.exec("DELETE FROM requests WHERE expires < $1", expired)
 }
 
-// EraseRequests deletes the requests made before a record, but for rejections that still hold.
-func (tx *Tx) EraseRequests(before, now int64) error {
-	return tx.exec("DELETE FROM requests WHERE record < $1 AND NOT (status = 'rejected' AND expires > $2)", before, now)
+// PruneRequests deletes the requests made before a record whose calls are gone, but for rejections that still hold.
+func (tx *Tx) PruneRequests(before, now int64) error {
+	return tx.exec(`DELETE FROM requests WHERE record < $1 AND NOT (status = 'rejected' AND expires > $2)
+		AND NOT EXISTS (SELECT 1 FROM calls WHERE seq = requests.record)`, before, now)
+}
+
+// EraseRequests deletes the requests of some records, with the notices that are yet to ask for them, and returns their ids.
+func (tx *Tx) EraseRequests(records []int64) ([]string, error) {
+	tx.writes++
+	among := "record IN " + list(records)
+	if err := tx.script("DELETE FROM outbox WHERE record IN (SELECT record FROM requests WHERE " + among + ")"); err != nil {
+		return nil, err
+	}
+	return all(tx.once(), func(id *string) []any { return []any{id} }, "DELETE FROM requests WHERE "+among+" RETURNING id")
 }

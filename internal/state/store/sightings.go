@@ -13,6 +13,8 @@ type Sighting struct {
 	Time    int64
 	Tool    string
 	Digests []byte
+	// Owner is as for the session's entries in the sealed table. It is not read back.
+	Owner []byte
 }
 
 // Sightings returns a session's from an N on, which from gives for each source from 1, oldest first within each.
@@ -43,11 +45,28 @@ func (tx *Tx) AddSighting(session string, s Sighting, maxRows, maxBytes int64) e
 	if err != nil {
 		return err
 	}
-	return tx.exec("INSERT INTO sightings (session, source, n, time, tool, digests) VALUES ($1, $2, $3, $4, $5, $6)",
-		session, s.Source, next, s.Time, s.Tool, s.Digests)
+	return tx.exec("INSERT INTO sightings (session, source, n, time, tool, digests, owner) VALUES ($1, $2, $3, $4, $5, $6, $7)",
+		session, s.Source, next, s.Time, s.Tool, s.Digests, s.Owner)
 }
 
 // ForgetSightings drops those of every session up to a time.
 func (tx *Tx) ForgetSightings(until int64) error {
 	return tx.exec("DELETE FROM sightings WHERE time <= $1", until)
+}
+
+// A SightedSession is one that has sightings.
+type SightedSession struct {
+	ID    string
+	Owner []byte
+}
+
+// SightedSessions returns them all. It reads every row, so it is not for a write.
+func (tx *Tx) SightedSessions() ([]SightedSession, error) {
+	return all(tx.session, func(s *SightedSession) []any { return []any{&s.ID, &s.Owner} },
+		"SELECT DISTINCT session, owner FROM sightings WHERE owner IS NOT NULL")
+}
+
+// EraseSightings drops those of one session.
+func (tx *Tx) EraseSightings(session string) error {
+	return tx.exec("DELETE FROM sightings WHERE session = $1", session)
 }

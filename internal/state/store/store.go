@@ -43,6 +43,8 @@ type dialect interface {
 	beginRead(*session) error
 	insertRecords(*session, []Record) error
 	setNodes(*session, []Node) error
+	// wipe comes before erased, for work that takes transactions of its own.
+	wipe(context.Context, *DB) error
 	// erased makes deleted rows unrecoverable, as far as the database allows.
 	erased(*session) error
 	version(*session) (int, error)

@@ -1,0 +1,112 @@
+package browse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/engine"
+	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/core/retention"
+	"github.com/bridle/bridle/internal/rules/call"
+	"github.com/bridle/bridle/internal/rules/provenance"
+	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/store"
+)
+
+// factsAtOnce bounds the remembered facts that one commit erases.
+const factsAtOnce = 250
+
+// Erase erases what is stored of a user or a session, but for what a legal hold covers. The minimum age binds all but the Operator.
+// Budgets, idempotency keys, rejections and taint stay, under keyed digests, so no call is allowed because of it.
+// Wherever it stops, the log verifies and says just what is gone, and the next Erase finds the rest.
+func (b Browser) Erase(ctx context.Context, asked call.Erasure) (call.Erased, error) {
+	if err := retention.CheckSubject(asked.Subject); err != nil {
+		return call.Erased{}, err
+	}
+	e := &erasure{Erasure: asked, log: b.Log, stored: retention.AsStored(asked.Subject, b.Log)}
+	e.sessions, e.heldSessions = map[string]bool{}, map[engine.Owner]bool{}
+	if err := e.find(ctx); err != nil || asked.DryRun {
+		return e.found, err
+	}
+	e.done = call.Erased{Held: e.found.Held, Young: e.found.Young, Mentions: e.found.Mentions}
+	// The calls go last, since sessions are found by them.
+	err := b.inSteps(ctx, e.eraseFacts)
+	if err == nil {
+		err = b.inSteps(ctx, e.eraseCalls)
+	}
+	if err := cmp.Or(err, b.scrub(ctx)); err != nil {
+		return e.done, stopped(e.done.Calls, err)
+	}
+	return e.done, nil
+}
+
+func (e *erasure) eraseFacts(b *access.Batch) (func() bool, error) {
+	if err := e.checkTerms(b.View()); err != nil {
+		return nil, err
+	}
+	facts, sighted := e.facts[:min(len(e.facts), factsAtOnce)], e.sighted[:min(len(e.sighted), 1)]
+	b.Table.BlankKeys(facts)
+	err := b.Store.ForgetSightings(b.Now.Add(-provenance.Life).UnixMicro())
+	for _, session := range sighted {
+		err = cmp.Or(err, b.Store.EraseSightings(session))
+	}
+	// One record, before anything is erased, tells of all the facts.
+	if err == nil && !e.begun && len(facts)+len(sighted) > 0 {
+		_, err = b.Append(audit.Record{Type: audit.Erase, By: b.Who.Name}, nil)
+	}
+	return func() bool {
+		e.begun, e.facts, e.sighted = true, e.facts[len(facts):], e.sighted[len(sighted):]
+		e.done.Facts += int64(len(facts))
+		return len(e.facts)+len(e.sighted) > 0
+	}, err
+}
+
+func (e *erasure) eraseCalls(b *access.Batch) (func() bool, error) {
+	calls, rest, err := b.Store.CallsAmong(e.calls, b.Now)
+	if err := cmp.Or(err, e.checkTerms(b.View())); err != nil {
+		return nil, err
+	}
+	seqs := make([]int64, len(calls))
+	for i, c := range calls {
+		seqs[i] = c.Seq
+	}
+	// There may be a note that is newer than the search.
+	if seqs, err = withAnswers(b.View(), seqs); err != nil {
+		return nil, err
+	}
+	done := func() bool {
+		e.calls = rest
+		e.done.Calls += int64(len(seqs))
+		return len(rest) > 0
+	}
+	if len(seqs) == 0 {
+		return done, nil
+	}
+	if err := cmp.Or(e.keepKnown(b, seqs), requests.Erase(b, seqs), b.Store.EraseCalls(seqs)); err != nil {
+		return nil, err
+	}
+	_, err = b.Append(audit.Record{Type: audit.Erase, Erased: seqs, By: b.Who.Name}, nil)
+	return done, err
+}
+
+// keepKnown stops the sessions of some calls from looking new when those are gone.
+func (e *erasure) keepKnown(b *access.Batch, seqs []int64) error {
+	type session struct {
+		agent string
+		call.Subject
+	}
+	used := map[session]bool{}
+	err := b.Store.EachCall(seqs, func(r store.Record) {
+		if slices.Contains([]intent.Action{intent.Allow, intent.Redact, intent.Hold}, intent.Action(r.Action)) {
+			used[session{r.Agent, e.asGiven(retention.SubjectOf(jsonv.Own(r.Call)))}] = true
+		}
+	})
+	for s := range used {
+		engine.KeepKnown(b, e.log, s.agent, s.User, s.Session)
+	}
+	return err
+}
