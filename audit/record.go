@@ -30,8 +30,15 @@ const (
 	Approval Type = "approval"
 	Freeze   Type = "freeze"
 	Unfreeze Type = "unfreeze"
-	// Prune says that the calls of all records before Before were erased.
+	// Prune says that the calls of all records before Before were erased, but for those Kept, and so were those in Erased.
 	Prune Type = "prune"
+	// Erase says that what was stored of one user or session was erased, with the calls in Erased. It does not say whose.
+	Erase Type = "erase"
+	// Retention has, as its Content, how long calls are kept from then on.
+	Retention Type = "retention"
+	// HoldPlaced and HoldLifted are about the legal hold in Name. They do not say whom it covers.
+	HoldPlaced Type = "hold_placed"
+	HoldLifted Type = "hold_lifted"
 	// Invitation says that a link was made, by which the person in Name can enrol a passkey.
 	Invitation Type = "invitation"
 	// KeyAdded and KeyRevoked are about an Identity's API keys and passkeys. With no KeyID, all of it is revoked.
@@ -141,6 +148,9 @@ type Record struct {
 
 	// Before is a prune's: the seq below which calls were erased.
 	Before int64 `json:"before,omitzero"`
+	// Kept lists the records whose calls a prune passed over. Erased lists those whose calls are gone, where no Before says so.
+	Kept   []int64 `json:"kept,omitempty"`
+	Erased []int64 `json:"erased,omitempty"`
 	// Until is a quota's: when its period ends.
 	Until time.Time `json:"until,omitzero"`
 

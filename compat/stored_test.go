@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/chain"
 	"github.com/bridle/bridle/internal/proof/receipt"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
@@ -88,6 +89,20 @@ func checkStore(t *testing.T, dir string, c core.Config) {
 	}
 	s.goOn(dir)
 	verify()
+	s.erase()
+	verify()
+}
+
+// erase takes a session from before the store was opened, which stays tainted.
+func (s *site) erase() {
+	erased := must(s.e.Erase(s.Context(), call.Erasure{Subject: call.Subject{Session: "chat"}}))
+	if erased.Calls == 0 {
+		s.Error("nothing was erased")
+	}
+	for r := range s.e.Records(s.Context(), audit.Query{Session: "chat"}) {
+		s.Errorf("record %d is still found by its session", r.Seq)
+	}
+	s.expect(mail("chat", "stranger@elsewhere.example"), "hold untrusted_source")
 }
 
 // goOn decides on the store as the story left it.

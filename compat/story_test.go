@@ -63,6 +63,7 @@ func (s *site) tell(data string) map[string][]byte {
 	s.run()
 	s.overrun()
 	s.retire()
+	s.keep()
 	// A proposal's evidence is of the policies and calls before it.
 	s.propose(s.as("maker"), intent.GuardPolicy, fmt.Sprintf(guardPolicy, 2, `,"print"`))
 	// A collector has taken the first records.
@@ -172,6 +173,17 @@ func (s *site) retire() {
 	s.countersign(s.as("checker"), must(ci.Propose(ctx, intent.Proposal{
 		Kind: intent.Retirement, Reason: "For the fixture.", Content: []byte(`{"kind":"agent","name":"former"}`), OnBehalfOf: "clerk",
 	})))
+}
+
+// keep has one user erased and another under a legal hold, beside a hold that two admins have lifted.
+func (s *site) keep() {
+	ctx := s.Context()
+	s.expect(atTill("gone", "lookup", `{}`), "allow")
+	must(s.e.Erase(ctx, call.Erasure{Subject: call.Subject{User: "gone"}}))
+	testkit.Must(s, s.e.SetRetention(ctx, call.Retention{MinimumAge: "1h"}, "For the fixture."))
+	must(s.e.PlaceHold(ctx, call.LegalHold{Name: "open-case", Subject: call.Subject{User: "ann"}}))
+	closed := must(s.e.PlaceHold(ctx, call.LegalHold{Name: "closed-case", All: true}))
+	s.countersign(s.as("checker"), s.propose(s.as("maker"), intent.Retention, fmt.Sprintf(`{"liftHold":"closed-case","record":%d}`, closed.Record)))
 }
 
 // overrun has an agent's tools unpinned, and then a call of its own too large to keep.

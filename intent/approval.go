@@ -63,6 +63,8 @@ type Answer struct {
 	By      string  `json:"by"`
 	Verdict Verdict `json:"verdict"`
 	Reason  string  `json:"reason,omitzero"`
+	// Note is as in Signed. It is there just when a person fetches the request with its call.
+	Note string `json:"note,omitzero"`
 	// Record holds the signature.
 	Record int64 `json:"record"`
 }
@@ -83,4 +85,7 @@ type Signed struct {
 	Signature string `json:"signature"`
 	// Correction is the output to give an escalated run. The statement holds its digest.
 	Correction json.RawMessage `json:"correction,omitzero"`
+	// Note, on the answer to a request, is for people alone. Unlike the statement's reason it is not signed,
+	// no agent is shown it, and it is erased with the call.
+	Note string `json:"note,omitzero"`
 }

@@ -30,6 +30,8 @@ const (
 	// Retirement ends an agent, a policy or a connector, and Reinstatement lets a retired agent have keys again.
 	Retirement    ChangeKind = "retirement"
 	Reinstatement ChangeKind = "reinstatement"
+	// Retention sets how long calls are kept, or lifts a legal hold.
+	Retention ChangeKind = "retention"
 )
 
 // A Change is a proposal and what became of it.

@@ -165,8 +165,10 @@ func (o *office) rejectAHostileCall() {
 	o.checker.Press("Reject…")
 	o.checker.Reach("Reason for rejecting")
 	o.checker.Look("request-hostile")
-	o.checker.Type("Not our account." + kb.Enter)
+	o.checker.See("signed, kept for good and shown to the model")
+	o.checker.Type("Not our account." + kb.Tab + "It looks like fraud." + kb.Enter)
 	o.checker.See("Rejected by checker: Not our account.")
+	o.checker.See("Note, for people alone: It looks like fraud.")
 	if d := expect(o.T, o.agent, in, intent.Block); !strings.Contains(d.Reasons[0], "Not our account.") {
 		o.Errorf("the agent was told %v", d.Reasons)
 	}

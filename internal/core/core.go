@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"time"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/core/retention"
 	"github.com/bridle/bridle/internal/core/runs"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -66,6 +68,8 @@ type Config struct {
 
 	// CheckCorrection is as in runs.Runs.
 	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
+	// Logger is told when pruning by the retention setting fails. Nil means the default one.
+	Logger *slog.Logger
 	// FollowClock, NoOrigin, Now and Uptime are as in ledger.Config.
 	FollowClock bool
 	NoOrigin    bool
@@ -81,7 +85,10 @@ type Core struct {
 	changes.Governor
 	runs.Runs
 	browse.Browser
+	retention.Keeper
 	log access.Log
+	// stopRetaining waits for that to end.
+	stopRetaining func()
 }
 
 // Open opens the store for its Operator, and checks it against its key unless the access is Read.
@@ -122,6 +129,10 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	}
 	opened.Engine = engine.New(decider)
 	opened.Runs.Quotas = opened.Engine.Quotas()
+	opened.stopRetaining = func() {}
+	if c.Access == Create || c.Access == Write {
+		opened.stopRetaining = startRetaining(context.WithoutCancel(ctx), log.As(identity.Operator()), cmp.Or(c.Logger, slog.Default()))
+	}
 	return opened.As(identity.Operator()), nil
 }
 
@@ -154,7 +165,7 @@ func (c Core) As(who identity.Principal) *Core {
 	c.log = c.log.As(who)
 	c.Engine = c.On(c.log)
 	c.Inbox.Log, c.People.Log, c.Governor.Log, c.Runs.Log, c.Browser.Log = c.log, c.log, c.log, c.log, c.log
-	c.People.Runs = c.Runs
+	c.People.Runs, c.Keeper.Log = c.Runs, c.log
 	return &c
 }
 
@@ -233,7 +244,10 @@ func (c *Core) NoteMismatches(ctx context.Context, mismatches []string) error {
 }
 
 // Close finishes what has been submitted, and refuses whatever comes later, for every principal.
-func (c *Core) Close() error { return c.log.Close() }
+func (c *Core) Close() error {
+	c.stopRetaining()
+	return c.log.Close()
+}
 
 // Format is the newest format of store that can be opened.
 func Format() int { return store.Format() }

@@ -118,8 +118,14 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"AddKey": {admins, func(x ctx, c c) error {
 			return failure(c.AddKey(x, intent.Identity{Name: "new", Holder: intent.Agent}))
 		}},
-		"Revoke":   {admins, func(x ctx, c c) error { return c.Revoke(x, "unknown", "") }},
-		"Prune":    {admins, func(x ctx, c c) error { return failure(c.Prune(x, time.Unix(1, 0))) }},
+		"Revoke":  {admins, func(x ctx, c c) error { return c.Revoke(x, "unknown", "") }},
+		"Prune":   {admins, func(x ctx, c c) error { return failure(c.Prune(x, time.Unix(1, 0))) }},
+		"Retain":  {admins, func(x ctx, c c) error { return failure(c.Retain(x)) }},
+		"Erase":   {admins, func(x ctx, c c) error { return failure(c.Erase(x, call.Erasure{Subject: call.Subject{User: "u"}})) }},
+		"Keeping": {admins, func(x ctx, c c) error { return failure(c.Keeping(x)) }},
+		"PlaceHold": {admins, func(x ctx, c c) error {
+			return failure(c.PlaceHold(x, call.LegalHold{Name: "case", Subject: call.Subject{User: "u"}}))
+		}},
 		"Restored": {admins, func(x ctx, c c) error { return failure(c.Restored(x, "")) }},
 		"Intact":   {admins, func(x ctx, c c) error { return failure(c.Intact(x, "")) }},
 		"SetClock": {admins, func(x ctx, c c) error {
@@ -141,6 +147,8 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Backlogs":       {persons, func(x ctx, c c) error { return failure(c.Backlogs(x)) }},
 		"CheckPart":      {"operator", func(x ctx, c c) error { return failure(c.CheckPart(x, 0)) }},
 		"Remind":         {"operator", func(x ctx, c c) error { return c.Remind(x) }},
+		"SetRetention":   {"operator", func(x ctx, c c) error { return c.SetRetention(x, call.Retention{}, "") }},
+		"LiftHold":       {"operator", func(x ctx, c c) error { return c.LiftHold(x, "unknown", "") }},
 		"Outbox":         {"operator", func(x ctx, c c) error { return failure(c.Outbox(x)) }},
 		"NoteMismatches": {"operator", func(x ctx, c c) error { return c.NoteMismatches(x, nil) }},
 		"Invite": {"operator", func(x ctx, c c) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
-	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/proof/approval"
@@ -22,8 +21,11 @@ import (
 // the very next call, in every process.
 func (g Governor) AnswerChange(ctx context.Context, id string, verdict intent.Verdict, signed intent.Signed) (none intent.Change, _ error) {
 	s, key, err := approval.OpenStepUp(signed)
-	if err := cmp.Or(err, people.CheckReason(s.Reason)); err != nil {
+	if err := cmp.Or(err, approval.CheckReason(s.Reason)); err != nil {
 		return none, refusal.BadInput(err)
+	}
+	if signed.Note != "" {
+		return none, refusal.New(intent.CodeBadInput, "note goes with the answer to a request, and not to a change; leave it out")
 	}
 	if s.Change != id || s.Verdict != verdict || s.Log != g.Log.Keys().Name() {
 		return none, refusal.New(intent.CodeBadInput, "statement is about another change, verdict or log")

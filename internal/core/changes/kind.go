@@ -36,8 +36,11 @@ func kindOf(name intent.ChangeKind) (kind, error) {
 		return retirementKind(), nil
 	case intent.Reinstatement:
 		return reinstatementKind(), nil
+	case intent.Retention:
+		return retentionKind(), nil
 	}
-	return kind{}, refusal.New(intent.CodeBadInput, "kind must be action_policy, guard_policy, connector, person, retirement or reinstatement")
+	return kind{}, refusal.New(intent.CodeBadInput,
+		"kind must be action_policy, guard_policy, connector, person, retirement, reinstatement or retention")
 }
 
 func readDocument(kind intent.ChangeKind, content []byte, limits intent.Limits) (*policyset.Item, error) {

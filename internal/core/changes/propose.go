@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -28,7 +29,7 @@ func (g Governor) readProposal(p intent.Proposal) (kind, *policyset.Item, error)
 		return k, nil, err
 	}
 	it, err := k.read(p.Kind, p.Content, g.Limits)
-	if err != nil {
+	if err := cmp.Or(err, approval.CheckKept(p.Reason)); err != nil {
 		return k, nil, refusal.BadInput(err)
 	}
 	if policyset.HoldsSecret(it.Content) {

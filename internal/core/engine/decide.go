@@ -124,6 +124,7 @@ func (e Engine) decide(b *access.Batch, account *Account, j *judged) (none inten
 	if !effects.Runs && effects.Ask == nil && !account.keeps(len(stored)) {
 		r.Omitted, stored = len(stored), nil
 	}
+	r.Reasons = unnamed(d.Reasons, j.Call)
 	return e.record(b, d, r, stored, j.labels())
 }
 
@@ -298,7 +299,10 @@ func (j *judged) stored(effects decide.Effects) []byte {
 func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, stored []byte, l store.Labels) (intent.Decision, error) {
 	r.Type, r.Ungoverned, r.KeyID = audit.Decision, !e.Governed(), b.Who.KeyID()
 	r.Action, r.WouldHave, r.Code, r.Score = d.Action, d.WouldHave, d.Code, d.Risk.Score
-	r.Reasons, r.Rules, r.Requires, r.ApprovalID = d.Reasons, d.Rules, d.Requires, d.ApprovalID
+	r.Rules, r.Requires, r.ApprovalID = d.Rules, d.Requires, d.ApprovalID
+	if r.Reasons == nil {
+		r.Reasons = d.Reasons
+	}
 	for _, f := range d.Findings {
 		r.Findings = append(r.Findings, f.Category+":"+f.Kind)
 	}

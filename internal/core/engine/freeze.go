@@ -11,6 +11,7 @@ import (
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/webhook"
+	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -37,6 +38,7 @@ func Frozen(control ledger.Control, agent string) bool {
 }
 
 // Freeze blocks every later intent of the agents that a glob matches, in every process.
+// No reason can make it fail, so a secret or a card number in that is masked, and not refused.
 func (e Engine) Freeze(ctx context.Context, agent, reason string) error {
 	return e.setFreeze(ctx, identity.Freeze, audit.Freeze, agent, reason, "frozen")
 }
@@ -44,6 +46,9 @@ func (e Engine) Freeze(ctx context.Context, agent, reason string) error {
 // Unfreeze lifts the freeze of this name. If there is none it does nothing, unless a wider
 // one covers the agent: that is refused, since the agent would stay frozen.
 func (e Engine) Unfreeze(ctx context.Context, agent, reason string) error {
+	if err := approval.CheckKept(reason); err != nil {
+		return err
+	}
 	return e.setFreeze(ctx, identity.Unfreeze, audit.Unfreeze, agent, reason, "")
 }
 

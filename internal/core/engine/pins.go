@@ -153,7 +153,7 @@ func setChange(b *access.Batch, id string, c change) error {
 // Unpin forgets an agent's pins for a source, or with "" for all, so that the tools are pinned as they are next
 // listed. A tool that is held for having changed stays held: accepting a known change takes a person's signature.
 func (e Engine) Unpin(ctx context.Context, agent, source, reason string) error {
-	if err := call.CheckAgent(agent); err != nil {
+	if err := cmp.Or(call.CheckAgent(agent), approval.CheckKept(reason)); err != nil {
 		return refusal.BadInput(err)
 	}
 	return e.log.Write(ctx, identity.Unpin, func(b *access.Batch) error {

@@ -47,9 +47,9 @@ func (s session) keepTaint(before, after *provenance.Session) {
 	}
 }
 
-func addSightings(b *access.Batch, id string, sightings ...provenance.Sighting) error {
+func addSightings(b *access.Batch, id string, owner []byte, sightings ...provenance.Sighting) error {
 	for _, s := range sightings {
-		row := store.Sighting{Source: int(s.Source), Time: b.Now.UnixMicro(), Tool: s.Tool}
+		row := store.Sighting{Source: int(s.Source), Time: b.Now.UnixMicro(), Tool: s.Tool, Owner: owner}
 		row.Digests, _ = binary.Append(nil, binary.BigEndian, s.Digests) // It fails on types of no fixed size.
 		if err := b.Store.AddSighting(id, row, provenance.MaxSightings, 8*provenance.Bound); err != nil {
 			return err
@@ -67,7 +67,7 @@ func (e Engine) trace(s session, l *provenance.Lesson, findings []intent.Finding
 	before := s.taint()
 	after, sightings := before.After(l, findings, seen, e.log.Keys().Hasher(s.id))
 	s.keepTaint(before, after)
-	return addSightings(s.batch, s.id, sightings...)
+	return addSightings(s.batch, s.id, s.owner, sightings...)
 }
 
 func (f *facts) Distrust(j *decide.Judged) ([]string, error) {
@@ -91,6 +91,7 @@ func (f *facts) sources() ([]intent.Source, error) {
 type voucher struct {
 	Session string   `json:"session"`
 	Digests []uint64 `json:"digests"`
+	Owner   []byte   `json:"owner,omitzero"`
 }
 
 func voucherKey(b *access.Batch, record int64) ledger.Key {
@@ -99,18 +100,18 @@ func voucherKey(b *access.Batch, record int64) ledger.Key {
 
 // vouch applies decide.Effects.Vouch, just before the call's record.
 func (f *facts) vouch(released bool) error {
-	b, id := f.batch, f.session().id
-	v := voucher{id, f.judged.Traced.Vouchers(f.log.Keys().Hasher(id))}
+	b, s := f.batch, f.session()
+	v := voucher{s.id, f.judged.Traced.Vouchers(f.log.Keys().Hasher(s.id)), s.owner}
 	if released {
 		return f.redeem(b, v)
 	}
 	text, _ := json.Marshal(v) // It holds valid text.
-	b.Table.Put(voucherKey(b, b.Next()), text, b.Now.Add(provenance.Life), nil)
+	b.Table.Put(voucherKey(b, b.Next()), text, b.Now.Add(provenance.Life), s.owner)
 	return nil
 }
 
 func (e Engine) redeem(b *access.Batch, v voucher) error {
-	return addSightings(b, v.Session, provenance.Approve(v.Digests, e.log.Keys().Hasher(v.Session)))
+	return addSightings(b, v.Session, v.Owner, provenance.Approve(v.Digests, e.log.Keys().Hasher(v.Session)))
 }
 
 // endVoucher takes success alone for a yes, since a host may report a call that its user refused as failed.

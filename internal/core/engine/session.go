@@ -40,8 +40,7 @@ func (e Engine) sessionID(agent, user, name string) string {
 }
 
 func (e Engine) session(b *access.Batch, agent, user, name string) session {
-	ofUser, ofName := b.Table.Key("user", user), b.Table.Key("session name", name)
-	return session{b, e.sessionID(agent, user, name), slices.Concat(ofUser[:8], ofName[:8])}
+	return session{b, e.sessionID(agent, user, name), OwnerOf(b.Table, user, name).bytes()}
 }
 
 func (s session) Get(name string) ([]byte, bool) {

@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/chain"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
@@ -49,6 +50,9 @@ func voidAll(b *access.Batch) (int64, error) {
 // Restored voids every open request, approval and link, and counts the requests. After a backup has
 // been restored, any of them may already have been spent.
 func (p People) Restored(ctx context.Context, reason string) (int64, error) {
+	if err := approval.CheckKept(reason); err != nil {
+		return 0, err
+	}
 	return access.Write(ctx, p.Log, identity.ManageLog, func(b *access.Batch) (int64, error) {
 		if err := declare(b, "", reason, noticed(b.State().Seal.Doubt)); err != nil {
 			return 0, err
@@ -64,6 +68,9 @@ func (p People) Restored(ctx context.Context, reason string) (int64, error) {
 // Intact declares that a store which has moved lost no commit, so that what was signed before counts again.
 // It reports whether the store was in doubt, and otherwise does nothing.
 func (p People) Intact(ctx context.Context, reason string) (bool, error) {
+	if err := approval.CheckKept(reason); err != nil {
+		return false, err
+	}
 	return access.Write(ctx, p.Log, identity.ManageLog, func(b *access.Batch) (bool, error) {
 		doubt := b.State().Seal.Doubt
 		if doubt.Lost {
@@ -80,6 +87,9 @@ func (p People) Intact(ctx context.Context, reason string) (bool, error) {
 // SetClock makes the store's clock the log's time, and returns how far that moved. Going back voids
 // what Restored does, since it is all dated by the time that is given up.
 func (p People) SetClock(ctx context.Context, reason string) (moved time.Duration, voided int64, _ error) {
+	if err := approval.CheckKept(reason); err != nil {
+		return 0, 0, err
+	}
 	err := p.Log.WriteAlone(ctx, identity.ManageLog, func(b *access.Batch) (err error) {
 		if apart := b.ClocksApart(); apart > ledger.Wild {
 			return refusal.New(intent.CodeConflict,

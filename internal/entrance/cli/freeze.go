@@ -14,7 +14,7 @@ import (
 
 type freezeCmd struct {
 	Agent  string `arg:"" help:"The agent's name, or a glob such as '*'. Case is ignored."`
-	Reason string `help:"Why, for the log."`
+	Reason string `help:"Why. The log keeps it for good."`
 }
 
 type freezeResult struct {
@@ -76,7 +76,7 @@ func (c *freezeCmd) Run(a *app) error {
 
 type unfreezeCmd struct {
 	Agent  string `arg:"" help:"The name or glob that was frozen."`
-	Reason string `help:"Why, for the log."`
+	Reason string `help:"Why. The log keeps it for good."`
 }
 
 func (c *unfreezeCmd) Run(a *app) error {

@@ -27,7 +27,7 @@ type proposeCmd struct {
 
 // ProposalFlags are those of every command that proposes.
 type ProposalFlags struct {
-	Reason string `required:"" help:"Why, for the person who checks it and for the log."`
+	Reason string `required:"" help:"Why, for the person who checks it. The log keeps it for good."`
 	For    string `placeholder:"PERSON" help:"The person behind it, who cannot then approve it. A service's key must name one."`
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 type intactCmd struct {
-	Reason string `help:"What happened, and how you know that nothing was lost, for the log."`
+	Reason string `help:"What happened, and how you know that nothing was lost. The log keeps it for good."`
 }
 
 func (c *intactCmd) Run(a *app) error {
@@ -30,7 +30,7 @@ func (c *intactCmd) Run(a *app) error {
 }
 
 type clockCmd struct {
-	Reason string `help:"What was wrong with the clock, for the log."`
+	Reason string `help:"What was wrong with the clock. The log keeps it for good."`
 }
 
 func (c *clockCmd) Run(a *app) error {

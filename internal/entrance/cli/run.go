@@ -48,9 +48,10 @@ type runCmd struct {
 	Task  string `arg:"" help:"The task's name."`
 	Input string `arg:"" optional:"" complete:"files" help:"A file of JSON, or of text for a task that takes str. Default: standard input."`
 	Specs
-	Trace       bool  `help:"Print each run's trace."`
-	Lines       bool  `help:"Run each line of JSON Lines. A file named .jsonl or .ndjson is read so without this."`
-	Concurrency uint8 `default:"4" placeholder:"N" help:"How many lines run at once (${default})."`
+	User        string `env:"BRIDLE_USER" placeholder:"ID" help:"The person whom the runs are for, so that they are erased with that user."`
+	Trace       bool   `help:"Print each run's trace."`
+	Lines       bool   `help:"Run each line of JSON Lines. A file named .jsonl or .ndjson is read so without this."`
+	Concurrency uint8  `default:"4" placeholder:"N" help:"How many lines run at once (${default})."`
 }
 
 type startRun func(context.Context, jsonv.Value) (intent.Run, error)
@@ -82,9 +83,9 @@ func (c *runCmd) Run(a *app) error {
 	}
 	start := func(ctx context.Context, input jsonv.Value) (intent.Run, error) {
 		if s.local != nil {
-			return runner.Run(ctx, s.local, c.Task, input, nil)
+			return runner.Run(ctx, run.For(c.User, s.local), c.Task, input, nil)
 		}
-		return s.server.StartRun(ctx, c.Task, input.Literal())
+		return s.server.StartRunFor(ctx, c.User, c.Task, input.Literal())
 	}
 	if ext := strings.ToLower(filepath.Ext(c.Input)); c.Lines || ext == ".jsonl" || ext == ".ndjson" {
 		return c.runLines(a, in, start)

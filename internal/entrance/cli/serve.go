@@ -82,6 +82,7 @@ func (c *serveCmd) Run(a *app) error {
 	defer runtime.KeepAlive(&ballast)
 	ctx, stop := a.untilSignal()
 	defer stop()
+	config.Logger = log
 	store, err := a.openStore(config)
 	if err != nil {
 		return err

@@ -66,6 +66,9 @@ type desk interface {
 	TrustedKey(context.Context) (string, error)
 	Verify(ctx context.Context, t audit.Trust, progress func(done int64)) (audit.Report, error)
 	Prune(ctx context.Context, before time.Time) (int64, error)
+	Erase(context.Context, call.Erasure) (call.Erased, error)
+	Keeping(context.Context) (call.Keeping, error)
+	PlaceHold(context.Context, call.LegalHold) (call.LegalHold, error)
 	Restored(ctx context.Context, reason string) (int64, error)
 }
 

@@ -7,7 +7,7 @@ import (
 type unpinCmd struct {
 	Agent  string `arg:"" help:"The agent whose pins to forget."`
 	Source string `placeholder:"SERVER" help:"One MCP server's command line or URL. Default: all the agent's."`
-	Reason string `help:"Why, for the log."`
+	Reason string `help:"Why. The log keeps it for good."`
 }
 
 func (c *unpinCmd) Run(a *app, s writer) error {

@@ -187,6 +187,7 @@ func loadCard(x *exchange, id string, alone bool) (card, error) {
 	case err != nil:
 		return c, err
 	}
+	c.Answers = whole.Answers // They have their notes.
 	call, who := jsonv.Own(whole.Call), x.as.Who().Identity
 	// No signature covers the queue's row, so the heading is taken from the call.
 	c.Agent, c.Tool = call.Get("agent").Text, call.Get("tool").Text

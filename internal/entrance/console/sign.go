@@ -21,6 +21,7 @@ import (
 type choice struct {
 	Verdict intent.Verdict `json:"verdict"`
 	Reason  string         `json:"reason,omitzero"`
+	Note    string         `json:"note,omitzero"`
 	// Correction is JSON as it was typed, so that no browser rounds its numbers.
 	Correction *string `json:"correction,omitzero"`
 }
@@ -50,6 +51,8 @@ func (c choice) check(limits intent.Limits) (correction jsonv.Value, err error) 
 		return correction, refusal.New(intent.CodeBadInput, "the verdict must be approve or reject")
 	case c.Verdict == intent.Reject && strings.TrimSpace(c.Reason) == "":
 		return correction, refusal.New(intent.CodeBadInput, "give a reason for rejecting it")
+	case approval.CheckNote(c.Note) != nil:
+		return correction, approval.CheckNote(c.Note)
 	case c.Correction == nil:
 		return correction, nil
 	}
@@ -68,7 +71,7 @@ func (s signedDraft) by(x *exchange) (intent.Signed, error) {
 	if err != nil {
 		return intent.Signed{}, refusal.New(intent.CodeForbidden, "that passkey is not yours")
 	}
-	return intent.Signed{Statement: s.Statement, Signature: signature, Correction: correction.Literal()}, nil
+	return intent.Signed{Statement: s.Statement, Signature: signature, Correction: correction.Literal(), Note: s.Note}, nil
 }
 
 func draftAnswer(x *exchange, in choice) (draft, error) {

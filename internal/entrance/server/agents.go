@@ -188,7 +188,7 @@ func (s *Server) run(x *exchange, in wire.RunRequest) (intent.Run, error) {
 		return intent.Run{}, refusal.New(intent.CodeBadInput, "input is missing")
 	}
 	x.allowTime(wire.MaxRun)
-	return s.Runner.Run(x.Context(), parking{x.as, x.share, s.Log}, in.Task, jsonv.Own(in.Input), nil)
+	return s.Runner.Run(x.Context(), parking{run.For(in.User, x.as), x.share, s.Log}, in.Task, jsonv.Own(in.Input), nil)
 }
 
 // parking ends a run's turn at its last step before each call of the model.

@@ -67,6 +67,9 @@ func (s *Server) routes() []route {
 		{"GET /audit/key", identity.Read, "Get the log's public key.", nil, answers(publicKey)},
 		{"GET /audit/export", identity.Read, "Get every record and then the checkpoint, as JSON Lines.", nil, endpoint{serve: export}},
 		{"POST /audit/prune", identity.ManageLog, "Erase the calls older than a time.", nil, takes(prune)},
+		{"POST /audit/erase", identity.ManageLog, "Erase what is stored of one user or session.", nil, takes(erase)},
+		{"GET /audit/retention", identity.ManageLog, "Get how long calls are kept, and the legal holds.", nil, answers(keeping)},
+		{"POST /audit/holds", identity.ManageLog, "Place a legal hold. A change lifts it.", nil, forwards((*core.Core).PlaceHold)},
 		{"POST /audit/restored", identity.ManageLog, "Void every open approval, after a backup was restored.", nil, takes(restored)},
 
 		{"GET /metrics", identity.ReadMetrics, "Get metrics in Prometheus's format.", nil, endpoint{serve: s.scrape}},

@@ -156,6 +156,7 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 		"GET /identities": person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
 		"GET /audit/records": person, "GET /audit/records/{seq}": person, "GET /audit/checkpoint": person, "GET /audit/key": person,
 		"GET /audit/decisions": person, "GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
+		"POST /audit/erase": admin, "GET /audit/retention": admin, "POST /audit/holds": admin,
 	}
 	changes := []string{"GET /changes", "GET /changes/{id}", "GET /policies/pending-changes"}
 	for scope, patterns := range map[string][]string{

@@ -77,6 +77,18 @@ func Record(r audit.Record) string {
 		text = r.Key
 	case audit.Prune:
 		text = fmt.Sprintf("calls before record %d erased", r.Before)
+		if r.Kept != nil {
+			text += fmt.Sprintf(", but for %d", len(r.Kept))
+		}
+	case audit.Erase:
+		text = "what one person's sessions remembered was erased"
+		if r.Erased != nil {
+			text = Count(len(r.Erased), "call") + " of one person erased"
+		}
+	case audit.Retention:
+		text = strings.TrimSpace(r.Content + " " + text)
+	case audit.HoldPlaced, audit.HoldLifted:
+		text = strings.TrimSuffix(r.Name+": "+text, ": ")
 	}
 	if r.By != "" {
 		text = strings.TrimSpace(text + " (by " + r.By + ")")

@@ -125,7 +125,7 @@ func fromLog(r audit.Record, text []byte, whole bool) *Entry {
 		return e
 	}
 	if text == nil {
-		e.Cause, e.Why = Pruned, "the call was erased by `bridle audit prune`"
+		e.Cause, e.Why = Pruned, "the call was erased by `bridle audit prune` or `erase`"
 		return e
 	}
 	var stored struct {

@@ -151,7 +151,12 @@ func (c *Client) Execute(ctx context.Context, e intent.Execution) (intent.Execut
 
 // StartRun has the server run a task of its spec, and waits for the end.
 func (c *Client) StartRun(ctx context.Context, task string, input []byte) (intent.Run, error) {
-	run, _, err := postWithin[intent.Run](ctx, c, wire.MaxRun, "/runs", wire.RunRequest{Task: task, Input: input})
+	return c.StartRunFor(ctx, "", task, input)
+}
+
+// StartRunFor is StartRun for a user.
+func (c *Client) StartRunFor(ctx context.Context, user, task string, input []byte) (intent.Run, error) {
+	run, _, err := postWithin[intent.Run](ctx, c, wire.MaxRun, "/runs", wire.RunRequest{Task: task, Input: input, User: user})
 	return run, err
 }
 

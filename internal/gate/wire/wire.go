@@ -50,7 +50,7 @@ var Statuses = map[string]int{
 // RecordTypes lists the types that records can be selected by.
 const RecordTypes = "genesis,decision,outcome,approval,freeze,unfreeze,prune,invitation," +
 	"key_added,key_revoked,rotation,restored,proposal,change_answer,mismatch,run,tools_pinned,tool_changed,result," +
-	"tools_unpinned,quota"
+	"tools_unpinned,quota,erase,retention,hold_placed,hold_lifted"
 
 // MaxWait is the longest that one request to /guard waits for a person.
 const MaxWait = 5 * time.Minute
@@ -137,6 +137,8 @@ type (
 	RunRequest struct {
 		Task  string             `json:"task"`
 		Input stdjson.RawMessage `json:"input"`
+		// User is whom it is for, so that it is erased with them.
+		User string `json:"user,omitzero"`
 	}
 	// ValidateRequest asks whether an answer to a task is valid.
 	ValidateRequest struct {

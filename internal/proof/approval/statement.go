@@ -2,6 +2,7 @@
 package approval
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -78,6 +79,9 @@ func Draft(a intent.Approval, verdict intent.Verdict, reason string, correction 
 	salt, badSalt := hex.DecodeString(a.Salt)
 	if err != nil || badSalt != nil || call.Get("agent").Text != a.Agent || call.Get("tool").Text != a.Tool {
 		return nil, errors.New("the request does not hold the call that it is about; fetch it by its id")
+	}
+	if err := cmp.Or(CheckReason(reason), CheckUnnamed(reason, call)); err != nil {
+		return nil, err
 	}
 	return json.Marshal(Statement{a.ID, CorrectionDigest(a, correction), Digest(salt, Subject(call)), a.Expires, a.Log, reason, 1, verdict})
 }
@@ -196,7 +200,7 @@ func DraftStepUp(c intent.Change, verdict intent.Verdict, reason string, now tim
 		return nil, errors.New("the change does not hold its content")
 	}
 	_, evidence, err := EncodeEvidence(c.Evidence)
-	if err != nil {
+	if err := cmp.Or(err, CheckReason(reason)); err != nil {
 		return nil, err
 	}
 	return json.Marshal(StepUp{c.ID, evidence, Hash(content.Canonical()), now.UTC().Truncate(time.Millisecond), c.Log, reason, 1, verdict})

@@ -54,9 +54,11 @@ func Label(text string) string {
 	return detect.Redact(text, found)
 }
 
-// Note fits free text for the log, which keeps it for good.
+// Note fits free text for the log, which keeps it for good. It masks secrets and card numbers.
 func Note(text string) string {
-	return textio.Clip(Label(strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd"))), MaxNote)
+	text = Label(strings.TrimSpace(strings.ToValidUTF8(text, "\ufffd")))
+	cards := slices.DeleteFunc(detect.Inspect(text), func(f detect.Finding) bool { return f.Kind != "card" })
+	return textio.Clip(detect.Redact(text, cards), MaxNote)
 }
 
 // MaxNote bounds free text in a record.

@@ -213,7 +213,8 @@ type Offered struct {
 // A RunEnd is a run to record.
 type RunEnd struct {
 	intent.Run
-	Agent string
+	// User is whom it was for, if that is known.
+	Agent, User string
 	// These are for a person, if it is escalated. Acceptable says that Answer fits its schema.
 	Input, Answer jsonv.Value
 	Acceptable    bool

@@ -38,6 +38,7 @@ type Item struct {
 	Action    *action.Policy
 	Connector *Connector
 	Person    *Person
+	Retention *Retention
 
 	// File is where it was read from. Change and Approval are the change and the record that put it in effect, if so.
 	File, Change string
@@ -85,8 +86,11 @@ func Read(file string, text io.Reader, kind intent.ChangeKind, limits intent.Lim
 	case intent.Person:
 		it.Person = readPerson(c, root)
 		it.Name = it.Person.Name
+	case intent.Retention:
+		it.Retention = readRetention(c, root)
+		it.Name = it.Retention.name()
 	default:
-		c.Fail(root, "kind must be action_policy, guard_policy, connector or person")
+		c.Fail(root, "kind must be action_policy, guard_policy, connector, person or retention")
 	}
 	if err := cmp.Or(err, c.Err()); err != nil {
 		return nil, err
@@ -115,6 +119,8 @@ func kindOf(root *doc.Node) intent.ChangeKind {
 		return intent.Connector
 	case has("person"):
 		return intent.Person
+	case has("retention", "liftHold"):
+		return intent.Retention
 	}
 	return intent.GuardPolicy
 }

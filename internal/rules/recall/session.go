@@ -105,6 +105,13 @@ func Open(storage Storage, policy *guard.Policy, now time.Time, watch Watch) *Se
 	return s
 }
 
+// KeepKnown stops a session from looking new, even if nothing else shows that it has been used.
+func KeepKnown(storage Storage) {
+	if _, known := storage.Get("head"); !known {
+		storage.Put("head", nil, SessionLife+day, false)
+	}
+}
+
 func (s *Session) beginEra(t *guard.Table, partial bool) {
 	s.head.Eras++
 	s.head.Tables[t.Signature] = &table{Era: s.head.Eras, Partial: partial}

@@ -54,7 +54,7 @@ type Seal struct {
 	Time time.Time `json:"time"`
 	// Decisions counts the decisions in the log, by action.
 	Decisions map[intent.Action]int64 `json:"decisions"`
-	// Pruned is the seq before which calls have been erased.
+	// Pruned is the seq before which calls have been erased, but for those that a prune says it kept.
 	Pruned int64 `json:"pruned"`
 	// Control is the digest of the control state.
 	Control string `json:"control"`

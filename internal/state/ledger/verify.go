@@ -75,6 +75,9 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 		return audit.Report{}, err
 	}
 	beside := besideCheck{lastMissing: -1}
+	if beside.listed, err = listedCalls(tx); err != nil {
+		return audit.Report{}, err
+	}
 	// Calls may be large, so pages are short.
 	for row, err := range rows(store.Filter{From: -1 << 62, WithCalls: true}, 50, tx.Records) {
 		if err != nil {
@@ -104,11 +107,32 @@ func verify(tx *store.Tx, t audit.Trust, progress func(int64)) (audit.Report, er
 	return beside.finish(tx, v.Key(), audit.Report(report))
 }
 
+// listedCalls says, of each call that a record lists, whether it was erased or else kept. The same records are verified afterwards.
+func listedCalls(tx *store.Tx) (erased map[int64]bool, _ error) {
+	erased = map[int64]bool{}
+	for _, t := range []audit.Type{audit.Prune, audit.Erase} {
+		for row, err := range rows(store.Filter{Type: string(t)}, 50, tx.Records) {
+			if err != nil {
+				return nil, err
+			}
+			r, _ := audit.Parse(row.Body) // One that is damaged lists nothing.
+			for _, seq := range r.Kept {
+				erased[seq] = false
+			}
+			for _, seq := range r.Erased {
+				erased[seq] = true
+			}
+		}
+	}
+	return erased, nil
+}
+
 // A besideCheck notes the earliest fault in what is stored with the records.
 type besideCheck struct {
 	tree        tree.Tree
-	lastMissing int64 // the latest record whose call is gone
-	mislabelled int64 // the earliest whose call is indexed wrongly
+	listed      map[int64]bool // from listedCalls
+	lastMissing int64          // the latest record whose call is gone, and is not listed
+	mislabelled int64          // the earliest whose call is indexed wrongly
 	at          int64
 	fault       string
 }
@@ -116,6 +140,7 @@ type besideCheck struct {
 func (b *besideCheck) check(row store.Record) {
 	r, _ := audit.Parse(row.Body) // If that fails, nothing below matches.
 	want, hashes := columns(r), b.tree.Append(tlog.RecordHash(row.Body))
+	erased, listed := b.listed[r.Seq]
 	switch {
 	case b.fault != "":
 	case row.Seq != want.Seq || row.Time != want.Time || row.About != want.About || row.Type != want.Type ||
@@ -125,7 +150,10 @@ func (b *besideCheck) check(row store.Record) {
 		b.at, b.fault = r.Seq, fmt.Sprintf("the call stored with record %d is not the one that was judged", r.Seq)
 	case row.Call != nil && row.Labels != store.LabelsOf(row.Call):
 		b.mislabelled = cmp.Or(b.mislabelled, r.Seq)
-	case row.Call == nil && r.Call != "":
+	case row.Call != nil || r.Call == "" || erased:
+	case listed:
+		b.at, b.fault = r.Seq, fmt.Sprintf("the call of record %d is gone, and a prune says that it was kept", r.Seq)
+	default:
 		b.lastMissing = r.Seq
 	}
 }

@@ -11,6 +11,9 @@ ALTER TABLE calls ADD COLUMN session_digest BIGINT;
 CREATE INDEX calls_user ON calls (user_digest, seq) WHERE user_digest IS NOT NULL;
 CREATE INDEX calls_session ON calls (session_digest, seq) WHERE session_digest IS NOT NULL;
 
+-- Keyed digests of the user and the name of a sighting's session, by which it is erased.
+ALTER TABLE sightings ADD COLUMN owner BYTEA;
+
 -- The guard policies that have decided, for explaining their decisions. One counts only by its digest.
 CREATE TABLE policies (
     digest  TEXT PRIMARY KEY,
