@@ -26,7 +26,8 @@ func SSHKey(path string, passphrase func() ([]byte, error)) Signer {
 }
 
 // Answer signs a verdict on a request from Approval, and sends it. What is signed is computed
-// from shown.Call, so show the person that. The agent is told the reason for a rejection.
+// from shown.Call, so show the person that. The reason is signed and kept for good, and the model
+// is shown that of a rejection, so leave personal data out of it.
 // Approving an escalated run accepts its last answer as it is.
 func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string,
 	signer Signer) (intent.Approval, error) {

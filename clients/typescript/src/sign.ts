@@ -31,7 +31,9 @@ export async function signPolicyChangeStepUp(
 
 /**
  * Signs a verdict on a request from `approval`. The digest is computed from `call`, so show the
- * person that. A `correction` is the output to give an escalated run.
+ * person that. A `correction` is the output to give an escalated run. The `reason` is signed and
+ * kept for good, and the model is shown that of a rejection. For what people alone should see, add
+ * a `note` to the result.
  */
 export async function signApproval(
   shown: Approval,

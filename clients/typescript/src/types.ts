@@ -6,7 +6,7 @@ import type { Json, JsonObject } from "./json.js";
 export type Action = "allow" | "redact" | "hold" | "block";
 export type Outcome = "succeeded" | "failed" | "unknown";
 export type Verdict = "approve" | "reject";
-export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person";
+export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person" | "retention";
 
 /** What a conversation's calls and events share. A session belongs to its user. None may come from the model. */
 export interface Conversation {
@@ -135,7 +135,7 @@ export interface Approval {
   requires: Requirement[];
   risk?: Decision["risk"];
   sources?: { target: string; from: string; tool?: string }[];
-  answers: { by: string; verdict: Verdict; reason?: string; record: number }[];
+  answers: { by: string; verdict: Verdict; reason?: string; note?: string; record: number }[];
   /** Lists leave these three out. */
   call?: JsonObject;
   log?: string;
@@ -176,6 +176,8 @@ export interface Signed {
   statement: string;
   signature: string;
   correction?: Json | undefined;
+  /** For people alone. It is not signed, and is erased with the call. */
+  note?: string | undefined;
 }
 
 export interface Snapshot {

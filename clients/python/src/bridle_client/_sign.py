@@ -75,7 +75,8 @@ def sign_approval(
 ) -> Signed:
     """Signs a verdict on a request from `approval`. The digest is computed from `call`, so show the person that.
 
-    A `correction` is the output to give an escalated run.
+    A `correction` is the output to give an escalated run. The `reason` is signed and kept for good, and the model
+    is shown that of a rejection. For what people alone should see, add a `note` to the result.
     """
     call, salt = shown.get("call", {}), shown.get("salt", "")
     about = call.get("agent") == shown["agent"] and call.get("tool") == shown["tool"]

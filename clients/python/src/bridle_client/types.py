@@ -15,7 +15,7 @@ Action: TypeAlias = Literal["allow", "redact", "hold", "block"]
 Outcome: TypeAlias = Literal["succeeded", "failed", "unknown"]
 Verdict: TypeAlias = Literal["approve", "reject"]
 ApprovalStatus: TypeAlias = Literal["pending", "approved", "rejected", "spent", "expired"]
-ChangeKind: TypeAlias = Literal["action_policy", "guard_policy", "connector", "person"]
+ChangeKind: TypeAlias = Literal["action_policy", "guard_policy", "connector", "person", "retention"]
 ChangeStatus: TypeAlias = Literal["PENDING_APPROVAL", "APPROVED", "REJECTED"]
 
 
@@ -122,6 +122,7 @@ class Answer(TypedDict):
     by: str
     verdict: Verdict
     reason: NotRequired[str]
+    note: NotRequired[str]
     record: int
 
 
@@ -171,6 +172,7 @@ class Signed(TypedDict):
     statement: str
     signature: str
     correction: NotRequired[Json]
+    note: NotRequired[str]
 
 
 class Snapshot(TypedDict):
