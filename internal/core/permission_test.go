@@ -143,8 +143,8 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 			return failure(c.AddKey(x, intent.Identity{Name: "eve", Holder: intent.Human}))
 		}},
 		"Rotate":         {"operator", func(x ctx, c c) error { return failure(c.Rotate(x)) }},
-		"FailedCheck":    {persons, func(x ctx, c c) error { return failure(c.FailedCheck(x)) }},
-		"Backlogs":       {persons, func(x ctx, c c) error { return failure(c.Backlogs(x)) }},
+		"FailedCheck":    {readers, func(x ctx, c c) error { return failure(c.FailedCheck(x)) }},
+		"Backlogs":       {readers, func(x ctx, c c) error { return failure(c.Backlogs(x)) }},
 		"CheckPart":      {"operator", func(x ctx, c c) error { return failure(c.CheckPart(x, 0)) }},
 		"Remind":         {"operator", func(x ctx, c c) error { return c.Remind(x) }},
 		"SetRetention":   {"operator", func(x ctx, c c) error { return c.SetRetention(x, call.Retention{}, "") }},
