@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -55,6 +56,8 @@ type Config struct {
 	Database string
 	// KeyFile holds the log's secret. Empty means a file in Data.
 	KeyFile string
+	// Secret, if set, is the log's secret itself, in place of KeyFile.
+	Secret string
 
 	// Governed has calls decided by the store's approved policies. Otherwise Policy and Files
 	// decide, with Policy in place of any guard policy among the Files.
@@ -112,7 +115,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 		return nil, err
 	}
 	log, err := access.Open(ctx, db, ledger.Config{
-		KeyFile: c.KeyFile, DryRun: c.Access == DryRun, SpentOnce: people.SpentOnce, NoOrigin: c.NoOrigin,
+		KeyFile: c.KeyFile, Secret: c.Secret, DryRun: c.Access == DryRun, SpentOnce: people.SpentOnce, NoOrigin: c.NoOrigin,
 		FollowClock: c.FollowClock && c.Database == "", Now: c.Now, Uptime: c.Uptime,
 	}, c.Access != Read)
 	if err != nil {
@@ -143,11 +146,14 @@ func (c *Config) open(ctx context.Context) (db *store.DB, err error) {
 		return store.OpenMemory(ctx)
 	case c.Database != "" && c.Data != "":
 		return nil, errors.New("both a folder and a database are named as the store; give --data or --database")
-	case c.Database != "" && c.KeyFile == "" && c.Access != Read:
+	case c.Database != "" && c.KeyFile == "" && c.Secret == "" && c.Access != Read:
 		return nil, errors.New("a PostgreSQL store needs --key-file, the same for every process; one is made there with a new store")
 	case c.Database != "":
 		return store.OpenPostgres(ctx, c.Database, c.Access == Create)
 	case c.Data == "":
+		if c.Secret != "" { // The person's store has a key of its own.
+			c.KeyFile = os.DevNull
+		}
 		if c.Data, err = project.DataDir(c.KeyFile); err != nil {
 			return nil, fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
 		}

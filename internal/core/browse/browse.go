@@ -135,7 +135,7 @@ func (b Browser) TrustedKey(ctx context.Context) (string, error) {
 	} else if b.Log.Known() != nil {
 		return b.Log.Keys().Public, nil
 	}
-	return ledger.TrustedKey(ctx, db, b.Log.KeyFile())
+	return b.Log.TrustedKey(ctx, db)
 }
 
 // PublicKey returns the key that the log names, unless the key file gives another.

@@ -67,8 +67,10 @@ func (l Log) Who() identity.Principal { return *l.who }
 // Name says where the store is, for people.
 func (l Log) Name() string { return l.db.Name }
 
-// KeyFile is where the log's secret is, if it is here.
-func (l Log) KeyFile() string { return l.config.KeyFile }
+// TrustedKey is as in package ledger.
+func (l Log) TrustedKey(ctx context.Context, db *store.DB) (string, error) {
+	return ledger.TrustedKey(ctx, db, l.config)
+}
 
 // Known returns the latest state that this process has checked, or nil if the store is open for reading alone.
 func (l Log) Known() *ledger.State {

@@ -14,14 +14,13 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/internal/proof/chain"
 	"github.com/bridle/bridle/internal/proof/tree"
-	"github.com/bridle/bridle/internal/state/logkey"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
-// TrustedKey returns the public key that keyFile gives for the store's log, or "" if the
-// file does not exist or the log names no id.
-func TrustedKey(ctx context.Context, db *store.DB, keyFile string) (string, error) {
-	secrets, err := logkey.Read(keyFile)
+// TrustedKey returns the public key that c's secret gives for the store's log, or "" if the
+// key file does not exist or the log names no id.
+func TrustedKey(ctx context.Context, db *store.DB, c Config) (string, error) {
+	secrets, err := c.Secrets()
 	if errors.Is(err, os.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

@@ -23,6 +23,8 @@ import (
 type Config struct {
 	// KeyFile is created with a new log, if it does not exist.
 	KeyFile string
+	// Secret, if set, signs the log in place of KeyFile, and is written nowhere.
+	Secret string
 	// DryRun signs with a throwaway key, and drops records instead of storing them.
 	DryRun bool
 	// FollowClock takes a jump forward of this machine's clock for time that has passed.
@@ -88,7 +90,9 @@ func (w *Writer) start(st *store.Tx) (_ *State, err error) {
 		return nil, tampered("its log is gone")
 	}
 	secret := logkey.Random()
-	if !w.config.DryRun {
+	if w.config.Secret != "" {
+		secret = logkey.Secret(w.config.Secret)
+	} else if !w.config.DryRun {
 		if secret, err = logkey.ReadOrCreate(w.config.KeyFile); err != nil {
 			return nil, err
 		}
@@ -192,20 +196,30 @@ func keysFor(secrets []logkey.Secret, claimed audit.Record) (keys *logkey.Keys, 
 	return keys, err
 }
 
+// Secrets returns those that may sign the log.
+func (c Config) Secrets() ([]logkey.Secret, error) {
+	if c.Secret != "" {
+		return []logkey.Secret{logkey.Secret(c.Secret)}, nil
+	}
+	return logkey.Read(c.KeyFile)
+}
+
 // findKeys reads the key file for the key that the log now names.
 func (w *Writer) findKeys(tx *store.Tx) (*logkey.Keys, error) {
 	claimed, err := claimedKey(tx)
 	if err != nil {
 		return nil, err
 	}
-	secrets, err := logkey.Read(w.config.KeyFile)
+	secrets, err := w.config.Secrets()
 	if errors.Is(err, os.ErrNotExist) {
 		return nil, fmt.Errorf("its key file %s is missing; restore it, or name it with --key-file", w.config.KeyFile)
 	} else if err != nil {
 		return nil, err
 	}
 	keys, err := keysFor(secrets, claimed)
-	if err == nil && keys.Public != claimed.Key {
+	if err == nil && keys.Public != claimed.Key && w.config.Secret != "" {
+		return nil, errors.New("its log is signed with another key than the audit secret; give the one it was made with, or name a new store")
+	} else if err == nil && keys.Public != claimed.Key {
 		return nil, fmt.Errorf("its log is signed with another key than any in %s; name the right file with --key-file", w.config.KeyFile)
 	}
 	return keys, err
