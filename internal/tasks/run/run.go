@@ -27,6 +27,15 @@ type Store interface {
 type Runner struct {
 	Spec       *spec.Spec
 	Middleware []Middleware
+	// Shape, if not nil, says what an answer must fit, in place of its task's schema and any Misfit.
+	Shape func(context.Context, *spec.Task) (Shape, error)
+}
+
+func (r *Runner) shape(ctx context.Context, t *spec.Task, misfit Misfit) (Shape, error) {
+	if r.Shape != nil {
+		return r.Shape(ctx, t)
+	}
+	return Shape{Schema: t.Output, Misfit: misfit}, nil
 }
 
 // Task returns the task with this name.
@@ -48,8 +57,12 @@ func (r *Runner) Run(ctx context.Context, store Store, name string, input jsonv.
 	if err != nil {
 		return intent.Run{}, err
 	}
+	shape, err := r.shape(ctx, t, misfit)
+	if err != nil {
+		return intent.Run{}, err
+	}
 	return r.Do(ctx, store, t, input, func(s *Session) (jsonv.Value, *Stop) {
-		return s.Generate(ctx, t.Prompt, input, Shape{Schema: t.Output, Misfit: misfit})
+		return s.Generate(ctx, t.Prompt, input, shape)
 	})
 }
 
@@ -117,8 +130,12 @@ func (r *Runner) Validate(ctx context.Context, name string, input, output jsonv.
 }
 
 func (r *Runner) validate(ctx context.Context, t *spec.Task, input, output jsonv.Value) intent.Validation {
+	shape, err := r.shape(ctx, t, nil)
+	if err != nil {
+		return intent.Validation{Problem: err.Error()}
+	}
 	s := r.session(t, input)
-	checked, stop := s.Validate(ctx, output, Shape{Schema: t.Output})
+	checked, stop := s.Validate(ctx, output, shape)
 	if stop != nil {
 		return intent.Validation{Problem: stop.Message, Trace: s.run.Trace}
 	}

@@ -76,8 +76,10 @@ type Config struct {
 	// Env names an overlay. Empty means BRIDLE_ENV, else HARNESSWEAVER_ENV, else none.
 	Env string
 	// Types are schemas that a task may name, in place of files.
-	Types  map[string]*schema.Schema
-	Limits intent.Limits
+	Types map[string]*schema.Schema
+	// FindType, if not nil, is asked about each other name that is no file's. side is input or output.
+	FindType func(task, side, name string) (_ *schema.Schema, found bool, _ error)
+	Limits   intent.Limits
 }
 
 type loader struct {

@@ -28,9 +28,9 @@ func (l *loader) task(key, n *doc.Node) {
 	l.Require(n, "prompt")
 	l.OneOf(n.Get("runner"), "runner", "direct")
 	l.Text(n.Get("description"), "description")
-	t := &Task{Name: key.Text, Model: l.spec.Default, Output: l.schema(n.Get("output"), "output")}
+	t := &Task{Name: key.Text, Model: l.spec.Default, Output: l.schema(key.Text, n.Get("output"), "output")}
 	faults := l.Faults()
-	t.Input = l.schema(n.Get("input"), "input")
+	t.Input = l.schema(key.Text, n.Get("input"), "input")
 	if ref := l.Text(n.Get("prompt"), "prompt"); ref != "" && l.Faults() == faults {
 		t.Prompt, t.Version = l.prompt(n.Get("prompt"), t.Input)
 	}
@@ -80,7 +80,7 @@ func (l *loader) budget(n *doc.Node, name string) (b Budget) {
 	return Budget{limit("max_usd"), limit("max_tokens"), limit("max_model_calls"), l.duration(n.Get("deadline"), "deadline")}
 }
 
-func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
+func (l *loader) schema(task string, n *doc.Node, key string) *schema.Schema {
 	name := l.Text(n, key)
 	if s, registered := l.Types[name]; registered || name == "" || name == "str" {
 		return s
@@ -88,6 +88,9 @@ func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
 	path := name
 	if !policyset.IsDocument(name) && !policyset.IsTests(name) {
 		path = filepath.Join("schemas", name[strings.LastIndex(name, ":")+1:]+".json")
+		if s, found := l.findType(task, n, key); found {
+			return s
+		}
 	}
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.Path), path)
@@ -98,9 +101,20 @@ func (l *loader) schema(n *doc.Node, key string) *schema.Schema {
 			l.Fail(&doc.Node{File: p.File, Line: p.Line, Column: p.Column}, p.Message)
 		}
 	} else if errors.Is(err, os.ErrNotExist) {
-		l.Fail(n, fmt.Sprintf("there is no schema for %s: write %s, or in Go register a type under that name", name, path))
+		l.Fail(n, fmt.Sprintf("there is no schema for %s: write %s, or in your program register a type under that name", name, path))
 	} else if err != nil {
 		l.Fail(n, fmt.Sprintf("schema %s: %v", name, err))
 	}
 	return s
+}
+
+func (l *loader) findType(task string, n *doc.Node, key string) (_ *schema.Schema, found bool) {
+	if l.FindType == nil {
+		return nil, false
+	}
+	s, found, err := l.FindType(task, key, n.Text)
+	if err != nil {
+		l.Fail(n, fmt.Sprintf("type %s: %v", n.Text, err))
+	}
+	return s, found || err != nil
 }
