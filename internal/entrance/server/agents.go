@@ -86,6 +86,9 @@ func (s *Server) submit(x *exchange, v jsonv.Value, err error, check bool) (d in
 		c.Check, c.Explain = check, x.query.Get("explain") == "true"
 		x.complete(c)
 		d, err = x.as.Submit(x.Context(), c).Wait()
+		if d.Action == intent.Hold && !check && s.Approve != nil {
+			d, err = x.as.Ask(x.Context(), c, d, s.Approve)
+		}
 	} else {
 		d, err = x.as.Reject(x.Context(), v.Get("id").Text, err).Wait()
 	}
@@ -154,7 +157,7 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 	} else if err == nil {
 		event, err = call.DecodeEvent(v)
 	}
-	if err == nil && event.Agent != "" && event.Agent != x.as.Who().Name {
+	if err == nil && event.Agent != "" && !x.as.Who().IsOperator() && event.Agent != x.as.Who().Name {
 		err = refusal.New(intent.CodeForbidden, "agent names another than the key's")
 	}
 	if err == nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/otel"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
@@ -41,6 +42,10 @@ type Config struct {
 	// Demo and SSO are as for the console.
 	Demo bool
 	SSO  *sso.Provider
+	// Operator has every request made as Core's own principal, with no key. It is for package child, whose one caller is its parent.
+	Operator bool
+	// Approve, if not nil, is asked about holds, as the Go library's is.
+	Approve engine.Callback
 }
 
 // A Server is an http.Handler.

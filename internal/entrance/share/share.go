@@ -167,6 +167,9 @@ func (r *Request) hold(size int, owed bool) error {
 // Wait trades all that the request has for a place among those that wait for people, where it may keep the text of its body.
 // After an *Over it is as it was.
 func (r *Request) Wait() error {
+	if r == nil {
+		return nil
+	}
 	s, places := r.shares, 1+r.bytes/waitBytes
 	s.mu.Lock()
 	err := s.waits.take(r.agent, places)
