@@ -35,6 +35,7 @@ var mayImport = map[string]string{
 	"gate/remote":      "proof audit",
 	"entrance/server":  "core state/identity",
 	"entrance/console": "core state/identity",
+	"entrance/child":   "core",
 	"entrance/cli":     "core state/identity evidence",
 	"entrance/demo":    "core state/identity client",
 }

@@ -62,6 +62,7 @@ type commands struct {
 	Version    versionCmd    `cmd:"" help:"Print the version, and the formats that it reads. So does --version."`
 	Completion completionCmd `cmd:"" help:"Print the script that completes bridle's commands in a shell."`
 	Complete   completeCmd   `cmd:"" name:"__complete" hidden:""`
+	Child      childCmd      `cmd:"" name:"__child" hidden:""`
 }
 
 // Globals are the flags of every command.
