@@ -28,6 +28,8 @@ func install() {
 		os.CopyFS(ts, os.DirFS("../typescript/test")),
 		os.WriteFile(filepath.Join(ts, "package.json"), []byte(`{"type":"module"}`), 0o600),
 		os.CopyFS(filepath.Join(py, "tests"), os.DirFS("../python/tests")),
+		os.CopyFS(filepath.Join(ts, "examples/expenses"), os.DirFS("../../examples/expenses")),
+		os.CopyFS(filepath.Join(py, "examples/expenses"), os.DirFS("../../examples/expenses")),
 	); err != nil {
 		panic(err)
 	}
@@ -43,11 +45,11 @@ func install() {
 func interpreter(t *testing.T, language string, args ...string) *exec.Cmd {
 	dir := filepath.Join(installed, language)
 	cmd := exec.CommandContext(t.Context(), map[string]string{"typescript": "node", "python": filepath.Join(dir, "venv/bin/python")}[language], args...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+t.TempDir(), "SSH_AUTH_SOCK=")
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOME="+t.TempDir(), "XDG_STATE_HOME=", "SSH_AUTH_SOCK=", "BRIDLE_BINARY="+binary)
 	return cmd
 }
 
-// TestInstalled runs each package's own tests, and the examples in the docs, against a server.
+// TestInstalled runs each package's own tests, and the examples in the docs, with a server at hand.
 func TestInstalled(t *testing.T) {
 	if installed == "" {
 		t.Skip(".ci/clients runs this")

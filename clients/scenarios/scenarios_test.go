@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,16 +27,21 @@ import (
 // A driver has a client do one order, and returns the result. Both are a line of JSON.
 type driver func(*testing.T, []byte) []byte
 
-// eachClient runs a test for each client, on a site of its own.
+// eachClient runs a test for each client, on a site of its own. TypeScript and Python run it again with a child.
 func eachClient(t *testing.T, test func(t *testing.T, name string, s *site, drive driver)) {
 	t.Run("go", func(t *testing.T) { test(t, "go", newSite(t), driveGo) })
 	if installed == "" {
 		return
 	}
-	for name, args := range map[string][]string{"typescript": {"out/driver.js"}, "python": {"tests/driver.py"}, "python-async": {"tests/driver.py", "async"}} {
+	for _, name := range []string{"typescript", "typescript-child", "python", "python-child", "python-async", "python-async-child"} {
+		language, _, _ := strings.Cut(name, "-")
+		args := map[string][]string{"typescript": {"out/driver.js"}, "python": {"tests/driver.py"}}[language]
+		if strings.Contains(name, "-async") {
+			args = append(args, "async")
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			cmd := interpreter(t, strings.TrimSuffix(name, "-async"), args...)
+			cmd := interpreter(t, language, args...)
 			cmd.Stderr = os.Stderr
 			in, err := cmd.StdinPipe()
 			testkit.Must(t, err)
@@ -43,7 +49,7 @@ func eachClient(t *testing.T, test func(t *testing.T, name string, s *site, driv
 			testkit.Must(t, err)
 			start(t, cmd)
 			answers := bufio.NewReader(out)
-			test(t, name, newSite(t), func(t *testing.T, line []byte) []byte {
+			test(t, name, openSite(t, strings.HasSuffix(name, "-child")), func(t *testing.T, line []byte) []byte {
 				_, err := in.Write(append(line, '\n'))
 				testkit.Must(t, err)
 				answer, err := answers.ReadBytes('\n')
@@ -59,7 +65,7 @@ func TestScenarios(t *testing.T) {
 	repo := newRepository(t)
 	eachClient(t, func(t *testing.T, name string, s *site, drive driver) {
 		for i, title := range table.Keys() {
-			if name == "go" && strings.HasSuffix(title, "(not Go)") {
+			if name == "go" && strings.HasSuffix(title, "(not Go)") || s.child != nil && strings.Contains(title, "(server alone)") {
 				continue
 			}
 			t.Run(title, func(t *testing.T) {
@@ -69,7 +75,7 @@ func TestScenarios(t *testing.T) {
 					for round := range max(times, 1) {
 						step := resolve(step, saved.With("round", value(t, round)))
 						got := s.step(t, drive, step)
-						if fault := differs(step.Get("want"), got, ""); fault != "" {
+						if fault := differs(s.wanted(step), got, ""); fault != "" {
 							t.Fatalf("step %d: %s, in\n%.3000s", n+1, fault, got.Literal())
 						}
 						saved = saved.With(step.Get("save").Text, got)
@@ -78,6 +84,27 @@ func TestScenarios(t *testing.T) {
 			})
 		}
 	})
+}
+
+// byChild reports whether a child does a step. The site's server does those that are about a network or about keys.
+func (s *site) byChild(step jsonv.Value) bool {
+	code := step.Get("want").Get("error").Get("code").Text
+	return s.child != nil && step.Get("faults").Kind == jsonv.Missing && code != "forbidden" && code != "unauthorized"
+}
+
+// wanted leaves out of a child's step what the proxy would have seen.
+func (s *site) wanted(step jsonv.Value) jsonv.Value {
+	want := step.Get("want")
+	if !s.byChild(step) {
+		return want
+	}
+	kept := jsonv.NewObject(nil, nil)
+	for i, key := range want.Keys() {
+		if !slices.Contains([]string{"paths", "queries", "events", "calls"}, key) {
+			kept = kept.With(key, want.Items()[i])
+		}
+	}
+	return kept
 }
 
 // step has a client do a step, and adds to its result what the proxy, the connector and the log saw.
@@ -101,6 +128,9 @@ func (s *site) step(t *testing.T, drive driver, step jsonv.Value) jsonv.Value {
 
 	who := cmp.Or(step.Get("as").Text, "agent")
 	order := step.With("server", value(t, front.URL)).With("apiKey", value(t, s.apiKeys[who])).With("sshKey", value(t, s.sshKeys[who]))
+	if s.byChild(step) {
+		order = order.With("child", value(t, s.child))
+	}
 	got := value(t, json.RawMessage(drive(t, order.With("want", jsonv.Value{}).Literal())))
 	front.Close()
 	testkit.Must(t, <-answered)

@@ -51,16 +51,20 @@ func prepare(dir, program string, args ...string) {
 	}
 }
 
-// A site is a governed server with tasks, a connector, an agent and three people.
+// A site is a server with tasks, a connector, an agent and three people.
 type site struct {
-	url              string
+	url string
+	// child, if not nil, has the settings of a harness with no server, on the same store and files. Otherwise the site is governed.
+	child            map[string]string
 	apiKeys, sshKeys map[string]string
 
 	mu        sync.Mutex
 	delivered []json.RawMessage // to the connector
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t *testing.T) *site { return openSite(t, false) }
+
+func openSite(t *testing.T, withChild bool) *site {
 	testkit.WatchSources("../..")
 	s, data := &site{apiKeys: map[string]string{"stranger": "no-such-key"}, sshKeys: map[string]string{}}, t.TempDir()
 	enrol := func(role, name string, flags ...string) {
@@ -71,20 +75,38 @@ func newSite(t *testing.T) *site {
 		s.sshKeys[name], _ = testkit.SSHKey(t)
 		enrol(name, name, "--human", "--role", role, "--role", "shift-lead", "--ssh-key", s.sshKeys[name]+".pub")
 	}
-	serve := exec.CommandContext(t.Context(), binary, "serve", "--json", "--data", data, "--listen", "127.0.0.1:0", "--spec", "../../examples/expenses/harness.yaml", "--env", "offline")
+	connector := httptest.NewServer(http.HandlerFunc(s.connect))
+	t.Cleanup(connector.Close)
+	action := read(t, "../../examples/refunds/policies/store-credit/1.0.0/policy.json").Literal()
+	connection := fmt.Appendf(nil, `{"action":"credit.issue","policy":"store-credit","url":%q}`, connector.URL)
+	files := map[string]string{"data": data, "spec": absolute(t, "../../examples/expenses/harness.yaml"), "env": "offline"}
+	serve := exec.CommandContext(t.Context(), binary, "serve", "--json", "--listen", "127.0.0.1:0")
+	if withChild {
+		files["policy"] = absolute(t, "testdata/guard.yaml")
+		files["policies"] = testkit.Folder(t, map[string]string{"store-credit/1.0.0/policy.json": string(action), "credit.json": string(connection)})
+		s.child, serve.Args = files, append(serve.Args, "--dev")
+	}
+	for name, value := range files {
+		serve.Args = append(serve.Args, "--"+name, value)
+	}
 	greeting, err := serve.StdoutPipe()
 	testkit.Must(t, err)
 	start(t, serve)
 	var said struct{ URL string }
 	testkit.Must(t, json.NewDecoder(greeting).Decode(&said))
 	s.url = said.URL
-
-	connector := httptest.NewServer(http.HandlerFunc(s.connect))
-	t.Cleanup(connector.Close)
-	s.enact(t, intent.ActionPolicy, read(t, "../../examples/refunds/policies/store-credit/1.0.0/policy.json").Literal())
-	s.enact(t, intent.GuardPolicy, read(t, "testdata/guard.yaml").Literal())
-	s.enact(t, intent.Connector, fmt.Appendf(nil, `{"action":"credit.issue","policy":"store-credit","url":%q}`, connector.URL))
+	if !withChild {
+		s.enact(t, intent.ActionPolicy, action)
+		s.enact(t, intent.GuardPolicy, read(t, "testdata/guard.yaml").Literal())
+		s.enact(t, intent.Connector, connection)
+	}
 	return s
+}
+
+func absolute(t *testing.T, path string) string {
+	path, err := filepath.Abs(path)
+	testkit.Must(t, err)
+	return path
 }
 
 // connect answers with the call that it was sent, and with the status that its parameters ask for.

@@ -20,10 +20,22 @@ def snake(fields: dict[str, Json]) -> dict[str, Json]:
     return {name.replace("Key", "_key").replace("Content", "_content"): value for name, value in fields.items()}
 
 
+# A child for each working directory, since a harness keeps the one that it was made in.
+children: dict[str, bridle.Harness | bridle.AsyncHarness] = {}
+
+
+def connect(o: dict[str, Json]) -> bridle.Harness | bridle.AsyncHarness:
+    kind = bridle.AsyncHarness if ASYNC else bridle.Harness
+    if "child" not in o:
+        return kind(o["server"], o["apiKey"], timeout=o.get("timeoutMs", 60_000) / 1000, retries=o.get("retries", 0))
+    if os.getcwd() not in children:
+        children[os.getcwd()] = kind(retries=0, **o["child"])
+    return children[os.getcwd()]
+
+
 def perform(o: dict[str, Json], ran: list[Json]) -> Json:
     os.chdir(o.get("from", "."))
-    kind = bridle.AsyncHarness if ASYNC else bridle.Harness
-    harness = kind(o["server"], o["apiKey"], timeout=o.get("timeoutMs", 60_000) / 1000, retries=o.get("retries", 0))
+    harness = connect(o)
     intent = snake(o.get("intent", {}))
     wait, explain = o.get("waitMs", 0) / 1000, o.get("explain", False)
     signer, reason = bridle.ssh_key(o["sshKey"]), o.get("reason", "")

@@ -76,8 +76,9 @@ def test_many_waits_starve_nothing_and_cancelling_them_leaves_approvals_unspent(
             call.cancel()
         assert {type(end) for end in await asyncio.gather(*calls, return_exceptions=True)} == {asyncio.CancelledError}
 
+    before = set(threading.enumerate())
     asyncio.run(main())
-    until(lambda: threading.active_count() == 1)
+    until(lambda: set(threading.enumerate()) <= before)
     id = pending(lead, "stock.drop")[0]
     approve(lead, id)
     assert harness.guard("stock.drop", lead.approval(id)["call"]["args"])["action"] == "allow"

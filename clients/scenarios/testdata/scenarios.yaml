@@ -1,4 +1,5 @@
-# Every client runs these, in this order, against a server under guard.yaml.
+# Every client runs these, in this order, against a server under guard.yaml. TypeScript and Python run them again with a
+# child, but for those marked "(server alone)". Steps with `faults`, or that a key is refused, then go to a server on the same store.
 #
 # A step says what to `do`, with that operation's inputs. `call` is a wrapped tool that `returns` or `fails`.
 #   as         whose key: agent (the default), maker, checker, lead or stranger
@@ -29,7 +30,7 @@ an allowed tool runs, and its result and outcome are reported:
       log: [allow, succeeded]
 
 # Go reports the value beside the error too, as an event of its own.
-a tool's failure is reported as prose, and raised (not Go):
+a tool's failure is reported as prose, and raised (server alone) (not Go):
   - do: call
     intent: {tool: order.lookup, args: {}}
     fails: no such order
@@ -194,7 +195,7 @@ a check tells of a mask, uses up no key, and fails as a block:
   - {do: check, intent: *note, faults: unreachable, want: {error: {name: HarnessBlocked, code: unavailable}}}
   - {do: check, intent: *note, faults: {/check: [{replace: '"redact"', with: '"maybe"'}]}, want: {error: {name: HarnessBlocked, code: unavailable}}}
 
-an explanation is asked for just when the caller does (not Go):
+an explanation is asked for just when the caller does (server alone) (not Go):
   - {do: guard, intent: &why {tool: order.lookup}, want: {queries: [wait=0ms]}}
   - {do: check, intent: *why, want: {queries: []}}
   - {do: guard, intent: *why, explain: true, want: {value: {action: allow}, queries: [wait=0ms&explain=true]}}
@@ -266,7 +267,7 @@ a result that the session was not told of is withheld:
 a result comes with the error if just its outcome is lost:
   - {do: call, intent: *lookup, returns: shipped, faults: {/outcomes: [{status: 502}]}, want: {error: {name: HarnessUnrecorded, result: shipped}, log: [allow]}}
 
-no tool runs on doubt:
+no tool runs on doubt (server alone):
   - {do: call, intent: *lookup, faults: unreachable, want: &doubt {error: {name: HarnessBlocked, code: unavailable, decision: {action: block}}, ran: []}}
   - {do: call, intent: *lookup, faults: {/guard: [stall]}, timeoutMs: 200, want: *doubt}
   - {do: call, intent: *lookup, faults: {/guard: [drip]}, timeoutMs: 200, want: *doubt}
@@ -292,11 +293,11 @@ no tool runs on doubt:
   - {do: call, intent: *lookup, faults: {/guard: [{replace: '"allow"', with: '"redact","args":null'}]}, want: *doubt}
   - {do: guard, intent: {tool: order.lookup, payload: text}, faults: {/guard: [{replace: '"allow"', with: '"redact"'}]}, want: *doubt}
 
-no tool runs on a 201, or on an answer past 64 MiB:
+no tool runs on a 201, or on an answer past 64 MiB (server alone):
   - {do: call, intent: *lookup, faults: {/guard: [{status: 201, body: *allow}]}, want: *doubt}
   - {do: call, intent: *lookup, faults: {/guard: [huge]}, want: *doubt}
 
-no redirect is followed:
+no redirect is followed (server alone):
   - {do: call, intent: *lookup, faults: {/guard: [{status: 302, body: *allow}]}, want: &stayed {error: {code: unavailable}, ran: [], paths: 1 items}}
   - {do: call, intent: *lookup, faults: {/guard: [{status: 307}]}, want: *stayed}
   - {do: snapshot, as: lead, faults: {/status: [{status: 301}]}, want: *stayed}
@@ -308,7 +309,7 @@ a release whose reply is lost is never run:
   - {do: call, intent: &keyed {tool: order.lookup, args: {}, idempotencyKey: once}, faults: {/guard: [drop]}, want: {error: {code: unavailable}, ran: [], log: [allow]}}
   - {do: call, intent: *keyed, want: {error: {name: HarnessBlocked, code: replayed, decision: {outcome: unknown}}, ran: [], log: [block]}}
 
-retries never release twice (not Go):
+retries never release twice (server alone) (not Go):
   - {do: call, intent: *lookup, retries: 2, faults: {/guard: [drop, pass]}, want: {error: {name: HarnessBlocked, code: replayed}, ran: [], log: [allow, block]}}
   - {do: call, intent: *lookup, retries: 2, faults: {/guard: [drop]}, want: {error: {code: unavailable}, ran: [], log: [allow, block, block]}}
   - do: call
@@ -368,7 +369,7 @@ a freeze stops an agent, whatever its name holds:
   - {do: inEffect, action: "a&limit=1#b", want: {value: []}}
   - {do: approval, as: lead, id: ../status, want: {error: {code: not_found}}}
 
-a change takes a second admin's signature of its content and evidence:
+a change takes a second admin's signature of its content and evidence (server alone):
   - do: propose
     as: maker
     proposal:
@@ -389,7 +390,7 @@ a change takes a second admin's signature of its content and evidence:
   - {do: propose, as: maker, proposal: {kind: person, reason: A new auditor., proposedContent: {person: auditor, roles: [audit]}}, want: {value: {evidence: null}}, save: person}
   - {do: answerChange, as: checker, change: $person.value, verdict: reject, reason: Not known., want: {value: {status: REJECTED}}}
 
-a list is read to its last page:
+a list is read to its last page (server alone):
   - do: propose
     as: maker
     times: 101
@@ -423,7 +424,7 @@ a path is followed through symbolic links, however a tool may read it:
   - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: "~/../shortcut/key"}}, want: *linked}
   - {do: guard, from: $repo.docs, intent: {tool: file.read, args: {path: $repo.url}}, want: *linked}
 
-a call tells of its machine, and that it was not asked to (not Go):
+a call tells of its machine, and that it was not asked to (server alone) (not Go):
   - do: guard
     from: $repo.docs
     intent: {tool: file.read, args: {path: notes, more: [{deep: shortcut/key}]}}

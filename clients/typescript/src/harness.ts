@@ -1,21 +1,19 @@
 import * as agent from "./agent.js";
 import { HarnessError } from "./errors.js";
-import { type CallOptions, type Config, encode, Http, segment } from "./http.js";
+import { type CallOptions, encode, type Http, segment } from "./http.js";
+import { type RunOptions, type RunResult, TaskTypes } from "./tasks.js";
 import type * as t from "./types.js";
 import { type OptionsFor, wrapStream, wrapTool } from "./wrap.js";
 
 const LONGEST_RUN_MS = 30 * 60_000;
 
-/** Returns a client of a Bridle server. It makes no request. */
-export function createHarness(config: Config = {}): Harness {
-  return new Harness(config);
-}
-
 export class Harness {
   readonly #http: Http;
+  readonly #types: TaskTypes;
 
-  constructor(config: Config = {}) {
-    this.#http = new Http(config);
+  constructor(http: Http, types = new TaskTypes()) {
+    this.#http = http;
+    this.#types = types;
   }
 
   /**
@@ -134,10 +132,18 @@ export class Harness {
     return this.#get("/status", "checkpoint", options);
   }
 
-  /** Runs a task of the server's spec. Unless it completes, this throws an error that has the `run`. */
+  /** Runs a task of the spec, and returns the run however it ends. If it is `ok`, `value` is its output, parsed. */
+  async run<T = unknown>(task: string, input: unknown, { output, signal }: RunOptions<T> = {}): Promise<RunResult<T>> {
+    const body = encode({ task, input }, "request");
+    await this.#types.checkInput(task, input);
+    const request = { body, extraMs: LONGEST_RUN_MS, signal, answers: this.#types.answers(output) };
+    return this.#types.result(await this.#http.send<t.Run>("/runs", "runId", request), output);
+  }
+
+  /** `run` with the output as JSON. Unless the run completes, this throws an error that has the `run`. */
   async runTask(task: string, input: unknown, { signal }: CallOptions = {}): Promise<t.Run> {
-    const request = { body: encode({ task, input }, "request"), extraMs: LONGEST_RUN_MS, signal };
-    return completed(await this.#http.send<t.Run>("/runs", "runId", request));
+    const { ok, value, ...run } = await this.run(task, input, { signal });
+    return completed(run);
   }
 
   /** Returns a run as a person has since answered it, and throws as `runTask` does. */
@@ -150,6 +156,7 @@ export class Harness {
     answer: { task: string; output: unknown; input?: unknown },
     options: CallOptions = {},
   ): Promise<t.Validation> {
+    if (answer.input !== undefined) await this.#types.checkInput(answer.task, answer.input);
     return this.#post("/validate", "valid", answer, options);
   }
 

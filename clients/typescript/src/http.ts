@@ -21,12 +21,23 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
 }
 
-interface Request extends CallOptions {
+/** What the program answers to each kind of question that a child may ask. */
+export type Answers = Partial<Record<string, (question: JsonObject) => unknown>>;
+
+export interface Request extends CallOptions {
   /** Makes it a POST. */
   body?: string;
   headers?: Record<string, string>;
   /** Time that the server may rightly take. */
   extraMs?: number;
+  answers?: Answers;
+}
+
+/** A server or a child process. */
+export interface Transport {
+  readonly name: string;
+  /** Returns the status and the body of the answer. */
+  exchange(path: string, request: Request, limitMs: number): Promise<[number, string]>;
 }
 
 const MAX_ANSWER = 64 << 20;
@@ -50,49 +61,20 @@ export class UntriedMask extends HarnessError {
 export class Http {
   /** Where the client's tools run. It is absent in a runtime with no file system. */
   readonly machine = Machine.here();
-  readonly #server: string;
-  readonly #apiKey: string;
   readonly #timeoutMs: number;
   readonly #retries: number;
-  readonly #fetch: typeof fetch | undefined;
+  readonly #transport: Transport;
 
-  constructor(config: Config) {
-    const unknown = Object.keys(config).find((name) => !SETTINGS.includes(name));
-    if (unknown) {
-      throw new TypeError(`"${unknown}" is not a setting; use ${SETTINGS.join(", ")}. Policies are the server's`);
-    }
-    const server = config.server ?? globalThis.process?.env.BRIDLE_SERVER ?? "";
-    if (!/^https?:\/\/[\w.:[\]-]+(\/[\w.~%/-]*)?$/.test(server) || !URL.canParse(server)) {
-      throw new TypeError("server, or BRIDLE_SERVER, must be like https://bridle.example.com, with no user or query");
-    }
-    this.#server = server.replace(/\/+$/, "");
-    this.#apiKey = (config.apiKey ?? globalThis.process?.env.BRIDLE_API_KEY ?? "").trim();
-    if (!/^[!-~]+$/.test(this.#apiKey))
-      throw new TypeError("apiKey, or BRIDLE_API_KEY, must be from `bridle keys add`");
-    this.#timeoutMs = config.timeoutMs ?? 60_000;
-    this.#retries = config.retries ?? 2;
-    if (!(this.#timeoutMs > 0 && this.#timeoutMs <= DAY_MS && this.#retries >= 0)) {
-      throw new TypeError("timeoutMs must be above 0 and at most a day, and retries at least 0");
-    }
-    this.#fetch = config.fetch;
+  constructor(transport: Transport, limits: Limits) {
+    this.#transport = transport;
+    this.#timeoutMs = limits.timeoutMs;
+    this.#retries = limits.retries;
   }
 
   /** Sends one request. Its answer must be an object that has `field`. */
   async send<T>(path: string, field: keyof T & string, request: Request): Promise<T> {
-    const [status, text] = await this.#exchange(path, request);
-    const answer = readObject(text);
-    const success = path === "/changes" ? 201 : 200; // A proposal is all that is created.
-    if (status === success && answer[field] !== undefined) return answer as T;
-    if (status < 400 || typeof answer.code !== "string" || typeof answer.detail !== "string") {
-      throw new Lost("unavailable", `server ${this.#server} answered ${status}, and not as Bridle does; check the URL`);
-    }
-    if (answer.code === "untried_mask" && isObject(answer.mask) && typeof answer.mask.id === "string") {
-      throw new UntriedMask(answer.detail, answer.mask.id, answer.mask.args ?? null);
-    }
-    const Kind = answer.code === "unavailable" ? Lost : HarnessError;
-    const execution = isObject(answer.result) ? (answer.result as unknown as Executed) : undefined;
-    const note = answer.withheld === true ? String(answer.text) : undefined;
-    throw new Kind(answer.code, answer.detail, { execution, note });
+    const answer = await this.#transport.exchange(path, request, this.#timeoutMs + (request.extraMs ?? 0));
+    return readAnswer(this.#transport, path, field, answer);
   }
 
   /** Repeats an attempt that was lost or found the server busy. The caller makes that safe. */
@@ -110,12 +92,72 @@ export class Http {
       await pause(Math.min(250 * 2 ** tries, 4000) * (0.5 + Math.random() / 2), signal);
     }
   }
+}
 
-  async #exchange(path: string, { body, headers, extraMs = 0, signal }: Request): Promise<[number, string]> {
+interface Limits {
+  timeoutMs: number;
+  retries: number;
+}
+
+export function limitsOf(config: Config): Limits {
+  const [timeoutMs, retries] = [config.timeoutMs ?? 60_000, config.retries ?? 2];
+  if (timeoutMs > 0 && timeoutMs <= DAY_MS && retries >= 0) return { timeoutMs, retries };
+  throw new TypeError("timeoutMs must be above 0 and at most a day, and retries at least 0");
+}
+
+export function mustKnow(config: object, settings: string[], of: string): void {
+  const unknown = Object.keys(config).find((name) => !settings.includes(name));
+  if (unknown) throw new TypeError(`"${unknown}" is not a setting of ${of}; use ${settings.join(", ")}`);
+}
+
+/** Returns an answer that has `field`, and throws any other. */
+export function readAnswer<T>(
+  from: Transport,
+  path: string,
+  field: keyof T & string,
+  [status, text]: [number, string],
+): T {
+  const answer = readObject(text);
+  const success = path === "/changes" ? 201 : 200; // A proposal is all that is created.
+  if (status === success && answer[field] !== undefined) return answer as T;
+  if (status < 400 || typeof answer.code !== "string" || typeof answer.detail !== "string") {
+    throw new Lost("unavailable", `${from.name} answered ${status}, and not as Bridle does; check the URL`);
+  }
+  if (answer.code === "untried_mask" && isObject(answer.mask) && typeof answer.mask.id === "string") {
+    throw new UntriedMask(answer.detail, answer.mask.id, answer.mask.args ?? null);
+  }
+  const Kind = answer.code === "unavailable" ? Lost : HarnessError;
+  const execution = isObject(answer.result) ? (answer.result as unknown as Executed) : undefined;
+  const note = answer.withheld === true ? String(answer.text) : undefined;
+  throw new Kind(answer.code, answer.detail, { execution, note });
+}
+
+export class Server implements Transport {
+  readonly name: string;
+  readonly #server: string;
+  readonly #apiKey: string;
+  readonly #fetch: typeof fetch | undefined;
+
+  constructor(config: Config) {
+    mustKnow(config, SETTINGS, "a harness with no policy or spec, which is a server's client");
+    const server = config.server ?? globalThis.process?.env.BRIDLE_SERVER ?? "";
+    if (!/^https?:\/\/[\w.:[\]-]+(\/[\w.~%/-]*)?$/.test(server) || !URL.canParse(server)) {
+      const fix = server ? "with no user or query" : "or give a policy to run with none";
+      throw new TypeError(`server, or BRIDLE_SERVER, must be like https://bridle.example.com, ${fix}`);
+    }
+    this.#server = server.replace(/\/+$/, "");
+    this.#apiKey = (config.apiKey ?? globalThis.process?.env.BRIDLE_API_KEY ?? "").trim();
+    if (!/^[!-~]+$/.test(this.#apiKey))
+      throw new TypeError("apiKey, or BRIDLE_API_KEY, must be from `bridle keys add`");
+    this.name = `server ${this.#server}`;
+    this.#fetch = config.fetch;
+  }
+
+  async exchange(path: string, { body, headers, signal }: Request, limitMs: number): Promise<[number, string]> {
     signal?.throwIfAborted();
     const stop = new AbortController();
     const abort = () => stop.abort();
-    const timer = setTimeout(abort, this.#timeoutMs + extraMs);
+    const timer = setTimeout(abort, limitMs);
     signal?.addEventListener("abort", abort);
     try {
       const response = await (this.#fetch ?? fetch)(this.#server + path, {
@@ -128,9 +170,9 @@ export class Http {
       return [response.status, await readBody(response)];
     } catch (cause) {
       signal?.throwIfAborted();
-      if (stop.signal.aborted) throw new HarnessError("unavailable", `server ${this.#server} did not answer in time`);
+      if (stop.signal.aborted) throw new HarnessError("unavailable", `${this.name} did not answer in time`);
       const why = messageOf((cause instanceof Error && cause.cause) || cause);
-      throw new Lost("unavailable", `server ${this.#server}: ${why}`, { cause });
+      throw new Lost("unavailable", `${this.name}: ${why}`, { cause });
     } finally {
       clearTimeout(timer);
       signal?.removeEventListener("abort", abort);

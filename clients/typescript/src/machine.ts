@@ -76,7 +76,7 @@ export class Machine {
 }
 
 /** An import would keep this file from loading where Node's modules are absent. */
-const builtin: NodeJS.Process["getBuiltinModule"] = (name: string) =>
+export const builtin: NodeJS.Process["getBuiltinModule"] = (name: string) =>
   globalThis.process.getBuiltinModule(name) as never;
 
 function projectRoot(fs: FileSystem): string {

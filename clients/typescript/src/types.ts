@@ -71,7 +71,7 @@ export interface Finding {
   category: string;
   kind: string;
   field?: string;
-  /** Offsets in UTF-8 bytes. */
+  /** Offsets in UTF-8 bytes, or from the detectors' own functions, in the string. */
   start: number;
   end: number;
 }
@@ -190,6 +190,27 @@ export interface Snapshot {
   frozen: string[];
   mismatches?: string[];
   checkpoint: string;
+}
+
+export interface Verification {
+  ok: boolean;
+  /** The `seq` of the record at which the fault shows. */
+  brokenAt: number | null;
+  reason?: string;
+}
+
+/** The log's record of a decision. The call itself lies beside the log. */
+export interface AuditRecord extends Pick<Decision, "action" | "wouldHave" | "code" | "rules" | "approvalId"> {
+  seq: number;
+  time: string;
+  agent?: string;
+  tool?: string;
+  reasons?: string[];
+  score?: number;
+  /** Each kind that was found, as in `pii:card`. */
+  findings?: string[];
+  /** The records of the approvals that released it. */
+  approvals?: number[];
 }
 
 export interface Run {

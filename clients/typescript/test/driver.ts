@@ -8,6 +8,7 @@ interface Order extends bridle.Config, Record<"do" | "sshKey" | "id" | "agent" |
   explain?: boolean;
   within?: bridle.Conversation;
   from?: string;
+  child?: bridle.LocalConfig & { policy: string };
   intent: bridle.Intent;
   event: bridle.AgentEvent;
   decision: bridle.Decision;
@@ -28,10 +29,19 @@ interface Order extends bridle.Config, Record<"do" | "sshKey" | "id" | "agent" |
 
 class ToolFailure extends Error {}
 
+/** A child for each working directory, since a harness keeps the one that it was made in. */
+const children = new Map<string, bridle.Harness>();
+
+function withChild(config: NonNullable<Order["child"]>): bridle.Harness {
+  const harness = children.get(process.cwd()) ?? bridle.createHarness({ ...config, retries: 0 });
+  children.set(process.cwd(), harness);
+  return harness;
+}
+
 function perform(o: Order, ran: object[]): Promise<unknown> {
   const { server, apiKey, timeoutMs, retries = 0 } = o;
   if (o.from) process.chdir(o.from);
-  const harness = bridle.createHarness({ server, apiKey, timeoutMs, retries });
+  const harness = o.child ? withChild(o.child) : bridle.createHarness({ server, apiKey, timeoutMs, retries });
   const intent = { ...o.within, ...o.intent };
   const steps: Record<string, () => Promise<unknown>> = {
     call() {

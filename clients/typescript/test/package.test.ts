@@ -27,8 +27,10 @@ test("bad settings are refused, and the key is never shown", () => {
   }
   assert.throws(() => createHarness({ apiKey: "key\r\nHeader: value" }), /^TypeError: apiKey(?!.*Header)/);
   assert.throws(() => createHarness({ timeoutMs: Infinity }), /timeoutMs/);
-  const local = { retries: 0, policy: { defaultAction: "block" } };
-  assert.throws(() => createHarness(local), /^TypeError: "policy" is not a setting/);
+  const approving = { retries: 0, approve: () => true };
+  assert.throws(() => createHarness(approving), /^TypeError: "approve" is not a setting/);
+  const both = { server: "https://bridle.example.com", policy: {} };
+  assert.throws(() => createHarness(both), /^TypeError: "server" is not a setting/);
   assert.doesNotMatch(inspect(createHarness({ apiKey: "private" }), { depth: null }), /private/);
 });
 

@@ -1,10 +1,19 @@
-import functools
-from collections.abc import Callable, Coroutine
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from __future__ import annotations
 
+import functools
+import os
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar, cast, overload
+
+from . import types as t
+from ._audit import AsyncAudit
 from ._base import Base
 from ._harness import Harness
+from ._tasks import Result
 from ._threads import in_thread
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -23,6 +32,19 @@ def _awaited(
 class AsyncHarness(Base):
     """Harness for asyncio. No method blocks the loop, and cancelling one ends its request."""
 
+    @property
+    def audit(self) -> AsyncAudit:
+        return AsyncAudit(self)
+
+    @overload
+    async def run(self, task: str, input: t.Json, *, output: type[R]) -> Result[R]: ...
+    @overload
+    async def run(self, task: str, input: t.Json) -> Result[t.Json]: ...
+    async def run(self, task: str, input: t.Json, *, output: t.Json = None) -> Result[t.Json]:
+        """As Harness.run."""
+        return await in_thread(lambda: self._types.result(self._run(task, input, output), output))
+
+    close = _awaited(Harness.close)
     guard = _awaited(Harness.guard)
     check = _awaited(Harness.check)
     observe = _awaited(Harness.observe)
@@ -44,3 +66,8 @@ class AsyncHarness(Base):
     run_task = _awaited(Harness.run_task)
     get_run = _awaited(Harness.get_run)
     validate = _awaited(Harness.validate)
+
+
+def load(spec: str | os.PathLike[str], **settings: Unpack[t.ChildSettings]) -> AsyncHarness:
+    """Returns a harness for the tasks of a `harness.yaml`, with no server. It is AsyncHarness(spec=spec)."""
+    return AsyncHarness(spec=spec, **settings)

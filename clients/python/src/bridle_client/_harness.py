@@ -1,21 +1,31 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Literal, cast
+from typing import TYPE_CHECKING, Literal, TypeVar, cast, overload
 
 from . import _agent
 from . import types as t
+from ._audit import Audit
 from ._base import Base
-from ._errors import HarnessError
-from ._http import encode, segment
+from ._http import segment
+from ._tasks import Result, completed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-LONGEST_RUN = 30 * 60
+T = TypeVar("T")
 
 
 class Harness(Base):
-    """A client of a Bridle server. It is safe to share between threads."""
+    """Guards tools and runs tasks, through a child process or a server. It is safe to share between threads."""
+
+    @property
+    def audit(self) -> Audit:
+        return Audit(self)
+
+    def close(self) -> None:
+        """Ends the child, which refuses what is in progress and all that comes later. An exit does so by itself."""
+        if self._child:
+            self._child.close()
 
     def guard(
         self,
@@ -142,22 +152,26 @@ class Harness(Base):
         """Returns the freezes, the count of decisions and the head of the log."""
         return cast(t.Snapshot, self._get("/status", "checkpoint"))
 
+    @overload
+    def run(self, task: str, input: t.Json, *, output: type[T]) -> Result[T]: ...
+    @overload
+    def run(self, task: str, input: t.Json) -> Result[t.Json]: ...
+    def run(self, task: str, input: t.Json, *, output: t.Json = None) -> Result[t.Json]:
+        """Runs a task of the spec, and returns the result however it ends.
+
+        `output` is the type of its `value`. With no server, an answer that the type refuses is sent back for repair.
+        """
+        return self._types.result(self._run(task, input, output), output)
+
     def run_task(self, task: str, input: t.Json) -> t.Run:
-        """Runs a task of the server's spec. Unless it completes, this raises an error that has the `run`."""
-        body = encode("request", {"task": task, "input": input})
-        return _completed(self._http.send("/runs", "runId", body, LONGEST_RUN))
+        """`run` with the output as JSON. Unless the run completes, this raises an error that has the `run`."""
+        return completed(self._run(task, input))
 
     def get_run(self, id: str) -> t.Run:
         """Returns a run as a person has since answered it, and raises as `run_task` does."""
-        return _completed(self._get(f"/runs/{segment(id)}", "runId"))
+        return completed(self._get(f"/runs/{segment(id)}", "runId"))
 
     def validate(self, task: str, output: t.Json, *, input: t.Json = None) -> t.Validation:
         """Checks an answer that was produced elsewhere. One that is not valid is no error: see `valid`."""
+        input = None if input is None else self._types.input(task, input)
         return cast(t.Validation, self._post("/validate", "valid", {"task": task, "output": output}, input=input))
-
-
-def _completed(run: t.Run) -> t.Run:
-    if run.get("status") == "completed":
-        return run
-    error = run.get("error") or {"code": "unavailable", "message": "the run did not complete"}
-    raise HarnessError(error["code"], error["message"], run=run)

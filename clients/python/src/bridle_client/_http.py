@@ -8,7 +8,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 from urllib.parse import quote, urlsplit
 
 from ._errors import HarnessError
@@ -21,6 +21,9 @@ from .types import Json
 T = TypeVar("T")
 MAX_ANSWER = 64 << 20
 DAY = 86_400
+
+Answers: TypeAlias = dict[str, Callable[[Json], Json]]
+"""What the program answers to each kind of question that a child may ask."""
 
 
 class AnswerLost(HarnessError):
@@ -35,46 +38,36 @@ class UntriedMask(HarnessError):
         self.id, self.masked = id, masked
 
 
-class Http:
-    """It follows no redirect, which would carry the key and the decision somewhere that nobody configured."""
+class Transport(Protocol):
+    """A server or a child process."""
 
-    def __init__(
-        self, server: str | None, api_key: str | None, timeout: float, retries: int, tls: ssl.SSLContext | None
-    ) -> None:
-        self.server = (os.environ.get("BRIDLE_SERVER", "") if server is None else server).rstrip("/")
-        self.url = urlsplit(self.server)
-        if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?", self.server, re.ASCII) or not self.url.hostname:
-            raise ValueError("server, or BRIDLE_SERVER, must be like https://bridle.example.com, with no user or query")
-        self.api_key = (os.environ.get("BRIDLE_API_KEY", "") if api_key is None else api_key).strip()
-        if not re.fullmatch("[!-~]+", self.api_key):
-            raise ValueError("api_key, or BRIDLE_API_KEY, must be from `bridle keys add`")
+    name: str
+
+    def exchange(
+        self, path: str, body: bytes | None, headers: dict[str, str], limit: float, answers: Answers
+    ) -> tuple[int, bytes]:
+        """Returns the status and the body of the answer."""
+
+
+class Http:
+    def __init__(self, transport: Transport, timeout: float, retries: int) -> None:
         if not (0 < timeout <= DAY and retries >= 0):
             raise ValueError("timeout must be above 0 and at most a day, and retries at least 0")
-        self.timeout, self.retries = timeout, retries
-        self.tls = (tls or ssl.create_default_context()) if self.url.scheme == "https" else None
-        self.address = self.url.hostname, self.url.port or (443 if self.tls else 80)
+        self.transport, self.timeout, self.retries = transport, timeout, retries
         self.machine = Machine()
 
     def send(
-        self, path: str, field: str, body: bytes | None = None, extra: float = 0, headers: dict[str, str] | None = None
+        self,
+        path: str,
+        field: str,
+        body: bytes | None = None,
+        extra: float = 0,
+        headers: dict[str, str] | None = None,
+        answers: Answers | None = None,
     ) -> Json:
         """Sends one request, which may rightly take `extra` seconds. Its answer must be an object that has `field`."""
-        status, content = self._exchange(path, body, headers or {}, self.timeout + extra)
-        answer = _read_object(content)
-        success = 201 if path == "/changes" else 200  # A proposal is all that is created.
-        if status == success and field in answer:
-            return answer
-        code, detail, result = answer.get("code"), answer.get("detail"), answer.get("result")
-        if status < 400 or not isinstance(code, str) or not isinstance(detail, str):
-            raise AnswerLost(
-                "unavailable", f"server {self.server} answered {status}, and not as Bridle does; check the URL"
-            )
-        mask = answer.get("mask")
-        if code == "untried_mask" and isinstance(mask, dict) and isinstance(mask.get("id"), str):
-            raise UntriedMask(detail, mask["id"], mask.get("args"))
-        execution: Json = result if isinstance(result, dict) else None
-        note = str(answer.get("text")) if answer.get("withheld") else None
-        raise (AnswerLost if code == "unavailable" else HarnessError)(code, detail, execution=execution, note=note)
+        status, content = self.transport.exchange(path, body, headers or {}, self.timeout + extra, answers or {})
+        return read_answer(self.transport.name, path, field, status, content)
 
     def retrying(self, attempt: Callable[[bool], T]) -> T:
         """Repeats an attempt that was lost or found the server busy. The caller makes that safe."""
@@ -94,7 +87,43 @@ class Http:
                 raise lost or failure  # A later refusal must not hide that an earlier attempt may have got through.
             tries += 1
 
-    def _exchange(self, path: str, body: bytes | None, headers: dict[str, str], limit: float) -> tuple[int, bytes]:
+
+def read_answer(name: str, path: str, field: str, status: int, content: bytes) -> Json:
+    """Returns an answer that has `field`, and raises any other. `name` is its transport's."""
+    answer = _read_object(content)
+    success = 201 if path == "/changes" else 200  # A proposal is all that is created.
+    if status == success and field in answer:
+        return answer
+    code, detail, result = answer.get("code"), answer.get("detail"), answer.get("result")
+    if status < 400 or not isinstance(code, str) or not isinstance(detail, str):
+        raise AnswerLost("unavailable", f"{name} answered {status}, and not as Bridle does; check the URL")
+    mask = answer.get("mask")
+    if code == "untried_mask" and isinstance(mask, dict) and isinstance(mask.get("id"), str):
+        raise UntriedMask(detail, mask["id"], mask.get("args"))
+    execution: Json = result if isinstance(result, dict) else None
+    note = str(answer.get("text")) if answer.get("withheld") else None
+    raise (AnswerLost if code == "unavailable" else HarnessError)(code, detail, execution=execution, note=note)
+
+
+class Server:
+    """It follows no redirect, which would carry the key and the decision somewhere that nobody configured."""
+
+    def __init__(self, server: str | None, api_key: str | None, tls: ssl.SSLContext | None) -> None:
+        self.server = (os.environ.get("BRIDLE_SERVER", "") if server is None else server).rstrip("/")
+        self.url = urlsplit(self.server)
+        if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w.~%/-]*)?", self.server, re.ASCII) or not self.url.hostname:
+            fix = "with no user or query" if self.server else "or give a policy to run with none"
+            raise ValueError(f"server, or BRIDLE_SERVER, must be like https://bridle.example.com, {fix}")
+        self.api_key = (os.environ.get("BRIDLE_API_KEY", "") if api_key is None else api_key).strip()
+        if not re.fullmatch("[!-~]+", self.api_key):
+            raise ValueError("api_key, or BRIDLE_API_KEY, must be from `bridle keys add`")
+        self.tls = (tls or ssl.create_default_context()) if self.url.scheme == "https" else None
+        self.address = self.url.hostname, self.url.port or (443 if self.tls else 80)
+        self.name = f"server {self.server}"
+
+    def exchange(
+        self, path: str, body: bytes | None, headers: dict[str, str], limit: float, answers: Answers
+    ) -> tuple[int, bytes]:
         deadline, cancelled = time.monotonic() + limit, cancellation()
         headers = headers | {"Authorization": f"Bearer {self.api_key}", "Content-Type": "application/json"}
         connection = (
@@ -121,8 +150,8 @@ class Http:
                 return response.status, content
         except (OSError, ValueError, http.client.HTTPException) as error:
             if time.monotonic() >= deadline:
-                raise HarnessError("unavailable", f"server {self.server} did not answer in time") from error
-            raise AnswerLost("unavailable", f"server {self.server}: {error}") from error
+                raise HarnessError("unavailable", f"{self.name} did not answer in time") from error
+            raise AnswerLost("unavailable", f"{self.name}: {error}") from error
 
 
 def _hang_up(sock: socket.socket) -> Callable[[], None]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from decimal import Decimal
+from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 if TYPE_CHECKING:
@@ -215,3 +217,125 @@ class Validation(TypedDict):
     output: NotRequired[Json]
     problem: NotRequired[str]
     trace: list[dict[str, Json]]
+
+
+class Verification(TypedDict):
+    """`brokenAt` is the `seq` of the record at which the fault shows."""
+
+    ok: bool
+    brokenAt: int | None
+    records: int
+    reason: NotRequired[str]
+
+
+class AuditRecord(TypedDict):
+    """The log's record of a decision. The call itself lies beside the log."""
+
+    seq: int
+    time: str
+    action: Action
+    agent: NotRequired[str]
+    tool: NotRequired[str]
+    wouldHave: NotRequired[Action]
+    code: NotRequired[str]
+    reasons: NotRequired[list[str]]
+    rules: NotRequired[list[str]]
+    score: NotRequired[int]
+    findings: NotRequired[list[str]]
+    approvalId: NotRequired[str]
+    approvals: NotRequired[list[int]]
+
+
+WhenFunction: TypeAlias = Callable[[dict[str, Json]], bool]
+"""Is given the call. If it raises or returns anything but a bool, it is unknown, which never grants."""
+
+Approve: TypeAlias = Callable[[dict[str, Json], Decision], bool | Awaitable[bool]]
+"""Is given a held call, with its secrets concealed, and its decision. True releases it."""
+
+Condition: TypeAlias = Mapping[str, Json] | str | WhenFunction
+"""Comparisons of arguments, a CEL expression or a function."""
+
+Texts: TypeAlias = str | Sequence[str]
+Path: TypeAlias = str | PathLike[str]
+
+
+class Rule(TypedDict, total=False):
+    """Each key means what it does in a file. The last four are for hold rules."""
+
+    id: str
+    reason: str
+    tool: Texts
+    when: Condition | Sequence[Condition]
+    origin: Texts
+    sendsTo: Texts
+    carrying: Texts
+    escalatesTo: Texts
+    runs: Texts
+    does: Texts
+    touches: Texts
+    context: Json
+    after: Json
+    unless: Rule | Sequence[Rule]
+    approver: str
+    quorum: int
+    expires: str
+    sameSession: bool
+
+
+class Policy(TypedDict, total=False):
+    """A guard policy. Each key means what it does in a file."""
+
+    edition: int
+    name: str
+    version: str
+    description: str
+    agent: str
+    mode: Literal["enforce", "observe"]
+    defaultAction: Literal["block", "hold", "allow"]
+    holdAbove: int
+    internal: Texts
+    provenance: Literal["off", "balanced", "strict"]
+    tools: Mapping[str, Mapping[str, Json]]
+    remember: Mapping[str, Mapping[str, Json]]
+    allow: Sequence[Rule]
+    redact: Sequence[Rule]
+    hold: Sequence[Rule]
+    block: Sequence[Rule]
+    budgets: Mapping[str, Mapping[str, Json]]
+    results: Sequence[Mapping[str, Json]]
+    detectors: Mapping[str, Mapping[str, Json]]
+    waive: Sequence[Mapping[str, Json]]
+
+
+class ChildSettings(TypedDict, total=False):
+    """The settings of a harness with no server, apart from its spec."""
+
+    policy: Policy | Path | None
+    """A guard policy, or the path of one."""
+    policies: Path | None
+    """A folder of the action policies and connectors that it needs."""
+    agent: str | None
+    """The agent of calls that name none. Default: the policy's."""
+    approve: Approve | None
+    """Is asked about each hold that one person could approve. The log says that its approval was unsigned."""
+    env: str | None
+    """The spec's overlay. Default: BRIDLE_ENV, else HARNESSWEAVER_ENV."""
+    types: Mapping[str, Json] | None
+    """The types that the spec's tasks name as `input` and `output`. A name like `shop.models:Order` is imported."""
+    data: Path | None
+    """The store's folder. Default: BRIDLE_DATA, else this project's, as on the command line."""
+    database: str | None
+    """The URL of a PostgreSQL store, in place of `data`. Default: BRIDLE_DATABASE."""
+    key_file: Path | None
+    """The file of the secret that signs the log. Default: BRIDLE_KEY_FILE, else one made in the store's folder."""
+    audit_secret: str | None
+    """That secret itself, in place of `key_file`."""
+    binary: Path | None
+    """Default: BRIDLE_BINARY, else the one that was installed with this package, else `bridle` on the path."""
+
+
+class LocalSettings(ChildSettings, total=False):
+    """The settings of a harness with no server. It needs a `policy`, a `spec` or both."""
+
+    spec: Path | None
+    """The path of `harness.yaml`."""
