@@ -3,7 +3,7 @@
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/bridle ./cmd/bridle
 
-# A release's archives. VERSION defaults to what git describes.
+# A release's archives, npm packages and wheels. VERSION defaults to what git describes.
 TARGETS ?= $(foreach os,linux darwin windows,$(os)/amd64 $(os)/arm64)
 dist:
 	.ci/dist dist/release $(TARGETS)
