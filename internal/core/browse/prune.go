@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/state/store"
 )
 
 // Prune erases the calls of the records older than a time, and returns how many it erased. It leaves those of open requests, and
@@ -45,13 +46,40 @@ func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 func (b Browser) Retain(ctx context.Context) (int64, error) {
 	p := &pruning{retained: true}
 	err := b.inSteps(ctx, p.step)
-	if err == nil && p.erased > 0 {
-		err = b.scrub(ctx)
+	if err == nil {
+		err = b.scrubIfDue(ctx)
 	}
 	if err != nil {
 		return p.erased, stopped(p.erased, err)
 	}
 	return p.erased, nil
+}
+
+// scrubMark has the size of the log, and the time, when retention last had the store scrubbed.
+const scrubMark = "scrubbed"
+
+// scrubIfDue scrubs after any prune, but just once in a day or in the time that calls are kept, since that reads all of a store.
+func (b Browser) scrubIfDue(ctx context.Context) error {
+	due, err := access.Read(ctx, b.Log, identity.ManageLog, func(v access.View) (*store.Mark, error) {
+		last, err := v.Store.Mark(scrubMark)
+		last = cmp.Or(last, new(store.Mark))
+		every := min(24*time.Hour, textio.Duration(retention.Settings(v.Control).Keep))
+		if err != nil || v.Now.Sub(time.UnixMicro(last.Time)).Abs() < every {
+			return nil, err
+		}
+		prunes, err := v.Store.Records(store.Filter{Type: string(audit.Prune), From: last.Record}, 1)
+		if prunes == nil {
+			return nil, err
+		}
+		return &store.Mark{Record: v.Seal.Size, Time: v.Now.UnixMicro()}, nil
+	})
+	if due == nil {
+		return err
+	}
+	if err := b.scrub(ctx); err != nil {
+		return err
+	}
+	return b.Log.Write(ctx, identity.ManageLog, func(batch *access.Batch) error { return batch.Store.SetMark(scrubMark, *due) })
 }
 
 // ago goes by the earlier of the log's time and the clock, so that one which is ahead makes no call look old.

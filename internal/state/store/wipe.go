@@ -40,12 +40,13 @@ type page struct {
 	data   []byte
 }
 
-// pages returns those from a number on, up to a count of them.
+// pages returns those from a number on, up to a count of them. It returns none where a b-tree's cannot be told from others:
+// in a database past maxWiped, or one that has been given auto_vacuum, whose pointer maps may start with 2 or 5 too.
 func (tx *Tx) pages(from, count int64) ([]page, error) {
 	return all(tx.session, func(p *page) []any { return []any{&p.number, &p.data} }, `
 		WITH RECURSIVE wanted (n) AS (SELECT $1 UNION ALL SELECT n + 1 FROM wanted WHERE n + 1 < $1 + $2)
-		SELECT pgno, data FROM wanted CROSS JOIN sqlite_dbpage ON pgno = n WHERE (SELECT page_count FROM pragma_page_count) < $3`,
-		from, count, maxWiped)
+		SELECT pgno, data FROM wanted CROSS JOIN sqlite_dbpage ON pgno = n
+		WHERE (SELECT page_count < $3 AND auto_vacuum = 0 FROM pragma_page_count, pragma_auto_vacuum)`, from, count, maxWiped)
 }
 
 // wipe zeroes the gap of every page. It reads the whole database, and holds the lock for a few pages at a time.
