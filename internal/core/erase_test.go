@@ -208,11 +208,54 @@ func TestNoCopyIsLeftInSQLitesPages(t *testing.T) {
 		s.stores(id)
 	}
 	s.verifies(e)
+	s.pagesAreSound()
+}
+
+func (s *site) pagesAreSound() {
+	s.Helper()
 	db := s.connect()
-	defer func() { testkit.Must(t, db.Close()) }()
+	defer func() { testkit.Must(s, db.Close()) }()
 	var integrity string
-	if err := db.QueryRowContext(t.Context(), "PRAGMA integrity_check").Scan(&integrity); integrity != "ok" {
-		t.Errorf("got %s, %v", integrity, err)
+	if err := db.QueryRowContext(s.Context(), "PRAGMA integrity_check(1)").Scan(&integrity); integrity != "ok" {
+		s.Errorf("got %s, %v", integrity, err)
+	}
+}
+
+// An operator may turn on auto_vacuum to shrink a store. Past 3 MB, its pointer maps can look like pages of a b-tree.
+func TestErasingLeavesPointerMapsAlone(t *testing.T) {
+	s := newSite(t)
+	e := s.open(allowAll)
+	s.sql("PRAGMA auto_vacuum = incremental; VACUUM")
+	for range 5 {
+		s.expect(e, by("mia-7731", sized("note", 900_000)), intent.Allow)
+	}
+	s.erase(e, ofUser("mia-7731"))
+	s.pagesAreSound()
+}
+
+func TestRetentionReadsAllOfAStoreOnceADay(t *testing.T) {
+	s := newSite(t)
+	e, other := s.open(allowAll), s.open(allowAll)
+	testkit.Must(t, e.SetRetention(t.Context(), call.Retention{Keep: "2d"}, ""))
+	for _, text := range []string{"first-one", "second-one"} {
+		s.expect(e, intent.Intent{Tool: "note", Payload: text}, intent.Allow)
+		s.pass(time.Hour)
+	}
+	for _, step := range []struct {
+		wait   time.Duration
+		erased int64
+		then   []string
+	}{
+		{46*time.Hour + 30*time.Minute, 1, []string{"first-one", "+second-one"}},
+		{time.Hour, 1, []string{"+second-one"}}, // Its row is gone, and its page is still in the files.
+		{23 * time.Hour, 0, []string{"second-one"}},
+	} {
+		s.pass(step.wait)
+		if erased := must(e.Retain(t.Context())); erased != step.erased {
+			t.Errorf("%d calls were pruned", erased)
+		}
+		s.stores(step.then...)
+		e, other = other, e
 	}
 }
 
@@ -527,4 +570,23 @@ func keepingLessTakesTwo(t *testing.T) {
 	must(o.maker.PlaceHold(ctx, call.LegalHold{Name: "case", All: true}))
 	refusedAs(t, o.checker.check(late), intent.CodeConflict)
 	o.verifies(o.e)
+}
+
+// Each proposal has both settings, so an older one would undo a newer.
+func TestAProposedRetentionGoesStale(t *testing.T) {
+	o := newOffice(t)
+	const keep, least = `{"retention":{"keep":"90d"}}`, `{"retention":{"minimumAge":"30d"}}`
+	older, newer := o.maker.propose(intent.Retention, keep), o.maker.propose(intent.Retention, least)
+	testkit.Must(t, o.checker.check(newer))
+	refusedAs(t, o.checker.check(older), intent.CodeConflict)
+	if again := o.maker.propose(intent.Retention, least); again.ID != newer.ID || !again.InEffect {
+		t.Errorf("the settings in effect were proposed again as %+v", again)
+	}
+	older = o.maker.propose(intent.Retention, keep)
+	testkit.Must(t, o.e.SetRetention(t.Context(), call.Retention{MinimumAge: "1h"}, ""))
+	refusedAs(t, o.checker.check(older), intent.CodeConflict)
+	o.enact(intent.Retention, least)
+	if got := must(o.e.Keeping(t.Context())).MinimumAge; got != "30d" {
+		t.Errorf("the minimum age is %q", got)
+	}
 }

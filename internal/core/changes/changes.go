@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/refusal"
+	"github.com/bridle/bridle/internal/core/retention"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -119,8 +120,11 @@ func (ch change) beside(effective []change) (ids []string) {
 
 // current names what ch would replace if it took effect now.
 func (ch change) current(c ledger.Control) string {
-	if ch.Kind == intent.Person {
+	switch {
+	case ch.Kind == intent.Person:
 		return c[identity.KindPerson][ch.Name]
+	case ch.Kind == intent.Retention && ch.Name == "retention": // The others lift holds.
+		return retention.SetBy(c)
 	}
 	return c[kindEffect][ch.subject().slot()]
 }

@@ -34,6 +34,6 @@ func changeRetention(b *access.Batch, ch *change, content []byte, limits intent.
 		if it.Retention.Hold != "" {
 			return retention.Lift(b, it.Retention.Hold, cause)
 		}
-		return retention.Set(b, it.Retention.Retention, cause)
+		return retention.Set(b, it.Retention.Retention, ch.ID, cause)
 	}, placeRetention(ch, it, b.Control())
 }

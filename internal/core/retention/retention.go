@@ -4,6 +4,7 @@ package retention
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -39,6 +40,9 @@ func Settings(c ledger.Control) (r call.Retention) {
 	return r
 }
 
+// SetBy names the change or the record that put the settings in effect, and is "" if there are none.
+func SetBy(c ledger.Control) string { return c[kindSettings]["by"] }
+
 // Hold returns the legal hold of this name.
 func Hold(c ledger.Control, name string) (h call.LegalHold, _ error) {
 	if json.Unmarshal([]byte(c[kindHold][name]), &h) != nil {
@@ -68,15 +72,17 @@ func (k Keeper) SetRetention(ctx context.Context, r call.Retention, reason strin
 	if err := cmp.Or(policyset.CheckRetention(r), approval.CheckKept(reason)); err != nil {
 		return refusal.BadInput(err)
 	}
-	return k.Log.Write(ctx, identity.Operate, func(b *access.Batch) error { return Set(b, r, audit.Record{Reasons: call.Notes(reason)}) })
+	return k.Log.Write(ctx, identity.Operate, func(b *access.Batch) error {
+		return Set(b, r, fmt.Sprint("record ", b.Next()), audit.Record{Reasons: call.Notes(reason)})
+	})
 }
 
-// Set replaces the settings, and completes and appends the record of that.
-func Set(b *access.Batch, settings call.Retention, r audit.Record) error {
+// Set replaces the settings, and completes and appends the record of that. SetBy then returns by.
+func Set(b *access.Batch, settings call.Retention, by string, r audit.Record) error {
 	text, _ := json.Marshal(settings) // It holds lengths of time.
 	r.Type, r.Content = audit.Retention, string(text)
 	_, err := b.Append(r, nil)
-	return cmp.Or(err, b.Set(kindSettings, "", r.Content))
+	return cmp.Or(err, b.Set(kindSettings, "", r.Content), b.Set(kindSettings, "by", by))
 }
 
 func checkHold(h call.LegalHold) error {

@@ -150,6 +150,10 @@ func (a *app) proposeRetention(s site, reason string, content any) error {
 		return err
 	}
 	asJSON(a, wire.AsPolicyChange(change))
+	if change.InEffect {
+		a.line("Nothing was proposed: %s is in effect in %s, by %s.", string(text), s.Store(), change.ID)
+		return nil
+	}
 	a.line("Proposed %s in %s. Another admin puts it in effect with:", string(text), s.Store())
 	a.line("  bridle policy approve %s --ssh-key FILE", change.ID)
 	return nil
