@@ -168,7 +168,7 @@ func (a *app) inEffect(s site) (items []*policyset.Item, _ error) {
 	for change, err := range s.Changes(a.ctx, intent.ChangeApproved, 0) {
 		if err != nil {
 			return nil, err
-		} else if !change.InEffect {
+		} else if !policyset.Decides(change) {
 			continue
 		}
 		it, err := policyset.Read(change.Name+", in effect in "+s.Store(), bytes.NewReader(change.Content), change.Kind, a.limits())

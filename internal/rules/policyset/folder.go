@@ -105,12 +105,16 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 // Missing lists the policies and connectors in effect of which there is no version among the files.
 func Missing(files []*Item, changes []intent.Change) (found []string) {
 	for _, c := range changes {
-		filed := c.Kind == intent.GuardPolicy || c.Kind == intent.ActionPolicy || c.Kind == intent.Connector
-		if c.InEffect && filed && !slices.ContainsFunc(files, func(it *Item) bool { return it.isOf(c) }) {
+		if Decides(c) && !slices.ContainsFunc(files, func(it *Item) bool { return it.isOf(c) }) {
 			found = append(found, fmt.Sprintf("%s %s %s is in effect, and has no file; add one, or retire it", c.Kind, c.Name, c.Version))
 		}
 	}
 	return found
+}
+
+// Decides reports whether a change is a policy or a connector that is in effect.
+func Decides(c intent.Change) bool {
+	return c.InEffect && (c.Kind == intent.GuardPolicy || c.Kind == intent.ActionPolicy || c.Kind == intent.Connector)
 }
 
 func (it *Item) isOf(c intent.Change) bool { return it.Kind == c.Kind && it.Name == c.Name }
