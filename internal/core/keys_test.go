@@ -193,3 +193,25 @@ func TestTheSameProposalIsMadeOnce(t *testing.T) {
 		t.Errorf("what is in effect was proposed again as %+v", again)
 	}
 }
+
+// A script proposes, and then approves the id that it got, whatever was in effect.
+func TestWhatIsProposedAgainCanBeApprovedAgain(t *testing.T) {
+	o := newOffice(t)
+	first := o.send(o.maker.Core, proposal(2, ""))
+	testkit.Must(t, o.checker.check(first))
+	refusedAs(t, o.checker.check(first), intent.CodeConflict)
+	size := must(o.e.Snapshot(t.Context())).Records
+
+	again := o.send(o.checker.Core, proposal(2, ""))
+	refusedAs(t, o.checker.check(again), intent.CodeForbidden)
+	refusedAs(t, failure(o.maker.AnswerChange(t.Context(), again.ID, intent.Reject, o.maker.stepUp(again, intent.Reject))), intent.CodeConflict)
+	got, err := o.maker.AnswerChange(t.Context(), again.ID, intent.Approve, o.maker.stepUp(again, intent.Approve))
+	if err != nil || got.Status != intent.ChangeApproved || got.AnsweredBy != "checker" || must(o.e.Snapshot(t.Context())).Records != size {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	refusedAs(t, o.maker.check(again), intent.CodeConflict)
+
+	o.send(o.maker.Core, proposal(2, ""))
+	testkit.Must(t, o.checker.check(o.send(o.maker.Core, proposal(3, ""))))
+	refusedAs(t, o.checker.check(again), intent.CodeConflict)
+}

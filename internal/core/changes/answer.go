@@ -32,6 +32,9 @@ func (g Governor) AnswerChange(ctx context.Context, id string, verdict intent.Ve
 	}
 	return access.Write(ctx, g.Log, identity.AnswerChange, func(b *access.Batch) (intent.Change, error) {
 		ch, err := admit(b, s, key)
+		if err == nil && ch.InEffect {
+			return ch.endRepeat(b), nil
+		}
 		ch.Status = intent.ChangeRejected
 		apply := func() error { return nil }
 		if err == nil && verdict == intent.Approve {
@@ -54,10 +57,13 @@ func (g Governor) AnswerChange(ctx context.Context, id string, verdict intent.Ve
 }
 
 // admit checks that the holder of key may give this statement now. A change is answered
-// once, so no step-up is good twice.
+// once, so no step-up has an effect twice.
 func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error) {
 	c := b.Control()
 	ch, ok := changeOf(c, s.Change)
+	if s.Verdict == intent.Approve {
+		ch = ch.asRepeated(b.Table)
+	}
 	who, err := b.Who.Signer(c, key)
 	ch.AnsweredBy = who.Name
 	forgotten := requests.Forgotten(b.View(), s.Issued.Add(time.Millisecond)) // Its time was rounded down.
@@ -87,6 +93,8 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 	case slices.Contains(ch.Makers, who.Name):
 		return ch, refusal.New(intent.CodeForbidden,
 			"%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
+	case ch.InEffect:
+		return ch, nil
 	case ch.Stale:
 		return ch, refusal.New(intent.CodeConflict,
 			"%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)

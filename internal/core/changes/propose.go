@@ -64,8 +64,10 @@ func (g Governor) Propose(ctx context.Context, p intent.Proposal) (none intent.C
 		d.tests, d.ch.TestsHash = p.Tests, approval.Hash(p.Tests)
 	}
 	same, err := access.Read(ctx, g.Log, identity.Propose, func(v access.View) (intent.Change, error) { return d.examine(v, k) })
-	if err != nil || same.ID != "" {
-		return same, err
+	if err != nil {
+		return none, err
+	} else if same.ID != "" {
+		return same, d.noteRepeat(ctx, same)
 	}
 	var found *intent.Evidence
 	if k.weigh != nil {
@@ -126,23 +128,6 @@ func (ch *change) attribute(v access.View, k kind) error {
 		ch.Makers = append(ch.Makers, named.Name)
 	}
 	return nil
-}
-
-// repeats returns an intact change with ch's content that is in effect, or that can be approved and came with the same tests.
-// It returns the zero Change if there is none.
-func (ch change) repeats(v access.View) (intent.Change, error) {
-	for _, other := range allChanges(v.Control) {
-		if other.Kind != ch.Kind || other.Name != ch.Name || other.Hash != ch.Hash {
-			continue
-		}
-		open := other.Status == intent.ChangePending && !other.Stale && other.disowned(v.Control) == nil
-		if other.InEffect || open && other.TestsHash == ch.TestsHash {
-			if shown, err := other.shown(v.Store, v.Seal.Log); !refusal.Is(err) {
-				return shown, err
-			}
-		}
-	}
-	return intent.Change{}, nil
 }
 
 // submit records the draft, unless the store has moved on since it was examined.

@@ -187,7 +187,8 @@ func (c *answerCmd) answerChange(a *app, s writer, verdict intent.Verdict) error
 	if err != nil {
 		return err
 	}
-	if change.Status != intent.ChangePending {
+	mayBeRepeated := change.InEffect && verdict == intent.Approve // The store knows whether it was proposed again.
+	if change.Status != intent.ChangePending && !mayBeRepeated {
 		return refusal.New(intent.CodeConflict, "change %s is already %s", change.ID, change.Status)
 	}
 	signed, err := c.sign(a, approval.ChangeNamespace, func(p *printer) error { return p.change(change, a.argumentsIn(s.site)) },
