@@ -141,10 +141,14 @@ func TestEveryEntranceJoinsItsCallersTrace(t *testing.T) {
 			"tools":[{"type":"function","function":{"name":"read"}}]}`, "traceparent", trace())
 	}
 	run(t, append([]string{"freeze", "bot", "--reason", "private"}, store...)...)
+	addKey(t, store, "siem", "--service", "--scope", "audit")
+	run(t, append([]string{"audit", "hold", "case-1", "--user", "private-2"}, store...)...)
+	run(t, append([]string{"audit", "erase", "--user", "private"}, store...)...)
 
 	ownID := regexp.MustCompile(`"spanId":"[0-9a-f]{16}",`)
-	spans := eventually(t, func() string { return ownID.ReplaceAllString(collector.at("/v1/traces")(), "") }, want...)
-	logs := eventually(t, collector.at("/v1/logs"), `"bridle.genesis"`, `"decision hold bot pay"`, `"pii:email"`, `"bridle.tools_pinned"`, `"bridle.freeze"`)
+	spans := eventually(t, func() string { return ownID.ReplaceAllString(collector.at("/v1/traces")(), "") }, append(want, `"bridle.key_id"`)...)
+	logs := eventually(t, collector.at("/v1/logs"), `"bridle.genesis"`, `"decision hold bot pay"`, `"pii:email"`, `"bridle.tools_pinned"`, `"bridle.freeze"`,
+		`"bridle.scopes"`, `"case-1"`, `"bridle.erased"`)
 	if strings.Count(spans, `"traceId"`) != len(want) || strings.Contains(spans+logs, "private") || strings.Contains(spans+logs, key) {
 		t.Errorf("want %d spans, and nothing private, in\n%s%s", len(want), spans, logs)
 	}

@@ -16,7 +16,9 @@ type Decided struct {
 	intent.Decision
 	// Tool is empty for input that was too malformed to judge.
 	Agent, Tool string
-	Began       time.Time
+	// KeyID is empty for a call that came by no API key.
+	KeyID string
+	Began time.Time
 	// Failed says that Bridle could not decide, through no fault of the call.
 	Failed bool
 	set    *policyset.Set
@@ -42,6 +44,7 @@ func (e Engine) WithWatcher(w Watcher) Engine {
 
 func (e Engine) tell(ctx context.Context, d Decided, err error) {
 	d.Failed, d.set = err != nil && refusal.Code(err) == intent.CodeUnavailable, e.policies.Load()
+	d.KeyID = e.log.Who().KeyID()
 	for _, watch := range e.watchers {
 		watch(ctx, d)
 	}

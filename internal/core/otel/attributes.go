@@ -22,7 +22,7 @@ func Spans(t *telemetry.Tracer) engine.Watcher {
 	return func(ctx context.Context, d engine.Decided) {
 		a := decisionAttributes(audit.Record{
 			Agent: d.Agent, Tool: d.Tool, Action: d.Action, WouldHave: d.WouldHave, Code: d.Code,
-			Rules: d.Rules, Score: d.Risk.Score, ApprovalID: d.ApprovalID,
+			Rules: d.Rules, Score: d.Risk.Score, ApprovalID: d.ApprovalID, KeyID: d.KeyID,
 		})
 		a.Int("bridle.record", d.Record)
 		if d.Failed {
@@ -42,6 +42,7 @@ func decisionAttributes(r audit.Record) (a telemetry.Attributes) {
 	a.Strings("bridle.rules", r.Rules)
 	a.Int("bridle.risk", int64(r.Score))
 	a.String("bridle.approval_id", r.ApprovalID)
+	a.String("bridle.key_id", r.KeyID)
 	return a
 }
 
@@ -67,12 +68,17 @@ func eventOf(log string, row store.Record) telemetry.Event {
 	a.String("bridle.outcome", string(r.Outcome))
 	a.String("bridle.status", string(r.Status))
 	a.String("bridle.by", r.By)
+	a.String("bridle.on_behalf_of", r.OnBehalfOf)
 	a.String("bridle.verdict", string(r.Verdict))
-	a.String("bridle.key_id", r.KeyID)
 	a.Int("bridle.before", r.Before)
+	a.Int("bridle.erased", int64(len(r.Erased)))
 	if r.Identity != nil {
 		a.String("bridle.identity", r.Identity.Name)
 		a.Strings("bridle.roles", r.Identity.Roles)
+		a.Strings("bridle.scopes", r.Identity.Scopes)
+	}
+	if r.Type == audit.HoldPlaced || r.Type == audit.HoldLifted {
+		a.String("bridle.name", r.Name)
 	}
 	if r.Type == audit.Invitation {
 		a.String("bridle.identity", r.Name)

@@ -53,6 +53,7 @@ type details struct {
 	Name       string                `json:"name,omitzero"`
 	Version    string                `json:"version,omitzero"`
 	By         string                `json:"by,omitzero"`
+	OnBehalfOf string                `json:"onBehalfOf,omitzero"`
 	Record     int64                 `json:"record"`
 	// URL is set by the server that sends the notice, since the process that queued it may know of no console.
 	URL string `json:"url,omitzero"`
@@ -82,7 +83,9 @@ func Announce(b *access.Batch, r audit.Record) (int64, error) {
 	if r.Verdict == intent.Reject {
 		event = ChangeRejected
 	}
-	d := details{Agent: r.Agent, ChangeID: r.Change, Kind: r.Kind, Name: r.Name, Version: r.Version, By: r.By, Record: seq}
+	d := details{
+		Agent: r.Agent, ChangeID: r.Change, Kind: r.Kind, Name: r.Name, Version: r.Version, By: r.By, OnBehalfOf: r.OnBehalfOf, Record: seq,
+	}
 	return seq, notice{event, b.Clock, d}.queue(b.Store)
 }
 

@@ -27,6 +27,9 @@ func (n notice) sentence() string {
 	if d.By != "" {
 		by = code(d.By)
 	}
+	if d.OnBehalfOf != "" {
+		by += ", for " + code(d.OnBehalfOf) + ","
+	}
 	_, did, _ := strings.Cut(n.Type, ".")
 	change := code(strings.TrimSpace(fmt.Sprint(d.Kind, " ", d.Name, " ", d.Version)))
 	switch n.Type {
