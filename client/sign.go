@@ -31,10 +31,16 @@ func SSHKey(path string, passphrase func() ([]byte, error)) Signer {
 // Approving an escalated run accepts its last answer as it is.
 func (c *Client) Answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string,
 	signer Signer) (intent.Approval, error) {
-	return c.answer(ctx, shown, verdict, reason, jsonv.Value{}, signer)
+	return c.AnswerWithNote(ctx, shown, verdict, reason, "", signer)
 }
 
-func (c *Client) answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason string,
+// AnswerWithNote is Answer with a note, which is not signed, is shown to people alone, and is erased with the call.
+func (c *Client) AnswerWithNote(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason, note string,
+	signer Signer) (intent.Approval, error) {
+	return c.answer(ctx, shown, verdict, reason, note, jsonv.Value{}, signer)
+}
+
+func (c *Client) answer(ctx context.Context, shown intent.Approval, verdict intent.Verdict, reason, note string,
 	correction jsonv.Value, signer Signer) (intent.Approval, error) {
 	statement, err := approval.Draft(shown, verdict, reason, correction)
 	if err != nil {
@@ -44,7 +50,7 @@ func (c *Client) answer(ctx context.Context, shown intent.Approval, verdict inte
 	if err != nil {
 		return intent.Approval{}, err
 	}
-	signed.Correction = correction.Literal()
+	signed.Correction, signed.Note = correction.Literal(), note
 	return c.remote.Answer(ctx, shown.ID, verdict, signed)
 }
 
@@ -56,7 +62,7 @@ func (c *Client) Correct(ctx context.Context, shown intent.Approval, output json
 	if err != nil {
 		return intent.Approval{}, refusal.New(intent.CodeBadInput, "the correction: %v", err)
 	}
-	return c.answer(ctx, shown, intent.Approve, reason, correction, signer)
+	return c.answer(ctx, shown, intent.Approve, reason, "", correction, signer)
 }
 
 // AnswerChange signs a verdict on a change, and sends it. What is signed is computed from

@@ -135,8 +135,12 @@ func (d *desk) pending() intent.Approval {
 }
 
 func (d *desk) answerNext(verdict intent.Verdict) {
-	_, err := d.client("clerk").Answer(d.Context(), d.pending(), verdict, "no", d.signer)
+	clerk := d.client("clerk")
+	answered, err := clerk.AnswerWithNote(d.Context(), d.pending(), verdict, "no", "for people", d.signer)
 	testkit.Must(d, err)
+	if shown, err := clerk.Approval(d.Context(), answered.ID); err != nil || shown.Answers[0].Note != "for people" {
+		d.Errorf("got %+v, %v", shown, err)
+	}
 }
 
 func TestEveryRouteWithEveryKey(t *testing.T) {
