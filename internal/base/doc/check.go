@@ -90,11 +90,34 @@ func masked(text string) string {
 
 // Unknown notes that n is none of the known names of its sort.
 func (c *Checker) Unknown(n *Node, sort string, known []string) {
-	fix := suggest.Fix(n.Text, known)
-	if strings.ContainsAny(n.Text, "“”‘’\u00a0") {
-		fix = "it holds curly quotes or a no-break space; retype them as plain ones"
-	}
+	c.unknown(n, sort, fixFor(n.Text, known))
+}
+
+func (c *Checker) unknown(n *Node, sort, fix string) {
 	c.Fail(n, fmt.Sprintf("unknown %s %q; %s", sort, textio.Clip(masked(n.Text), 80), fix))
+}
+
+func fixFor(word string, known []string) string {
+	if strings.ContainsAny(word, "“”‘’\u00a0") {
+		return "it holds curly quotes or a no-break space; retype them as plain ones"
+	}
+	if meant := suggest.Synonym(word, known); meant != "" {
+		return fmt.Sprintf("did you mean %q?", meant)
+	}
+	return suggest.Fix(word, known)
+}
+
+// runOn words the fix for a text such as "tool crm.read", which YAML takes whole for want of a colon and a space.
+// It returns "" unless the text starts with one of keys and goes on.
+func runOn(text string, keys []string) string {
+	end := strings.IndexAny(text, " :=")
+	switch {
+	case end < 0 || !slices.Contains(keys, text[:end]):
+		return ""
+	case text[end] == ':':
+		return fmt.Sprintf("a space is missing after %q", text[:end+1])
+	}
+	return fmt.Sprintf("a colon is missing after %q", text[:end])
 }
 
 // Is reports whether n is present and of this kind, and notes a fault if it is of another.
@@ -113,7 +136,7 @@ func (c *Checker) Is(n *Node, name string, kind jsonv.Kind) bool {
 	case kind == jsonv.String && n.Kind < jsonv.String:
 		message += "; put it in quotes"
 	case kind == jsonv.Array:
-		message += "; put the entries in [ ] or start each with a dash"
+		message += "; put the entries in [ ] or start each with a dash and a space"
 	}
 	c.Fail(n, message)
 	return false
@@ -121,15 +144,28 @@ func (c *Checker) Is(n *Node, name string, kind jsonv.Kind) bool {
 
 // Object reports whether n is an object, and notes each key of it that is not known.
 func (c *Checker) Object(n *Node, name string, known ...string) bool {
+	if n != nil && n.Kind == jsonv.String && runOn(n.Text, known) != "" {
+		c.Fail(n, fmt.Sprintf("%s must be an object, not a string; %s", name, runOn(n.Text, known)))
+		return false
+	}
 	if !c.Is(n, name, jsonv.Object) {
 		return false
 	}
 	for _, key := range n.Keys {
 		if !slices.Contains(known, key.Text) {
-			c.Unknown(key, "key", known)
+			c.UnknownKey(key, "key", known)
 		}
 	}
 	return true
+}
+
+// UnknownKey is Unknown for a key of an object.
+func (c *Checker) UnknownKey(key *Node, sort string, known []string) {
+	fix := runOn(key.Text, known)
+	if fix == "" || suggest.Synonym(key.Text, known) != "" {
+		fix = fixFor(key.Text, known)
+	}
+	c.unknown(key, sort, fix)
 }
 
 // Require notes each of keys that the object n lacks.

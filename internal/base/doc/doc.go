@@ -20,6 +20,8 @@ import (
 // A Node is a value and its place. Aliases share nodes, so none may be changed.
 type Node struct {
 	Kind jsonv.Kind
+	// Folded says that the value is a string that YAML read from after a ">".
+	Folded bool
 	// Text is as in jsonv.Value.
 	Text string
 	// Keys are an object's keys, and Items its values or a list's elements.

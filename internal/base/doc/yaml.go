@@ -16,6 +16,7 @@ import (
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/suggest"
 )
 
 func readYAML(text []byte, limits intent.Limits) (*Node, *Problem) {
@@ -40,7 +41,7 @@ func readYAML(text []byte, limits intent.Limits) (*Node, *Problem) {
 			c := converter{limits: limits, size: len(text), anchors: map[*yaml.Node]anchor{}}
 			return c.convert(root, 1)
 		case err != nil:
-			return nil, syntaxProblem(err, text)
+			return nil, syntaxProblem(err, string(text))
 		case len(document.Content) == 0 || document.Content[0].Kind == yaml.ScalarNode && document.Content[0].Value == "":
 			// A stray "---" at either end.
 		case root != nil:
@@ -71,33 +72,6 @@ func checkEncoding(text []byte) *Problem {
 	return nil
 }
 
-func syntaxProblem(err error, text []byte) *Problem {
-	bad, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return &Problem{Message: "this is not valid YAML: " + err.Error()}
-	}
-	p := &Problem{Line: bad.Mark.Line, Column: bad.Mark.Column, Message: "this is not valid YAML: " + bad.Message}
-	var line string
-	if lines := strings.Split(string(text), "\n"); p.Line >= 1 && p.Line <= len(lines) {
-		line = lines[p.Line-1]
-	}
-	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t\u00a0"))]; {
-	case strings.Trim(indent, " ") != "" || strings.Contains(bad.Message, "tab character"):
-		p.Message += "; indent with plain spaces, not tabs or no-break spaces"
-	case strings.HasPrefix(line, "```"):
-		p.Message += "; remove the Markdown fence around it"
-	case bytes.Contains(text, []byte(":\u00a0")):
-		p.Message += "; a colon is followed by a no-break space; retype it as a plain one"
-	case strings.Contains(bad.Message, "anchor") || strings.Contains(bad.ContextMsg, "alias"):
-		p.Message += `; put a pattern that starts with * in quotes, as in "*.example.com"`
-	case bad.ContextMark.Line > 0 && bad.ContextMark.Line != p.Line:
-		p.Message += fmt.Sprintf("; check the indentation, quotes and brackets from line %d on", bad.ContextMark.Line)
-	default:
-		p.Message += "; check the indentation, and quote text that holds a colon, a # or a bracket"
-	}
-	return p
-}
-
 func problemAt(n *yaml.Node, message string) *Problem {
 	return &Problem{Line: n.Line, Column: n.Column, Message: message}
 }
@@ -124,13 +98,13 @@ func (c *converter) convert(y *yaml.Node, depth int) (*Node, *Problem) {
 	weight, values, deepest := c.weight, c.values, c.deepest
 	c.values++
 	c.weight, c.deepest = c.weight+len(y.Value)+len(", "), depth-1
-	n := &Node{Line: y.Line, Column: y.Column}
+	n := &Node{Line: y.Line, Column: y.Column, Folded: y.Style&yaml.FoldedStyle != 0}
 	var p *Problem
 	switch {
 	case c.values > maxValues(c.limits):
 		p = problemAt(y, fmt.Sprintf("it has more keys and values than the limit of %d", maxValues(c.limits))+fewerValues)
 	case y.Style&yaml.TaggedStyle != 0 && y.Tag != "!!str" || y.Tag == "!":
-		p = problemAt(y, "YAML tags are not supported; put text that starts with ! in quotes")
+		p = problemAt(y, "YAML tags are not supported; "+cmp.Or(suggest.Comparison(y.Tag+" "+y.Value), "put text that starts with ! in quotes"))
 	case y.Kind == yaml.ScalarNode:
 		p = resolve(n, y)
 	case depth > c.limits.Depth:

@@ -97,12 +97,7 @@ func read(
 	}
 	e := issues.Errors()[0]
 	cause := strings.TrimSuffix(e.Message, " (in container '')")
-	if strings.HasPrefix(cause, "undeclared reference") {
-		cause += "; this expression reads " + variables + ", and calls CEL's standard and string functions"
-	}
-	if strings.HasSuffix(cause, "'(int, double)'") || strings.HasSuffix(cause, "'(double, int)'") {
-		cause += "; write the whole numbers with a point, as in 2.0, or wrap an integer in double()"
-	}
+	cause += advice(cause, source, variables)
 	return nil, nil, fmt.Errorf("at %d:%d of it: %s", e.Location.Line(), e.Location.Column()+1, cause)
 }
 

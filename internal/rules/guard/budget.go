@@ -16,6 +16,7 @@ import (
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
@@ -112,7 +113,11 @@ func (l *loader) by(n *doc.Node) string {
 	_, err := cond.ParsePath(path)
 	isField := dotted && err == nil && (part == "args" || part == "context")
 	if by != "" && by != "user" && by != "session" && !isField {
-		l.Fail(n, "by must be user, session, or a field such as context.tenant or args.account")
+		message := "by must be user, session, or a field such as context.tenant or args.account"
+		if meant := suggest.Near(part, []string{"user", "session", "context", "args"}); meant != "" && meant != part {
+			message += fmt.Sprintf("; did you mean %q?", meant)
+		}
+		l.Fail(n, message)
 	}
 	return by
 }

@@ -88,7 +88,7 @@ func (l *linter) approver(n *doc.Node) {
 		return
 	}
 	fix := "give it to someone with `bridle keys add NAME --human --role ROLE`"
-	if meant := suggest.Slip(n.Text, held); meant != "" {
+	if meant := suggest.Near(n.Text, held); meant != "" {
 		fix = fmt.Sprintf("did you mean %q?", meant)
 	}
 	l.Warn(n, fmt.Sprintf("nobody holds the role %q, so nobody could approve; %s", n.Text, fix))

@@ -13,6 +13,7 @@ import (
 	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/pattern"
+	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/dest"
@@ -198,7 +199,7 @@ func (l *loader) tool(key, n *doc.Node) {
 	t.Bindings, t.Ignore = l.bindings(n), l.ignored(n.Get("ignore"), t)
 	if class := strings.ToLower(l.Text(n.Get("class"), "class")); class != "" {
 		t.Classes = []string{class}
-		if meant, ok := impliedClass[class]; ok && meant != class {
+		if meant := cmp.Or(impliedClass[class], suggest.Near(class, privilegedClasses)); meant != "" && meant != class {
 			l.Warn(n.Get("class"), fmt.Sprintf("class %q is not privileged; did you mean %q?", class, meant))
 		}
 	}

@@ -123,13 +123,16 @@ func (l *loader) matchers(r *Rule, n *doc.Node) {
 
 func (l *loader) class(n *doc.Node) string {
 	name := strings.ToLower(n.Text)
-	meant := suggest.Slip(name, privilegedClasses)
+	meant := suggest.Near(name, privilegedClasses)
+	undeclared := fmt.Sprintf("no tool is declared with the class or name %q; did you mean %q? If not, declare it under tools", name, meant)
 	switch {
 	case l.known[name] || impliedClass[name] != "":
 	case strings.ContainsAny(name, "*,. "):
 		l.Fail(n, "escalatesTo takes a class, or a tool's name up to its first dot, with no wildcard; use a list for several")
+	case suggest.Slip(name, privilegedClasses) != "":
+		l.Fail(n, undeclared)
 	case meant != "":
-		l.Fail(n, fmt.Sprintf("no tool is declared with the class or name %q; did you mean %q? If not, declare it under tools", name, meant))
+		l.Warn(n, undeclared)
 	}
 	return name
 }
@@ -166,7 +169,7 @@ func (l *loader) kinds(n *doc.Node, name string) (names []string) {
 		}
 		// The kinds are too many to list.
 		fix := "use secret, pii, code, injection, a kind from docs/detectors.md or one under detectors"
-		if near := suggest.Slip(item.Text, known); near != "" {
+		if near := suggest.Near(item.Text, known); near != "" {
 			fix = fmt.Sprintf("did you mean %q?", near)
 		}
 		l.Fail(item, fmt.Sprintf("unknown category or kind %q; %s", textio.Clip(call.Label(item.Text), 80), fix))

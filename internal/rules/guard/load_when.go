@@ -12,14 +12,6 @@ import (
 
 var operators = []string{"eq", "ne", "gt", "gte", "lt", "lte", "in", "notIn", "startsWith", "matches", "exists"}
 
-// longhand holds spellings from other languages that are too far off to be guessed.
-var longhand = map[string]string{
-	"greater": "gt", "greaterThan": "gt", ">": "gt", ">=": "gte", "ge": "gte", "min": "gte",
-	"less": "lt", "lessThan": "lt", "<": "lt", "<=": "lte", "le": "lte", "max": "lte",
-	"equals": "eq", "equal": "eq", "==": "eq", "!=": "ne", "neq": "ne", "not": "ne",
-	"nin": "notIn", "prefix": "startsWith", "regex": "matches", "contains": "matches",
-}
-
 func (l *loader) when(n *doc.Node) cond.Node {
 	switch {
 	case n.Kind == jsonv.String:
@@ -44,6 +36,7 @@ func (l *loader) when(n *doc.Node) cond.Node {
 	}
 	var all cond.All
 	for i, key := range n.Keys {
+		l.runOnKey(key)
 		all = append(all, l.comparisons(l.path(key), n.Items[i])...)
 	}
 	return all
@@ -78,8 +71,9 @@ func (l *loader) comparisons(path cond.Path, n *doc.Node) cond.All {
 		l.Fail(n, fmt.Sprintf(
 			"a bare list for %s is ambiguous; write {in: [...]} for any of its values, or {eq: [...]} for the list itself", path))
 	case n.Kind == jsonv.Null:
-		l.Fail(n, fmt.Sprintf("%s has no value; give one, or write {eq: null}", path))
+		l.noValue(path, n)
 	case n.Kind != jsonv.Object:
+		l.bareValue(path, n)
 		return cond.All{&cond.Compare{Path: path, Op: cond.Eq, Operand: n.Value()}}
 	case len(n.Keys) == 0:
 		l.Fail(n, fmt.Sprintf("%s has no operator; add one, as in {gt: 250}", path))
@@ -115,13 +109,7 @@ func (l *loader) operand(c *cond.Compare, op, n *doc.Node) {
 	case cond.Matches:
 		l.pattern(c, n, name)
 	default:
-		if meant, ok := longhand[op.Text]; ok {
-			l.Fail(op, fmt.Sprintf("unknown operator %q; did you mean %q?", op.Text, meant))
-		} else if n.Kind == jsonv.Object {
-			l.Fail(op, fmt.Sprintf("unknown operator %q; write a nested argument with a dot, as in %s.%s", op.Text, c.Path, op.Text))
-		} else {
-			l.Unknown(op, "operator", operators)
-		}
+		l.unknownOperator(c.Path, op, n)
 	}
 }
 
