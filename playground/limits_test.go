@@ -7,7 +7,6 @@ import (
 
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/testkit/browser"
-	"github.com/bridle/bridle/playground/internal/trial"
 )
 
 func (p page) textStaysText() {
@@ -21,7 +20,7 @@ func (p page) textStaysText() {
 	} {
 		p.enter(in)
 		p.agrees(in)
-		shown := p.all("#result")[0]
+		shown := strings.Join(p.all("#result, .problems"), "")
 		if !strings.Contains(shown, escaped) || strings.ContainsFunc(shown, func(r rune) bool { return r != '\n' && textio.Invisible(r) }) {
 			p.t.Errorf("the page shows %q", shown)
 		}
@@ -36,7 +35,7 @@ func (p page) deepNesting() {
 	shell := "tools: {t: {shell: c}}\nallow: [{runs: ls}]"
 	p.enter(texts{shell, `{"tool":"t","args":{"c":"` + strings.Repeat("ls $(", 9000) + `"}}`})
 	p.See("The engine stopped")
-	p.expect("#answer", "")
+	p.expect(".answer")
 	p.Look("playground-stopped")
 	for _, in := range []texts{
 		{shell, `{"tool":"t","args":{"c":"` + strings.Repeat("( ", 490) + "ls" + strings.Repeat(" )", 490) + `"}}`},
@@ -54,7 +53,7 @@ func (p page) nothingFreezes() {
 	slow := `block: [{when: &slow "args.a.exists(x, args.a.exists(y, args.a.exists(z, z < 0)))"}` + strings.Repeat(", {when: *slow}", 4000) + "]"
 	quick := texts{"defaultAction: allow", `{"tool":"t","args":{"a":[` + strings.Repeat("1,", 200) + `1]}}`}
 	p.enter(quick)
-	p.paste("Policy", slow)
+	p.paste("policy", slow)
 	p.Until(`getComputedStyle(document.getElementById("result"), "::after").visibility === "visible"`)
 	p.Look("playground-busy")
 	p.enter(quick)
@@ -62,10 +61,10 @@ func (p page) nothingFreezes() {
 
 	large := texts{masking, `{"tool":"t","payload":"` + strings.Repeat("write to a@b.example ", 5000) + `"}`}
 	p.enter(large)
-	p.expect("#answer", trial.Run(large.policy, large.call).Answer)
+	p.expect(".answer", answers(large))
 	p.See("not marked: 4,950")
 	for _, text := range []string{strings.Repeat("x", 500_001), strings.Repeat("x\n", 100_000)} {
-		p.paste("Call", text)
+		p.paste("session", text)
 		if p.See("That was not added"); p.texts() != large {
 			p.t.Error("a paste past the limit changed the text")
 		}

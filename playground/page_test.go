@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/input"
@@ -23,7 +22,7 @@ type page struct {
 	t *testing.T
 }
 
-// TestPage takes its steps in one tab, since the engine is slow to build and to start.
+// TestPage builds the folder once for both browsers, since that is slow.
 func TestPage(t *testing.T) {
 	testkit.Program(t, "chromium")
 	folder := t.TempDir()
@@ -33,6 +32,9 @@ func TestPage(t *testing.T) {
 	// under /instead/NAME/ it sends a page for it, as hosts of single-page sites do.
 	release := make(chan struct{})
 	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.RawQuery != "" || r.Method != http.MethodGet {
+			t.Errorf("the page sent %s %s", r.Method, r.URL)
+		}
 		dir, name := path.Split(r.URL.Path)
 		switch {
 		case dir == "/without/"+name+"/":
@@ -40,7 +42,7 @@ func TestPage(t *testing.T) {
 			return
 		case dir == "/instead/"+name+"/":
 			name = ""
-		case name == engineFile:
+		case dir == "/some/where/" && name == engineFile:
 			w.Header().Set("Content-Type", "text/plain")
 			select {
 			case <-release:
@@ -51,27 +53,37 @@ func TestPage(t *testing.T) {
 	}))
 	t.Cleanup(host.Close)
 
+	t.Run("Chromium", func(t *testing.T) { inChromium(t, host.URL, folder, release) })
+	t.Run("Firefox", func(t *testing.T) { inFirefox(t, host.URL+"/firefox/") })
+}
+
+// inChromium takes its steps in one tab, since the engine is slow to start. The host sends that once release is closed.
+func inChromium(t *testing.T, host, folder string, release chan struct{}) {
 	p := page{browser.Open(t), t}
-	p.Go(host.URL + "/some/where/")
+	p.Go(host + "/some/where/")
 	p.See("Loading")
 	p.Look("playground-loading")
 	close(release)
 
-	p.scenarios()
+	p.examples()
 	p.errorsLeadToTheirPlace()
-	p.editsAreKept()
+	p.stepsOpen()
 	p.findingsAreMarked()
 	p.textStaysText()
 	p.table()
 	p.deepNesting()
 	p.nothingFreezes()
-	p.nothingComesFromElsewhere(host.URL + "/some/where/")
+	p.nothingComesFromElsewhere(host + "/some/where/")
+	p.draftsAreKept()
+	p.workLeavesThePage()
+	p.badLinksAreRefused()
+	p.storageMayFail()
 
 	for _, fault := range [][2]string{
 		{"/without/report.js/", "page.js"}, {"/without/wasm_exec.js/", "did not load"},
 		{"/instead/engine.bin/", "is damaged"}, {"/without/engine.bin/", "the server answered 404"},
 	} {
-		p.Go(host.URL + fault[0])
+		p.Go(host + fault[0])
 		p.See("The playground could not load")
 		p.See(fault[1])
 	}
@@ -91,13 +103,10 @@ func (p page) settle() {
 	})`)
 }
 
-// paste replaces an editor's text by keyboard.
+// paste replaces the text of the editor with this id.
 func (p page) paste(editor, text string) {
 	p.t.Helper()
-	// An error's place begins with the same word.
-	for browser.Eval[string](p.Tab, "document.activeElement.id") != strings.ToLower(editor) {
-		p.Reach(editor)
-	}
+	p.run(`document.getElementById("` + editor + `").focus()`)
 	p.Do(chromedp.KeyEvent("a", chromedp.KeyModifiers(chromedp.ModifierCtrl)))
 	_, err := chromedp.Call(p.Ctx, input.InsertText, input.InsertTextParams{Text: text})
 	testkit.Must(p.t, err)
@@ -106,9 +115,9 @@ func (p page) paste(editor, text string) {
 func (p page) enter(in texts) {
 	p.t.Helper()
 	if p.texts().policy != in.policy {
-		p.paste("Policy", in.policy)
+		p.paste("policy", in.policy)
 	}
-	p.paste("Call", in.call)
+	p.paste("session", in.session)
 	p.settle()
 }
 
@@ -127,4 +136,23 @@ func (p page) expect(selector string, want ...string) {
 	if got := p.all(selector); !slices.Equal(got, want) {
 		p.t.Errorf("%s: got %q, want %q", selector, got, want)
 	}
+}
+
+// run is for a script whose value does not matter.
+func (p page) run(script string) {
+	p.t.Helper()
+	browser.Eval[bool](p.Tab, script+"; true")
+}
+
+// visit changes what follows the # in the page's address, and waits for a title.
+func (p page) visit(hash, title string) {
+	p.t.Helper()
+	p.run("location.hash = " + strconv.Quote(hash))
+	p.titled(title)
+	p.settle()
+}
+
+func (p page) titled(title string) {
+	p.t.Helper()
+	p.Until(`document.getElementById("name").textContent === ` + strconv.Quote(title))
 }

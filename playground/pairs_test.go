@@ -42,30 +42,48 @@ var binary = sync.OnceValues(func() (string, error) {
 	return path, goRun("build", "-o", path, "../cmd/bridle")
 })
 
-type texts struct{ policy, call string }
+type texts struct{ policy, session string }
 
 type output struct{ stdout, stderr string }
 
 var dryRuns = map[texts]output{}
 
-// dryRun returns what the binary prints. Its project lies in its home folder, as the playground's does.
+// oneToALine joins the lines of steps that are indented over several.
+var oneToALine = strings.NewReplacer("\n ", " ", "\n}", "}")
+
+// answers returns the playground's, as the binary would print them.
+func answers(in texts) string {
+	var lines []string
+	for _, step := range trial.Run(in.policy, in.session).Steps {
+		lines = append(lines, step.Answer)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// dryRun returns what the binary prints.
 func dryRun(t *testing.T, in texts) output {
 	t.Helper()
 	if out, ok := dryRuns[in]; ok {
 		return out
 	}
+	dryRuns[in] = bridle(t, in, "guard", "--dry-run", "--json", "--policy", "policy")
+	return dryRuns[in]
+}
+
+// bridle runs the binary in a project that lies in its home folder, as the playground's does.
+func bridle(t *testing.T, in texts, args ...string) output {
+	t.Helper()
 	path, err := binary()
 	testkit.Must(t, err)
 	home := testkit.Folder(t, map[string]string{"project/policy": in.policy, "project/.git/HEAD": ""})
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(t.Context(), path, "guard", "--dry-run", "--json", "--policy", "policy")
+	cmd := exec.CommandContext(t.Context(), path, args...)
 	cmd.Dir, cmd.Env = filepath.Join(home, "project"), []string{"HOME=" + home, "USERPROFILE=" + home}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.ReplaceAll(in.call, "\n", " ")), &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(oneToALine.Replace(in.session)), &stdout, &stderr
 	if err := cmd.Run(); err != nil && cmd.ProcessState.ExitCode() != 2 {
 		t.Fatalf("%v\n%s", err, &stderr)
 	}
-	dryRuns[in] = output{strings.TrimSpace(stdout.String()), stderr.String()}
-	return dryRuns[in]
+	return output{strings.TrimSpace(stdout.String()), stderr.String()}
 }
 
 // sections returns the files of archives, two by two.
@@ -103,14 +121,14 @@ func pairs(t *testing.T, pattern string) (all []pair) {
 
 func TestAnswersAreTheBinarys(t *testing.T) {
 	for _, p := range pairs(t, ownPairs) {
-		got := trial.Run(p.policy, p.call).Answer
+		got := answers(p.texts)
 		if slices.ContainsFunc(p.holds, func(text string) bool { return !strings.Contains(got, text) }) {
-			t.Errorf("%s\ngot %s\nwant it to hold %q", p.call, got, p.holds)
+			t.Errorf("%s\ngot %s\nwant it to hold %q", p.session, got, p.holds)
 		}
 	}
 	for _, p := range slices.Concat(pairs(t, ownPairs), pairs(t, guardPairs)) {
-		if got, want := trial.Run(p.policy, p.call).Answer, dryRun(t, p.texts).stdout; got != want || got == "" {
-			t.Errorf("%s\n got %s\nwant %s", p.call, got, want)
+		if got, want := answers(p.texts), dryRun(t, p.texts).stdout; got != want || got == "" {
+			t.Errorf("%s\n got %s\nwant %s", p.session, got, want)
 		}
 	}
 }
@@ -118,15 +136,29 @@ func TestAnswersAreTheBinarys(t *testing.T) {
 func TestPolicyErrorsAreTheBinarys(t *testing.T) {
 	for _, files := range sections(t, "../internal/rules/guard/testdata/refuse/*.txtar") {
 		in := texts{string(files[0].Data), `{"tool":"t"}`}
-		report, want := trial.Run(in.policy, in.call), dryRun(t, in).stderr
+		report, want := trial.Run(in.policy, in.session), dryRun(t, in).stderr
 		var got []string
 		for _, p := range report.Problems {
 			if !p.Warning {
 				got = append(got, fmt.Sprintf("%s:%d:%d: %s\n", p.In, p.Line, p.Column, p.Message))
 			}
 		}
-		if report.Answer != "" || got == nil || strings.Join(got, "") != want {
-			t.Errorf("%s: got %s\n%swant\n%s", files[0].Name, report.Answer, strings.Join(got, ""), want)
+		if report.Steps != nil || got == nil || strings.Join(got, "") != want {
+			t.Errorf("%s: got %v\n%swant\n%s", files[0].Name, report.Steps, strings.Join(got, ""), want)
+		}
+	}
+}
+
+func TestWarningsAreThoseOfPolicyCheck(t *testing.T) {
+	in := texts{policy: `{holdAbove: 101, tools: {order.refund: {}}, allow: [{tool: a}], hold: [{tool: a}, {tool: order.refnud, when: {n: "> 1"}}]}`}
+	said := bridle(t, in, "policy", "check", "policy")
+	want, got := said.stdout+said.stderr, trial.Run(in.policy, "").Problems
+	if len(got) != 4 || strings.Count(want, "policy:1:") != 4 {
+		t.Fatalf("got %v, want four warnings:\n%s", got, want)
+	}
+	for _, p := range got {
+		if !p.Warning || !strings.Contains(strings.ReplaceAll(want, "warning: ", ""), p.Message) {
+			t.Errorf("%v is not among\n%s", p, want)
 		}
 	}
 }

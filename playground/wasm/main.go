@@ -1,6 +1,6 @@
 //go:build js
 
-// Command wasm gives the playground's worker one function: judge(policy, call), which returns
+// Command wasm gives the playground's worker one function: judge(policy, session), which returns
 // a trial.Report as JSON.
 package main
 

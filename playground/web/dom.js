@@ -18,3 +18,18 @@ export function byId(id) {
   if (!element) throw new Error(`the page has no #${id}`);
   return element;
 }
+
+/**
+ * @param {string} className
+ * @param {string} label
+ * @param {() => void} onPress
+ */
+export function button(className, label, onPress) {
+  return Object.assign(make("button", className, label), { type: "button", onclick: onPress });
+}
+
+/**
+ * @param {number} n
+ * @param {string} noun
+ */
+export const count = (n, noun) => `${n} ${noun}${n === 1 ? "" : "s"}`;

@@ -1,5 +1,5 @@
 /** @import { Problem } from "./report.js" */
-import { byId, make } from "./dom.js";
+import { button, byId, make } from "./dom.js";
 
 /** @typedef {{length: number, lines: number}} Size */
 
@@ -14,7 +14,10 @@ const mostNumbered = { length: 50_000, lines: 1000 };
  */
 const fits = (text, size) => text.length <= size.length && text.split(/\r\n?|\n/).length <= size.lines;
 
-/** A plain textarea over an unseen copy of its lines, which gives it its height, numbers and marks. */
+/** @param {string} text */
+export const fitsAnEditor = (text) => fits(text, most);
+
+/** A plain textarea over an unseen copy of its lines, which gives it its height, numbers and marks. Its problems are listed below it. */
 export class Editor {
   /**
    * @param {Problem["in"]} id
@@ -24,11 +27,17 @@ export class Editor {
     this.area = /** @type {HTMLTextAreaElement} */ (byId(id));
     this.copy = /** @type {HTMLElement} */ (this.area.previousElementSibling);
     this.refusal = byId(`${id}-refusal`);
+    this.problems = byId(`${id}-problems`);
     this.area.addEventListener("beforeinput", (event) => this.#admit(event));
     this.area.addEventListener("input", () => {
       this.#number();
       onInput();
     });
+  }
+
+  /** The line that is being typed in, if one is. */
+  get caretLine() {
+    return document.activeElement === this.area ? this.text.slice(0, this.area.selectionStart).split("\n").length : undefined;
   }
 
   get text() {
@@ -58,6 +67,7 @@ export class Editor {
   /** @param {Problem[]} all */
   mark(all) {
     const problems = all.filter((problem) => problem.in === this.area.id);
+    this.problems.replaceChildren(...problems.map((problem) => this.#notice(problem)));
     this.area.ariaInvalid = String(problems.some((problem) => !problem.warning));
     [...this.copy.children].forEach((line, i) => {
       const here = problems.filter((problem) => problem.line === i + 1);
@@ -66,10 +76,25 @@ export class Editor {
   }
 
   /**
+   * Points out the lines of one step, or of none.
+   * @param {{line: number, lastLine: number} | undefined} step
+   */
+  highlight(step) {
+    [...this.copy.children].forEach((line, i) => line.toggleAttribute("data-shown", !!step && step.line <= i + 1 && i < step.lastLine));
+  }
+
+  /** @param {Problem} problem */
+  #notice(problem) {
+    const place = `${problem.warning ? "Warning" : "Error"} at line ${problem.line}, column ${problem.column}`;
+    const goTo = button("place", place, () => this.#goTo(problem));
+    return make("div", `notice ${problem.warning ? "hold" : "block"}`, goTo, make("p", "", problem.message));
+  }
+
+  /**
    * Selects the word at a problem's place.
    * @param {Problem} problem
    */
-  goTo({ line, column }) {
+  #goTo({ line, column }) {
     const text = this.text;
     let at = 0;
     for (let n = 1; n < line && at < text.length; n++) at = text.indexOf("\n", at) + 1 || text.length;

@@ -1,5 +1,5 @@
 /** @import { Report } from "./report.js" */
-/** @typedef {{policy: string, call: string}} Texts */
+/** @typedef {{policy: string, session: string}} Texts */
 
 /** How long, in milliseconds, newer texts wait for older ones before those are abandoned. */
 const patience = 1500;

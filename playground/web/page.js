@@ -1,86 +1,146 @@
-/** @import { Headline, Report } from "./report.js" */
-/** @import { Scenario } from "./scenarios.js" */
-import { byId, make } from "./dom.js";
+/** @import { Place } from "./places.js" */
+/** @import { Report } from "./report.js" */
+import { button, byId } from "./dom.js";
+import * as drafts from "./drafts.js";
 import { Editor } from "./editor.js";
 import { startEngine } from "./engine.js";
-import { headline, sections } from "./report.js";
-import { scenarios } from "./scenarios.js";
+import * as places from "./places.js";
+import { openLastStep, showFailure, showLoading, showReport } from "./result.js";
+import { copy, download, say, share } from "./tools.js";
 
-const editors = { policy: new Editor("policy", edited), call: new Editor("call", edited) };
-const texts = () => ({ policy: editors.policy.text, call: editors.call.text });
+const editors = { policy: new Editor("policy", edited), session: new Editor("session", edited) };
+const texts = () => ({ policy: editors.policy.text, session: editors.session.text });
 
-/**
- * What was typed in each scenario, so that looking at another loses nothing.
- * @type {Map<Scenario, import("./engine.js").Texts>}
- */
-const drafts = new Map();
-let scenario = scenarios[0];
+/** What the buttons under the session add to it. */
+const templates = {
+  call: '{"tool": "my.tool", "args": {}}',
+  prompt: '{"event": "prompt", "text": "What the person asked"}',
+  result: '{"event": "result", "tool": "my.tool", "text": "What the tool returned"}',
+  wait: '{"wait": "1h"}',
+};
+
+/** On a narrow screen the list of examples is folded away. */
+const narrow = matchMedia("(width <= 68rem)");
+const shelf = /** @type {HTMLDetailsElement} */ (byId("shelf"));
+
+let place = places.home();
 let judgeAgain = () => {};
 
 /** Fills the page. It fails if the engine does not load. */
 export async function start() {
-  byId("scenarios").append(...scenarios.map(choice));
-  byId("reset").addEventListener("click", () => {
-    drafts.delete(scenario);
-    open(scenario);
-  });
-  open(scenario);
+  listen();
+  await follow();
   byId("bench").hidden = false;
-  display({ tone: "plain", title: "Loading…", text: "The engine is a few megabytes. You can start editing." }, [make("div", "bar loading")], "");
+  showLoading();
   judgeAgain = await startEngine(texts, show);
   judgeAgain();
 }
 
-/** @param {Scenario} option */
-function choice(option) {
-  const radio = Object.assign(make("input", "unseen"), { type: "radio", name: "scenario", checked: option === scenario });
-  radio.addEventListener("change", () => open(option));
-  return make("label", "", radio, option.name);
+function listen() {
+  byId("reset").onclick = reset;
+  byId("delete").onclick = discard;
+  byId("share").onclick = () => share(texts());
+  byId("download").onclick = () => download(editors.policy.text);
+  for (const [id, editor] of Object.entries(editors)) byId(`copy-${id}`).onclick = () => copy(editor.area, byId(`copy-${id}`));
+  byId("add").append(...Object.entries(templates).map(([name, step]) => button("", name, () => addStep(step))));
+  narrow.onchange = () => (shelf.open = !narrow.matches);
+  addEventListener("hashchange", () => follow().then(() => byId("name").focus()));
+  addEventListener("storage", catchUp);
+  addEventListener("pageshow", (event) => event.persisted && catchUp());
 }
 
-/** @param {Scenario} next */
+/** Opens what the address names. If that cannot be done, what was open stays. */
+async function follow() {
+  const { hash } = location;
+  const found = await places.find(hash).catch((/** @type {Error} */ cause) => cause);
+  if (hash !== location.hash) return;
+  open(found instanceof Error ? place : found);
+  if (found instanceof Error) say("block", found.message);
+}
+
+/** Takes up what another tab has done, so that the next edit here does not undo it. */
+function catchUp() {
+  const latest = place.draft && drafts.find(place.draft.id);
+  if (latest && latest.edited !== place.draft?.edited) open(places.ofDraft(latest));
+  places.list(place);
+}
+
+/** @param {Place} next */
 function open(next) {
-  scenario = next;
-  byId("name").textContent = next.name;
-  byId("story").textContent = next.story;
-  ({ policy: editors.policy.text, call: editors.call.text } = drafts.get(next) ?? next);
-  changed();
+  editors.policy.text = next.policy;
+  editors.session.text = next.session;
+  shelf.open = !narrow.matches;
+  openLastStep();
+  settleOn(next);
 }
 
-function edited() {
-  drafts.set(scenario, texts());
-  changed();
-}
-
-function changed() {
-  byId("reset").ariaDisabled = String(!drafts.has(scenario));
+/**
+ * Has the rest of the page agree with the editors, which hold this place's texts.
+ * @param {Place} next
+ */
+function settleOn(next) {
+  place = next;
+  if (location.hash !== place.hash) history.replaceState(null, "", place.hash);
+  byId("name").textContent = place.name;
+  byId("story").textContent = place.story;
+  Object.assign(byId("docs"), { href: new URL(place.docs, byId("reference").getAttribute("href") ?? ""), hidden: !place.docs });
+  byId("reset").hidden = !place.draft || !place.example;
+  byId("delete").hidden = !place.draft;
+  byId("unsaved").textContent = drafts.allSaved() ? "" : "This browser is not keeping your edits. Download or share them before you leave.";
+  places.list(place);
+  say("plain");
   byId("result").ariaBusy = "true";
   judgeAgain();
 }
 
-/** @param {Report | Error} outcome */
-function show(outcome) {
-  if (outcome instanceof Error) {
-    const text = "The engine stopped, as it may on a text too large or too deep for a browser. Any edit starts it again.";
-    display({ tone: "plain", title: "No decision", text }, [make("div", "part", make("pre", "well", outcome.message))], "");
-  } else {
-    display(headline(outcome), sections(outcome, (problem) => editors[problem.in].goTo(problem)), outcome.answer);
-  }
-  for (const editor of Object.values(editors)) editor.mark(outcome instanceof Error ? [] : outcome.problems);
-  byId("result").ariaBusy = "false";
+function edited() {
+  const draft = { id: place.draft?.id ?? drafts.newId(), example: place.example, edited: Date.now(), ...texts() };
+  drafts.save(draft);
+  settleOn(places.ofDraft(draft));
+}
+
+/** @param {string} step */
+function addStep(step) {
+  const { session } = editors;
+  session.text = `${session.text.trimEnd()}\n${step}`.trimStart();
+  session.area.focus();
+  edited();
 }
 
 /**
- * @param {Headline} head
- * @param {Node[]} parts
- * @param {string} answer
+ * Goes to a new entry of the browser's history, so that Back returns.
+ * @param {Place} next
  */
-function display({ tone, title, text, code }, parts, answer) {
-  const top = make("div", "row apart", make("h2", "", title), make("code", "soft", code ?? ""));
-  byId("report").replaceChildren(make("header", `headline ${tone}`, top, make("p", "", text)), ...parts);
-  byId("answer").textContent = answer;
-  byId("raw").hidden = !answer;
-  // A screen reader hears of a new outcome, and not of each keystroke.
-  const status = byId("status");
-  if (status.textContent !== `${title} ${text}`) status.replaceChildren(make("b", tone, title), ` ${text}`);
+function go(next) {
+  history.pushState(null, "", next.hash);
+  open(next);
+  byId("name").focus();
+}
+
+function reset() {
+  const back = button("", "Back to my edits", () => history.back());
+  go(places.exampleOf(place));
+  say("plain", "This is the example as it was. Your edits are kept among your drafts.", back);
+}
+
+function discard() {
+  const { draft } = place;
+  if (!draft) return;
+  drafts.remove(draft.id);
+  // An example opens, and not another draft, which a second press would delete too.
+  open(places.exampleOf(place));
+  byId("name").focus();
+  const undo = () => {
+    drafts.save(draft);
+    go(places.ofDraft(draft));
+  };
+  say("plain", "The draft is deleted.", button("", "Undo", undo));
+}
+
+/** @param {Report | Error} outcome */
+function show(outcome) {
+  for (const editor of Object.values(editors)) editor.mark(outcome instanceof Error ? [] : outcome.problems);
+  if (outcome instanceof Error) showFailure(outcome);
+  else showReport(outcome, editors.session);
+  byId("result").ariaBusy = "false";
 }

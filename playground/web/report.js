@@ -1,12 +1,29 @@
 // The types are those of ../internal/trial, which has already escaped and bounded every text.
-import { make } from "./dom.js";
+import { count, make } from "./dom.js";
 
 /**
  * @typedef {"allow" | "redact" | "hold" | "block"} Action
- * @typedef {{in: "policy" | "call", warning: boolean, line: number, column: number, message: string}} Problem
+ * @typedef {{in: "policy" | "session", warning: boolean, line: number, column: number, message: string}} Problem
  * @typedef {{text: string, category: string, gap: boolean}} Piece
  * @typedef {{name: string, isKey: boolean, kinds: {category: string, name: string}[], text: Piece[], more: number}} Field
- * @typedef {{problems: Problem[], answer: string, verdict: Decision | null, fields: Field[], moreFields: number}} Report
+ * @typedef {{name: string, text: string, share: number}} Gauge
+ * @typedef {{problems: Problem[], steps: Step[]}} Report
+ */
+
+/**
+ * @typedef {object} Step
+ * @property {"call" | "prompt" | "result" | "gap" | "wait"} kind
+ * @property {number} line
+ * @property {number} lastLine
+ * @property {string} tool
+ * @property {string} brief
+ * @property {string} answer
+ * @property {Decision | null} decision
+ * @property {string[]} notes
+ * @property {Gauge[]} budgets
+ * @property {string} shown
+ * @property {Field[]} fields
+ * @property {number} moreFields
  */
 
 /**
@@ -44,15 +61,39 @@ const factors = {
   code: "Carries source code",
 };
 
+/** @type {Record<string, {title: string, text: string}>} */
+const others = {
+  prompt: { title: "Prompt", text: "A person says this to the agent." },
+  result: { title: "Result", text: "A tool returns this to the agent." },
+  gap: { title: "Gap", text: "Part of the session was not reported." },
+  wait: { title: "Wait", text: "Time passes." },
+};
+
 /**
+ * Says what came of the whole session.
  * @param {Report} report
  * @returns {Headline}
  */
-export function headline({ verdict: decision, answer, problems }) {
+export function headline({ problems, steps }) {
   const errors = problems.filter((problem) => problem.in === "policy" && !problem.warning).length;
-  if (errors > 0) return { tone: "plain", title: "No decision", text: `The policy has ${errors === 1 ? "an error" : `${errors} errors`}, and does not load.` };
-  if (!answer) return { tone: "plain", title: "No decision", text: "There is no call to judge." };
-  if (!decision) return { tone: "plain", title: "An event", text: "It is scanned, and not judged. The playground keeps no session." };
+  if (errors > 0) return { tone: "plain", title: "No decision", text: `The policy has ${count(errors, "error")}, and does not load.` };
+  if (steps.length === 0) return { tone: "plain", title: "No decision", text: 'There is no call. Write one, as in {"tool": "crm.read"}.' };
+  if (steps.length === 1) return stepHeadline(steps[0]);
+  const tally = Object.entries(actions).flatMap(([action, { would }]) => {
+    const n = steps.filter((step) => step.decision?.action === action).length;
+    return n === 0 ? [] : [`${n} ${would}`];
+  });
+  const calls = steps.filter((step) => step.decision).length;
+  const stop = problems.some((problem) => !problem.warning) ? " An error in the session stops it here." : "";
+  return { tone: "plain", title: count(calls, "call"), text: `${tally.join(", ") || "Add one to see a decision"}.${stop}` };
+}
+
+/**
+ * @param {Step} step
+ * @returns {Headline}
+ */
+export function stepHeadline({ kind, decision }) {
+  if (!decision) return { tone: "plain", ...others[kind] };
   let { title, text } = actions[decision.action];
   if (decision.code === "bad_input") text = "The call cannot be read, so it is refused.";
   if (decision.action === "allow" && decision.wouldHave) text = `The policy only watches. Enforced, it would have ${actions[decision.wouldHave].would} the call.`;
@@ -60,22 +101,33 @@ export function headline({ verdict: decision, answer, problems }) {
 }
 
 /**
- * Lays out what comes under the headline.
- * @param {Report} report
- * @param {(problem: Problem) => void} goTo
+ * Lays out all that is known of one step.
+ * @param {Step} step
  */
-export function sections({ verdict: decision, problems, fields, moreFields }, goTo) {
-  const v = decision?.code === "bad_input" ? null : decision; // Its one reason is among the problems.
-  const notices = (/** @type {boolean} */ warning) => problems.filter((p) => p.warning === warning).map((p) => notice(p, goTo));
+export function sections({ decision, notes, budgets, shown, fields, moreFields, answer }) {
+  const v = decision?.code === "bad_input" ? null : decision; // Its one reason is among the editor's problems.
+  const told = notes.length === 0 ? [] : [make("ul", "notes", ...notes.map((note) => make("li", "", note)))];
+  const raw = make("details", "raw", make("summary", "", "JSON, as ", make("code", "", "bridle guard"), " prints it"), well("answer", answer));
   return [
-    section("Errors", notices(false)),
     section("Why", v ? why(v) : []),
+    section(decision ? "What the rules read" : "What it means for later calls", told),
+    section("Budgets after this call", budgets.flatMap(gauge)),
     section("Findings", [...fields.map(field), ...more(moreFields, "Further fields with findings")]),
     section("Arguments that the tool gets", v?.args ? [masked(v.args)] : []),
     section("Payload that the tool gets", v?.payload ? [masked(v.payload)] : []),
+    section("What the model gets", shown ? [masked(shown)] : []),
     section("Risk", v ? risk(v) : []),
-    section("Warnings", notices(true)),
+    answer ? [raw] : [],
   ].flat();
+}
+
+/**
+ * Makes a box of text. It may scroll, so the keyboard can reach it.
+ * @param {string} className
+ * @param {...(Node | string)} text
+ */
+export function well(className, ...text) {
+  return Object.assign(make("pre", `well ${className}`, ...text), { tabIndex: 0 });
 }
 
 /**
@@ -87,22 +139,18 @@ function section(title, parts) {
 }
 
 /**
- * @param {number} count
+ * @param {number} n
  * @param {string} what
  */
-function more(count, what) {
-  return count === 0 ? [] : [make("p", "soft", `${what}: ${count.toLocaleString("en")}`)];
+function more(n, what) {
+  return n === 0 ? [] : [make("p", "soft", `${what}: ${n.toLocaleString("en")}`)];
 }
 
-/**
- * @param {Problem} problem
- * @param {(problem: Problem) => void} goTo
- */
-function notice(problem, goTo) {
-  const place = `${problem.in === "policy" ? "Policy" : "Call"}, line ${problem.line}, column ${problem.column}`;
-  const button = make("button", "place", place);
-  button.addEventListener("click", () => goTo(problem));
-  return make("div", `notice ${problem.warning ? "hold" : "block"}`, button, make("p", "", problem.message));
+/** @param {Gauge} budget */
+function gauge({ name, text, share }) {
+  const bar = make("div", `bar ${share >= 1 ? "hold" : "plain"}`);
+  bar.style.setProperty("--score", `${share * 100}%`);
+  return [make("p", "row apart budget", make("code", "", name), make("span", "", text)), bar];
 }
 
 /** @param {Decision} decision */
@@ -125,17 +173,17 @@ function field(found) {
     piece.gap ? make("span", "gap", " […] ") : "",
   ]);
   const name = make("span", "name", found.isKey ? "the name of " : "", make("code", "", found.name));
-  return make("div", "field stack close", make("div", "row", name, ...kinds), make("pre", "well", ...text), ...more(found.more, "Further findings, not marked"));
+  return make("div", "field stack close", make("div", "row", name, ...kinds), well("", ...text), ...more(found.more, "Further findings, not marked"));
 }
 
 /** @param {string} text */
 function masked(text) {
-  return make("pre", "well masked", ...text.split(/(\[REDACTED:\w+\])/).map((part, i) => (i % 2 ? make("mark", "redact", part) : part)));
+  return well("masked", ...text.split(/(\[REDACTED:\w+\])/).map((part, i) => (i % 2 ? make("mark", "redact", part) : part)));
 }
 
 /** @param {Decision} decision */
 function risk({ risk: { score, factors: found }, holdAbove }) {
-  const bar = make("div", `bar ${score >= holdAbove ? "hold" : "plain"}`);
+  const bar = make("div", `bar limited ${score >= holdAbove ? "hold" : "plain"}`);
   bar.style.setProperty("--score", `${score}%`);
   bar.style.setProperty("--limit", `${holdAbove}%`);
   const limit = holdAbove > 100 ? "never held for risk" : `held at ${holdAbove} or more`;

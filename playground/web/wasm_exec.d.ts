@@ -7,5 +7,5 @@ declare global {
     run(instance: WebAssembly.Instance): Promise<void>;
   }
   /** Set by ../wasm once it runs. It returns a report as JSON. */
-  function judge(policy: string, call: string): string;
+  function judge(policy: string, session: string): string;
 }

@@ -1,5 +1,5 @@
 // The first message is the compiled engine, and is answered once that runs. Each later one is
-// a policy and a call, and is answered with a report.
+// a policy and a session, and is answered with a report.
 import "./wasm_exec.js";
 
 /** @param {MessageEvent<WebAssembly.Module>} first */
@@ -7,6 +7,6 @@ onmessage = (first) => {
   const go = new Go();
   void go.run(new WebAssembly.Instance(first.data, go.importObject));
   /** @param {MessageEvent<import("./engine.js").Texts>} next */
-  onmessage = (next) => postMessage(JSON.parse(judge(next.data.policy, next.data.call)));
+  onmessage = (next) => postMessage(JSON.parse(judge(next.data.policy, next.data.session)));
   postMessage(null);
 };

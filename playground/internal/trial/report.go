@@ -18,14 +18,39 @@ import (
 // and its size is bounded. web/report.js declares the same types.
 type Report struct {
 	Problems []Problem `json:"problems"`
-	// Answer is the line that the command prints with --json. It is empty if the policy does
-	// not load or there is no call.
+	// Steps is empty if the policy does not load.
+	Steps []Step `json:"steps"`
+}
+
+// A Step is what came of one call, event or wait.
+type Step struct {
+	// Kind is "call", "wait", or the kind of an event. What cannot be read is a call, which is blocked.
+	Kind     string `json:"kind"`
+	Line     int    `json:"line"`
+	LastLine int    `json:"lastLine"`
+	Tool     string `json:"tool"`
+	// Brief is the start of its arguments or its text.
+	Brief string `json:"brief"`
+	// Answer is the line that the command prints with --json. A wait has none.
 	Answer string `json:"answer"`
-	// Decision is nil if there is no Answer, or that is to an event.
-	Decision *Decision `json:"verdict"`
-	Fields   []Field   `json:"fields"`
+	// Decision is nil but for a call.
+	Decision *Decision `json:"decision"`
+	// Notes explain a decision with the values that its rules read, or say what an event means for later calls.
+	Notes []string `json:"notes"`
+	// Budgets are those that apply to a call, as they stand after it.
+	Budgets []Gauge `json:"budgets"`
+	// Shown is what the model gets in a result's place, if the policy changes that.
+	Shown  string  `json:"shown"`
+	Fields []Field `json:"fields"`
 	// MoreFields counts the fields with findings that are left out.
 	MoreFields int `json:"moreFields"`
+}
+
+// A Gauge is how much of a budget is used: in words, and as a share from 0 to 1.
+type Gauge struct {
+	Name  string  `json:"name"`
+	Text  string  `json:"text"`
+	Share float64 `json:"share"`
 }
 
 // A Decision is an intent.Decision as it is shown.
@@ -47,6 +72,7 @@ type Decision struct {
 const (
 	maxText  = 64 << 10 // bytes of an answer, arguments or payload
 	maxLine  = 2 << 10  // bytes of a reason
+	maxBrief = 200      // bytes of a step's line in the list
 	maxItems = 50       // entries of a list
 )
 
@@ -78,6 +104,8 @@ func list(texts []string) (shown []string) {
 	}
 	return shown
 }
+
+func brief(text string) string { return textio.Visible(textio.Clip(text, maxBrief)) }
 
 func clip(text string, limit int) string {
 	if len(text) <= limit {
@@ -115,14 +143,14 @@ type Piece struct {
 // margin is how many bytes are kept at each end of a long run.
 const margin = 160
 
-func (r *Report) mark(hits []call.Hit) {
+func (s *Step) mark(hits []call.Hit) {
 	for _, hit := range hits {
 		switch {
 		case len(hit.Findings) == 0:
-		case len(r.Fields) == maxItems:
-			r.MoreFields++
+		case len(s.Fields) == maxItems:
+			s.MoreFields++
 		default:
-			r.Fields = append(r.Fields, fieldOf(hit))
+			s.Fields = append(s.Fields, fieldOf(hit))
 		}
 	}
 }
