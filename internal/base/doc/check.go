@@ -104,6 +104,9 @@ func fixFor(word string, known []string) string {
 	if meant := suggest.Synonym(word, known); meant != "" {
 		return fmt.Sprintf("did you mean %q?", meant)
 	}
+	if meant := suggest.MisspeltSynonym(word, known); meant != "" && suggest.Near(word, known) == "" {
+		return fmt.Sprintf("did you mean %q?", meant)
+	}
 	return suggest.Fix(word, known)
 }
 
@@ -162,7 +165,9 @@ func (c *Checker) Object(n *Node, name string, known ...string) bool {
 // UnknownKey is Unknown for a key of an object.
 func (c *Checker) UnknownKey(key *Node, sort string, known []string) {
 	fix := runOn(key.Text, known)
-	if fix == "" || suggest.Synonym(key.Text, known) != "" {
+	if strings.HasPrefix(key.Text, "-") {
+		fix = "if it starts an entry of a list, put a space after the dash"
+	} else if fix == "" || suggest.Synonym(key.Text, known) != "" {
 		fix = fixFor(key.Text, known)
 	}
 	c.unknown(key, sort, fix)

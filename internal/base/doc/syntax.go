@@ -59,11 +59,15 @@ func findSlip(bad *yaml.LoadError, lines []string, size int) *Problem {
 			return &Problem{Line: at.Line, Column: at.Column, Message: notYAML + "> starts a folded text; " + fix}
 		}
 	}
-	if p := bestRepair(lines, size, stop.Line); p != nil {
+	if p := bestRepair(lines, size, bad); p != nil {
 		return p
 	}
 	at, message := stop, bad.Message+"; check the indentation, and quote text that holds a colon, a # or a bracket"
 	switch {
+	case strings.Contains(bad.ContextMsg, "flow") && start.Line == stop.Line:
+		message = bad.Message + "; put a comma between entries, a nested map in { }, and text that holds a colon or a bracket in quotes"
+	case strings.HasPrefix(bad.Message, "mapping values"):
+		message = bad.Message + "; check the indentation, and put a nested map in { }, and text that holds a colon in quotes"
 	case start.Line == 0 || start.Line == stop.Line:
 	case strings.Contains(bad.ContextMsg, "simple key"):
 		at, message = start, "a colon is missing on this line; write key: value"
@@ -89,9 +93,9 @@ const (
 )
 
 // bestRepair reports the slip whose repair takes the parser furthest past the line that it stopped at, or returns nil.
-func bestRepair(lines []string, size, stopped int) (best *Problem) {
-	furthest := stopped
-	for _, r := range repairs(lines[:min(stopped, len(lines))], min(maxRepairs, maxReparsed/size)) {
+func bestRepair(lines []string, size int, bad *yaml.LoadError) (best *Problem) {
+	furthest := bad.Mark.Line
+	for _, r := range repairs(lines[:min(furthest, len(lines))], bad, min(maxRepairs, maxReparsed/size)) {
 		repaired := slices.Clone(lines)
 		repaired[r.index] = r.line
 		if reached := reach(strings.Join(repaired, "\n")); reached > furthest {
@@ -105,21 +109,25 @@ func bestRepair(lines []string, size, stopped int) (best *Problem) {
 	return best
 }
 
-// reach returns the line at which the parser stops, or math.MaxInt if it does not.
+// reach returns the line at which the parser stops, or that of the bracket which it stops inside, or math.MaxInt if it gets to the end.
 func reach(text string) int {
 	dec := yaml.NewDecoder(strings.NewReader(text))
 	var err error
 	for err == nil {
 		err = dec.Decode(new(yaml.Node))
 	}
-	if bad, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return bad.Mark.Line
+	bad, ok := errors.AsType[*yaml.LoadError](err)
+	switch {
+	case !ok:
+		return math.MaxInt
+	case strings.Contains(bad.ContextMsg, "flow"):
+		return bad.ContextMark.Line
 	}
-	return math.MaxInt
+	return bad.Mark.Line
 }
 
 // repairs lists up to limit guesses for lines that end where the parser stopped, the likeliest first.
-func repairs(lines []string, limit int) (all []repair) {
+func repairs(lines []string, bad *yaml.LoadError, limit int) (all []repair) {
 	var last []int // the last lines that say something, from the end
 	for i, line := range slices.Backward(lines) {
 		line = strings.TrimRight(line, " \r")
@@ -137,8 +145,16 @@ func repairs(lines []string, limit int) (all []repair) {
 			}
 		}
 	}
+	// Wrong indentation stops the parser at the start of a line, or at its first colon.
+	line := from(lines, bad.Mark.Line, 1)
+	passed := strings.TrimSuffix(line, from(lines, bad.Mark.Line, bad.Mark.Column))
 	for _, i := range last[:min(len(last), 2)] {
-		all = append(all, indents(lines[i], i)...)
+		if strings.Contains(bad.ContextMsg, "flow") {
+			text := strings.TrimRight(lines[i], " \r")
+			all = append(all, repair{i, len(text), text + ",", "a comma is missing at the end of this line"})
+		} else if !strings.Contains(passed, ":") {
+			all = append(all, indents(lines[i], i)...)
+		}
 	}
 	return all[:min(len(all), limit)]
 }
@@ -200,7 +216,8 @@ func missingEnd(line string) repair {
 		closed = append(closed, closer(at))
 	}
 	at := open[len(open)-1]
-	return repair{offset: at, line: string(closed), advice: fmt.Sprintf("this %c is not closed; add the %c that ends it", line[at], closer(at))}
+	advice := fmt.Sprintf("this %c is not closed; add the %c that ends it", line[at], closer(at))
+	return repair{offset: at, line: string(closed), advice: advice}
 }
 
 // indents moves a line a little to either side.

@@ -14,6 +14,8 @@ func TestSlipsAreFoundWhereTheyAre(t *testing.T) {
 		"é: {a: [1 # ]\nb: 3\n":                          "p:1:8: this is not valid YAML: this [ is not closed",
 		"a: |\n  some words\n  (\"more\nb 1\nc: 2\n":     `p:4:1: this is not valid YAML: a colon is missing after "b"`,
 		"a:\n   b: 1\n  c: 2\n  d: 3\n":                  "p:2:4: this is not valid YAML: this line is out of step",
+		"a: {b: 1,\n  c: x\n  d: 2}\n":                   "p:2:7: this is not valid YAML: a comma is missing",
+		"a:\n  - b: x\n    c: 'It's'\n  - b: y\n":        "p:3:12: this is not valid YAML: did not find",
 		"a: 1\nb: ask: why\nc: 2\n":                      "p:2:7: this is not valid YAML: mapping values",
 		"a: 1\n" + testkit.Token() + "\nb: 2\n":          `p:2:1: this is not valid YAML: a colon is missing after "[REDACTED`,
 		"a: 1\nb\n\nc: 2\n" + strings.Repeat(" ", 1<<20): "p:2:1: this is not valid YAML: a colon is missing on this line",

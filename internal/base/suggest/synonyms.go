@@ -43,6 +43,7 @@ defaultaction default
 limit max maximum cap
 per window period every
 budgets limits ratelimits
+untrustedcontent untrusted
 hour hourly
 day daily
 week weekly
@@ -65,10 +66,17 @@ func Synonym(word string, known []string) string {
 	return ""
 }
 
-// comparison matches a symbol or words, and then a number; or a symbol for equality, and then a word.
+// MisspeltSynonym is Synonym for a word that has a slip in it too.
+func MisspeltSynonym(word string, known []string) string {
+	long := slices.DeleteFunc(strings.Fields(comparisons+others), func(name string) bool { return len(name) < 5 })
+	return Synonym(Near(word, long), known)
+}
+
+// comparison matches a symbol and what follows it, or words and then a number.
 var comparison = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:([<>=!≥≤≠]{1,3}|[A-Za-z][A-Za-z _]{0,30}[ :])[ :]*(-?\d{1,20}(?:\.\d{1,20})?)|([=!]==?|≠)[ :]*['"]?\w[^,}]*?)` +
-		`\s*(?:$|[,}#])`)
+	const number = `[-$€£]?\d[\d.,_]*`
+	return regexp.MustCompile(`^(?:([<>=!≥≤≠]{1,3})[ :]*(` + number + `|['"]?[\w.]+['"]?)|([A-Za-z][A-Za-z _]{0,30})[ :]+(` + number + `))` +
+		`(?:\s*(?:$|[}#])|, )`)
 })
 
 // Comparison words the fix for a text that starts like "> 100" or "at least 5", and returns "" for any other.
@@ -77,13 +85,12 @@ func Comparison(text string) string {
 	if m == nil {
 		return ""
 	}
-	operator := Synonym(strings.TrimSuffix(m[1]+m[3], ":"), []string{"gt", "gte", "lt", "lte", "eq", "ne"})
+	operator, operand := Synonym(m[1]+m[3], []string{"gt", "gte", "lt", "lte", "eq", "ne"}), m[2]+m[4]
 	if operator == "" {
 		return ""
 	}
-	operand := m[2]
-	if operand == "" {
-		operand = "…" // A word may be a secret.
+	if len(operand) > 12 || strings.Trim(operand, "-.0123456789") != "" {
+		operand = "…" // It may be a secret, or a number that can be read in several ways.
 	}
 	return fmt.Sprintf("to compare, use the operator %q, as in {%[1]s: %s}", operator, operand)
 }

@@ -33,10 +33,14 @@ func advice(cause, source, variables string) string {
 		return "; write the whole numbers with a point, as in 2.0, or wrap an integer in double()"
 	}
 	if strings.HasPrefix(cause, "Syntax error") {
-		for _, word := range token().FindAllString(source, -1) {
+		words := token().FindAllString(source, -1)
+		for _, word := range words {
 			if operator := spellings[strings.ToLower(word)]; operator != "" {
 				return fmt.Sprintf("; in an expression, write %s for %q", operator, word)
 			}
+		}
+		if len(words) == 2 && source == words[0]+" "+words[1] && !strings.ContainsAny(source, "=<>!&|") {
+			return "; if this is an argument and its value, a colon is missing between them"
 		}
 	}
 	return ""

@@ -96,7 +96,7 @@ func TestALostMarkIsReportedOnItsOwnLine(t *testing.T) {
 
 func TestWhatPeopleWriteForOperators(t *testing.T) {
 	for operator, spellings := range map[string][]string{
-		"gt":  {"> 100", ">100", ">5", `"> 100"`, "{> 100}", "{>: 100}", `{">": 100}`, "gt 100", "{gt 100}", "{gt:100}", "over 100", "{above: 100}", "{$gt: 100}", "{greater_than: 100}", "{GT: 1}"},
+		"gt":  {"> 100", ">100", ">5", `"> 100"`, "{> 100}", "{>: 100}", `{">": 100}`, "gt 100", "{gt 100}", "{gt:100}", "over 100", "{above: 100}", "{$gt: 100}", "{greater_than: 100}", "{GT: 1}", "{grater: 1}", "> limit"},
 		"gte": {">= 100", "{>=: 100}", "=> 100", "≥ 100", "at least 100", "{atLeast: 100}", "{get: 100}", "{min: 1}"},
 		"lt":  {"< 100", "<1.5", "{<: 100}", "less than 100", "{below: 100}"},
 		"lte": {"<= -1", "{<=: 100}", "{at_most: 100}"},
@@ -115,6 +115,8 @@ func TestWhatPeopleWriteForOperators(t *testing.T) {
 	}
 	for when, want := range map[string]string{
 		"{amount > 100}":              `after "amount", and to compare, use the operator "gt", as in {gt: 100}`,
+		`{a: "> $1,000"}`:             "as in {gt: …}",
+		"amount 100":                  "a colon is missing",
 		"amount > 100":                "write args.amount",
 		"agrs.n > 1":                  "did you mean 'args'?",
 		"args.s.startswith('a')":      "did you mean 'startsWith'?",
