@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
@@ -32,12 +33,16 @@ const violations = `(async () => {
 })()`
 
 // Accessible fails the test if axe-core finds anything serious or critical on the page as it stands, in light or in dark.
-// Without axe-core it skips the rest of the test.
+// It is a subtest, so that without axe-core it alone is skipped.
 func (b *Tab) Accessible(name string) {
 	b.t.Helper()
-	if found := b.inaccessible(); len(found) > 0 {
-		b.t.Errorf("%s is not accessible:\n%s", name, strings.Join(found, "\n"))
-	}
+	b.t.(*testing.T).Run("axe "+name, func(t *testing.T) {
+		tab := *b
+		tab.t = t
+		if found := tab.inaccessible(); len(found) > 0 {
+			t.Errorf("%s is not accessible:\n%s", name, strings.Join(found, "\n"))
+		}
+	})
 }
 
 func (b *Tab) inaccessible() (found []string) {

@@ -87,7 +87,7 @@ func OpenFirefox(t testing.TB) *Firefox {
 	testkit.Must(t, err)
 	t.Cleanup(func() { _ = driver.conn.Close() })
 	f := &Firefox{t, driver}
-	f.do("WebDriver:NewSession", parameters{"timeouts": parameters{"script": patience.Milliseconds()}}, nil)
+	f.do("WebDriver:NewSession", parameters{"timeouts": parameters{"script": patience.Milliseconds()}})
 	return f
 }
 
@@ -100,9 +100,9 @@ func eventually(done func() bool) bool {
 	return false
 }
 
-func (f *Firefox) do(command string, with parameters, value any) {
+func (f *Firefox) do(command string, with parameters) {
 	f.t.Helper()
-	testkit.Must(f.t, f.driver.call(command, with, value))
+	testkit.Must(f.t, f.driver.call(command, with, nil))
 }
 
 func (f *Firefox) eval(expression string, value any) error {
@@ -112,13 +112,13 @@ func (f *Firefox) eval(expression string, value any) error {
 // Go loads a page.
 func (f *Firefox) Go(url string) {
 	f.t.Helper()
-	f.do("WebDriver:Navigate", parameters{"url": url}, nil)
+	f.do("WebDriver:Navigate", parameters{"url": url})
 }
 
 // Reload loads the page again.
 func (f *Firefox) Reload() {
 	f.t.Helper()
-	f.do("WebDriver:Refresh", parameters{}, nil)
+	f.do("WebDriver:Refresh", parameters{})
 }
 
 // Eval runs a JavaScript expression, and decodes its value, or that of its promise, into a pointer. Nil drops the value.
@@ -158,7 +158,7 @@ func (f *Firefox) Click(selector string) {
 	var element map[string]string
 	f.Eval(find, &element)
 	const reference = "element-6066-11e4-a52e-4f735466cecf" // WebDriver's name for an element's id.
-	f.do("WebDriver:ElementClick", parameters{"id": element[reference]}, nil)
+	f.do("WebDriver:ElementClick", parameters{"id": element[reference]})
 }
 
 // Reach gives the focus to the first control on show whose name has this text, once there is one.
@@ -176,7 +176,7 @@ func (f *Firefox) Type(keys string) {
 	for _, key := range strings.ReplaceAll(keys, "\n", KeyEnter) {
 		actions = append(actions, parameters{"type": "keyDown", "value": string(key)}, parameters{"type": "keyUp", "value": string(key)})
 	}
-	f.do("WebDriver:PerformActions", parameters{"actions": []parameters{{"type": "key", "id": "keyboard", "actions": actions}}}, nil)
+	f.do("WebDriver:PerformActions", parameters{"actions": []parameters{{"type": "key", "id": "keyboard", "actions": actions}}})
 }
 
 // Press reaches a button or a link, and presses Enter.
@@ -191,5 +191,5 @@ func (f *Firefox) AddAuthenticator() {
 	f.t.Helper()
 	f.do("WebAuthn:AddVirtualAuthenticator", parameters{
 		"protocol": "ctap2", "transport": "internal", "hasResidentKey": true, "hasUserVerification": true, "isUserVerified": true,
-	}, nil)
+	})
 }
