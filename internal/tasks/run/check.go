@@ -18,6 +18,8 @@ type Misfit func(jsonv.Value) string
 type Shape struct {
 	Schema *schema.Schema
 	Misfit Misfit // may be nil
+	// Parsed, if not nil, gives a value as the caller's type reads it, with its defaults and conversions. Rules judge that too.
+	Parsed func(jsonv.Value) jsonv.Value
 	// Interim says that the run's result is of another type, so a person cannot accept this answer as that.
 	Interim bool
 }
@@ -64,6 +66,7 @@ func (s *Session) check(ctx context.Context, value jsonv.Value, shape Shape) (pr
 	if problem := shape.problem(value); problem != "" {
 		return problem, nil
 	}
+	s.parsed = shape.Parsed
 	v, stop := s.pass(ctx, OutputBefore)
 	s.answer = s.output
 	if s.output != value {

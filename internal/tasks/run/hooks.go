@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -102,9 +103,19 @@ func (s *Session) rules(note func(string, CheckResult)) {
 		variables["input"] = s.input
 	}
 	values := expr.NewValues(variables)
+	parsed := values
+	if s.parsed != nil {
+		variables = maps.Clone(variables)
+		variables["output"] = s.parsed(s.output)
+		parsed = expr.NewValues(variables)
+	}
 	for _, rule := range s.spec.Rules {
 		var v CheckResult
-		if broken, err := rule.When.Eval(values); expr.TooCostly(err) {
+		broken, err := rule.When.Eval(values)
+		if s.parsed != nil && broken.Text != "true" { // The caller gets both forms, and a default may mend a missing field.
+			broken, err = rule.When.Eval(parsed)
+		}
+		if expr.TooCostly(err) {
 			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked), as it passed the cost limit", intent.CodeValidationFailed}
 		} else if err != nil || broken.Kind != jsonv.Bool {
 			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked)", intent.CodeValidationFailed}

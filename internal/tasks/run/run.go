@@ -52,7 +52,7 @@ func (r *Runner) Task(name string) (*spec.Task, error) {
 func (r *Runner) Run(ctx context.Context, store Store, name string, input jsonv.Value, misfit Misfit) (intent.Run, error) {
 	t, err := r.Task(name)
 	if err == nil {
-		err = checkInput(t, input)
+		err = CheckInput(t, input)
 	}
 	if err != nil {
 		return intent.Run{}, err
@@ -66,7 +66,8 @@ func (r *Runner) Run(ctx context.Context, store Store, name string, input jsonv.
 	})
 }
 
-func checkInput(t *spec.Task, input jsonv.Value) error {
+// CheckInput refuses an input that does not fit a task's schema.
+func CheckInput(t *spec.Task, input jsonv.Value) error {
 	if problems := t.Input.Check(input); problems != nil {
 		return refusal.New(intent.CodeBadInput, "the input does not fit the task's schema: %s", strings.Join(problems, "; "))
 	}
@@ -121,7 +122,7 @@ func (r *Runner) Validate(ctx context.Context, name string, input, output jsonv.
 	if err == nil && output.Kind == jsonv.Missing {
 		err = refusal.New(intent.CodeBadInput, "output is missing")
 	} else if err == nil && input.Kind != jsonv.Missing {
-		err = checkInput(t, input)
+		err = CheckInput(t, input)
 	}
 	if err != nil {
 		return intent.Validation{}, err

@@ -38,6 +38,7 @@ type Session struct {
 	// answer is the model's latest, as a string if it did not parse, and fits says that it fits its schema.
 	answer jsonv.Value
 	fits   bool
+	parsed func(jsonv.Value) jsonv.Value // as in the latest Shape
 }
 
 func (s *Session) halt(status intent.RunStatus, code, message string) *Stop {
