@@ -69,6 +69,10 @@ def test_approve_runs_in_the_callers_thread_and_true_alone_releases() -> None:
     assert len(released["approvals"]) == 1
 
 
+def test_approve_may_take_the_call_alone() -> None:
+    assert Harness(policy=SHOP, approve=lambda intent: intent["tool"] == "refund").guard("refund")["action"] == "allow"
+
+
 def test_an_async_approve_runs_on_the_callers_loop_and_is_cancelled_with_it() -> None:
     mood = contextvars.ContextVar[str]("mood")
 
@@ -159,9 +163,22 @@ def test_a_missing_binary_a_stranger_and_a_dead_child_refuse_every_call(traced: 
                 harness.wrap_tool("read")(lambda: pytest.fail("it ran"))()
 
 
+def test_no_binary_is_taken_from_the_working_directory(traced: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(traced.parent)
+    monkeypatch.setenv("PATH", ":.")
+    with pytest.raises(HarnessBlocked, match="could not be started"):
+        Harness(policy=SHOP, binary="bridle").guard("read")
+    monkeypatch.setenv("PATH", str(traced.parent))
+    assert Harness(policy=SHOP, binary="bridle").guard("read")["action"] == "allow"
+
+
 def test_a_child_ends_once_nothing_uses_its_harness() -> None:
+    class Agent:
+        def __init__(self) -> None:
+            self.harness = Harness(policy=SHOP, approve=lambda _: self is None)
+
     before = set(threading.enumerate())
-    read: Json = Harness(policy=SHOP).wrap_tool("read")(lambda: "read")
+    read: Json = Agent().harness.wrap_tool("read")(lambda: "read")
     its_threads = set(threading.enumerate()) - before
     gc.collect()
     assert read() == "read"
@@ -230,7 +247,9 @@ def test_the_detectors_count_as_strings_do() -> None:
     assert [text[f["start"] : f["end"]] for f in found] == ["4242 4242 4242 4242", "ann@shop.example"]
     assert detectors.redact(text) == "😀 é [REDACTED:card], [REDACTED:email]"
     assert detectors.redact(text, found[1:]) == "😀 é 4242 4242 4242 4242, [REDACTED:email]"
+    detectors._child().process().end("it has died")
     assert detectors.detect_secrets(text) == []
+    assert detectors.score_intent({"tool": "wire", "reversible": False})["factors"][0]["name"] == "irreversible"
 
 
 class Order(BaseModel):

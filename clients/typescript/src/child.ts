@@ -1,9 +1,9 @@
 // Bridle as a child process. It takes a server's requests on its standard streams, one frame of JSON to a line.
 
+import { findBinary, platformPackage } from "./binary.js";
 import { HarnessError, messageOf } from "./errors.js";
 import type { Answers, Request, Transport } from "./http.js";
 import { type JsonObject, parseJSON, stringifyJSON } from "./json.js";
-import { builtin } from "./machine.js";
 import { type News, Relay } from "./relay.js";
 
 /** The response to a request, or if it has `ask`, a question on the way to that. */
@@ -15,24 +15,20 @@ interface Frame {
   body: string;
 }
 
-const PACKAGE = "@bridle/bridle";
+/** Ends the child of a harness that nothing uses any more. */
+let unused: FinalizationRegistry<number> | undefined;
 
-/** The package that carries the binary is an optional dependency, of which npm installs this platform's. */
-function platformPackage(): string {
-  return `${PACKAGE}-${globalThis.process.platform}-${globalThis.process.arch}`;
+/** It holds a child weakly, since the program's functions that the child has may hold its harness. */
+function listener(child: WeakRef<Child>, exited: () => void): (news: News) => void {
+  return (news) => {
+    child.deref()?.hear(news);
+    if (news.line === undefined) exited();
+  };
 }
 
-function findBinary(): string {
-  const { env, platform } = globalThis.process;
-  if (env.BRIDLE_BINARY) return env.BRIDLE_BINARY;
-  try {
-    const name = platform === "win32" ? "bridle.exe" : "bridle";
-    return builtin("node:module")
-      .createRequire(import.meta.url)
-      .resolve(`${platformPackage()}/${name}`);
-  } catch {
-    return "bridle";
-  }
+function endWhenUnused(child: Child, number: number): void {
+  unused ??= new FinalizationRegistry((child) => Relay.get().order({ child }));
+  unused.register(child, number);
 }
 
 export class Child implements Transport {
@@ -50,16 +46,19 @@ export class Child implements Transport {
   constructor(binary: string | undefined, answers: Answers = {}) {
     this.#answers = answers;
     try {
+      const path = findBinary(binary);
+      if (!path) {
+        this.hear({ failed: "no absolute folder of the path has it" });
+        return;
+      }
       const relay = Relay.get();
       let exited = () => {};
-      this.#number = relay.start(binary ?? findBinary(), (news) => {
-        this.#hear(news);
-        if (news.line === undefined) exited();
-      });
       this.#exit = new Promise((resolve) => {
         exited = resolve;
       });
+      this.#number = relay.start(path, listener(new WeakRef(this), exited));
       this.#relay = relay;
+      endWhenUnused(this, this.#number);
     } catch (error) {
       this.#gone = `this runtime cannot start Bridle (${messageOf(error)}); use Node 20.16 or later, or a server`;
     }
@@ -145,7 +144,8 @@ export class Child implements Transport {
     return (request?.answers?.[ask] ?? this.#answers[ask])?.(parseJSON(body) as JsonObject);
   }
 
-  #hear({ line, failed, ended }: News): void {
+  /** Takes what the relay has for this child. */
+  hear({ line, failed, ended }: News): void {
     if (failed) {
       const fix = `install ${platformPackage()}, put bridle on the path, or name it in BRIDLE_BINARY`;
       this.#end(`the bridle binary could not be started (${failed}); ${fix}`);

@@ -2,17 +2,25 @@
 
 import { Child } from "./child.js";
 import { encode, readAnswer } from "./http.js";
-import type { Finding } from "./types.js";
+import type { Decision, Finding, Intent } from "./types.js";
 
 const TIMEOUT_MS = 60_000;
 
 let child: Child | undefined;
 
+function ask<T>(path: string, field: keyof T & string, request: object): T {
+  if (!child?.running) child = new Child(undefined); // It keeps nothing, so one that has ended can be replaced.
+  return readAnswer(child, path, field, child.exchangeSync(path, { body: encode(request, "request") }, TIMEOUT_MS));
+}
+
 function scan(text: string, more: object = {}): { findings: Finding[]; text: string } {
   if (typeof text !== "string") throw new TypeError("the detectors take a string");
-  const body = encode({ text: text.replace(/\p{Surrogate}/gu, "\uFFFD"), utf16: true, ...more }, "request");
-  child ??= new Child(undefined);
-  return readAnswer(child, "/scan", "findings", child.exchangeSync("/scan", { body }, TIMEOUT_MS));
+  return ask("/scan", "findings", { text: text.replace(/\p{Surrogate}/gu, "\uFFFD"), utf16: true, ...more });
+}
+
+/** Returns a call's risk under a policy that says nothing of its tool. It decides and records nothing. */
+export function scoreIntent(intent: Intent): Decision["risk"] {
+  return ask("/score", "score", intent);
 }
 
 /** Returns every finding, in order. Unlike a decision's, its offsets are the string's own: `text.slice(start, end)`. */

@@ -1,6 +1,6 @@
 import * as agent from "./agent.js";
 import { HarnessError } from "./errors.js";
-import { type CallOptions, encode, type Http, segment } from "./http.js";
+import { type CallOptions, encode, type Http, plain, segment } from "./http.js";
 import { type RunOptions, type RunResult, TaskTypes } from "./tasks.js";
 import type * as t from "./types.js";
 import { type OptionsFor, wrapStream, wrapTool } from "./wrap.js";
@@ -133,16 +133,20 @@ export class Harness {
   }
 
   /** Runs a task of the spec, and returns the run however it ends. If it is `ok`, `value` is its output, parsed. */
-  async run<T = unknown>(task: string, input: unknown, { output, signal }: RunOptions<T> = {}): Promise<RunResult<T>> {
-    const body = encode({ task, input }, "request");
-    await this.#types.checkInput(task, input);
+  async run<T = unknown>(task: string, input: unknown, options: RunOptions<T> = {}): Promise<RunResult<T>> {
+    const { output, user, signal } = options;
+    const body = await this.#withInput(task, { task, input, user });
     const request = { body, extraMs: LONGEST_RUN_MS, signal, answers: this.#types.answers(output) };
     return this.#types.result(await this.#http.send<t.Run>("/runs", "runId", request), output);
   }
 
   /** `run` with the output as JSON. Unless the run completes, this throws an error that has the `run`. */
-  async runTask(task: string, input: unknown, { signal }: CallOptions = {}): Promise<t.Run> {
-    const { ok, value, ...run } = await this.run(task, input, { signal });
+  async runTask(
+    task: string,
+    input: unknown,
+    { user, signal }: Omit<RunOptions<never>, "output"> = {},
+  ): Promise<t.Run> {
+    const { ok, value, ...run } = await this.run(task, input, { user, signal });
     return completed(run);
   }
 
@@ -156,8 +160,19 @@ export class Harness {
     answer: { task: string; output: unknown; input?: unknown },
     options: CallOptions = {},
   ): Promise<t.Validation> {
-    if (answer.input !== undefined) await this.#types.checkInput(answer.task, answer.input);
-    return this.#post("/validate", "valid", answer, options);
+    return this.#http.send("/validate", "valid", {
+      body: await this.#withInput(answer.task, answer),
+      signal: options.signal,
+    });
+  }
+
+  /** Writes a request, with its input as the task's type reads it. It is copied before anything is awaited. */
+  async #withInput(task: string, request: object): Promise<string> {
+    const copy = plain(request, "request");
+    return encode(
+      { ...copy, input: "input" in copy ? await this.#types.input(task, copy.input) : undefined },
+      "request",
+    );
   }
 
   #post<T>(path: string, field: keyof T & string, body: object, { signal }: CallOptions): Promise<T> {

@@ -5,6 +5,7 @@ import { HarnessError } from "./errors.js";
 import { Harness } from "./harness.js";
 import { type Answers, type Config, encode, Http, limitsOf, mustKnow, readAnswer, Server, segment } from "./http.js";
 import { stringifyJSON } from "./json.js";
+import { consult, type Middleware } from "./middleware.js";
 import { type Policy, pack, type ShownIntent, type WhenFunction } from "./policy.js";
 import { type Schema, TaskTypes } from "./tasks.js";
 import type { AuditRecord, Decision, Snapshot, Verification } from "./types.js";
@@ -28,7 +29,9 @@ export interface LocalConfig extends Pick<Config, "timeoutMs" | "retries"> {
   env?: string | undefined;
   /** The types that its tasks name as `input` and `output`. */
   types?: Record<string, Schema> | undefined;
-  /** The store's folder. Default: `BRIDLE_DATA`, else this project's, as on the command line. */
+  /** Checks of your own on its runs. */
+  middleware?: readonly Middleware[] | undefined;
+  /** The store's folder. Default: `BRIDLE_DATA`, else this project's, or one within that for an `auditSecret`. */
   data?: string | undefined;
   /** The URL of a PostgreSQL store, in place of `data`. Default: `BRIDLE_DATABASE`. */
   database?: string | undefined;
@@ -49,12 +52,9 @@ export interface Audit {
 }
 
 const PASSED_ON = ["policies", "agent", "spec", "env", "data", "database", "keyFile", "auditSecret"] as const;
-const SETTINGS = ["policy", "approve", "types", "binary", "timeoutMs", "retries", ...PASSED_ON];
+const SETTINGS = ["policy", "approve", "types", "middleware", "binary", "timeoutMs", "retries", ...PASSED_ON];
 /** Opening may migrate a store, and verifying reads all of it. */
 const LONGEST_JOB_MS = 30 * 60_000;
-
-/** Ends the child of a harness that nothing uses any more. */
-let unused: FinalizationRegistry<Child> | undefined;
 
 /** Starts Bridle as a child process, and throws any fault in the policy or the spec. */
 export function createHarness(config: LocalConfig & ({ policy: unknown } | { spec: unknown })): LocalHarness;
@@ -92,13 +92,10 @@ export class LocalHarness extends Harness {
     const limits = limitsOf(config);
     const types = new TaskTypes(config.types, config.spec);
     const child = new Child(config.binary, { ...types.answers(), ...answers });
-    const http = new Http(child, limits);
-    super(http, types);
+    super(new Http(child, limits), types);
     this.#child = child;
     this.#timeoutMs = limits.timeoutMs;
     this.#open(settings);
-    unused ??= new FinalizationRegistry((child) => child.close());
-    unused.register(http, child); // A wrapped tool keeps this, and not the harness.
   }
 
   override freeze(agent: string, reason = ""): Promise<void> {
@@ -147,6 +144,7 @@ export class LocalHarness extends Harness {
 function prepare(config: LocalConfig): { settings: object; answers: Answers } {
   mustKnow(config, SETTINGS, "a harness with its own policy or spec");
   const { policy, spec, approve } = config;
+  const middleware = [...(config.middleware ?? [])];
   if (!policy && !spec) throw new TypeError("policy and spec are both empty; give one, or leave both out for a server");
   if (config.keyFile && config.auditSecret) throw new TypeError("give one of keyFile and auditSecret");
   if (approve !== undefined && typeof approve !== "function") throw new TypeError("approve must be a function");
@@ -155,9 +153,11 @@ function prepare(config: LocalConfig): { settings: object; answers: Answers } {
     ...Object.fromEntries(PASSED_ON.map((name) => [name, config[name]])),
     ...(typeof policy === "string" ? { policyFile: policy } : { policy: json, functions: functions.length }),
     approve: approve !== undefined,
+    middleware: middleware.map(({ name, hook }) => ({ name, hook })),
   };
   const answers: Answers = {
     when: ({ index, intent }) => evaluate(functions[Number(index)], intent as unknown as ShownIntent),
+    middleware: (question) => consult(middleware, question),
     async approve({ intent, decision }) {
       try {
         return (await approve?.(intent as unknown as ShownIntent, decision as unknown as Decision)) === true;

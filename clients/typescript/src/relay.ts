@@ -76,7 +76,8 @@ export class Relay {
   readonly #listeners = new Map<number, (news: News) => void>();
   readonly #arrivals = new Int32Array(new SharedArrayBuffer(4));
   readonly #port: MessagePort;
-  #started = 0;
+  /** It is not a relay's own, so that a number is never reused after a worker has failed. */
+  static #started = 0;
   #awaited = 0;
 
   /** Returns the one of this thread, which all harnesses share. */
@@ -105,7 +106,7 @@ export class Relay {
 
   /** Starts a child, and returns its number. */
   start(binary: string, listener: (news: News) => void): number {
-    const child = ++this.#started;
+    const child = ++Relay.#started;
     const { process } = globalThis;
     this.order({ child, start: { binary, cwd: process.cwd(), env: { ...process.env } } });
     this.#listeners.set(child, listener);

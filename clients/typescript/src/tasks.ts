@@ -2,8 +2,9 @@
 
 import { HarnessError } from "./errors.js";
 import type { Answers, CallOptions } from "./http.js";
-import type { JsonObject } from "./json.js";
+import { copyJSON, type Json, type JsonObject } from "./json.js";
 import { builtin } from "./machine.js";
+import { outline } from "./outline.js";
 import type { Run } from "./types.js";
 
 type Step = PropertyKey | { readonly key: PropertyKey };
@@ -11,17 +12,19 @@ type Parsed<T> =
   | { readonly value: T; readonly issues?: undefined }
   | { readonly issues: readonly { readonly message: string; readonly path?: readonly Step[] | undefined }[] };
 
-/** A schema of Zod 4.2 or later, or of any library that has Standard Schema and Standard JSON Schema. */
+/** A schema of Zod 3.24 or later, or of any library that has Standard Schema and Standard JSON Schema. */
 export interface Schema<T = unknown> {
   readonly "~standard": {
     readonly validate: (value: unknown) => Parsed<T> | Promise<Parsed<T>>;
-    readonly jsonSchema: { readonly input: (options: { readonly target: "draft-2020-12" }) => object };
+    readonly jsonSchema?: { readonly input: (options: { readonly target: "draft-2020-12" }) => object };
   };
 }
 
 export interface RunOptions<T> extends CallOptions {
   /** The type of the result's `value`. With no server, an answer that it refuses is sent back for repair. */
   output?: Schema<T> | undefined;
+  /** The person for whom it runs, with whom it is erased. */
+  user?: string | undefined;
 }
 
 /** A run, and if it completed, its output as its type has parsed it. */
@@ -48,16 +51,25 @@ export class TaskTypes {
       fit: async ({ task, output }) => {
         for (const type of new Set([this.#named.get(`output ${task}`), wanted])) {
           const parsed = await type?.["~standard"].validate(output);
-          if (parsed?.issues) return problem(parsed);
+          if (parsed?.issues) return faults(parsed);
         }
-        return "";
+        return [];
+      },
+      parse: async ({ task, output }) => {
+        const parsed = await (this.#named.get(`output ${task}`) ?? wanted)?.["~standard"].validate(output);
+        return parsed && !parsed.issues ? asJSON(parsed.value) : undefined;
       },
     };
   }
 
-  async checkInput(task: string, input: unknown): Promise<void> {
-    const parsed = await this.#named.get(`input ${task}`)?.["~standard"].validate(input);
-    if (parsed?.issues) throw new HarnessError("bad_input", `the input does not fit its type: ${problem(parsed)}`);
+  /** Returns an input with its type's defaults and conversions, unless they make it something that the type refuses. */
+  async input(task: string, input: unknown): Promise<unknown> {
+    const type = this.#named.get(`input ${task}`)?.["~standard"];
+    if (!type) return input;
+    const parsed = await type.validate(input);
+    if (parsed.issues) throw new HarnessError("bad_input", `the input does not fit its type: ${problem(parsed)}`);
+    const json = asJSON(parsed.value);
+    return json === undefined || (await type.validate(json)).issues ? input : json;
   }
 
   async result<T>(run: Run, wanted?: Schema<T>): Promise<RunResult<T>> {
@@ -83,13 +95,32 @@ export class TaskTypes {
 
 /** It describes what the type parses, since that is what the model and the caller write. */
 function jsonSchema(type: Schema, name: string): JsonObject {
-  const convert = type["~standard"]?.jsonSchema;
-  if (!convert) throw new TypeError(`the type ${name} gives no JSON Schema; use a schema of Zod 4.2 or later`);
-  return convert.input({ target: "draft-2020-12" }) as JsonObject;
+  const standard = type["~standard"];
+  const schema = standard && (standard.jsonSchema?.input({ target: "draft-2020-12" }) ?? outline(type));
+  if (!schema) throw new TypeError(`the type ${name} gives no JSON Schema; use a schema of Zod 3.24 or later`);
+  return schema as JsonObject;
 }
 
-function problem({ issues = [] }: Parsed<unknown>): string {
-  const name = (step: Step) => String(typeof step === "object" ? step.key : step);
-  const problems = issues.map(({ path = [], message }) => `${path.map(name).join(".") || "(root)"}: ${message}`);
-  return problems.join("; ") || "(root): does not fit its type";
+/** Returns nothing for a value that JSON cannot carry, such as one with a `Date`. */
+function asJSON(value: unknown): Json | undefined {
+  try {
+    return copyJSON(value, "the value");
+  } catch {
+    return undefined;
+  }
+}
+
+function faults({ issues = [] }: Parsed<unknown>): { path: (string | number)[]; message: string }[] {
+  const name = (step: Step) => {
+    const key = typeof step === "object" ? step.key : step;
+    return typeof key === "number" ? key : String(key);
+  };
+  if (issues.length === 0) return [{ path: [], message: "does not fit its type" }];
+  return issues.map(({ path = [], message }) => ({ path: path.map(name), message }));
+}
+
+function problem(parsed: Parsed<unknown>): string {
+  return faults(parsed)
+    .map(({ path, message }) => `${path.join(".") || "(root)"}: ${message}`)
+    .join("; ");
 }

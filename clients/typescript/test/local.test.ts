@@ -5,11 +5,13 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { after, test } from "node:test";
-import { createHarness, definePolicy, type LocalConfig } from "@bridle/bridle";
+import { createHarness, definePolicy, type LocalConfig, type Middleware, scoreIntent } from "@bridle/bridle";
 import * as detectors from "@bridle/bridle/detectors";
 import { z } from "zod";
+import * as mini from "zod/mini";
+import { z as z3 } from "zod/v3";
 
 const scratch = mkdtempSync(join(process.cwd(), "scratch-")); // A module in it can import zod.
 after(() => rmSync(scratch, { recursive: true, maxRetries: 5 }));
@@ -168,6 +170,44 @@ test("a missing binary, a stranger and a dead child refuse every call", async ()
   }
 });
 
+test("no binary is taken from the working directory", () => {
+  const home = dirname(traced().binary);
+  const program = `
+    import { createHarness } from "@bridle/bridle";
+    const harness = createHarness({ policy: { defaultAction: "allow" }, data: "data", binary: "bridle" });
+    console.log(await harness.guard({ tool: "read" }).then(({ action }) => action, ({ code }) => code));`;
+  const withPath = (PATH: string) =>
+    String(
+      execFileSync(process.execPath, ["--input-type=module", "-e", program], {
+        cwd: home,
+        env: { ...process.env, PATH },
+      }),
+    );
+  assert.deepEqual([withPath(":."), withPath(home)], ["unavailable\n", "allow\n"]);
+});
+
+test("a child ends once nothing uses its harness, even if the harness's own functions do", () => {
+  const program = `
+    import { readFileSync } from "node:fs";
+    import { setTimeout } from "node:timers/promises";
+    import { createHarness } from "@bridle/bridle";
+    const [data, binary] = process.argv.slice(1);
+    class Agent {
+      harness = createHarness({ policy: { defaultAction: "hold" }, data, binary, approve: () => this.harness !== null });
+    }
+    const wrap = () => new Agent().harness.wrapTool("read", () => "read");
+    let read = wrap();
+    await setTimeout().then(() => gc());
+    console.log(await read({}));
+    read = undefined;
+    const pid = Number(readFileSync(binary + ".pid", "utf8"));
+    try {
+      while (process.kill(pid, 0)) await setTimeout(20).then(() => gc());
+    } catch {}`;
+  const args = ["--expose-gc", "--input-type=module", "-e", program, folder(), traced().binary];
+  assert.equal(String(execFileSync(process.execPath, args, { timeout: 30_000 })), "read\n");
+});
+
 test("the child outlives Ctrl-C, holds no exit up, and ends with its parent", async () => {
   const program = `
     import { createHarness } from "@bridle/bridle";
@@ -210,6 +250,7 @@ test("the detectors count as strings do", () => {
   assert.match(detectors.redact(text, found.slice(1)), /4242, \[REDACTED:email\]/);
   assert.equal(detectors.detectInjection(text).length, 1);
   assert.deepEqual(detectors.detectSecrets(text), []);
+  assert.equal(scoreIntent({ tool: "wire", reversible: false }).factors[0].name, "irreversible");
   assert.throws(() => detectors.inspect("a".repeat(5 << 20)), { code: "too_large" });
 });
 
@@ -244,6 +285,89 @@ test("a task's types are Zod schemas, whose own checks lead to a repair", async 
   const never = await harness.run("untyped", "text", { output: z.object({ cc: z.string() }) });
   assert.deepEqual([never.ok, never.value, never.error?.code], [false, undefined, "validation_failed"]);
   assert.throws(() => createHarness({ spec, types: { Mail } }), /no schema for app.models:Ann/);
+});
+
+/** Returns the settings for one task, `route`, whose model gives these answers in turn. */
+function routing(outputs: object[], rules: object[] = []) {
+  const home = folder();
+  mkdirSync(join(home, "prompts"));
+  writeFileSync(join(home, "prompts/route@1.md"), "Route it.");
+  const spec = {
+    apiVersion: "bridle/v1",
+    kind: "Harness",
+    metadata: { name: "post" },
+    models: { provider: "scripted", replies: outputs.map((output) => ({ output })) },
+    tasks: { route: { prompt: "route@1", input: "Parcel", output: "Route" } },
+    validation: { max_repairs: 2, rules },
+  };
+  writeFileSync(join(home, "harness.json"), JSON.stringify(spec));
+  return { spec: join(home, "harness.json"), data: folder() };
+}
+const Parcel = z.object({ most: z.int().default(30) });
+
+test("rules judge an input and an answer with their types' defaults and conversions", async () => {
+  const when = "output.insured || output.by == 'air' && output.kg > input.most";
+  const settings = routing(
+    [
+      { by: "AIR", kg: 90 },
+      { by: "sea", kg: 90 },
+    ],
+    [{ id: "light", when, message: "too heavy" }],
+  );
+  const Route = z.object({ by: z.string().toLowerCase(), kg: z.int(), insured: z.boolean().default(false) });
+  const { value, repairs } = await createHarness({ ...settings, types: { Parcel, Route } }).run("route", {});
+  assert.deepEqual([value, repairs], [{ by: "sea", kg: 90, insured: false }, 1]);
+});
+
+test("Zod 3 and Zod Mini are types too, and a problem names no key that is data", async () => {
+  const fine = { by: "sea", stops: [{ port: null }], fees: {} };
+  const outputs = [{ by: "rail", stops: [{}], fees: {} }, { ...fine, fees: { "ann@shop.example": -1 } }, fine];
+  const old = z3.object({
+    by: z3.enum(["air", "sea"]),
+    stops: z3.array(z3.object({ port: z3.string().nullable() })),
+    fees: z3.record(z3.number().refine(async (fee) => fee > 0)),
+    note: z3.string().optional(),
+  });
+  const small = mini.object({
+    by: mini.enum(["air", "sea"]),
+    stops: mini.array(mini.object({ port: mini.nullable(mini.string()) })),
+    fees: mini.record(mini.string(), mini.number().check(mini.positive())),
+    note: mini.optional(mini.string()),
+  });
+  for (const Route of [old, small]) {
+    const harness = createHarness({ ...routing(outputs), types: { Parcel, Route } });
+    const result = await harness.run("route", {}, { output: old });
+    assert.equal(result.ok && (result.value.by satisfies "air" | "sea"), "sea");
+    const [first, second] = result.trace.filter(({ source }) => /repair/.test(String(source)));
+    assert.match(String(first.reason), /by: must be one of.*stops.0.port/);
+    assert.match(String(second.reason), /fees\.\*: /);
+  }
+});
+
+test("middleware repairs, and anything but nothing or a verdict blocks", async () => {
+  const settings = {
+    ...routing([{ by: "air" }, { by: "sea" }]),
+    types: { Parcel, Route: z.object({ by: z.string() }) },
+  };
+  const run = (check: Middleware["check"]) =>
+    createHarness({ ...settings, middleware: [{ name: "own", hook: "output.before", check }] }).run("route", {});
+  const repaired = await run(async ({ output }) =>
+    output.by === "air" ? { action: "repair", reason: "no" } : undefined,
+  );
+  assert.deepEqual(repaired.output, { by: "sea" });
+  for (const check of [() => false, () => true, () => null, () => ({}), () => assert.fail()]) {
+    assert.equal((await run(check as never)).error?.message, "middleware own failed");
+  }
+});
+
+test("a run is erased with its user", async () => {
+  const settings = routing([{}]);
+  const harness = createHarness({ ...settings, types: { Parcel, Route: z.object({}) } });
+  const { runId } = await harness.runTask("route", {}, { user: "ann" });
+  execFileSync(String(process.env.BRIDLE_BINARY), ["audit", "erase", "--user", "ann", "--data", settings.data], {
+    env: {},
+  });
+  await assert.rejects(harness.getRun(runId), /erased/);
 });
 
 test("a server's answer is parsed by the caller's type", async () => {

@@ -48,6 +48,8 @@ func Serve(ctx context.Context, config Config) error {
 	routes := http.NewServeMux()
 	routes.Handle("POST /open", route(c.open))
 	routes.Handle("POST /scan", route(c.scan))
+	routes.Handle("POST /score", route(c.score))
+	routes.Handle("POST /sessions", route(c.session))
 	routes.Handle("POST /verify", route(c.verify))
 	routes.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		if s := c.server.Load(); s != nil {

@@ -96,6 +96,20 @@ func TestAStoreThatLacksItsSecretNamesSettingsAndNotFlags(t *testing.T) {
 	}
 }
 
+func TestEachAuditSecretHasItsOwnDefaultStore(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("XDG_STATE_HOME", home)
+	t.Chdir(home)
+	one, other := strings.Repeat("a", 32), strings.Repeat("b", 32)
+	const quiet, warned = `"warnings":[]`, "a store with another key"
+	for _, step := range [][2]string{{one, quiet}, {"", warned}, {other, warned}, {one, quiet}, {"", quiet}} {
+		p := start(t, "")
+		p.post(1, "/open", fmt.Sprintf(`{"policy":{},"auditSecret":%q}`, step[0]), step[1])
+		testkit.Must(t, p.requests.Close())
+		testkit.Must(t, <-p.ended)
+	}
+}
+
 func TestALineThatIsNoFrameEndsTheChild(t *testing.T) {
 	p := start(t, t.TempDir())
 	_, err := io.WriteString(p.requests, "hello\n")

@@ -4,15 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/project"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/entrance/server"
@@ -32,8 +36,9 @@ type settings struct {
 	// Approve says that the parent has a callback for holds.
 	Approve bool `json:"approve"`
 
-	Spec string `json:"spec"`
-	Env  string `json:"env"`
+	Spec       string       `json:"spec"`
+	Env        string       `json:"env"`
+	Middleware []middleware `json:"middleware"`
 
 	Data        string `json:"data"`
 	Database    string `json:"database"`
@@ -73,6 +78,11 @@ func (c *child) open(ctx context.Context, s settings) (out opened, err error) {
 	if s.Approve {
 		serving.Approve = c.approve
 	}
+	if config.Data == "" && config.Database == "" {
+		if config.Data, out.Warnings, err = defaultStore(config); err != nil {
+			return out, err
+		}
+	}
 	if serving.Core, err = core.Open(ctx, config); err != nil {
 		return out, err
 	}
@@ -81,7 +91,7 @@ func (c *child) open(ctx context.Context, s settings) (out opened, err error) {
 		return out, errors.Join(err, serving.Core.Close())
 	}
 	c.server.Store(started)
-	return opened{warnings(config)}, nil
+	return opened{append(out.Warnings, warnings(config)...)}, nil
 }
 
 // store puts what the parent names in place of the defaults.
@@ -91,6 +101,24 @@ func (s settings) store(c core.Config) core.Config {
 	}
 	c.KeyFile, c.Secret, c.Agent = cmp.Or(s.KeyFile, c.KeyFile), s.AuditSecret, s.Agent
 	return c
+}
+
+// defaultStore returns the folder of a parent that names none. A log opens with one key alone, so each audit secret has
+// a store within the project's, which stays the command line's. It is empty for the project's own.
+func defaultStore(c core.Config) (dir string, warnings []string, _ error) {
+	home, err := project.DataDir(os.DevNull)
+	if err != nil {
+		return "", nil, fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
+	}
+	if c.Secret != "" {
+		dir = filepath.Join(home, fmt.Sprintf("secret-%.4x", sha256.Sum256([]byte(c.Secret))))
+	}
+	others, _ := fs.Glob(os.DirFS(home), "secret-*") // The pattern is valid.
+	if !project.HasStore(cmp.Or(dir, home)) && (others != nil || project.HasStore(home)) {
+		warnings = append(warnings, "this project has a store with another key, whose freezes and budgets do not apply to this harness; "+
+			"name a folder as the setting data to have a change of auditSecret refused")
+	}
+	return dir, warnings, nil
 }
 
 func warnings(c core.Config) (all []string) {

@@ -2,15 +2,26 @@
 
 from ._agent import session
 from ._async import AsyncHarness, load
-from ._errors import HarnessBlocked, HarnessError, HarnessHeld, HarnessRefused, HarnessUnrecorded, HarnessWithheld
+from ._errors import (
+    HarnessBlocked,
+    HarnessError,
+    HarnessHeld,
+    HarnessRefused,
+    HarnessUnrecorded,
+    HarnessWithheld,
+    ValidationFailed,
+)
 from ._harness import Harness
 from ._json import dump_json, parse_json
+from ._middleware import Middleware, Objection, Step
 from ._policy import define_policy
+from ._session import AsyncSession, Session
 from ._sign import Signer, sign_approval, sign_policy_change_step_up, ssh_key
 from ._tasks import Result, Status
 
 __all__ = [
     "AsyncHarness",
+    "AsyncSession",
     "Harness",
     "HarnessBlocked",
     "HarnessError",
@@ -18,9 +29,14 @@ __all__ = [
     "HarnessRefused",
     "HarnessUnrecorded",
     "HarnessWithheld",
+    "Middleware",
+    "Objection",
     "Result",
+    "Session",
     "Signer",
     "Status",
+    "Step",
+    "ValidationFailed",
     "define_policy",
     "dump_json",
     "load",

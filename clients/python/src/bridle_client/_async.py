@@ -9,11 +9,12 @@ from . import types as t
 from ._audit import AsyncAudit
 from ._base import Base
 from ._harness import Harness
+from ._session import AsyncSession
 from ._tasks import Result
 from ._threads import in_thread
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -37,12 +38,22 @@ class AsyncHarness(Base):
         return AsyncAudit(self)
 
     @overload
-    async def run(self, task: str, input: t.Json, *, output: type[R]) -> Result[R]: ...
+    async def run(self, task: str, input: t.Json, *, user: str | None = None, output: type[R]) -> Result[R]: ...
     @overload
-    async def run(self, task: str, input: t.Json) -> Result[t.Json]: ...
-    async def run(self, task: str, input: t.Json, *, output: t.Json = None) -> Result[t.Json]:
+    async def run(self, task: str, input: t.Json, *, user: str | None = None) -> Result[t.Json]: ...
+    async def run(self, task: str, input: t.Json, *, user: str | None = None, output: t.Json = None) -> Result[t.Json]:
         """As Harness.run."""
-        return await in_thread(lambda: self._types.result(self._run(task, input, output), output))
+        return await in_thread(lambda: self._types.result(self._run(task, input, user, output), output))
+
+    def session(self, task: str, input: t.Json = None, *, user: str | None = None) -> AsyncSession:
+        """As Harness.session, for `async with`."""
+        return AsyncSession(self, task, input, user)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
     close = _awaited(Harness.close)
     guard = _awaited(Harness.guard)

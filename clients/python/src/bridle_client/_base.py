@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlencode
 
 from . import types as t
+from ._agent import conversation
 from ._call import Tool
 from ._errors import HarnessError
 from ._http import Http, Server, encode, segment
@@ -76,8 +77,9 @@ class Base:
             raise HarnessError("unavailable", "the server answered about another id")
         return found
 
-    def _run(self, task: str, input: t.Json, output: t.Json = None) -> t.Run:
-        body = encode("request", {"task": task, "input": self._types.input(task, input)})
+    def _run(self, task: str, input: t.Json, user: str | None, output: t.Json = None) -> t.Run:
+        user = conversation({"user": user})["user"]
+        body = encode("request", {"task": task, "input": self._types.input(task, input)}, user=user)
         run: t.Run = self._http.send("/runs", "runId", body, LONGEST_RUN, {}, self._types.answers(output))
         return run
 

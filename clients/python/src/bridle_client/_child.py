@@ -4,6 +4,8 @@ import os
 import threading
 import warnings
 import weakref
+from collections import ChainMap
+from collections.abc import Generator, Mapping
 from queue import Empty
 
 from ._errors import HarnessError
@@ -16,6 +18,9 @@ from .types import Json
 # Opening may migrate a store, and verifying reads all of it.
 LONGEST_JOB = 30 * 60
 
+Conversation = Generator[Json, Json, tuple[int, bytes]]
+"""A request. It yields each question of the kind `step` and is sent its answer, and returns a status and a body."""
+
 
 class Child:
     """Each process has its own, on the same store: one that is forked starts another when it first needs it."""
@@ -24,7 +29,7 @@ class Child:
 
     def __init__(self, binary: str | None = None, settings: bytes = b"", answers: Answers | None = None) -> None:
         """`settings` open a store. `answers` are for the child's questions, unless a request has its own."""
-        self._binary, self._settings, self._answers = binary or find_binary(), settings, answers or {}
+        self._binary, self._settings, self._answers = find_binary(binary), settings, answers or {}
         self._cwd, self._env = os.getcwd() if settings else None, dict(os.environ)
         self._processes: dict[int, Process] = {}
         self._starting: dict[int, threading.Lock] = {}
@@ -51,14 +56,21 @@ class Child:
     ) -> tuple[int, bytes]:
         return _exchange(self.process(), path, body, headers, limit, self._answers | answers)
 
+    def converse(self, path: str, body: bytes, limit: float, answers: Answers) -> Conversation:
+        """`exchange` for a session. `answers` may change between its steps."""
+        return _converse(self.process(), path, body, {}, limit, ChainMap(answers, self._answers))
+
     def _start(self) -> Process:
-        answers = self._answers  # The process must not keep this object alive.
-        process = Process(self._binary, self._cwd, self._env, lambda question: _answer(question, answers))
+        # The process must not keep this object alive, nor the program's functions, which may hold its harness.
+        weak: Json = weakref.ref(self)
+        process = Process(
+            self._binary, self._cwd, self._env, lambda question: _answer(question, getattr(weak(), "_answers", {}))
+        )
         unused: Json = weakref.finalize(self, process.end, "the harness is closed")
         unused.atexit = False  # An exit handler may still make calls.
         try:
             if self._settings:
-                opened = _exchange(process, "/open", self._settings, {}, LONGEST_JOB, answers)
+                opened = _exchange(process, "/open", self._settings, {}, LONGEST_JOB, self._answers)
                 for warning in read_answer(NAME, "/open", "warnings", *opened)["warnings"]:
                     warnings.warn(warning, stacklevel=4)
         except BaseException as error:
@@ -71,13 +83,28 @@ class Child:
 def _exchange(
     process: Process, path: str, body: bytes | None, headers: dict[str, str], limit: float, answers: Answers
 ) -> tuple[int, bytes]:
+    try:
+        next(_converse(process, path, body, headers, limit, answers))
+    except StopIteration as ended:
+        response: tuple[int, bytes] = ended.value
+        return response
+    raise HarnessError("unavailable", f"{NAME} does not answer as Bridle does; check BRIDLE_BINARY")
+
+
+def _converse(
+    process: Process, path: str, body: bytes | None, headers: dict[str, str], limit: float, answers: Mapping[str, Json]
+) -> Conversation:
     method, text = ("GET", "") if body is None else ("POST", body.decode())
     with process.request() as (id, inbox):
         frame = _round(
             process, inbox, {"id": id, "method": method, "path": path, "headers": headers, "body": text}, limit
         )
         while "ask" in frame:
-            frame = _round(process, inbox, _answer(frame, answers), limit)
+            if frame["ask"] == "step":
+                answer = {"question": frame["question"], "body": dump_json((yield parse_json(frame["body"])))}
+            else:
+                answer = _answer(frame, answers)
+            frame = _round(process, inbox, answer, limit)
         return frame["status"], frame["body"].encode()
 
 
@@ -97,5 +124,6 @@ def _round(process: Process, inbox: Inbox, frame: Frame, limit: float) -> Frame:
     return heard
 
 
-def _answer(frame: Frame, answers: Answers) -> Frame:
-    return {"question": frame["question"], "body": dump_json(answers[frame["ask"]](parse_json(frame["body"])))}
+def _answer(frame: Frame, answers: Mapping[str, Json]) -> Frame:
+    consider = answers.get(frame["ask"], lambda _: None)  # which grants nothing
+    return {"question": frame["question"], "body": dump_json(consider(parse_json(frame["body"])))}

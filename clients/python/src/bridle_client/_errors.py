@@ -62,6 +62,14 @@ class HarnessUnrecorded(HarnessError):
         self.result, self.failure = result, failure
 
 
+class ValidationFailed(HarnessError):
+    """A session's answer is not valid. The message says why, and has no value from the answer."""
+
+    @property
+    def reason(self) -> str:
+        return self.message
+
+
 def refusal(decision: Decision) -> HarnessRefused:
     return HarnessHeld(decision) if decision["action"] == "hold" else HarnessBlocked(decision)
 

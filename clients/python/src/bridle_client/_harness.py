@@ -7,10 +7,11 @@ from . import types as t
 from ._audit import Audit
 from ._base import Base
 from ._http import segment
+from ._session import Session
 from ._tasks import Result, completed
 
 if TYPE_CHECKING:
-    from typing_extensions import Unpack
+    from typing_extensions import Self, Unpack
 
 T = TypeVar("T")
 
@@ -21,6 +22,12 @@ class Harness(Base):
     @property
     def audit(self) -> Audit:
         return Audit(self)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def close(self) -> None:
         """Ends the child, which refuses what is in progress and all that comes later. An exit does so by itself."""
@@ -153,19 +160,27 @@ class Harness(Base):
         return cast(t.Snapshot, self._get("/status", "checkpoint"))
 
     @overload
-    def run(self, task: str, input: t.Json, *, output: type[T]) -> Result[T]: ...
+    def run(self, task: str, input: t.Json, *, user: str | None = None, output: type[T]) -> Result[T]: ...
     @overload
-    def run(self, task: str, input: t.Json) -> Result[t.Json]: ...
-    def run(self, task: str, input: t.Json, *, output: t.Json = None) -> Result[t.Json]:
+    def run(self, task: str, input: t.Json, *, user: str | None = None) -> Result[t.Json]: ...
+    def run(self, task: str, input: t.Json, *, user: str | None = None, output: t.Json = None) -> Result[t.Json]:
         """Runs a task of the spec, and returns the result however it ends.
 
         `output` is the type of its `value`. With no server, an answer that the type refuses is sent back for repair.
+        `user` is the person for whom it runs, with whom it is erased. It defaults to the current one.
         """
-        return self._types.result(self._run(task, input, output), output)
+        return self._types.result(self._run(task, input, user, output), output)
 
-    def run_task(self, task: str, input: t.Json) -> t.Run:
+    def session(self, task: str, input: t.Json = None, *, user: str | None = None) -> Session:
+        """Returns a run whose steps are yours, for a `with` block. Rules see it as the task of this name.
+
+        It has the prompt, types, model and budget of the spec's task of that name, if any, and else the defaults.
+        """
+        return Session(self, task, input, user)
+
+    def run_task(self, task: str, input: t.Json, *, user: str | None = None) -> t.Run:
         """`run` with the output as JSON. Unless the run completes, this raises an error that has the `run`."""
-        return completed(self._run(task, input))
+        return completed(self._run(task, input, user))
 
     def get_run(self, id: str) -> t.Run:
         """Returns a run as a person has since answered it, and raises as `run_task` does."""

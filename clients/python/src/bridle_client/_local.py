@@ -3,7 +3,7 @@
 import functools
 import os
 
-from . import _policy
+from . import _middleware, _policy
 from ._child import Child
 from ._http import encode
 from ._tasks import TaskTypes
@@ -31,6 +31,9 @@ def local_child(local: LocalSettings, types: TaskTypes) -> Child:
         fields |= {"policy": packed, "functions": len(functions)}
         answers["when"] = functools.partial(_policy.evaluate, functions)
     if approve is not None:
-        answers["approve"] = functools.partial(_policy.ask, approve)
+        answers["approve"] = _policy.asking(approve)
+    middleware = tuple(local.get("middleware") or ())
+    fields["middleware"] = [{"name": each.name, "hook": each.hook} for each in middleware]
+    answers["middleware"] = functools.partial(_middleware.consult, middleware)
     settings = encode("settings", {"approve": approve is not None}, **fields)
     return Child(os.fspath(binary) if binary else None, settings, answers)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ._errors import HarnessError
 from ._threads import finish
 from ._values import flatten
-from .types import Approve, Json, Policy, WhenFunction
+from .types import Json, Policy, WhenFunction
 
 
 def define_policy(policy: Policy) -> Policy:
@@ -65,9 +65,21 @@ def evaluate(functions: list[WhenFunction], question: Json) -> bool | None:
     return None
 
 
-def ask(approve: Approve, question: Json) -> bool:
+def asking(approve: Callable[..., Json]) -> Callable[[Json], bool]:
+    """Returns what answers a question about a hold. A callback that takes just the call is not given the decision."""
+    if not callable(approve):
+        raise TypeError("approve must be a function")
+    wanted = ["intent", "decision"]
     try:
-        answer = approve(question["intent"], question["decision"])
-        return (finish(answer) if inspect.isawaitable(answer) else answer) is True
-    except Exception as error:
-        raise HarnessError("approve_failed", "the call was held, and asking for its approval failed") from error
+        inspect.signature(approve).bind(*wanted)
+    except (TypeError, ValueError):
+        wanted.pop()
+
+    def ask(question: Json) -> bool:
+        try:
+            answer = approve(*(question[name] for name in wanted))
+            return (finish(answer) if inspect.isawaitable(answer) else answer) is True
+        except Exception as error:
+            raise HarnessError("approve_failed", "the call was held, and asking for its approval failed") from error
+
+    return ask

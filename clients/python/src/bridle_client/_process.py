@@ -54,14 +54,22 @@ def _pipe() -> tuple[int, int]:
     return ends
 
 
-def find_binary() -> str:
-    return os.environ.get("BRIDLE_BINARY") or (str(PACKED) if PACKED.is_file() else "bridle")
+def find_binary(named: str | None) -> str | None:
+    """Returns the binary that is named, else the one installed with this package, else the one on the path, if any."""
+    name = named or os.environ.get("BRIDLE_BINARY") or (str(PACKED) if PACKED.is_file() else PACKED.name)
+    if os.path.dirname(name):
+        return name
+    # The system's own search may take a file from the working directory, where an agent could have put it.
+    paths = (os.path.join(folder, name) for folder in os.get_exec_path() if os.path.isabs(folder))
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
 
 
 class Process:
     """Its two threads are daemons, so nothing here keeps Python from exiting."""
 
-    def __init__(self, binary: str, cwd: str | None, env: dict[str, str], unbidden: Callable[[Frame], Frame]) -> None:
+    def __init__(
+        self, binary: str | None, cwd: str | None, env: dict[str, str], unbidden: Callable[[Frame], Frame]
+    ) -> None:
         """`unbidden` answers a question that belongs to no request, in a thread of its own."""
         self.gone: str | None = None
         """Once this is set, it is the answer to everything. A child is never started again."""
@@ -71,6 +79,8 @@ class Process:
         self._reader: threading.Thread | None = None
         (its_input, requests), (responses, its_output) = _pipe(), _pipe()
         try:
+            if not binary:
+                raise FileNotFoundError("no absolute folder of the path has it")
             # In a session of its own, the child gets no Ctrl-C from the terminal.
             child = subprocess.Popen(
                 [binary, "__child"], stdin=its_input, stdout=its_output, cwd=cwd, env=env, start_new_session=True

@@ -15,6 +15,7 @@ from . import types as t
 from ._errors import HarnessError
 from ._http import Answers
 from ._json import dump_json
+from ._values import loosen
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -29,15 +30,34 @@ class Status(str, Enum):
     FAILED = "failed"
 
 
+class Failure(dict[str, str]):
+    """Why a run did not complete. It can also be read by key, as a run's JSON is."""
+
+    @property
+    def code(self) -> str:
+        return self["code"]
+
+    @property
+    def message(self) -> str:
+        return self["message"]
+
+
 @dataclass(frozen=True)
 class Result(Generic[T]):
     """How a run ended. `output` is its answer as JSON, and `run` all that Bridle said of it."""
 
     status: Status
     output: t.Json
-    error: t.RunError | None
+    error: Failure | None
+    repairs: int
+    trace: list[dict[str, t.Json]] = field(repr=False)
     run: t.Run = field(repr=False)
     _value: t.Json = field(repr=False)
+
+    @classmethod
+    def of(cls, run: t.Run, value: t.Json) -> Result[T]:
+        error = Failure(code=run["error"]["code"], message=run["error"]["message"]) if "error" in run else None
+        return cls(Status(run["status"]), run.get("output"), error, run["repairs"], run["trace"], run, value)
 
     @property
     def ok(self) -> bool:
@@ -61,6 +81,10 @@ def completed(run: t.Run) -> t.Run:
 class Misfit(Exception):
     """Says where a value does not fit a type, and has no value in it."""
 
+    def __init__(self, faults: list[dict[str, t.Json]]) -> None:
+        super().__init__("; ".join(f"{'.'.join(map(str, f['path'])) or '(root)'}: {f['message']}" for f in faults))
+        self.faults = faults
+
 
 class TaskTypes:
     def __init__(self, given: Mapping[str, t.Json]) -> None:
@@ -79,20 +103,36 @@ class TaskTypes:
                 self._named[question["task"], question["side"]] = kind
             return _adapter(kind).json_schema(mode="serialization" if question["side"] == "input" else "validation")
 
-        def fit(question: t.Json) -> str:
+        def fit(question: t.Json) -> list[dict[str, t.Json]]:
             try:
-                for kind in {self._named.get((question["task"], "output")), wanted}:
+                for kind in dict.fromkeys([self.output(question["task"]), wanted]):
                     _parse(kind, question["output"])
             except Misfit as misfit:
-                return str(misfit)
-            return ""
+                return misfit.faults
+            return []
 
-        return {"type": schema, "fit": fit}
+        def parsed(question: t.Json) -> t.Json:
+            if (kind := self.output(question["task"]) or wanted) is None:
+                return None
+            with contextlib.suppress(Misfit):  # A mask has made it so, which the child finds by asking `fit`.
+                return loosen(
+                    _adapter(kind).dump_python(_parse(kind, question["output"]), by_alias=True, warnings=False)
+                )
+
+        return {"type": schema, "fit": fit, "parse": parsed}
+
+    def output(self, task: str) -> t.Json:
+        """Returns the type that a task names as its output, or None."""
+        return self._named.get((task, "output"))
 
     def input(self, task: str, value: t.Json) -> t.Json:
         """Returns an input as the task's type writes it, or else as it is."""
         if (kind := self._named.get((task, "input"))) is None:
             return value
+        if (
+            value.__class__ is not kind
+        ):  # Run as a script, the module that the spec names has a second copy of each model.
+            value = as_json(value)
         try:
             with _worded():
                 return _adapter(kind).dump_python(_adapter(kind).validate_python(value), mode="json", by_alias=True)
@@ -100,12 +140,8 @@ class TaskTypes:
             raise HarnessError("bad_input", f"the input does not fit its type: {misfit}") from None
 
     def result(self, run: t.Run, wanted: type[T] | None) -> Result[T]:
-        output, kind = run.get("output"), wanted or self._named.get((run["task"], "output"))
-        try:
-            value = _parse(kind, output) if run["status"] == "completed" else None
-        except Misfit as misfit:
-            raise HarnessError("validation_failed", f"the output does not fit its type: {misfit}", run=run) from None
-        return Result(Status(run["status"]), output, run.get("error"), run, value)
+        kind = wanted or self.output(run["task"])
+        return Result.of(run, parse(kind, run.get("output"), run) if run["status"] == "completed" else None)
 
     def _find(self, name: str) -> t.Json:
         """Returns None for a name that is left to the spec's own `schemas` folder."""
@@ -121,6 +157,18 @@ class TaskTypes:
             if f"{module}.".startswith(f"{error.name}."):
                 return None
             raise
+
+
+def parse(kind: t.Json, output: t.Json, run: t.Run | None = None) -> t.Json:
+    try:
+        return _parse(kind, output)
+    except Misfit as misfit:
+        raise HarnessError("validation_failed", f"the output does not fit its type: {misfit}", run=run) from None
+
+
+def as_json(value: t.Json) -> t.Json:
+    """Returns a Pydantic model as it writes itself, with its aliases, and any other value as it is."""
+    return value.model_dump(mode="json", by_alias=True, warnings=False) if hasattr(value, "model_dump") else value
 
 
 @functools.lru_cache(256)
@@ -145,5 +193,4 @@ def _worded() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        problems = [f"{'.'.join(map(str, fault['loc'])) or '(root)'}: {fault['msg']}" for fault in error.errors()]
-        raise Misfit("; ".join(problems)) from None
+        raise Misfit([{"path": list(fault["loc"]), "message": fault["msg"]} for fault in error.errors()]) from None

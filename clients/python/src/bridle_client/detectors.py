@@ -6,18 +6,37 @@ from collections.abc import Sequence
 from ._child import Child
 from ._http import encode, read_answer
 from ._values import HALF_A_PAIR
-from .types import Finding, Json
+from .types import Finding, Json, Risk
 
-__all__ = ["detect_injection", "detect_pii", "detect_secrets", "detect_source_code", "inspect", "redact"]
+__all__ = [
+    "detect_injection",
+    "detect_pii",
+    "detect_secrets",
+    "detect_source_code",
+    "inspect",
+    "redact",
+    "score_intent",
+]
 
 TIMEOUT = 60
 
 _child = functools.cache(Child)
 
 
+def _ask(path: str, field: str, body: bytes) -> Json:
+    if _child().process().gone:  # It keeps nothing, so one that has ended can be replaced.
+        _child.cache_clear()
+    return read_answer(Child.name, path, field, *_child().exchange(path, body, {}, TIMEOUT, {}))
+
+
 def _scan(text: str, **more: Json) -> Json:
-    body = encode("request", {"text": HALF_A_PAIR.sub("\ufffd", text)}, **more)
-    return read_answer(Child.name, "/scan", "findings", *_child().exchange("/scan", body, {}, TIMEOUT, {}))
+    return _ask("/scan", "findings", encode("request", {"text": HALF_A_PAIR.sub("\ufffd", text)}, **more))
+
+
+def score_intent(intent: dict[str, Json]) -> Risk:
+    """Returns a call's risk under a policy that says nothing of its tool. It decides and records nothing."""
+    risk: Risk = _ask("/score", "score", encode("intent", intent))
+    return risk
 
 
 def inspect(text: str) -> list[Finding]:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 if TYPE_CHECKING:
     from typing_extensions import NotRequired
 
+    from ._middleware import Middleware
+
 Json: TypeAlias = Any
 """A user's JSON value. A number that a float would round is a Decimal."""
 
@@ -249,8 +251,10 @@ class AuditRecord(TypedDict):
 WhenFunction: TypeAlias = Callable[[dict[str, Json]], bool]
 """Is given the call. If it raises or returns anything but a bool, it is unknown, which never grants."""
 
-Approve: TypeAlias = Callable[[dict[str, Json], Decision], bool | Awaitable[bool]]
-"""Is given a held call, with its secrets concealed, and its decision. True releases it."""
+Approve: TypeAlias = (
+    Callable[[dict[str, Json]], bool | Awaitable[bool]] | Callable[[dict[str, Json], Decision], bool | Awaitable[bool]]
+)
+"""Is given a held call, with its secrets concealed, and its decision if it takes that too. True releases it."""
 
 Condition: TypeAlias = Mapping[str, Json] | str | WhenFunction
 """Comparisons of arguments, a CEL expression or a function."""
@@ -322,8 +326,10 @@ class ChildSettings(TypedDict, total=False):
     """The spec's overlay. Default: BRIDLE_ENV, else HARNESSWEAVER_ENV."""
     types: Mapping[str, Json] | None
     """The types that the spec's tasks name as `input` and `output`. A name like `shop.models:Order` is imported."""
+    middleware: Sequence[Middleware] | None
+    """Checks of your own on the spec's runs."""
     data: Path | None
-    """The store's folder. Default: BRIDLE_DATA, else this project's, as on the command line."""
+    """The store's folder. Default: BRIDLE_DATA, else this project's, or one within that for an `audit_secret`."""
     database: str | None
     """The URL of a PostgreSQL store, in place of `data`. Default: BRIDLE_DATABASE."""
     key_file: Path | None
