@@ -134,6 +134,11 @@ func (c *Client) RunTask(ctx context.Context, task string, input json.RawMessage
 	return ended(c.remote.StartRun(ctx, task, input))
 }
 
+// RunTaskFor is RunTask on behalf of a user, with whom the run is erased.
+func (c *Client) RunTaskFor(ctx context.Context, user, task string, input json.RawMessage) (intent.Run, error) {
+	return ended(c.remote.StartRunFor(ctx, user, task, input))
+}
+
 // Run returns a run as it now stands, which for an escalated one is as a person has answered it.
 // Unless it is completed there is an error too, as from RunTask.
 func (c *Client) Run(ctx context.Context, id string) (intent.Run, error) {
