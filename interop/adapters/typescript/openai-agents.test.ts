@@ -1,6 +1,17 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Agent, handoff, type MCPServer, RunState, run, tool, toolNamespace, webSearchTool } from "@openai/agents";
+import {
+  Agent,
+  handoff,
+  type MCPServer,
+  RunState,
+  run,
+  setTraceProcessors,
+  setTracingDisabled,
+  tool,
+  toolNamespace,
+  webSearchTool,
+} from "@openai/agents";
 import { guard } from "@bridle/bridle/openai-agents";
 import { z } from "zod";
 import { agentTools, drivers } from "./drivers.js";
@@ -125,4 +136,60 @@ test("@openai/agents: one agent serves many users, namespaces are part of names,
   });
   await Promise.all([ann, bob].map(({ name }) => run(agent, "Pay.", { context: { chat: name } })));
   for (const chat of [ann, bob]) assert.deepEqual(await chat.actions(), ["allow", "block", "block"]);
+});
+
+test("@openai/agents: bad arguments reach neither Bridle nor the tool, and a typed output can carry a refusal", async () => {
+  const chat = new Chat();
+  const outputSchema = z.object({ error: z.string() });
+  const fields = {
+    name: "wipe",
+    description: "",
+    parameters: z.object({}),
+    outputSchema,
+    execute: () => assert.fail(),
+  };
+  const typed = [
+    tool(fields),
+    tool({ ...fields, name: "drop", errorFunction: (_, error) => ({ error: String(error) }) }),
+  ];
+  const tools = [...typed, ...agentTools(chat).filter(({ name }) => name === "refund")];
+  const model = agentsModel([[["refund", { amount: "all" }]], [["wipe", {}]], [["drop", {}]]]);
+  const { finalOutput } = await run(
+    guard(chat.harness, new Agent({ name: "support", model, tools }), chat.options),
+    "Go.",
+  );
+  assert.match(String(finalOutput), /^An error.*\n"blocked: .*weekdays.*\n\{"error":".*blocked: /);
+  assert.deepEqual([chat.ran, await chat.actions()], [[], ["block", "block"]]);
+});
+
+test("@openai/agents: with tracing, a failure is on its tool's span, and is no success", async (t) => {
+  const chat = new Chat();
+  const failed: unknown[] = [];
+  const nothing = async () => {};
+  const onSpanEnd = async (span: { error: unknown; spanData: object }) =>
+    void (span.error && failed.push(Object(span.spanData).name));
+  setTraceProcessors([
+    {
+      onTraceStart: nothing,
+      onTraceEnd: nothing,
+      onSpanStart: nothing,
+      onSpanEnd,
+      shutdown: nothing,
+      forceFlush: nothing,
+    },
+  ]);
+  setTracingDisabled(false);
+  t.after(() => setTracingDisabled(true));
+  await drivers["@openai/agents"].start(
+    chat,
+    [
+      [
+        ["pay", { works: false }],
+        ["note", { text: "a" }],
+      ],
+      [["confirm", {}]],
+    ],
+    "Go.",
+  );
+  assert.deepEqual([failed, chat.ran.sort()], [["pay"], ["note a", "pay false"]]);
 });
