@@ -62,6 +62,8 @@ func (s *site) tell(data string) map[string][]byte {
 	files := s.approve()
 	s.run()
 	s.overrun()
+	s.retire()
+	s.keep()
 	// A proposal's evidence is of the policies and calls before it.
 	s.propose(s.as("maker"), intent.GuardPolicy, fmt.Sprintf(guardPolicy, 2, `,"print"`))
 	// A collector has taken the first records.
@@ -160,6 +162,28 @@ func (s *site) run() {
 	end.Status, end.Output, end.Error = intent.RunEscalated, nil, &intent.Error{Code: "validation_failed", Message: "It must add up."}
 	end.Input, end.Answer, end.Acceptable, end.Approver = parse(s.T, []byte(`{"text":"19"}`)), parse(s.T, []byte(`{"total":19}`)), true, "finance"
 	must(s.e.EndRun(s.Context(), end))
+}
+
+// retire has a service, whose key expires, propose the end of an agent.
+func (s *site) retire() {
+	ctx := s.Context()
+	must(s.e.AddKey(ctx, intent.Identity{Name: "former", Holder: intent.Agent}))
+	service := intent.Identity{Name: "ci", Holder: intent.Service, Scopes: []string{"propose"}, KeyExpires: s.now.AddDate(1, 0, 0)}
+	ci := must(s.e.WithKey(ctx, must(s.as("maker").AddKey(ctx, service)).APIKey, identity.Propose))
+	s.countersign(s.as("checker"), must(ci.Propose(ctx, intent.Proposal{
+		Kind: intent.Retirement, Reason: "For the fixture.", Content: []byte(`{"kind":"agent","name":"former"}`), OnBehalfOf: "clerk",
+	})))
+}
+
+// keep has one user erased and another under a legal hold, beside a hold that two admins have lifted.
+func (s *site) keep() {
+	ctx := s.Context()
+	s.expect(atTill("gone", "lookup", `{}`), "allow")
+	must(s.e.Erase(ctx, call.Erasure{Subject: call.Subject{User: "gone"}}))
+	testkit.Must(s, s.e.SetRetention(ctx, call.Retention{MinimumAge: "1h"}, "For the fixture."))
+	must(s.e.PlaceHold(ctx, call.LegalHold{Name: "open-case", Subject: call.Subject{User: "ann"}}))
+	closed := must(s.e.PlaceHold(ctx, call.LegalHold{Name: "closed-case", All: true}))
+	s.countersign(s.as("checker"), s.propose(s.as("maker"), intent.Retention, fmt.Sprintf(`{"liftHold":"closed-case","record":%d}`, closed.Record)))
 }
 
 // overrun has an agent's tools unpinned, and then a call of its own too large to keep.

@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"os"
 	"path/filepath"
 	"time"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/people"
 	"github.com/bridle/bridle/internal/core/requests"
+	"github.com/bridle/bridle/internal/core/retention"
 	"github.com/bridle/bridle/internal/core/runs"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -53,6 +56,8 @@ type Config struct {
 	Database string
 	// KeyFile holds the log's secret. Empty means a file in Data.
 	KeyFile string
+	// Secret, if set, is the log's secret itself, in place of KeyFile.
+	Secret string
 
 	// Governed has calls decided by the store's approved policies. Otherwise Policy and Files
 	// decide, with Policy in place of any guard policy among the Files.
@@ -66,6 +71,8 @@ type Config struct {
 
 	// CheckCorrection is as in runs.Runs.
 	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
+	// Logger is told when pruning by the retention setting fails. Nil means the default one.
+	Logger *slog.Logger
 	// FollowClock, NoOrigin, Now and Uptime are as in ledger.Config.
 	FollowClock bool
 	NoOrigin    bool
@@ -81,7 +88,10 @@ type Core struct {
 	changes.Governor
 	runs.Runs
 	browse.Browser
+	retention.Keeper
 	log access.Log
+	// stopRetaining waits for that to end.
+	stopRetaining func()
 }
 
 // Open opens the store for its Operator, and checks it against its key unless the access is Read.
@@ -105,7 +115,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 		return nil, err
 	}
 	log, err := access.Open(ctx, db, ledger.Config{
-		KeyFile: c.KeyFile, DryRun: c.Access == DryRun, SpentOnce: people.SpentOnce, NoOrigin: c.NoOrigin,
+		KeyFile: c.KeyFile, Secret: c.Secret, DryRun: c.Access == DryRun, SpentOnce: people.SpentOnce, NoOrigin: c.NoOrigin,
 		FollowClock: c.FollowClock && c.Database == "", Now: c.Now, Uptime: c.Uptime,
 	}, c.Access != Read)
 	if err != nil {
@@ -122,6 +132,10 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	}
 	opened.Engine = engine.New(decider)
 	opened.Runs.Quotas = opened.Engine.Quotas()
+	opened.stopRetaining = func() {}
+	if c.Access == Create || c.Access == Write {
+		opened.stopRetaining = startRetaining(context.WithoutCancel(ctx), log.As(identity.Operator()), cmp.Or(c.Logger, slog.Default()))
+	}
 	return opened.As(identity.Operator()), nil
 }
 
@@ -132,11 +146,14 @@ func (c *Config) open(ctx context.Context) (db *store.DB, err error) {
 		return store.OpenMemory(ctx)
 	case c.Database != "" && c.Data != "":
 		return nil, errors.New("both a folder and a database are named as the store; give --data or --database")
-	case c.Database != "" && c.KeyFile == "" && c.Access != Read:
+	case c.Database != "" && c.KeyFile == "" && c.Secret == "" && c.Access != Read:
 		return nil, errors.New("a PostgreSQL store needs --key-file, the same for every process; one is made there with a new store")
 	case c.Database != "":
 		return store.OpenPostgres(ctx, c.Database, c.Access == Create)
 	case c.Data == "":
+		if c.Secret != "" { // The person's store has a key of its own.
+			c.KeyFile = os.DevNull
+		}
 		if c.Data, err = project.DataDir(c.KeyFile); err != nil {
 			return nil, fmt.Errorf("finding a folder for the store: %w; name one with --data", err)
 		}
@@ -154,7 +171,7 @@ func (c Core) As(who identity.Principal) *Core {
 	c.log = c.log.As(who)
 	c.Engine = c.On(c.log)
 	c.Inbox.Log, c.People.Log, c.Governor.Log, c.Runs.Log, c.Browser.Log = c.log, c.log, c.log, c.log, c.log
-	c.People.Runs = c.Runs
+	c.People.Runs, c.Keeper.Log = c.Runs, c.log
 	return &c
 }
 
@@ -170,14 +187,20 @@ func (c *Core) WithKey(ctx context.Context, apiKey string, need identity.Permiss
 	if err != nil {
 		return nil, err
 	}
-	return c.As(who), nil
+	return c.admitted(ctx, who), nil
+}
+
+func (c *Core) admitted(ctx context.Context, who identity.Principal) *Core {
+	as := c.As(who)
+	as.log.NoteUse(ctx)
+	return as
 }
 
 // WithKnownKey is WithKey, but goes by what this process last saw if that admits the holder. Each
 // operation checks again, so this is safe. It spares a server a read of the store for every call, without which it decides 40% fewer.
 func (c *Core) WithKnownKey(ctx context.Context, apiKey string, need identity.Permission) (*Core, error) {
-	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known(), need); err == nil {
-		return c.As(who), nil
+	if who, err := identity.ByKey(apiKey).Authorize(c.log.Known(), c.log.Now(), need); err == nil {
+		return c.admitted(ctx, who), nil
 	}
 	return c.WithKey(ctx, apiKey, need)
 }
@@ -227,7 +250,10 @@ func (c *Core) NoteMismatches(ctx context.Context, mismatches []string) error {
 }
 
 // Close finishes what has been submitted, and refuses whatever comes later, for every principal.
-func (c *Core) Close() error { return c.log.Close() }
+func (c *Core) Close() error {
+	c.stopRetaining()
+	return c.log.Close()
+}
 
 // Format is the newest format of store that can be opened.
 func Format() int { return store.Format() }

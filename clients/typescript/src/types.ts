@@ -6,7 +6,7 @@ import type { Json, JsonObject } from "./json.js";
 export type Action = "allow" | "redact" | "hold" | "block";
 export type Outcome = "succeeded" | "failed" | "unknown";
 export type Verdict = "approve" | "reject";
-export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person";
+export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person" | "retention";
 
 /** What a conversation's calls and events share. A session belongs to its user. None may come from the model. */
 export interface Conversation {
@@ -71,7 +71,7 @@ export interface Finding {
   category: string;
   kind: string;
   field?: string;
-  /** Offsets in UTF-8 bytes. */
+  /** Offsets in UTF-8 bytes, or from the detectors' own functions, in the string. */
   start: number;
   end: number;
 }
@@ -135,7 +135,7 @@ export interface Approval {
   requires: Requirement[];
   risk?: Decision["risk"];
   sources?: { target: string; from: string; tool?: string }[];
-  answers: { by: string; verdict: Verdict; reason?: string; record: number }[];
+  answers: { by: string; verdict: Verdict; reason?: string; note?: string; record: number }[];
   /** Lists leave these three out. */
   call?: JsonObject;
   log?: string;
@@ -176,6 +176,8 @@ export interface Signed {
   statement: string;
   signature: string;
   correction?: Json | undefined;
+  /** For people alone. It is not signed, and is erased with the call. */
+  note?: string | undefined;
 }
 
 export interface Snapshot {
@@ -188,6 +190,27 @@ export interface Snapshot {
   frozen: string[];
   mismatches?: string[];
   checkpoint: string;
+}
+
+export interface Verification {
+  ok: boolean;
+  /** The `seq` of the record at which the fault shows. */
+  brokenAt: number | null;
+  reason?: string;
+}
+
+/** The log's record of a decision. The call itself lies beside the log. */
+export interface AuditRecord extends Pick<Decision, "action" | "wouldHave" | "code" | "rules" | "approvalId"> {
+  seq: number;
+  time: string;
+  agent?: string;
+  tool?: string;
+  reasons?: string[];
+  score?: number;
+  /** Each kind that was found, as in `pii:card`. */
+  findings?: string[];
+  /** The records of the approvals that released it. */
+  approvals?: number[];
 }
 
 export interface Run {

@@ -138,7 +138,7 @@ func (s *Server) refuse(r *route, x *exchange, err error) (slog.Level, error) {
 		err = x.recheck(r.need, err)
 	}
 	shown := err
-	if x.as == nil || x.as.Who().Scope() != "" { // People alone are told where the store is, and what is wrong with it.
+	if x.as == nil || x.as.Who().Holder != intent.Human { // People alone are told where the store is, and what is wrong with it.
 		shown = refusal.Discreet(err)
 	}
 	switch {
@@ -174,6 +174,10 @@ func (s *Server) serve(r *route, x *exchange) error {
 // admit finds out who asks.
 func (s *Server) admit(r *route, x *exchange) (err error) {
 	if r.need == identity.Enter {
+		return nil
+	}
+	if s.Operator {
+		x.as = s.Core
 		return nil
 	}
 	if scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {

@@ -16,10 +16,12 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/otel"
 	"github.com/bridle/bridle/internal/core/webhook"
 	"github.com/bridle/bridle/internal/entrance/console"
 	"github.com/bridle/bridle/internal/entrance/share"
+	"github.com/bridle/bridle/internal/entrance/sso"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/tasks/run"
@@ -37,8 +39,13 @@ type Config struct {
 	Tracer    *telemetry.Tracer
 	// MaxQueue bounds agents' requests in progress, and apart from that those waiting for a person. Each agent has a share of it.
 	MaxQueue int
-	// Demo is as for the console.
+	// Demo and SSO are as for the console.
 	Demo bool
+	SSO  *sso.Provider
+	// Operator has every request made as Core's own principal, with no key. It is for package child, whose one caller is its parent.
+	Operator bool
+	// Approve, if not nil, is asked about holds, as the Go library's is.
+	Approve engine.Callback
 }
 
 // A Server is an http.Handler.
@@ -89,7 +96,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.register(s.routes())
-	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo}))
+	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo, SSO: c.SSO}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	for i := 0; i < len(c.Hooks) && err == nil; i++ {
 		err = c.Hooks[i].Subscribe(ctx, outbox)

@@ -56,6 +56,8 @@ func enrolled(t *testing.T, config core.Config) *desk {
 		{Name: "bot", Holder: intent.Agent}, {Name: "other", Holder: intent.Agent}, {Name: "revoked", Holder: intent.Agent},
 		{Name: "clerk", Holder: intent.Human, Roles: []string{"finance"}, SSHKeys: []string{public}},
 		{Name: "admin", Holder: intent.Human, Roles: []string{"admin"}}, {Name: "leaver", Holder: intent.Human, Roles: []string{"admin"}},
+		{Name: "metrics", Holder: intent.Service, Scopes: []string{"metrics"}}, {Name: "audit", Holder: intent.Service, Scopes: []string{"audit"}},
+		{Name: "propose", Holder: intent.Service, Scopes: []string{"propose"}},
 	} {
 		issued, err := e.AddKey(t.Context(), who)
 		testkit.Must(t, err)
@@ -138,7 +140,7 @@ func (d *desk) answerNext(verdict intent.Verdict) {
 }
 
 func TestEveryRouteWithEveryKey(t *testing.T) {
-	const all, agent, person, admin = "none revoked leaver bot clerk admin", "bot", "clerk admin", "admin"
+	const all, agent, person, admin = "none revoked leaver bot clerk admin metrics audit propose", "bot", "clerk admin", "admin"
 	allowed := map[string]string{
 		"GET /healthz": all, "GET /readyz": all, "GET /openapi.json": all,
 		"POST /guard": agent, "POST /check": agent, "POST /events": agent, "POST /outcomes": agent, "POST /execute": agent, "POST /tools": agent,
@@ -154,6 +156,20 @@ func TestEveryRouteWithEveryKey(t *testing.T) {
 		"GET /identities": person, "POST /identities": admin, "POST /identities/{name}/revoke": admin,
 		"GET /audit/records": person, "GET /audit/records/{seq}": person, "GET /audit/checkpoint": person, "GET /audit/key": person,
 		"GET /audit/decisions": person, "GET /audit/export": person, "POST /audit/prune": admin, "POST /audit/restored": admin,
+		"POST /audit/erase": admin, "GET /audit/retention": admin, "POST /audit/holds": admin,
+	}
+	changes := []string{"GET /changes", "GET /changes/{id}", "GET /policies/pending-changes"}
+	for scope, patterns := range map[string][]string{
+		"metrics": {"GET /metrics"},
+		"propose": append([]string{"POST /changes", "POST /policies/{name}/{version}/pending-changes"}, changes...),
+		"audit": append([]string{
+			"GET /status", "GET /audit/records", "GET /audit/records/{seq}", "GET /audit/decisions", "GET /audit/receipts/{seq}",
+			"GET /audit/explanations/{seq}", "GET /audit/checkpoint", "GET /audit/key", "GET /audit/export",
+		}, changes...),
+	} {
+		for _, pattern := range patterns {
+			allowed[pattern] += " " + scope
+		}
 	}
 	d := newDesk(t)
 	var described struct {
@@ -215,10 +231,14 @@ func TestAnAgentSeesItsOwnRequests(t *testing.T) {
 
 func TestTheLibraryWaitsThroughAServer(t *testing.T) {
 	d := newDesk(t)
-	h, err := bridle.Open(t.Context(), bridle.Config{Server: d.url, APIKey: d.keys["bot"], Wait: time.Minute})
-	testkit.Must(t, err)
-	defer func() { testkit.Must(t, h.Close()) }()
-	run := func(tool, text string) string {
+	open := func(wait time.Duration) *bridle.Harness {
+		h, err := bridle.Open(t.Context(), bridle.Config{Server: d.url, APIKey: d.keys["bot"], Wait: wait})
+		testkit.Must(t, err)
+		t.Cleanup(func() { testkit.Must(t, h.Close()) })
+		return h
+	}
+	patient, brief := open(time.Minute), open(time.Second)
+	run := func(h *bridle.Harness, tool, text string) string {
 		got, err := bridle.Wrap(h, bridle.Intent{Tool: tool, Cost: "1.5"}, func(_ context.Context, args map[string]string) (string, error) {
 			return args["text"], nil
 		})(t.Context(), map[string]string{"text": text})
@@ -227,24 +247,25 @@ func TestTheLibraryWaitsThroughAServer(t *testing.T) {
 		}
 		return got
 	}
-	if got := run("read", "eu@out.test"); got != "[REDACTED:email]" {
+	if got := run(patient, "read", "eu@out.test"); got != "[REDACTED:email]" {
 		t.Errorf("got %s", got)
 	}
 	results := make(chan string)
 	for _, step := range []struct {
+		h    *bridle.Harness
 		act  func()
 		want string
 	}{
-		{func() { d.answerNext(intent.Approve) }, "paid"},
-		{func() { d.answerNext(intent.Reject) }, "blocked: rejected by clerk: no"},
-		{func() { d.pending(); d.halt() }, "held for approval: matched hold rule for pay"},
+		{patient, func() { d.answerNext(intent.Approve) }, "paid"},
+		{patient, func() { d.answerNext(intent.Reject) }, "blocked: rejected by clerk: no"},
+		{brief, func() { d.pending(); d.halt() }, "held for approval: matched hold rule for pay"},
 	} {
-		go func() { results <- run("pay", step.want[:4]) }()
+		go func() { results <- run(step.h, "pay", step.want[:4]) }()
 		if step.act(); <-results != step.want {
 			t.Errorf("did not get %q", step.want)
 		}
 	}
-	if got := run("read", "x"); !strings.HasPrefix(got, "blocked: server") {
+	if got := run(patient, "read", "x"); !strings.HasPrefix(got, "blocked: server") {
 		t.Errorf("with the server down: %s", got)
 	}
 }

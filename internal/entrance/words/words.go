@@ -63,7 +63,7 @@ func Record(r audit.Record) string {
 		}
 	case audit.KeyAdded, audit.KeyRevoked:
 		if r.Identity != nil {
-			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, r.Identity.Roles...), " ")
+			text = strings.Join(append([]string{r.Identity.Name, r.KeyID}, append(r.Identity.Roles, r.Identity.Scopes...)...), " ")
 		}
 	case audit.Proposal, audit.ChangeAnswer:
 		text = fmt.Sprintf("%s %s %s: %s", r.Kind, r.Name, r.Version, cmp.Or(string(r.Verdict), text))
@@ -77,6 +77,18 @@ func Record(r audit.Record) string {
 		text = r.Key
 	case audit.Prune:
 		text = fmt.Sprintf("calls before record %d erased", r.Before)
+		if r.Kept != nil {
+			text += fmt.Sprintf(", but for %d", len(r.Kept))
+		}
+	case audit.Erase:
+		text = "what one person's sessions remembered was erased"
+		if r.Erased != nil {
+			text = Count(len(r.Erased), "call") + " of one person erased"
+		}
+	case audit.Retention:
+		text = strings.TrimSpace(r.Content + " " + text)
+	case audit.HoldPlaced, audit.HoldLifted:
+		text = strings.TrimSuffix(r.Name+": "+text, ": ")
 	}
 	if r.By != "" {
 		text = strings.TrimSpace(text + " (by " + r.By + ")")
@@ -93,6 +105,14 @@ func Standing(c intent.Change) string {
 		return "stale"
 	}
 	return strings.TrimSuffix(strings.ToLower(string(c.Status)), "_approval")
+}
+
+// Proposer says who proposed a change, as in "ci for ann".
+func Proposer(c intent.Change) string {
+	if c.OnBehalfOf == "" {
+		return c.ProposedBy
+	}
+	return c.ProposedBy + " for " + c.OnBehalfOf
 }
 
 // Evidence sums up what a change would do.

@@ -38,6 +38,7 @@ type Item struct {
 	Action    *action.Policy
 	Connector *Connector
 	Person    *Person
+	Retention *Retention
 
 	// File is where it was read from. Change and Approval are the change and the record that put it in effect, if so.
 	File, Change string
@@ -85,8 +86,11 @@ func Read(file string, text io.Reader, kind intent.ChangeKind, limits intent.Lim
 	case intent.Person:
 		it.Person = readPerson(c, root)
 		it.Name = it.Person.Name
+	case intent.Retention:
+		it.Retention = readRetention(c, root)
+		it.Name = it.Retention.name()
 	default:
-		c.Fail(root, "kind must be action_policy, guard_policy, connector or person")
+		c.Fail(root, "kind must be action_policy, guard_policy, connector, person or retention")
 	}
 	if err := cmp.Or(err, c.Err()); err != nil {
 		return nil, err
@@ -115,6 +119,8 @@ func kindOf(root *doc.Node) intent.ChangeKind {
 		return intent.Connector
 	case has("person"):
 		return intent.Person
+	case has("retention", "liftHold"):
+		return intent.Retention
 	}
 	return intent.GuardPolicy
 }
@@ -155,7 +161,7 @@ func safeEndpoint(text string) bool {
 
 func readPerson(c *doc.Checker, root *doc.Node) *Person {
 	p := &Person{Identity: intent.Identity{Holder: intent.Human}}
-	if !c.Object(root, "a person", "person", "roles", "sshKeys", "sha256") {
+	if !c.Object(root, "a person", "person", "roles", "sshKeys", "sha256", "keyExpires") {
 		return p
 	}
 	c.Require(root, "person")
@@ -165,6 +171,12 @@ func readPerson(c *doc.Checker, root *doc.Node) *Person {
 	}
 	for _, n := range c.List(root.Get("sshKeys"), "sshKeys") {
 		p.SSHKeys = append(p.SSHKeys, c.Text(n, "an SSH key"))
+	}
+	if n := root.Get("keyExpires"); n != nil {
+		var err error
+		if p.KeyExpires, err = time.Parse(time.RFC3339, c.Text(n, "keyExpires")); err != nil || p.KeyHash == "" {
+			c.Fail(n, "keyExpires must be a time such as 2031-03-31T09:00:00Z, beside the sha256 of the key that ends then")
+		}
 	}
 	if p.KeyHash != "" && (len(p.KeyHash) != 64 || strings.Trim(p.KeyHash, "0123456789abcdef") != "") {
 		c.Fail(root.Get("sha256"), "sha256 must be the hash of an API key, in lower-case hex")

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/bridle/bridle/internal/base/promise"
@@ -31,6 +32,8 @@ type opened struct {
 	writer *ledger.Writer // nil, like queue, if the store is open for reading alone
 	queue  *queue
 	config ledger.Config
+	// noted has the time at which this process last noted each key's use, by the key's id.
+	noted sync.Map
 }
 
 // Open takes over db, and checks it against its key if it is to be written. The Log acts for nobody until As.
@@ -64,8 +67,10 @@ func (l Log) Who() identity.Principal { return *l.who }
 // Name says where the store is, for people.
 func (l Log) Name() string { return l.db.Name }
 
-// KeyFile is where the log's secret is, if it is here.
-func (l Log) KeyFile() string { return l.config.KeyFile }
+// TrustedKey is as in package ledger.
+func (l Log) TrustedKey(ctx context.Context, db *store.DB) (string, error) {
+	return ledger.TrustedKey(ctx, db, l.config)
+}
 
 // Known returns the latest state that this process has checked, or nil if the store is open for reading alone.
 func (l Log) Known() *ledger.State {
@@ -107,7 +112,7 @@ func Read[T any](ctx context.Context, l Log, need identity.Permission, fn func(V
 			return err
 		}
 		v := View{State: p.State, Store: tx, Table: p.Table(tx, p.Now), Now: p.Now, Clock: p.Clock, news: p.News}
-		v.Who, err = l.who.Authorize(state, need)
+		v.Who, err = l.who.Authorize(state, p.Now, need)
 		if err == nil {
 			result, err = fn(v)
 			err = cmp.Or(v.Table.Err(), err)
@@ -204,7 +209,7 @@ func Submit[T any](ctx context.Context, l Log, need identity.Permission, fn func
 	}
 	var result T
 	j := l.queue.submit(ctx, l.who.Name, func(b *Batch) (err error) {
-		b.Who, err = l.who.Authorize(b.State(), need)
+		b.Who, err = l.who.Authorize(b.State(), b.Now, need)
 		if err != nil {
 			return err
 		}
@@ -230,7 +235,7 @@ func (l Log) WriteAlone(ctx context.Context, need identity.Permission, fn func(*
 		return errReadOnly
 	}
 	return l.writer.Write(ctx, func(tx *ledger.Tx) error {
-		who, err := l.who.Authorize(tx.State(), need)
+		who, err := l.who.Authorize(tx.State(), tx.Now, need)
 		if err != nil {
 			return err
 		}
