@@ -117,6 +117,20 @@ class Shared:
         self.assertTrue(self.start(self.chat(trust_prompts=False), script, "spy@elsewhere.example").paused)
         self.assertTrue(self.start(self.chat(unguarded=["web_search"]), script, "Search.").paused)
 
+    def test_with_no_server_the_approve_callback_is_asked_on_resuming_or_at_once_with_no_interrupt(self):
+        asked = []
+
+        def approve(intent, _):
+            asked.append(intent["user"])
+            return True
+
+        pausing, asking = self.chat(), self.chat(interrupt=False)
+        pausing.harness = asking.harness = self.kind(policy="guard.yaml", data="local", approve=approve)
+        saved = self.start(pausing, REFUND, "Refund it.").saved
+        self.assertEqual(self.start(asking, REFUND, "Refund it.").told, "refunded 50")
+        self.assertEqual(self.resume(pausing, REFUND, saved).told, "refunded 50")
+        self.assertEqual(asked, [asking.name, pausing.name])
+
     def test_nothing_runs_if_bridle_cannot_be_reached(self):
         chat, saved = self.paused()
         chat.harness = self.kind("http://127.0.0.1:1", retries=0)

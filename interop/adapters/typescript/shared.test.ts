@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
+import { createHarness } from "@bridle/bridle";
 import { drivers } from "./drivers.js";
 import type { Script } from "./models.js";
 import { CARD, Chat, INJECTION, sign } from "./site.js";
@@ -162,4 +163,20 @@ test("a new process resumes a saved run, and takes its prompt for an old one", a
     JSON.parse(String(ends)),
     runs.map(() => end),
   );
+});
+
+test("with no server, the approve callback is asked on resuming, or at once with no interrupt", async (t) => {
+  const asked: unknown[] = [];
+  const approve = ({ user }: { user?: unknown }) => asked.push(user) > 0;
+  const harness = createHarness({ policy: "guard.yaml", data: "local", approve });
+  t.after(() => harness.close());
+  for (const { start, resume } of Object.values(drivers)) {
+    const [pausing, asking] = [{}, { interrupt: false }].map((options) =>
+      Object.assign(new Chat(undefined, options), { harness }),
+    );
+    const { saved } = await start(pausing, refund, "Refund it.");
+    assert.equal((await start(asking, refund, "Refund it.")).told, "refunded 50");
+    assert.equal((await resume(pausing, refund, saved)).told, "refunded 50");
+    assert.deepEqual(asked.splice(0), [asking.name, pausing.name]);
+  }
 });
