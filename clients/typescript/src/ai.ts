@@ -2,10 +2,10 @@
 
 import {
   asSchema,
-  type generateText,
   type ModelMessage,
   type Output,
   type PrepareStepFunction,
+  type streamText,
   type ToolApprovalConfiguration,
   type ToolApprovalStatus,
   type ToolSet,
@@ -20,16 +20,17 @@ type Context = Record<string, unknown>;
 type Tool = ToolSet[string];
 type ApprovalQuestion = Parameters<Extract<ToolApprovalConfiguration<ToolSet, Context>, CallableFunction>>[0];
 
-/** The settings that `guard` replaces. It calls your own `toolApproval` and `prepareStep` from its own. */
-export interface Settings<Tools extends ToolSet> {
+/** The settings that `guard` reads. It calls your `toolApproval` and `prepareStep` from its own, which replace them. */
+export interface Settings<Tools extends ToolSet, Runtime extends Context = Context> {
   tools: Tools;
-  toolApproval?: ToolApprovalConfiguration<NoInfer<Tools>, Context>;
-  prepareStep?: PrepareStepFunction<NoInfer<Tools>, Context>;
+  runtimeContext?: Runtime;
+  toolApproval?: ToolApprovalConfiguration<NoInfer<Tools>, NoInfer<Runtime>>;
+  prepareStep?: PrepareStepFunction<NoInfer<Tools>, NoInfer<Runtime>>;
 }
 
 /** These are passed on. Naming them gives their literals and callbacks the types that they would have without `guard`. */
-type OtherSettings<Tools extends ToolSet> = Partial<
-  Omit<Parameters<typeof generateText<Tools, Context, Output.Output>>[0], keyof Settings<Tools>>
+type OtherSettings<Tools extends ToolSet, Runtime extends Context> = Partial<
+  Omit<Parameters<typeof streamText<Tools, Runtime, Output.Output>>[0], keyof Settings<Tools>>
 > & { tools?: unknown };
 
 const guardedTools = new WeakSet<object>();
@@ -38,11 +39,15 @@ const guardedTools = new WeakSet<object>();
  * Returns settings for `generateText`, `streamText` or a `ToolLoopAgent`, with every tool guarded and the prompts
  * reported. A hold becomes a `tool-approval-request` whose `reason` names Bridle's approval.
  */
-export function guard<Tools extends ToolSet, Others extends OtherSettings<NoInfer<Tools>>>(
+export function guard<
+  Tools extends ToolSet,
+  Runtime extends Context,
+  Others extends OtherSettings<NoInfer<Tools>, NoInfer<Runtime>>,
+>(
   harness: Harness,
-  settings: Others & Settings<Tools>,
+  settings: Others & Settings<Tools, Runtime>,
   options: AdapterOptions = {},
-): Omit<Others, keyof Settings<Tools>> & Required<Settings<Tools>> {
+): Omit<Others, keyof Settings<Tools>> & Pick<Settings<Tools, Runtime>, "tools" | "runtimeContext"> {
   return guardSettings(new Adapter(harness, options), settings as unknown as Loose) as never;
 }
 
