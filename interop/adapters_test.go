@@ -26,11 +26,11 @@ func TestTypeScriptAdapters(t *testing.T) {
 		j.run("node_modules/.bin/tsc", "-p", "test")
 		j.serveAgents()
 		j.Log(j.run("node", "--test-reporter=dot", "test/out/all.js"))
-		imports := ""
+		var imports strings.Builder
 		for _, file := range examples {
-			imports += fmt.Sprintf("await import('./test/out/%s.js');", strings.TrimSuffix(filepath.Base(file), ".ts"))
+			fmt.Fprintf(&imports, "await import('./test/out/%s.js');", strings.TrimSuffix(filepath.Base(file), ".ts"))
 		}
-		if got := j.run("node", "--input-type=module", "-e", imports); got != want {
+		if got := j.run("node", "--input-type=module", "-e", imports.String()); got != want {
 			j.Errorf("the examples printed\n%sand not\n%s", got, want)
 		}
 	})
