@@ -35,7 +35,7 @@ func (shape Shape) problem(v jsonv.Value) string {
 // read returns the problem with a reply, if a repair could mend it.
 func (s *Session) read(ctx context.Context, reply model.Reply, shape Shape) (problem string, _ *Stop) {
 	text, tooLong := strings.ToValidUTF8(reply.Text, "\ufffd"), len(reply.Text) > s.spec.Limits.Bytes
-	s.answer, s.fits = jsonv.NewString(withoutThinking(text, thoughts)), false
+	s.answer, s.fits = jsonv.NewString(textOf(text)), false
 	if tooLong {
 		s.answer = jsonv.Value{}
 	}

@@ -51,13 +51,42 @@ var extractions = map[string]string{
 	`<reasoning></think>{"a":2}</reasoning>`:                                                           noJSON,
 	`See [thinking](https://a.test): {"a":1}`:                                                          `{"a":1}`,
 
+	`<think>a<think>b</think>{"a":2}</think>{"a":1}`:       `{"a":1}`,
+	`<think>a<think>b</think>{"a":2}`:                      noJSON,
+	"<think>\n<think>{\"a\":2}</think>{\"a\":1}":           `{"a":1}`,
+	`<thinking src="a/b>c">{"a":2}`:                        noJSON,
+	`< think >{"a":2}</ think >`:                           noJSON,
+	`<think>The <think> tag. {"a":2}</think>{"a":1}`:       `{"a":1}`,
+	"```thinking\n42\n```":                                 noJSON,
+	`<think/>{"a":1}`:                                      `{"a":1}`,
+	`<antThinking>{"a":2}</antThinking>{"a":1}`:            `{"a":1}`,
+	`<chain-of-thought>{"a":2}</chain-of-thought>`:         noJSON,
+	`<internal_reasoning>{"a":2}</internal_reasoning>`:     noJSON,
+	`[SCRATCHPAD]{"a":2}[/SCRATCHPAD]`:                     noJSON,
+	`[ANALYSIS]{"a":2}[/ANALYSIS]{"a":1}`:                  `{"a":1}`,
+	`[Draft] {"a":1}`:                                      `{"a":1}`,
+	`{"a":2}<｜end▁of▁thinking｜>`:                           noJSON,
+	"```thinking\n```json\n{\"a\":2}\n```\n```\nNo.":       noJSON,
+	"```thinking\n{\"a\":2}\n```\n```json\n{\"a\":1}\n```": `{"a":1}`,
+	`<details type="reasoning">{"a":2}</details>`:          noJSON,
+	"With no `<think>` block: {\"a\":1}":                   `{"a":1}`,
+	"{\"a\":1} has no `</think>`.":                         `{"a":1}`,
+	"```json\n\"a <think>b</think> c\"\n```":               `"a <think>b</think> c"`,
+	`<think>1</think>"a <think>b</think> c"`:               noJSON,
+
+	`{"a":1} on a scale [0.5, 1], as [[2]] and [-1] say`:        `{"a":1}`,
+	`Of ["bug", "idea"] or [true]: {"a":1}`:                     `{"a":1}`,
+	"- [] ask\n[1] as said.[2]":                                 `[1]`,
+	`{"a":1} or [{"a":2}]`:                                      twoJSON,
+	`{"a":2}, no: {"a":1,}`:                                     twoJSON,
+	`[{"a":1},] as in []`:                                       noJSON,
+	`{"a":1} So: { "a": 1 }`:                                    `{"a":1}`,
 	`{"a":1} Sources: [1], [2, 3]`:                              `{"a":1}`,
 	"- [ ] ask\n- [x] read\n[1]":                                `[1]`,
 	`Tags was [], so: {"a":1}`:                                  `{"a":1}`,
 	`As a string[], by items[0] and [2](https://a.test): ["a"]`: `["a"]`,
 	`{"a":1}, or rather {}`:                                     twoJSON,
 	`[1] or [2]`:                                                twoJSON,
-	`{"a":1} or ["a"]`:                                          twoJSON,
 
 	``:                           noJSON,
 	`It is 42, or "so".`:         noJSON,
@@ -66,7 +95,6 @@ var extractions = map[string]string{
 	`{'rest':1,"part":{"a":2}}`:  noJSON,
 	`[{"a":2}, {"a":3} {"a":4}]`: noJSON,
 	`{"a":1} or {"a":2}`:         twoJSON,
-	`{"a":1}{"a":1}`:             twoJSON,
 
 	`{"a":1,"a":2}`:                         "a: a key is repeated; give each key once",
 	`{"kim@mail.test":1,"kim@mail.test":2}`: "*: a key is repeated; give each key once",
@@ -76,9 +104,18 @@ var extractions = map[string]string{
 
 func isObject(v jsonv.Value) bool { return v.Kind == jsonv.Object }
 
-func TestAnAnswerInTextKeepsWhatItsPromptMayAskFor(t *testing.T) {
-	if got := withoutThinking("<Thinking>a</Thinking> <analysis>b</analysis> c", thoughts); got != "<analysis>b</analysis> c" {
-		t.Error(got)
+func TestAnAnswerInTextLosesJustItsThoughts(t *testing.T) {
+	for answer, want := range map[string]string{
+		"<Thinking>a</Thinking> <analysis>b</analysis> c": "<analysis>b</analysis> c",
+		"<think>a<think>b</think>c</think>d":              "d",
+		"Yes. <think>or no":                               "Yes.",
+		"Put it between `<think>` and `</think>`.":        "Put it between `<think>` and `</think>`.",
+		"Wrap it in a <thinking> element.":                "Wrap it in a <thinking> element.",
+		"So <think> perhaps not </think>yes.":             "So yes.",
+	} {
+		if got := textOf(answer); got != want {
+			t.Errorf("%s: got %q, want %q", answer, got, want)
+		}
 	}
 }
 
@@ -122,7 +159,7 @@ func FuzzExtract(f *testing.F) {
 
 // BenchmarkExtract has the answers that would be slow if any part were read again for each bracket.
 func BenchmarkExtract(b *testing.B) {
-	for _, unit := range []string{`[`, `{"a":`, `[1,`, `[x`, `{}`, `["</think>",`, `<think>`, `</think>`} {
+	for _, unit := range []string{`[`, `{"a":`, `[1,`, `[x`, `{}`, `["</think>",`, `<think>`, `</think>`, `[plan]`, `a <think> b`, "```think\n"} {
 		b.Run(unit, func(b *testing.B) {
 			answer := strings.Repeat(unit, 1<<20/len(unit))
 			b.SetBytes(int64(len(answer)))
