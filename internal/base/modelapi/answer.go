@@ -173,13 +173,17 @@ func Tokens(f Format, text []byte) int64 {
 // tokens takes the greater of the total and its parts, since some providers count thoughts in the total alone.
 func tokens(f Format, body jsonv.Value) int64 {
 	usage := body.Get(f.names().usage)
-	count := func(name string) int64 {
-		n, _ := strconv.ParseUint(usage.Get(name).Text, 10, 48)
-		return int64(n)
-	}
 	var parts int64
 	for _, name := range f.names().parts {
-		parts += count(name)
+		parts += count(usage.Get(name))
 	}
-	return max(parts, count(f.names().total))
+	return max(parts, count(usage.Get(f.names().total)))
+}
+
+// count reads a number of tokens, which some servers write as 12.0 or in quotes.
+func count(v jsonv.Value) int64 {
+	if n, _ := strconv.ParseFloat(v.Text, 64); n > 0 {
+		return int64(min(n, 1<<48-1))
+	}
+	return 0
 }

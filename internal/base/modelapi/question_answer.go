@@ -32,12 +32,16 @@ func lenient(text jsontext.Value) jsonv.Value {
 	return v
 }
 
-// Filtered reports whether an error's body says that a content filter refused the prompt, as Azure's does.
-func Filtered(text []byte) bool {
-	e := lenient(text).Get("error")
-	return oneOf(e.Get("code").Text, "content_filter", "content_policy_violation") ||
-		e.Get("innererror").Get("code").Text == "ResponsibleAIPolicyViolation" ||
-		strings.Contains(e.Get("message").Text, "ContentPolicyViolationError") // LiteLLM passes it on so.
+// Filtered reports whether an error's body says that a content filter or a usage policy refused, as Azure's does.
+func Filtered(text []byte) bool { return isFiltered(lenient(text).Get("error")) }
+
+func isFiltered(e jsonv.Value) bool {
+	says := func(words string) bool { return strings.Contains(e.Get("message").Text, words) }
+	inner := cmp.Or(e.Get("innererror"), e.Get("inner_error")).Get("code").Text
+	code := e.Get("code").Text
+	return oneOf(code, "content_filter", "content_policy_violation", "bio_policy", "cyber_policy", "misalignment_policy_violation") ||
+		inner == "ResponsibleAIPolicyViolation" || code == "invalid_prompt" && says("usage polic") ||
+		says("ContentPolicyViolationError") || says("content filtering policy") // LiteLLM's words, and Anthropic's.
 }
 
 // Read reads the body of a success. Its errors read well after the provider's name.
@@ -53,12 +57,39 @@ func (q Question) Read(text []byte) (w Words, err error) {
 	case Gemini:
 		w, err = geminiWords(body)
 	}
-	usage := q.Format.names().usage
-	prompt := without(body.Get(usage), q.Format.names().total,
-		"completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
-	w.Input = tokens(q.Format, jsonv.Value{}.With(usage, prompt))
-	w.Output = tokens(q.Format, body) - w.Input
+	switch e := body.Get("error"); { // Some fail with a status of 200, and give the true one as the code.
+	case err != nil && isFiltered(e):
+		w, err = Words{Refused: true}, nil
+	case err != nil && (count(e.Get("code")) >= 500 || count(e.Get("code")) == 429):
+		err = ErrBrokeOff
+	}
+	w.Input, w.Output = q.usage(body)
 	return w, err
+}
+
+func (q Question) usage(body jsonv.Value) (input, output int64) {
+	names := q.Format.names()
+	usage := body.Get(names.usage)
+	prompt := without(usage, names.total, "completion_tokens", "output_tokens", "candidatesTokenCount", "thoughtsTokenCount")
+	input = tokens(q.Format, jsonv.Value{}.With(names.usage, prompt))
+	output = tokens(q.Format, body) - input
+	// Thoughts that outnumber the output cannot have been counted in it.
+	details := cmp.Or(usage.Get("completion_tokens_details"), usage.Get("output_tokens_details"))
+	if thoughts := count(details.Get("reasoning_tokens")); thoughts > output {
+		output += thoughts
+	}
+	return input, output
+}
+
+// end reads the reason why a model stopped, and reports whether that is a refusal or a limit.
+// Gateways pass on one format's reasons in another.
+func (w *Words) end(reason string) (known bool) {
+	reason = strings.ToLower(reason)
+	refused := oneOf(strings.TrimPrefix(reason, "image_"), "content_filter", "content_filtered", "refusal", "guardrail_intervened",
+		"sensitive", "safety", "recitation", "language", "blocklist", "prohibited_content", "spii", "model_armor", "escalation")
+	w.Refused = w.Refused || refused
+	w.Truncated = oneOf(reason, "length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded", "continuation")
+	return refused || w.Truncated
 }
 
 // wordsOf joins the parts of some content that are the answer, and reports whether any is a refusal.
@@ -77,15 +108,15 @@ func chatWords(body jsonv.Value) (w Words, _ error) {
 		return w, errors.New("did not answer with a chat completion")
 	}
 	message, finish := choices[0].Get("message"), choices[0].Get("finish_reason").Text
-	if oneOf(finish, "error", "abort", "insufficient_system_resource") { // The text is whatever had been written by then.
+	if oneOf(finish, "error", "abort", "network_error", "insufficient_system_resource") || given(choices[0].Get("error")) {
+		// The text is whatever had been written by then.
 		return w, ErrBrokeOff
 	}
 	w.Text, w.Refused = wordsOf(message.Get("content"))
-	w.Truncated = oneOf(finish, "length", "model_length")
+	w.end(finish)
 	refusal := message.Get("refusal")
 	// Behind a gateway, a refusal may come as a plain stop with no content.
-	w.Refused = w.Refused || given(refusal) && refusal.Text != "" || oneOf(finish, "content_filter", "refusal") ||
-		!given(message.Get("content")) && !w.Truncated
+	w.Refused = w.Refused || given(refusal) && refusal.Text != "" || !given(message.Get("content")) && !w.Truncated
 	return w, nil
 }
 
@@ -115,13 +146,10 @@ func messagesWords(body jsonv.Value) (w Words, _ error) {
 		return w, errors.New("did not answer with a message")
 	}
 	w.Text, _ = wordsOf(body.Get("content"))
-	switch body.Get("stop_reason").Text {
-	case "end_turn", "stop_sequence":
-	case "refusal":
-		w.Refused = true
-	case "max_tokens", "model_context_window_exceeded":
-		w.Truncated = true
-	default:
+	switch reason := body.Get("stop_reason").Text; {
+	case reason == "schema_enforcement_failed": // The text is to be discarded, which leads to a repair.
+		w.Text = ""
+	case !oneOf(reason, "end_turn", "stop_sequence") && !w.end(reason):
 		return w, ErrBrokeOff
 	}
 	return w, nil
@@ -135,13 +163,7 @@ func geminiWords(body jsonv.Value) (w Words, _ error) {
 		return w, errors.New("did not answer with a candidate")
 	}
 	w.Text, _ = wordsOf(candidates[0].Get("content").Get("parts"))
-	switch candidates[0].Get("finishReason").Text {
-	case "STOP":
-	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR", "ESCALATION":
-		w.Refused = true
-	case "MAX_TOKENS", "CONTINUATION":
-		w.Truncated = true
-	default:
+	if reason := candidates[0].Get("finishReason").Text; reason != "STOP" && !w.end(reason) {
 		return w, ErrBrokeOff
 	}
 	return w, nil
