@@ -32,6 +32,8 @@ const (
 	Reinstatement ChangeKind = "reinstatement"
 	// Retention sets how long calls are kept, or lifts a legal hold.
 	Retention ChangeKind = "retention"
+	// TaskSpec is a spec of tasks, with its prompts and schemas.
+	TaskSpec ChangeKind = "task_spec"
 )
 
 // A Change is a proposal and what became of it.

@@ -31,7 +31,7 @@ var mayImport = map[string]string{
 	"entrance": "gate tasks rules proof audit",
 	"testkit":  "proof",
 
-	"core/changes":     "evidence",
+	"core/changes":     "evidence tasks",
 	"gate/remote":      "proof audit",
 	"entrance/server":  "core state/identity",
 	"entrance/console": "core state/identity",

@@ -126,7 +126,8 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 	}
 	opened := &Core{log: log}
 	opened.People.Limits, opened.Governor.Limits, opened.CheckCorrection = decider.Limits, decider.Limits, c.CheckCorrection
-	opened.PolicyLimits = decider.Limits
+	opened.PolicyLimits, opened.Specs = decider.Limits, new(changes.Specs)
+	opened.ApprovedChecker = changes.SpecChecker(opened.Governor)
 	if c.Governed {
 		decider.Approved = opened.Approved
 	}

@@ -68,7 +68,8 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Offer":       {agents, func(x ctx, c c) error { return failure(c.Offer(x, call.Offer{Source: "s"})) }},
 		"Meter":       {agents, func(x ctx, c c) error { return failure(c.Meter(x, call.Usage{})) }},
 		"Execute":     {agents, func(x ctx, c c) error { return failure(c.Execute(x, intent.Execution{})) }},
-		"CheckFrozen": {agents, func(x ctx, c c) error { return c.CheckFrozen(x, "a") }},
+		"CheckRun":    {agents, func(x ctx, c c) error { return c.CheckRun(x, call.RunEnd{Agent: "a"}) }},
+		"RunnerFor":   {agents, func(x ctx, c c) error { return failure(c.RunnerFor(x, "a")) }},
 		"EndRun":      {agents, func(x ctx, c c) error { return failure(c.EndRun(x, call.RunEnd{Agent: "a"})) }},
 		"Ask": {agents, func(x ctx, c c) error {
 			yes := func(ctx, intent.Intent, intent.Decision) (bool, error) { return true, nil }

@@ -110,7 +110,7 @@ func TestAnAnswerToARunIsRefusedInDoubt(t *testing.T) {
 	refusedAs(t, o.clerk.answer(r.ApprovalID, intent.Approve), intent.CodeConflict)
 	o.stands(o.read("City Cabs"), "blocked agent_frozen")
 	testkit.Must(t, o.open(allowAll).Freeze(t.Context(), "other", ""))
-	refusedAs(t, o.engine.CheckFrozen(t.Context(), "other"), "agent_frozen")
+	refusedAs(t, o.engine.CheckRun(t.Context(), call.RunEnd{Agent: "other"}), "agent_frozen")
 	testkit.Must(t, o.engine.Unfreeze(t.Context(), "expenses", ""))
 	o.stands(r, "escalated validation_failed")
 

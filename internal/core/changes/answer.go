@@ -122,7 +122,7 @@ func (g Governor) effectOf(b *access.Batch, ch *change) (func() error, error) {
 	if err != nil {
 		return nil, err
 	}
-	k, err := kindOf(ch.Kind)
+	k, err := g.kindOf(ch.Kind)
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,5 @@
-// Package changes puts policies, connectors, people and retirements under two-person control: one admin proposes,
-// with evidence, and another signs.
+// Package changes puts policies, connectors, task specs, people and retirements under two-person control: one admin
+// proposes, with evidence, and another signs.
 package changes
 
 import (
@@ -36,6 +36,7 @@ const (
 type Governor struct {
 	Log    access.Log
 	Limits intent.Limits
+	Specs  *Specs
 }
 
 // A change is what is sealed about a proposal.
@@ -228,9 +229,12 @@ func (g Governor) Changes(ctx context.Context, status intent.ChangeStatus, after
 	}
 }
 
-// Approved loads what is in effect. If some of that is damaged it returns the rest, with a refusal.
+// Approved loads the policies and connectors in effect. If some are damaged it returns the rest, with a refusal.
 func (g Governor) Approved(v access.View) (items []*policyset.Item, damage error) {
 	for _, ch := range effective(v.Control) {
+		if ch.Kind == intent.TaskSpec {
+			continue
+		}
 		switch it, err := g.load(v.Store, ch); {
 		case err == nil:
 			items = append(items, it)

@@ -26,10 +26,12 @@ type kind struct {
 	byService bool
 }
 
-func kindOf(name intent.ChangeKind) (kind, error) {
+func (g Governor) kindOf(name intent.ChangeKind) (kind, error) {
 	switch name {
 	case intent.GuardPolicy, intent.ActionPolicy, intent.Connector:
 		return policyKind(), nil
+	case intent.TaskSpec:
+		return specKind(g.Limits), nil
 	case intent.Person:
 		return personKind(), nil
 	case intent.Retirement:
@@ -40,7 +42,7 @@ func kindOf(name intent.ChangeKind) (kind, error) {
 		return retentionKind(), nil
 	}
 	return kind{}, refusal.New(intent.CodeBadInput,
-		"kind must be action_policy, guard_policy, connector, person, retirement, reinstatement or retention")
+		"kind must be action_policy, guard_policy, connector, task_spec, person, retirement, reinstatement or retention")
 }
 
 func readDocument(kind intent.ChangeKind, content []byte, limits intent.Limits) (*policyset.Item, error) {

@@ -26,6 +26,8 @@ import (
 // Agent is the kind of a Subject that is an agent.
 const Agent intent.ChangeKind = "agent"
 
+var retirable = []intent.ChangeKind{Agent, intent.GuardPolicy, intent.ActionPolicy, intent.Connector, intent.TaskSpec}
+
 func retirementKind() kind {
 	return kind{read: readSubject, place: placeRetirement, weigh: weighRetirement, effect: retire, byService: true}
 }
@@ -33,8 +35,8 @@ func retirementKind() kind {
 func readSubject(kind intent.ChangeKind, content []byte, _ intent.Limits) (*policyset.Item, error) {
 	var s Subject
 	switch err := jsonv.UnmarshalExactly(content, &s); {
-	case err != nil || !slices.Contains([]intent.ChangeKind{Agent, intent.GuardPolicy, intent.ActionPolicy, intent.Connector}, s.Kind):
-		return nil, errors.New("proposedContent must have a name, and a kind that is agent, guard_policy, action_policy or connector")
+	case err != nil || !slices.Contains(retirable, s.Kind):
+		return nil, errors.New("proposedContent must have a name, and a kind that is agent, guard_policy, action_policy, connector or task_spec")
 	case s.Name == "" || s.Kind == Agent && (call.CheckAgent(s.Name) != nil || strings.Contains(s.Name, "*")):
 		return nil, fmt.Errorf("name must be 1 to %d bytes of visible text, and an agent's has no *", call.MaxName)
 	}
@@ -98,6 +100,9 @@ func ownPolicies(c ledger.Control, agent string) []change {
 }
 
 func retire(b *access.Batch, ch *change, _ []byte, _ intent.Limits) (func() error, error) {
+	if ch.Of.Kind == intent.TaskSpec {
+		return func() error { return ch.grant(b, nil) }, nil
+	}
 	if ch.Of.Kind != Agent {
 		return func() error { return ch.occupy(b, ch.Of) }, nil
 	}
@@ -116,6 +121,9 @@ func retire(b *access.Batch, ch *change, _ []byte, _ intent.Limits) (func() erro
 func weighRetirement(ctx context.Context, d draft) (*intent.Evidence, error) {
 	if d.ch.Of.Kind == Agent {
 		return d.weighAgent(), nil
+	}
+	if d.ch.Of.Kind == intent.TaskSpec {
+		return d.weighSpecRetirement(), nil
 	}
 	ev := new(intent.Evidence)
 	old, others := policyset.Without(d.inEffect, &policyset.Item{Kind: d.ch.Of.Kind, Name: d.ch.Of.Name})

@@ -24,7 +24,7 @@ func (g Governor) readProposal(p intent.Proposal) (kind, *policyset.Item, error)
 	if p.Kind == "" || call.Notes(p.Reason) == nil || len(p.Content) == 0 {
 		return kind{}, nil, refusal.New(intent.CodeBadInput, "kind, reason and proposedContent are all required")
 	}
-	k, err := kindOf(p.Kind)
+	k, err := g.kindOf(p.Kind)
 	if err != nil {
 		return k, nil, err
 	}

@@ -29,10 +29,18 @@ import (
 // keptFor is how long a request can still be looked at after it expires.
 const keptFor = 7 * 24 * time.Hour
 
+// KindSpec is the entry of the control state that package runs keeps for each task spec that was ever approved, by its name.
+const KindSpec = "spec"
+
 // A Request asks people about a held call or an escalated run.
 type Request struct {
 	intent.Approval
 	fingerprint string
+}
+
+// isHidden reports whether a request is about an approved spec's run, and the principal an agent that merely has the spec's name.
+func (r *Request) isHidden(v access.View) bool {
+	return r.Run != "" && v.Who.Scope() != "" && v.Control[KindSpec][r.Agent] != ""
 }
 
 // NewID returns an id for a request or a change, with 80 random bits.
@@ -94,6 +102,8 @@ func Add(b *access.Batch, a intent.Approval, life time.Duration, fingerprint str
 	return a.ID, (&Request{a, fingerprint}).save(b, webhook.Requested, a.Record)
 }
 
+var errNoRequest = refusal.New(intent.CodeNotFound, "there is no such request; `bridle approvals list` shows them")
+
 // Find returns the request with this id, if the principal may see it.
 func Find(v access.View, id string) (_ *Request, err error) {
 	var row *store.RequestRow
@@ -103,9 +113,13 @@ func Find(v access.View, id string) (_ *Request, err error) {
 		}
 	}
 	if row == nil || !v.Who.Sees(row.Agent) {
-		return nil, refusal.New(intent.CodeNotFound, "there is no such request; `bridle approvals list` shows them")
+		return nil, errNoRequest
 	}
-	return decode(v, row)
+	r, err := decode(v, row)
+	if err == nil && r.isHidden(v) {
+		return nil, errNoRequest
+	}
+	return r, err
 }
 
 // Held returns the call that r asks about, with its secrets concealed, and the salt of its digest.
@@ -184,10 +198,19 @@ func page(v access.View, status intent.ApprovalStatus, after int64) ([]*Request,
 	if status == intent.Pending || status == intent.Approved {
 		openAt = v.Now.UnixMicro()
 	}
-	rows, err := v.Store.Requests(v.Who.Scope(), after, openAt, 200)
-	all := make([]*Request, len(rows))
-	for i := 0; i < len(rows) && err == nil; i++ {
-		all[i], err = decode(v, &rows[i])
+	for {
+		rows, err := v.Store.Requests(v.Who.Scope(), after, openAt, 200)
+		all := make([]*Request, len(rows))
+		for i := 0; i < len(rows) && err == nil; i++ {
+			all[i], err = decode(v, &rows[i])
+		}
+		if err != nil || len(all) == 0 {
+			return nil, err
+		}
+		after = rows[len(rows)-1].Record
+		all = slices.DeleteFunc(all, func(r *Request) bool { return r.isHidden(v) })
+		if len(all) > 0 {
+			return all, nil
+		}
 	}
-	return all, err
 }

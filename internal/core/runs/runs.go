@@ -38,8 +38,10 @@ const (
 type Runs struct {
 	Log    access.Log
 	Quotas *engine.Quotas
-	// CheckCorrection, if not nil, returns what a person's correction of a run comes to, or why it is not valid.
-	CheckCorrection func(ctx context.Context, agent, task string, input, output jsonv.Value) ([]byte, error)
+	// CheckCorrection, if not nil, is that of this process's spec file. It counts until a spec has been approved.
+	CheckCorrection Checker
+	// ApprovedChecker returns that of the approved spec with a hash or, if there is none, of the one in effect with a name.
+	ApprovedChecker func(v access.View, name, hash string) (Checker, error)
 }
 
 // frozen says which of some agents is frozen, if any.
@@ -52,14 +54,14 @@ func frozen(c ledger.Control, agents ...string) *intent.Error {
 	return nil
 }
 
-// CheckFrozen returns a refusal if a run of this agent's, for the principal, may not go on.
+// CheckRun returns a refusal if a run that the principal has begun may not go on.
 // It spares a model call; EndRun checks again. The error's text goes into the run, so it is discreet.
-func (r Runs) CheckFrozen(ctx context.Context, agent string) error {
+func (r Runs) CheckRun(ctx context.Context, begun call.RunEnd) error {
 	state, err := r.Log.State(ctx, identity.Act)
 	if err != nil {
 		return refusal.Discreet(err)
 	}
-	if stop := frozen(state.Control, agent, r.Log.Who().Scope()); stop != nil {
+	if stop := halted(state.Control, begun, r.Log.Who().Scope()); stop != nil {
 		return stop
 	}
 	return nil
@@ -84,7 +86,10 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 	user := r.concealed(jsonv.NewString(end.User)).Text
 	agent := cmp.Or(r.Log.Who().Scope(), end.Agent)
 	return engine.WithinQuota(ctx, r.Log, r.Quotas, agent, func(b *access.Batch, _ *engine.Account) (intent.Run, error) {
-		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name}
+		run, record := end.Run, audit.Record{Agent: end.Agent, By: b.Who.Name, Policy: end.SpecHash, Ungoverned: end.SpecApproval == 0}
+		if end.SpecApproval != 0 {
+			record.Changes = []int64{end.SpecApproval}
+		}
 		run.ID = runPrefix + strconv.FormatInt(b.Next(), 10)
 		stop, err := obstacle(b, end)
 		if stop != nil {
@@ -108,7 +113,7 @@ func (r Runs) EndRun(ctx context.Context, end call.RunEnd) (intent.Run, error) {
 
 // obstacle says why a run cannot end as it would, if it cannot.
 func obstacle(b *access.Batch, end call.RunEnd) (*intent.Error, error) {
-	if stop := frozen(b.Control(), end.Agent, b.Who.Scope()); stop != nil || end.Status != intent.RunEscalated {
+	if stop := halted(b.Control(), end, b.Who.Scope()); stop != nil || end.Status != intent.RunEscalated {
 		return stop, nil
 	}
 	pending, err := b.Store.CountPending(end.Agent, b.Now.UnixMicro())
@@ -147,6 +152,8 @@ func runOf(entry *ledger.Entry) (intent.Run, error) {
 	return stored.Run, nil
 }
 
+var errNoRun = refusal.New(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
+
 // Run returns a run as it now stands, which for an escalated one is as a person has answered it.
 func (r Runs) Run(ctx context.Context, id string) (intent.Run, error) {
 	seq, _ := strconv.ParseInt(strings.TrimPrefix(id, runPrefix), 10, 62)
@@ -156,8 +163,9 @@ func (r Runs) Run(ctx context.Context, id string) (intent.Run, error) {
 			return run, err
 		}
 		isRun := entry != nil && entry.Type == audit.Run && entry.About == 0 && strings.HasPrefix(id, runPrefix)
-		if !isRun || !v.Who.Sees(entry.Agent) && !v.Who.Sees(entry.By) {
-			return run, refusal.New(intent.CodeNotFound, "there is no such run in this store; `bridle audit list --type run` shows them")
+		// An approved spec lists its agents, so having its name gives an agent nothing.
+		if !isRun || !v.Who.Sees(entry.By) && (entry.Changes != nil || !v.Who.Sees(entry.Agent)) {
+			return run, errNoRun
 		}
 		answers, err := v.Store.Records(store.Filter{Type: string(audit.Run), About: seq}, 1)
 		if len(answers) > 0 {
@@ -211,11 +219,15 @@ func (r Runs) Corrected(ctx context.Context, s approval.Statement, correction []
 		return nil, refusal.New(intent.CodeBadInput, "correction goes with the approval of an escalated run alone")
 	case err != nil || s.Correction != approval.CorrectionDigest(a, output):
 		return nil, refusal.New(intent.CodeBadInput, "correction is not the JSON that the statement signs")
-	case r.CheckCorrection == nil:
+	}
+	check, err := r.checkerOf(ctx, a)
+	if err != nil {
+		return nil, err
+	} else if check == nil {
 		return nil, refusal.New(intent.CodeBadInput, "a correction is checked against the run's spec; give --spec here, or to the server")
 	}
 	held := jsonv.Own(a.Call)
-	return r.CheckCorrection(ctx, a.Agent, strings.TrimPrefix(a.Tool, taskPrefix), held.Get("args").Get("input"), output)
+	return check(ctx, a.Agent, strings.TrimPrefix(a.Tool, taskPrefix), held.Get("args").Get("input"), output)
 }
 
 // escalatedRun returns the record of a request's run. No seal covers the request's row, so who may
@@ -254,7 +266,7 @@ func (r Runs) Settle(b *access.Batch, req *requests.Request, verdict intent.Verd
 	}
 	held := jsonv.Own(entry.Stored).Get("intent").Get("args")
 	run.Status, run.Error, run.Output = intent.RunCompleted, nil, held.Get("answer").Literal()
-	switch stop := frozen(b.Control(), entry.Agent, entry.By); {
+	switch stop := cmp.Or(frozen(b.Control(), entry.Agent, entry.By), withdrawn(b.Control(), entry.Agent, run.Task, entry.By)); {
 	case verdict == intent.Reject:
 	case stop != nil:
 		return nil, refusal.New(intent.CodeConflict, "%v", stop)
@@ -269,6 +281,7 @@ func (r Runs) Settle(b *access.Batch, req *requests.Request, verdict intent.Verd
 			run.Error = &intent.Error{Code: intent.CodeRejected, Message: decide.Rejection([]intent.Answer{a})}
 		}
 		record := audit.Record{Agent: entry.Agent, By: a.By, About: req.Record, Approvals: []int64{a.Record}}
+		record.Policy, record.Changes, record.Ungoverned = entry.Policy, entry.Changes, entry.Ungoverned
 		return appendRun(b, record, run, jsonv.Value{}, "")
 	}, nil
 }

@@ -147,7 +147,7 @@ type Noting struct {
 type approveCmd struct {
 	answerCmd
 	Noting
-	Correction string `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store it needs --spec."`
+	Correction string `placeholder:"FILE" help:"For an escalated run: the JSON to give in place of the model's answer. On a store with no approved spec it needs --spec."`
 	Specs
 }
 

@@ -23,6 +23,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/guard"
 	"github.com/bridle/bridle/internal/rules/policyset"
+	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
 type policyCmd struct {
@@ -32,8 +33,8 @@ type policyCmd struct {
 	Diff      diffCmd          `cmd:"" help:"Compare two versions: which past calls would flip, and whether it widens. Exit 0 if it does not."`
 	Suggest   suggestCmd       `cmd:"" help:"Draft a guard policy that allows the calls which were seen, and little else."`
 	Schema    policySchemaCmd  `cmd:"" help:"Print the JSON Schema of a kind of file, for editors."`
-	Propose   proposeCmd       `cmd:"" help:"Propose a policy, a connector or a person, for another admin to approve."`
-	Retire    retireCmd        `cmd:"" help:"Propose to end an agent, a policy or a connector."`
+	Propose   proposeCmd       `cmd:"" help:"Propose a policy, a connector, a task spec or a person, for another admin to approve."`
+	Retire    retireCmd        `cmd:"" help:"Propose to end an agent, a policy, a connector or a task spec."`
 	Reinstate reinstateCmd     `cmd:"" help:"Propose to let a retired agent have keys again."`
 	Pending   pendingCmd       `cmd:"" help:"List proposed changes, or show one."`
 	Approve   approveChangeCmd `cmd:"" help:"Sign another admin's change, which puts it in effect."`
@@ -107,6 +108,13 @@ func (*policyCheckCmd) check(a *app, f file, roles guard.Roles) (status exit) {
 func (a *app) lint(path string, roles guard.Roles) (*policyset.Item, error) {
 	if a.holdsAdditions(path) {
 		return a.checkAdditions(path)
+	}
+	if spec.Is(path, a.limits()) {
+		s, err := spec.Load(spec.Config{Path: path, Limits: a.limits()})
+		if err != nil {
+			return nil, err
+		}
+		return s.Item(), nil
 	}
 	in, err := open(path)
 	if err != nil {

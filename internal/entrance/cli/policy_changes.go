@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,12 +18,14 @@ import (
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/tasks/spec"
 )
 
 type proposeCmd struct {
-	File string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector or a person. Default: standard input."`
+	File string `arg:"" optional:"" complete:"files" help:"An action policy, a guard policy, a connector, a task spec or a person. Default: standard input."`
 	ProposalFlags
 	Tests string `placeholder:"FILE" help:"The policy's test cases. Default: the test file beside it."`
+	Env   string `placeholder:"NAME" help:"For a task spec: lay harness.NAME.yaml over it. Default: BRIDLE_ENV, else HARNESSWEAVER_ENV."`
 }
 
 // ProposalFlags are those of every command that proposes.
@@ -33,6 +36,14 @@ type ProposalFlags struct {
 
 // proposal checks the tests here too, where their faults have places.
 func (c *proposeCmd) proposal(a *app) (p intent.Proposal, _ error) {
+	switch isSpec := spec.Is(c.File, a.limits()); {
+	case isSpec && c.Tests != "":
+		return p, errors.New("--tests is for a guard policy or an action policy")
+	case isSpec:
+		return a.specProposal(c.File, c.Env)
+	case c.Env != "":
+		return p, errors.New("--env goes with the file of a task spec, which has kind: Harness")
+	}
 	it, err := a.readItem(c.File)
 	if err != nil {
 		return p, err
@@ -87,7 +98,7 @@ func (f ProposalFlags) propose(a *app, proposal intent.Proposal) error {
 	if change.Evidence != nil {
 		a.line("Evidence: %s", words.Evidence(change.Evidence))
 	}
-	if ev := change.Evidence; ev != nil && (change.Kind == intent.Retirement || change.Kind == intent.Reinstatement) {
+	if ev := change.Evidence; ev != nil && change.Kind != intent.GuardPolicy && change.Kind != intent.ActionPolicy {
 		a.widening(ev.Widens, ev.Why, ev.Example)
 	}
 	a.line("Proposed %s %s %s in %s, by %s. Another admin puts it in effect with:",
@@ -97,7 +108,7 @@ func (f ProposalFlags) propose(a *app, proposal intent.Proposal) error {
 }
 
 type retireCmd struct {
-	Kind string `arg:"" enum:"agent,guard_policy,action_policy,connector" help:"One of ${enum}."`
+	Kind string `arg:"" enum:"agent,guard_policy,action_policy,connector,task_spec" help:"One of ${enum}."`
 	Name string `arg:"" help:"Its name. A connector's is its action."`
 	ProposalFlags
 }
@@ -164,11 +175,20 @@ func (p *printer) change(c intent.Change, arguments func(intent.Sample) []byte) 
 		p.line("Makers    %s, none of whom can approve it", strings.Join(c.Makers, ", "))
 	}
 	p.line("Content")
-	if err := p.indented(c.Content); err != nil || c.Evidence == nil || p.jsonOnly {
+	show := p.indented
+	if c.Kind == intent.TaskSpec {
+		show = p.specContent
+	}
+	if err := show(c.Content); err != nil || c.Evidence == nil || p.jsonOnly {
 		return err
 	}
 	if c.Stale {
 		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
+	}
+	if c.Kind == intent.TaskSpec { // It has no tests, and no calls to replay.
+		p.edits(c.Evidence.Diff)
+		p.widening(c.Evidence.Widens, c.Evidence.Why, "")
+		return nil
 	}
 	p.evidence(c.Evidence, c.Base == "", arguments)
 	return nil
@@ -205,8 +225,8 @@ func (c *answerCmd) answerChange(a *app, s writer, verdict intent.Verdict) error
 }
 
 type policyVerifyCmd struct {
-	Dir      string `arg:"" complete:"files" help:"A folder of policies and connectors, such as a Git checkout's."`
-	Complete bool   `help:"Also fail if a policy or a connector in effect has no file there."`
+	Dir      string `arg:"" complete:"files" help:"A folder of policies, connectors and task specs, such as a Git checkout's; or one spec."`
+	Complete bool   `help:"Also fail if a policy, a connector or a spec in effect has no file there."`
 }
 
 func (c *policyVerifyCmd) Run(a *app, s reader) error {
@@ -230,14 +250,6 @@ func (c *policyVerifyCmd) Run(a *app, s reader) error {
 // compare says how a folder differs from what was approved. A file that does not load differs,
 // and so, if the folder should be complete, does one that is missing.
 func (a *app) compare(s site, dir string, complete bool) (files int, mismatches []string, _ error) {
-	items, err := policyset.ReadFolder(dir, a.limits())
-	problems, faulty := errors.AsType[doc.Problems](err)
-	if err != nil && !faulty {
-		return 0, nil, err
-	}
-	for _, p := range problems {
-		mismatches = append(mismatches, p.String())
-	}
 	var approved []intent.Change
 	for change, err := range s.Changes(a.ctx, intent.ChangeApproved, 0) {
 		if err != nil {
@@ -245,6 +257,14 @@ func (a *app) compare(s site, dir string, complete bool) (files int, mismatches 
 		}
 		approved = append(approved, change)
 	}
+	c, err := a.readCheckout(dir, approved)
+	if err != nil {
+		return 0, nil, err
+	}
+	for _, p := range slices.Concat(c.problems, c.faults) {
+		mismatches = append(mismatches, p.String())
+	}
+	items := slices.Concat(c.items, c.specs)
 	if complete {
 		mismatches = append(mismatches, policyset.Missing(items, approved)...)
 	}

@@ -31,7 +31,7 @@ type Specs struct {
 // load returns nil if no spec is named, and else has c check corrections by it.
 func (s Specs) load(a *app, c *core.Config) (*run.Runner, error) {
 	if s.Spec == "" && s.Env != "" {
-		return nil, errors.New("--env goes with --spec; a server's overlay is chosen when it starts")
+		return nil, errors.New("--env goes with --spec; a server's overlay is chosen when its spec is proposed, or when it starts")
 	} else if s.Spec == "" {
 		return nil, nil
 	}

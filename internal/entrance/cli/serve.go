@@ -19,6 +19,7 @@ import (
 	"github.com/bridle/bridle/internal/entrance/demo"
 	"github.com/bridle/bridle/internal/entrance/server"
 	"github.com/bridle/bridle/internal/proof/passkey"
+	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 type serveCmd struct {
@@ -87,8 +88,8 @@ func (c *serveCmd) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	if c.Policies != "" && !c.Dev {
-		if err := c.compare(a, store, log); err != nil {
+	if !c.Dev {
+		if err := c.compare(a, store, runner, log); err != nil {
 			return err
 		}
 	}
@@ -117,10 +118,22 @@ func (c *serveCmd) config(a *app) (config core.Config, err error) {
 }
 
 // compare notes how the files differ from the approved content, which is what is served.
-func (c *serveCmd) compare(a *app, store *core.Core, log *slog.Logger) error {
-	_, mismatches, err := a.compare(siteOf(store), c.Policies, false)
-	if err != nil || mismatches == nil {
-		return err
+func (c *serveCmd) compare(a *app, store *core.Core, runner *run.Runner, log *slog.Logger) (err error) {
+	var mismatches []string
+	if c.Policies != "" {
+		if _, mismatches, err = a.compare(siteOf(store), c.Policies, false); err != nil {
+			return err
+		}
+	}
+	if runner != nil {
+		all, err := store.Outline(a.ctx)
+		if err != nil {
+			return err
+		}
+		mismatches = append(mismatches, specMismatch(runner.Spec, c.Spec, all)...)
+	}
+	if mismatches == nil {
+		return nil
 	}
 	log.Warn("policy files differ from what was approved", "mismatches", mismatches)
 	return store.NoteMismatches(a.ctx, mismatches)

@@ -24,6 +24,7 @@ func harness() *schema {
 			may("output", text(), "As for input."),
 			may("model", text(), "A model or an alias. Default: models.default."),
 			may("budget", ref("budget"), "Limits on one run. The tighter of these and budgets.per_run apply."),
+			may("agents", list(label()), "The agents that may run it on a server, by name or glob."),
 			may("version", label(), "Default: the prompt's."),
 			may("description", text(), "What it is for."),
 			may("runner", enum("direct"), "How it is run."),

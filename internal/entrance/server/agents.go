@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"net/url"
 	"time"
 	"unicode/utf8"
@@ -21,8 +20,6 @@ import (
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/rules/call"
-	"github.com/bridle/bridle/internal/state/identity"
-	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 func (x *exchange) json() (text []byte, v jsonv.Value, err error) {
@@ -179,43 +176,4 @@ func event(x *exchange) (seen intent.Observation, _ error) {
 
 func outcome(x *exchange, in wire.Outcome) (wire.Done, error) {
 	return done(x.as.Report(x.Context(), in.Record, in.Outcome))
-}
-
-var errNoSpec = refusal.New(intent.CodeNotFound, "this server has no tasks; start it with --spec")
-
-func (s *Server) run(x *exchange, in wire.RunRequest) (intent.Run, error) {
-	if s.Runner == nil {
-		return intent.Run{}, errNoSpec
-	}
-	if len(in.Input) == 0 {
-		return intent.Run{}, refusal.New(intent.CodeBadInput, "input is missing")
-	}
-	x.allowTime(wire.MaxRun)
-	return s.Runner.Run(x.Context(), parking{run.For(in.User, x.as), x.share, s.Log}, in.Task, jsonv.Own(in.Input), nil)
-}
-
-// parking ends a run's turn at its last step before each call of the model.
-type parking struct {
-	run.Store
-	share *share.Request
-	log   *slog.Logger
-}
-
-func (p parking) CheckFrozen(ctx context.Context, agent string) error {
-	defer p.share.Park()
-	err := p.Store.CheckFrozen(ctx, agent)
-	if err != nil && !refusal.Is(err) && ctx.Err() == nil {
-		p.log.Error("a run could not go on", "error", errors.Unwrap(err))
-	}
-	return err
-}
-
-func (s *Server) validate(x *exchange, in wire.ValidateRequest) (intent.Validation, error) {
-	if s.Runner == nil {
-		return intent.Validation{}, errNoSpec
-	}
-	if err := x.as.Authorize(x.Context(), identity.Act); err != nil {
-		return intent.Validation{}, err
-	}
-	return s.Runner.Validate(x.Context(), in.Task, jsonv.Own(in.Input), jsonv.Own(in.Output))
 }

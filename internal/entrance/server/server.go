@@ -31,7 +31,7 @@ import (
 type Config struct {
 	Core *core.Core
 	Log  *slog.Logger
-	// Runner is nil for a server with no tasks.
+	// Runner, if not nil, has a spec from a file. It is run until the store has an approved one.
 	Runner *run.Runner
 	Hooks  []*webhook.Hook
 	// Collector, if not nil, is sent the log's records. Tracer, if not nil, is the one that Core's decisions go to.

@@ -21,7 +21,7 @@ func Edits(old, next []byte) (edits []intent.Edit) {
 		}
 		switch {
 		case both(jsonv.Array):
-			edits = append(edits, list(m.key, m.old.Items(), m.next.Items())...)
+			edits = append(edits, list(elementOf(m.key), m.old.Items(), m.next.Items())...)
 		case both(jsonv.Object):
 			for _, inner := range members(m.old, m.next) {
 				edits = append(edits, edit(m.key+"."+inner.key, inner.old, inner.next))
@@ -88,26 +88,28 @@ func (s *sequence) distance(other *sequence) int {
 
 // list shows an element that has moved as removed and added, since order may matter. A part
 // is named by its place in the new list, or if it is removed in the old.
-func list(name string, old, next []jsonv.Value) (edits []intent.Edit) {
+func list(label func(items []jsonv.Value, at int) string, old, next []jsonv.Value) (edits []intent.Edit) {
 	a, b := newSequence(old), newSequence(next)
 	for a.at < len(old) || b.at < len(next) {
 		switch inNew, inOld := b.distance(a), a.distance(b); {
 		case inNew == 0:
 			a.at, b.at = a.at+1, b.at+1
 		case inNew == math.MaxInt && inOld == math.MaxInt:
-			edits = append(edits, intent.Edit{Part: label(name, next, b.at), Old: a.texts[a.at], New: b.texts[b.at]})
+			edits = append(edits, intent.Edit{Part: label(next, b.at), Old: a.texts[a.at], New: b.texts[b.at]})
 			a.at, b.at = a.at+1, b.at+1
 		case inNew > inOld:
-			edits = append(edits, intent.Edit{Part: label(name, old, a.at), Old: a.texts[a.at]})
+			edits = append(edits, intent.Edit{Part: label(old, a.at), Old: a.texts[a.at]})
 			a.at++
 		default:
-			edits = append(edits, intent.Edit{Part: label(name, next, b.at), New: b.texts[b.at]})
+			edits = append(edits, intent.Edit{Part: label(next, b.at), New: b.texts[b.at]})
 			b.at++
 		}
 	}
 	return edits
 }
 
-func label(name string, items []jsonv.Value, at int) string {
-	return strings.TrimSpace(fmt.Sprintf("%s[%d] %s", name, at, items[at].Get("id").Text))
+func elementOf(name string) func(items []jsonv.Value, at int) string {
+	return func(items []jsonv.Value, at int) string {
+		return strings.TrimSpace(fmt.Sprintf("%s[%d] %s", name, at, items[at].Get("id").Text))
+	}
 }

@@ -215,6 +215,9 @@ type RunEnd struct {
 	intent.Run
 	// User is whom it was for, if that is known.
 	Agent, User string
+	// SpecHash is that of its spec, and SpecApproval the record that put that in effect, or 0 for a file.
+	SpecHash     string
+	SpecApproval int64
 	// These are for a person, if it is escalated. Acceptable says that Answer fits its schema.
 	Input, Answer jsonv.Value
 	Acceptable    bool

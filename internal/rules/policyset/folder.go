@@ -102,10 +102,11 @@ func Mismatches(files []*Item, changes []intent.Change) []string {
 	return found
 }
 
-// Missing lists the policies and connectors in effect of which there is no version among the files.
+// Missing lists the policies, connectors and specs in effect of which there is no version among the files.
 func Missing(files []*Item, changes []intent.Change) (found []string) {
 	for _, c := range changes {
-		if Decides(c) && !slices.ContainsFunc(files, func(it *Item) bool { return it.isOf(c) }) {
+		filed := Decides(c) || c.InEffect && c.Kind == intent.TaskSpec
+		if filed && !slices.ContainsFunc(files, func(it *Item) bool { return it.isOf(c) }) {
 			found = append(found, fmt.Sprintf("%s %s %s is in effect, and has no file; add one, or retire it", c.Kind, c.Name, c.Version))
 		}
 	}

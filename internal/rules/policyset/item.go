@@ -33,7 +33,7 @@ type Item struct {
 	Hash     string
 	Warnings []doc.Problem
 
-	// One of these is set, by Kind.
+	// One of these is set, by Kind. A task spec, which package spec reads, has none.
 	Guard     *guard.Policy
 	Action    *action.Policy
 	Connector *Connector
@@ -89,6 +89,8 @@ func Read(file string, text io.Reader, kind intent.ChangeKind, limits intent.Lim
 	case intent.Retention:
 		it.Retention = readRetention(c, root)
 		it.Name = it.Retention.name()
+	case intent.TaskSpec:
+		c.Fail(root, "this is a task spec or an overlay of one, and no policy; to propose it, name the spec's file, with --env for an overlay")
 	default:
 		c.Fail(root, "kind must be action_policy, guard_policy, connector, person or retention")
 	}
@@ -117,6 +119,8 @@ func kindOf(root *doc.Node) intent.ChangeKind {
 		return intent.ActionPolicy
 	case has("url", "action"):
 		return intent.Connector
+	case has("apiVersion", "models"):
+		return intent.TaskSpec
 	case has("person"):
 		return intent.Person
 	case has("retention", "liftHold"):

@@ -31,6 +31,8 @@ type Reply struct {
 	Refused, Truncated bool
 	// Usage is nil if the provider gave none.
 	Usage *Usage
+	// Wasted is what the provider counted for attempts that broke off. It comes with an error too.
+	Wasted Usage
 }
 
 // Usage counts tokens.

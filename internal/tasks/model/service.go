@@ -21,6 +21,8 @@ type Service struct {
 	BaseURL string
 	// KeyEnv names the variable that holds the API key, if one is needed.
 	KeyEnv string
+	// Governed says that the spec is not the operator's own file, so it must not be given a secret of the server's.
+	Governed bool
 	// Timeout bounds each attempt, and Retries how many follow the first.
 	Timeout time.Duration
 	Retries int
@@ -47,17 +49,25 @@ func (s *Service) Start() (Ask, error) {
 	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, fmt.Errorf("%s holds a space or a character that no key has; put the key alone in it", s.KeyEnv)
 	}
+	if s.Governed && key != "" && isServersSecret(key) {
+		return nil, fmt.Errorf("%s holds the same as one of the server's own settings, so it is not sent to a model", s.KeyEnv)
+	}
 	return func(ctx context.Context, chat Chat) (Reply, error) {
 		question := s.question(chat)
+		var wasted Usage
 		for attempt := 0; ; attempt++ {
 			reply, pause, err := s.post(ctx, key, question, min(500*time.Millisecond<<attempt, 8*time.Second))
+			if err != nil && reply.Usage != nil {
+				wasted = Usage{wasted.Input + reply.Usage.Input, wasted.Output + reply.Usage.Output}
+			}
+			reply.Wasted = wasted
 			deadline, bounded := ctx.Deadline()
 			if err == nil || pause < 0 || pause > maxPause || attempt == s.Retries || bounded && time.Until(deadline) < pause {
 				return reply, err
 			}
 			select {
 			case <-ctx.Done():
-				return Reply{}, err
+				return reply, err
 			case <-time.After(pause):
 			}
 		}
@@ -93,14 +103,18 @@ func (s *Service) post(ctx context.Context, key string, question modelapi.Questi
 		return Reply{}, pause, fmt.Errorf("%s answered %w", request.URL.Host, err)
 	}
 	said, err := question.Read(text)
+	var used *Usage
+	if said.Input > 0 || said.Output > 0 {
+		used = &Usage{said.Input, said.Output}
+	}
 	if errors.Is(err, modelapi.ErrBrokeOff) {
-		return Reply{}, backoff, fmt.Errorf("%s broke off its answer; try again later", request.URL.Host)
+		return Reply{Usage: used}, backoff, fmt.Errorf("%s broke off its answer; try again later", request.URL.Host)
 	} else if err != nil {
 		return Reply{}, -1, fmt.Errorf("%s %w; check provider and base_url, which often ends in /v1", request.URL.Host, err)
 	}
-	reply := Reply{Text: said.Text, Refused: said.Refused, Truncated: said.Truncated}
-	if said.Input > 0 || said.Output > 0 {
-		reply.Usage = &Usage{said.Input, said.Output}
+	reply := Reply{Text: said.Text, Refused: said.Refused, Truncated: said.Truncated, Usage: used}
+	if used != nil && used.Output == 0 { // Just the prompt was counted.
+		used.Output = Reply{Text: said.Text}.Tokens(Chat{}).Output
 	}
 	return reply, 0, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/suggest"
@@ -19,13 +20,15 @@ import (
 
 // A Store is the part of an open store that runs need.
 type Store interface {
-	CheckFrozen(ctx context.Context, agent string) error
+	CheckRun(ctx context.Context, begun call.RunEnd) error
 	EndRun(context.Context, call.RunEnd) (intent.Run, error)
 }
 
 // A Runner is safe for concurrent use.
 type Runner struct {
-	Spec       *spec.Spec
+	Spec *spec.Spec
+	// Approval is the record that put Spec in effect, or 0 for a file.
+	Approval   int64
 	Middleware []Middleware
 	// Shape, if not nil, says what an answer must fit, in place of its task's schema and any Misfit.
 	Shape func(context.Context, *spec.Task) (Shape, error)
@@ -43,8 +46,30 @@ func (r *Runner) Task(name string) (*spec.Task, error) {
 	if t, ok := r.Spec.Tasks[name]; ok {
 		return t, nil
 	}
-	fix := suggest.Fix(name, slices.Sorted(maps.Keys(r.Spec.Tasks)))
-	return nil, refusal.New(intent.CodeBadInput, "unknown task %q; %s", call.Shown(name), fix)
+	return nil, Unknown(name, slices.Collect(maps.Keys(r.Spec.Tasks)))
+}
+
+// Unknown refuses a task that is not among those which the caller may know of.
+func Unknown(name string, known []string) error {
+	fix := "no spec lists one for this agent"
+	if len(known) > 0 {
+		fix = suggest.Fix(name, slices.Sorted(slices.Values(known)))
+	}
+	return refusal.New(intent.CodeBadInput, "unknown task %q; %s", call.Shown(name), fix)
+}
+
+// Admit refuses a task that the spec keeps from an agent, just as if there were none. With no agent, the caller holds the store's key.
+func (r *Runner) Admit(agent, task string) error {
+	var theirs []string
+	for name, t := range r.Spec.Tasks {
+		if agent == "" || !r.Spec.Restricted || glob.Any(t.Agents, agent) {
+			theirs = append(theirs, name)
+		}
+	}
+	if !slices.Contains(theirs, task) {
+		return Unknown(task, theirs)
+	}
+	return nil
 }
 
 // Run runs a task. An error is bad input, before any model call, or a failure to record; a run
@@ -80,7 +105,8 @@ func (r *Runner) Do(ctx context.Context, store Store, t *spec.Task, input jsonv.
 	if s.ask, err = r.Spec.Provider.Start(); err != nil {
 		return intent.Run{}, err
 	}
-	s.frozen = func(ctx context.Context) error { return store.CheckFrozen(ctx, r.Spec.Name) }
+	end := call.RunEnd{Run: s.run, Agent: r.Spec.Name, SpecHash: r.Spec.Hash, SpecApproval: r.Approval}
+	s.halted = func(ctx context.Context) error { return store.CheckRun(ctx, end) }
 	if t.Budget.Deadline != nil {
 		s.deadline = time.Now().Add(*t.Budget.Deadline)
 	}
@@ -100,7 +126,7 @@ func (r *Runner) Do(ctx context.Context, store Store, t *spec.Task, input jsonv.
 		stop = last
 	}
 	s.halt(intent.RunFailed, intent.CodeSessionError, "the session has ended") // A later step would go unrecorded.
-	end := call.RunEnd{Run: s.run, Agent: r.Spec.Name}
+	end.Run = s.run
 	if stop == nil {
 		end.Status, end.Output = intent.RunCompleted, output.Literal()
 	} else {

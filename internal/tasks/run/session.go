@@ -26,7 +26,7 @@ type Session struct {
 	task       *spec.Task
 	middleware []Middleware
 	ask        model.Ask
-	frozen     func(context.Context) error
+	halted     func(context.Context) error // by the store
 
 	run      intent.Run
 	calls    int64
@@ -132,7 +132,7 @@ func (s *Session) call(ctx context.Context, chat model.Chat) (model.Reply, *Stop
 	if s.final != nil {
 		return model.Reply{}, s.final
 	}
-	if err := cmp.Or(ctx.Err(), s.frozen(ctx)); err != nil {
+	if err := cmp.Or(ctx.Err(), s.halted(ctx)); err != nil {
 		return model.Reply{}, s.stopFor(ctx, intent.CodeUnavailable, err)
 	}
 	if stop := s.checkBudget(ModelBefore); stop != nil {
@@ -148,6 +148,9 @@ func (s *Session) call(ctx context.Context, chat model.Chat) (model.Reply, *Stop
 	reply, err := s.ask(bounded, chat)
 	cancel()
 	s.calls++
+	if reply.Wasted != (model.Usage{}) {
+		s.charge(reply.Wasted)
+	}
 	if err == nil {
 		s.charge(reply.Tokens(chat))
 	}

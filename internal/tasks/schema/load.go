@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -28,6 +27,7 @@ import (
 
 // files loads a schema, and those that it refers to, from files alone.
 type files struct {
+	open   func(path string) (string, error)
 	limits intent.Limits
 	// locations and roots are what has been loaded, the schema itself in front.
 	locations []string
@@ -44,12 +44,11 @@ func (f *files) Load(location string) (any, error) {
 }
 
 func (f *files) read(location, path string) (any, error) {
-	in, err := os.Open(path)
+	text, err := f.open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer in.Close()
-	root, err := doc.Read(path, in, f.limits)
+	root, err := doc.Read(path, strings.NewReader(text), f.limits)
 	if err != nil {
 		return nil, err
 	}
@@ -60,13 +59,14 @@ func (f *files) read(location, path string) (any, error) {
 	return native(root.Value()), c.Err()
 }
 
-// Load reads a schema's file, and adds its patterns to the set. A fault that has a place in it is a doc.Problems.
-func Load(path string, limits intent.Limits, patterns *pattern.Set) (*Schema, error) {
+// Load reads a schema's files through open, and adds its patterns to the set.
+// A fault that has a place in it is a doc.Problems.
+func Load(path string, open func(path string) (string, error), limits intent.Limits, patterns *pattern.Set) (*Schema, error) {
 	absolute, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
 	}
-	f := &files{limits: limits}
+	f := &files{open: open, limits: limits}
 	location := (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}).String()
 	document, err := f.read(location, path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package schema_test
 
 import (
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -19,7 +20,7 @@ var limits = intent.Limits{}.OrDefault()
 func load(t *testing.T, source string) *schema.Schema {
 	t.Helper()
 	dir := testkit.Folder(t, map[string]string{"s.json": source, "parts/n.json": `{"type":"integer"}`})
-	s, err := schema.Load(filepath.Join(dir, "s.json"), limits, pattern.NewSet(limits))
+	s, err := schema.Load(filepath.Join(dir, "s.json"), readFile, limits, pattern.NewSet(limits))
 	testkit.Must(t, err)
 	return s
 }
@@ -96,7 +97,7 @@ func TestPatternsShareTheFilesLimit(t *testing.T) {
 		`{"$schema":"http://json-schema.org/draft-04/schema#","patternProperties":{"` + half + half + `":{}}}`: "longer than the limit",
 	} {
 		dir := testkit.Folder(t, map[string]string{"s.json": source, "part.json": `{"pattern":"` + half + `"}`})
-		_, err := schema.Load(filepath.Join(dir, "s.json"), limits, pattern.NewSet(limits))
+		_, err := schema.Load(filepath.Join(dir, "s.json"), readFile, limits, pattern.NewSet(limits))
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: got %.300v, want %q", source, err, want)
 		}
@@ -112,4 +113,9 @@ func TestPatternsShareTheFilesLimit(t *testing.T) {
 	if got := problems(t, s, `"("`); got != "(root): must be a valid regex" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func readFile(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	return string(text), err
 }

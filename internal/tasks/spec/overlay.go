@@ -14,26 +14,34 @@ import (
 	"github.com/bridle/bridle/internal/base/suggest"
 )
 
-// readOverlay reads harness.ENV.yaml beside harness.yaml.
-func readOverlay(base, env string, limits intent.Limits) (*doc.Node, error) {
+// Overlay returns the path of harness.ENV.yaml beside harness.yaml.
+func Overlay(base, env string) string {
 	ext := filepath.Ext(base)
-	prefix := strings.TrimSuffix(base, ext) + "."
-	overlay, err := read(prefix+env+ext, limits)
-	if !errors.Is(err, os.ErrNotExist) {
-		return overlay, err
-	}
-	var known []string
-	entries, _ := os.ReadDir(filepath.Dir(base)) // It is for the hint alone.
-	for _, entry := range entries {
-		if rest, ok := strings.CutPrefix(entry.Name(), filepath.Base(prefix)); ok && filepath.Ext(rest) == ext {
+	return strings.TrimSuffix(base, ext) + "." + env + ext
+}
+
+// Envs lists the environments that have an overlay beside a spec.
+func Envs(base string) (known []string) {
+	ext := filepath.Ext(base)
+	prefix := strings.TrimSuffix(filepath.Base(base), ext) + "."
+	for _, name := range new(files).list(filepath.Dir(base)) {
+		if rest, ok := strings.CutPrefix(name, prefix); ok && filepath.Ext(rest) == ext {
 			known = append(known, strings.TrimSuffix(rest, ext))
 		}
 	}
+	return known
+}
+
+func readOverlay(base, env string, limits intent.Limits) (*doc.Node, error) {
+	overlay, err := read(Overlay(base, env), limits)
+	if !errors.Is(err, os.ErrNotExist) {
+		return overlay, err
+	}
 	fix := "write it, or name no environment"
-	if known != nil {
+	if known := Envs(base); known != nil {
 		fix = suggest.Fix(env, known)
 	}
-	return nil, fmt.Errorf("environment %q has no overlay %s; %s", env, prefix+env+ext, fix)
+	return nil, fmt.Errorf("environment %q has no overlay %s; %s", env, Overlay(base, env), fix)
 }
 
 // merge lays over on base. Maps merge, rules and guardrails merge by id, and all else is replaced.

@@ -2,7 +2,6 @@ package spec
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,9 +9,7 @@ import (
 
 	"github.com/bridle/bridle/internal/base/doc"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/rules/policyset"
-	"github.com/bridle/bridle/internal/tasks/schema"
 )
 
 // A Prompt is text with fields of the input in it.
@@ -46,33 +43,33 @@ func (p Prompt) Render(input jsonv.Value) string {
 }
 
 // findPrompt returns the file of name@version, else that of the highest version under it.
-func findPrompt(dir, ref string) (path, version string) {
+func (l *loader) findPrompt(dir, ref string) (path, version string) {
 	dir, ref = filepath.Split(filepath.Join(dir, ref))
 	name, wanted, _ := strings.Cut(ref, "@")
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		ext := filepath.Ext(entry.Name())
-		base, v, _ := strings.Cut(strings.TrimSuffix(entry.Name(), ext), "@")
+	for _, file := range l.files.list(dir) {
+		ext := filepath.Ext(file)
+		base, v, _ := strings.Cut(strings.TrimSuffix(file, ext), "@")
 		switch {
 		case base != name || ext != ".md" && ext != ".txt":
 		case v == wanted:
-			return filepath.Join(dir, entry.Name()), v
+			return filepath.Join(dir, file), v
 		case (wanted == "" || strings.HasPrefix(v, wanted+".")) && (path == "" || policyset.CompareVersions(v, version) > 0):
-			path, version = filepath.Join(dir, entry.Name()), v
+			path, version = filepath.Join(dir, file), v
 		}
 	}
 	return path, version
 }
 
-func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version string) {
+// prompt fills in a task's prompt, and its version. The task has its Input.
+func (l *loader) prompt(n *doc.Node, t *Task) {
 	dir := filepath.Join(filepath.Dir(l.Path), "prompts")
-	path, version := findPrompt(dir, n.Text)
+	path, version := l.findPrompt(dir, n.Text)
 	if path == "" {
 		l.Fail(n, fmt.Sprintf("there is no prompt %s; write %s.md", n.Text, filepath.Join(dir, n.Text)))
-		return nil, ""
+		return
 	}
-	raw, err := textio.ReadFile(path, l.Limits.Bytes)
-	text := strings.TrimRight(strings.ReplaceAll(string(raw), "\r\n", "\n"), " \t\n")
+	text, err := l.files.read(path)
+	text = strings.TrimRight(text, " \t\n")
 	switch {
 	case err != nil:
 		l.Fail(n, err.Error())
@@ -81,6 +78,7 @@ func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version st
 	case !utf8.ValidString(text) || strings.ContainsRune(text, 0):
 		l.Fail(n, path+" is not UTF-8, or holds a NUL; save it as UTF-8 text")
 	}
+	var p Prompt
 	done := 0
 	for _, at := range regexp.MustCompile(`\{\{|\}\}|\{[\pL\pN_.-]+\}|[{}]`).FindAllStringIndex(text, -1) {
 		token := text[at[0]:at[1]]
@@ -89,16 +87,17 @@ func (l *loader) prompt(n *doc.Node, input *schema.Schema) (p Prompt, version st
 		switch {
 		case token == "{{" || token == "}}":
 			p = append(p, Piece{Text: token[:1]})
-		case token == "{input}" && !input.Declares(field):
+		case token == "{input}" && !t.Input.Declares(field):
 			p = append(p, Piece{Field: []string{}})
-		case len(token) > 1 && input.Declares(field):
+		case len(token) > 1 && t.Input.Declares(field):
 			p = append(p, Piece{Field: field})
 		default:
 			lines := strings.Split(text[:at[0]], "\n")
 			place := &doc.Node{File: path, Line: len(lines), Column: 1 + utf8.RuneCountInString(lines[len(lines)-1])}
 			l.Fail(place, token+" is not a field of the task's input; for a plain brace write {{ or }}")
-			return nil, ""
+			return
 		}
 	}
-	return append(p, Piece{Text: text[done:]}), version
+	p = append(p, Piece{Text: text[done:]})
+	t.Prompt, t.PromptText, t.Version = p, text, version
 }

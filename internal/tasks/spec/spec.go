@@ -6,14 +6,17 @@ import (
 	"cmp"
 	"math/big"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/pattern"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/expr"
+	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/tasks/model"
 	"github.com/bridle/bridle/internal/tasks/schema"
 )
@@ -36,6 +39,17 @@ type Spec struct {
 
 	InputGuards, OutputGuards []Guardrail
 	Limits                    intent.Limits
+
+	// Restricted says that some task lists its agents. Then one that lists none is for no agent.
+	Restricted bool
+	// Content is the spec under its overlay, with every file that it names, as canonical JSON. Hash is its hash.
+	Content []byte
+	Hash    string
+}
+
+// Item returns the spec as something that can be proposed.
+func (s *Spec) Item() *policyset.Item {
+	return &policyset.Item{Kind: intent.TaskSpec, Name: s.Name, Version: s.Hash[:12], Content: s.Content, Hash: s.Hash}
 }
 
 // A Task is one typed question.
@@ -43,6 +57,10 @@ type Task struct {
 	Name, Version string
 	Model         Model
 	Prompt        Prompt
+	// PromptText is the prompt as it was written.
+	PromptText string
+	// Agents may run it on a server.
+	Agents []glob.Glob
 	// A nil schema is plain text.
 	Input, Output *schema.Schema
 	// Budget is the tighter of its own and the spec's.
@@ -85,6 +103,7 @@ type Config struct {
 type loader struct {
 	doc.Checker
 	Config
+	files    *files
 	spec     *Spec
 	models   *doc.Node
 	patterns *pattern.Set
@@ -92,19 +111,42 @@ type loader struct {
 
 // Load reads a spec. If it has faults, the error is a doc.Problems that lists them.
 func Load(c Config) (*Spec, error) {
+	c.Env = cmp.Or(c.Env, os.Getenv("BRIDLE_ENV"), os.Getenv("HARNESSWEAVER_ENV"))
+	return LoadExactly(c)
+}
+
+// LoadExactly is Load, with an empty Env for no overlay.
+func LoadExactly(c Config) (*Spec, error) {
 	c.Limits = c.Limits.OrDefault()
 	root, err := read(c.Path, c.Limits)
 	if err != nil {
 		return nil, err
 	}
-	if env := cmp.Or(c.Env, os.Getenv("BRIDLE_ENV"), os.Getenv("HARNESSWEAVER_ENV")); env != "" {
-		overlay, err := readOverlay(c.Path, env, c.Limits)
+	if c.Env != "" {
+		overlay, err := readOverlay(c.Path, c.Env, c.Limits)
 		if err != nil {
 			return nil, err
 		}
 		root = merge(root, overlay, "")
 	}
-	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, patterns: pattern.NewSet(c.Limits)}
+	dir, err := filepath.Abs(filepath.Dir(c.Path))
+	if err != nil {
+		return nil, err
+	}
+	return load(root, c, &files{dir: dir, used: map[string]string{}, limit: c.Limits.Bytes})
+}
+
+// Is reports whether a file says that it is a spec. A pipe is not looked into, since it can be read just once.
+func Is(path string, limits intent.Limits) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	root, err := read(path, limits)
+	return err == nil && root.Get("kind") != nil && root.Get("kind").Text == "Harness"
+}
+
+func load(root *doc.Node, c Config, f *files) (*Spec, error) {
+	l := &loader{Checker: doc.Checker{File: c.Path}, Config: c, files: f, patterns: pattern.NewSet(c.Limits)}
 	l.spec = &Spec{Tasks: map[string]*Task{}, Limits: c.Limits}
 	if l.Object(root, "a spec", "apiVersion", "kind", "metadata", "models", "tasks", "validation", "budgets", "guardrails") {
 		l.load(root)
@@ -112,6 +154,7 @@ func Load(c Config) (*Spec, error) {
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
+	l.pack(root)
 	return l.spec, nil
 }
 

@@ -7,9 +7,11 @@ import (
 	"math/big"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bridle/bridle/internal/base/doc"
+	"github.com/bridle/bridle/internal/base/glob"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/policyset"
@@ -19,7 +21,7 @@ import (
 
 func (l *loader) task(key, n *doc.Node) {
 	l.Part = fmt.Sprintf("task %q", key.Text)
-	if !l.Object(n, "a task", "runner", "model", "prompt", "input", "output", "budget", "version", "description") {
+	if !l.Object(n, "a task", "runner", "model", "prompt", "input", "output", "budget", "version", "description", "agents") {
 		return
 	}
 	if call.CheckTool("task:"+key.Text) != nil {
@@ -32,9 +34,10 @@ func (l *loader) task(key, n *doc.Node) {
 	faults := l.Faults()
 	t.Input = l.schema(key.Text, n.Get("input"), "input")
 	if ref := l.Text(n.Get("prompt"), "prompt"); ref != "" && l.Faults() == faults {
-		t.Prompt, t.Version = l.prompt(n.Get("prompt"), t.Input)
+		l.prompt(n.Get("prompt"), t)
 	}
 	t.Version = cmp.Or(l.Label(n.Get("version"), "version"), t.Version)
+	t.Agents = l.agents(n.Get("agents"))
 	if n.Get("model") != nil {
 		t.Model = l.model(n.Get("model"), "model")
 	}
@@ -48,6 +51,20 @@ func (l *loader) task(key, n *doc.Node) {
 	}
 	l.requirePrice(t.Budget, t.Model, key)
 	l.spec.Tasks[t.Name] = t
+}
+
+// agents takes a list that is left empty for no agent, so that commenting out its last line does not open the task to all.
+func (l *loader) agents(n *doc.Node) (globs []glob.Glob) {
+	l.spec.Restricted = l.spec.Restricted || n != nil
+	for _, item := range l.List(n, "agents") {
+		name := l.Label(item, "an agent")
+		if err := call.CheckAgent(name); err != nil && name != "" {
+			l.Fail(item, err.Error())
+		}
+		globs = append(globs, glob.Glob(name))
+	}
+	slices.Sort(globs)
+	return slices.Compact(globs)
 }
 
 func lower(a, b *big.Rat) *big.Rat {
@@ -95,7 +112,7 @@ func (l *loader) schema(task string, n *doc.Node, key string) *schema.Schema {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(filepath.Dir(l.Path), path)
 	}
-	s, err := schema.Load(path, l.Limits, l.patterns)
+	s, err := schema.Load(path, l.files.read, l.Limits, l.patterns)
 	if problems, ok := errors.AsType[doc.Problems](err); ok {
 		for _, p := range problems {
 			l.Fail(&doc.Node{File: p.File, Line: p.Line, Column: p.Column}, p.Message)
