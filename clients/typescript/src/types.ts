@@ -6,7 +6,7 @@ import type { Json, JsonObject } from "./json.js";
 export type Action = "allow" | "redact" | "hold" | "block";
 export type Outcome = "succeeded" | "failed" | "unknown";
 export type Verdict = "approve" | "reject";
-export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "person" | "retention";
+export type ChangeKind = "action_policy" | "guard_policy" | "connector" | "task_spec" | "person" | "retention";
 
 /** What a conversation's calls and events share. A session belongs to its user. None may come from the model. */
 export interface Conversation {

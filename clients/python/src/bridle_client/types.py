@@ -17,7 +17,7 @@ Action: TypeAlias = Literal["allow", "redact", "hold", "block"]
 Outcome: TypeAlias = Literal["succeeded", "failed", "unknown"]
 Verdict: TypeAlias = Literal["approve", "reject"]
 ApprovalStatus: TypeAlias = Literal["pending", "approved", "rejected", "spent", "expired"]
-ChangeKind: TypeAlias = Literal["action_policy", "guard_policy", "connector", "person", "retention"]
+ChangeKind: TypeAlias = Literal["action_policy", "guard_policy", "connector", "task_spec", "person", "retention"]
 ChangeStatus: TypeAlias = Literal["PENDING_APPROVAL", "APPROVED", "REJECTED"]
 
 
