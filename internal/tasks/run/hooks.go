@@ -115,11 +115,12 @@ func (s *Session) rules(note func(string, CheckResult)) {
 		if s.parsed != nil && broken.Text != "true" { // The caller gets both forms, and a default may mend a missing field.
 			broken, err = rule.When.Eval(parsed)
 		}
-		if expr.TooCostly(err) {
+		switch {
+		case expr.TooCostly(err):
 			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked), as it passed the cost limit", intent.CodeValidationFailed}
-		} else if err != nil || broken.Kind != jsonv.Bool {
+		case err != nil || broken.Kind != jsonv.Bool:
 			v = CheckResult{Retry, rule.Message + " (the rule couldn't be checked)", intent.CodeValidationFailed}
-		} else if broken.Text == "true" {
+		case broken.Text == "true":
 			v = CheckResult{Retry, rule.Message, intent.CodeValidationFailed}
 		}
 		note("validation.rules["+rule.ID+"]", v)
