@@ -24,7 +24,12 @@ type linter struct {
 	policy   *Policy
 	roles    Roles
 	mentions []mention
+	// pairs counts those of rules that have been compared.
+	pairs int
 }
+
+// maxPairs keeps the time linear in a policy with thousands of rules for one tool. Past it, no rule is reported as beaten.
+const maxPairs = 4 << 20
 
 // Lint warns of what cannot do what its author meant. root is the document that p was compiled from.
 func (p *Policy) Lint(file string, root *doc.Node, roles Roles) []doc.Problem {
@@ -73,7 +78,7 @@ func (l *linter) rule(r *Rule, n *doc.Node) {
 	if r.Action != intent.Allow {
 		return
 	}
-	if by := l.policy.beating(r); by != nil {
+	if by := l.beating(r); by != nil {
 		l.Warn(n, fmt.Sprintf("this rule never allows a call, since %s rule %s matches whenever it does and comes first; "+
 			"narrow that rule, or remove this one", by.Action, by.Label))
 	}
@@ -95,14 +100,18 @@ func (l *linter) approver(n *doc.Node) {
 }
 
 // beating returns a rule that holds or blocks whatever an allow rule matches, if each of its tools has one.
-func (p *Policy) beating(allow *Rule) (by *Rule) {
-	tools := allow.Tools
+func (l *linter) beating(allow *Rule) (by *Rule) {
+	p, tools := l.policy, allow.Tools
 	if tools == nil {
 		tools = []glob.Glob{"*"}
 	}
 	for _, tool := range tools {
+		if l.pairs > maxPairs {
+			return nil
+		}
 		// A glob that matches another's text, stars and all, matches all that the other does.
 		rules := p.ruleIndex.Find(string(tool), nil)
+		l.pairs += len(rules)
 		at := slices.IndexFunc(rules, func(i int) bool { return p.beats(&p.Rules[i], allow, tool) })
 		if at < 0 {
 			return nil
