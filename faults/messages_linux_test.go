@@ -60,6 +60,11 @@ func messageLimits() []limit {
 			return f
 		}
 	}
+	pieced := func(open, item, end string) func(door, int) files {
+		return func(d door, past int) files {
+			return files{"guard.yaml": tracked, "input": d.with(padded(16*maxBytes-1000+1001*past-len(d.with("")), open, item, end))}
+		}
+	}
 	// reply has 16 keys and values, beside those in value.
 	reply := func(size int, value string) files {
 		start := `{"jsonrpc":"2.0","id":1,"result":{"structuredContent":` + value + `,"content":[{"text":"done"},{"text":"`
@@ -75,8 +80,8 @@ func messageLimits() []limit {
 		{name: "size, as findings", named: tooLong, doors: jsonDoors, build: sized(`"`, "a@b.example ", `"`), rare: true},
 		{name: "size of an event", named: tooLong, doors: eventDoors, build: event(`"`, "word ", `"`), heavy: true},
 		{name: "size of an event, as JSON", named: tooLong, doors: eventDoors, build: event(`"[`, "0,", `0]"`), rare: true},
-		{name: "size of a result", named: "could not be read", doors: []door{resultDoor}, under: "untrusted_source", build: event(`"`, "word ", `"`), rare: true},
-		{name: "size of a result, as JSON", named: "could not be read", doors: []door{resultDoor}, under: "untrusted_source", build: event(`"[`, "0,", `0]"`), rare: true},
+		{name: "size of a result", named: "could not be read", doors: []door{resultDoor}, under: "untrusted_source", build: pieced(`"`, "word ", `"`), rare: true},
+		{name: "size of a result, as JSON", named: "could not be read", doors: []door{resultDoor}, under: "untrusted_source", build: pieced(`"[`, "0,", `0]"`), rare: true},
 		{name: "size of an event, with a megabyte of YAML", named: tooLong, doors: eventDoors, rare: true, build: func(d door, past int) files {
 			text := d.with(`"` + padded(1<<20, "- {", "a,", "a}") + `"`)
 			return files{"guard.yaml": tracked, "input": padded(maxBytes+past, text, " ", "")}

@@ -59,6 +59,19 @@ func (g Gate) GuardTyped(ctx context.Context, in intent.Intent, fits func(call.M
 	if err != nil {
 		return g.Refuse(ctx, in.ID, err)
 	}
+	return g.guard(ctx, c, fits)
+}
+
+// GuardParsed is GuardTyped with args in place of in.Args.
+func (g Gate) GuardParsed(ctx context.Context, in intent.Intent, args jsonv.Value, fits func(call.Mask) bool) (intent.Decision, error) {
+	c, err := call.NewParsed(in, args, g.Limits())
+	if err != nil {
+		return g.Refuse(ctx, in.ID, err)
+	}
+	return g.guard(ctx, c, fits)
+}
+
+func (g Gate) guard(ctx context.Context, c *call.Call, fits func(call.Mask) bool) (intent.Decision, error) {
 	if fits != nil {
 		c.Fits = func(m call.Mask) (bool, error) { return fits(m), nil }
 	}

@@ -64,9 +64,9 @@ func (r *run) decide(ctx context.Context, asks bool) (intent.Decision, error) {
 	if doubt != nil {
 		host.Veto = cmp.Or(host.Veto, doubt.Error())
 	}
-	in := intent.Intent{Session: r.session(), Tool: r.tool(), Args: c.args.Literal(), Cwd: c.cwd, Host: host}
+	in := intent.Intent{Session: r.session(), Tool: r.tool(), Cwd: c.cwd, Host: host}
 	in.ID = r.get("tool_use_id") // An MCP proxy knows the call by it.
-	return r.Gate.GuardTyped(ctx, in, func(m call.Mask) bool {
+	return r.Gate.GuardParsed(ctx, in, c.args, func(m call.Mask) bool {
 		// A host may merge the new arguments into the old, where a masked key would live on.
 		return r.answers().rewrite != nil && jsonv.Equal(c.args, r.input()) && slices.Equal(jsonv.Own(m.Args).Keys(), c.args.Keys())
 	})

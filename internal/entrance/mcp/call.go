@@ -74,7 +74,7 @@ func (c *conn) decide(r *clientMessage) intent.Decision {
 		r.answered = c.Answered(host.Root, r.tool(), r.args(), r.params().Get("_meta").Get("claudecode/toolUseId").Text)
 	}
 	in := intent.Intent{
-		Session: c.Session, Tool: r.tool(), Args: r.args().Literal(), Cwd: c.Cwd, Host: host, Payload: string(r.input().Literal()),
+		Session: c.Session, Tool: r.tool(), Cwd: c.Cwd, Host: host, Payload: string(r.input().Literal()),
 	}
 	if r.method() == methodUpdate && r.began == nil && slices.ContainsFunc(detect.Inspect(in.Payload), sensitive) {
 		host.Veto = "the input has a secret or personal data, and the proxy did not see which tool began this task; call that again"
@@ -82,13 +82,14 @@ func (c *conn) decide(r *clientMessage) intent.Decision {
 	approved := r.approved.Load()
 	host.Source, host.Asks = c.Source, r.answered || approved != nil
 	if approved != nil && !r.answered {
+		in.Args = r.args().Literal()
 		d := c.logged(r.gate.Check(r.ctx, in))
 		if !d.Released() && d.Code != intent.CodeAskUser {
 			return d
 		}
 		host.Asks = d.Released() || covers(approved, d)
 	}
-	d := c.logged(r.gate.GuardTyped(r.ctx, in, func(m call.Mask) bool {
+	d := c.logged(r.gate.GuardParsed(r.ctx, in, r.args(), func(m call.Mask) bool {
 		_, ok := r.masked(m)
 		return ok
 	}))

@@ -77,7 +77,18 @@ func (c *Call) fields() [17]field {
 
 // New checks an intent made in Go, by the same rules as Decode. The Call shares no memory
 // that the caller can change.
-func New(in intent.Intent, limits intent.Limits) (*Call, error) {
+func New(in intent.Intent, limits intent.Limits) (*Call, error) { return build(in, jsonv.Value{}, limits) }
+
+// NewParsed is New with args in place of in.Args. It builds no second tree of them, which can take 32 times their text.
+func NewParsed(in intent.Intent, args jsonv.Value, limits intent.Limits) (*Call, error) {
+	in.Args = args.Literal()
+	if !jsonv.Valid(in.Args, limits.Depth-1) {
+		return New(in, limits)
+	}
+	return build(in, args, limits)
+}
+
+func build(in intent.Intent, args jsonv.Value, limits intent.Limits) (*Call, error) {
 	c := &Call{
 		ID: in.ID, Agent: in.Agent, Session: in.Session, Tool: in.Tool, Payload: in.Payload, Origin: in.Origin,
 		Destination: in.Destination, Cwd: in.Cwd, IdempotencyKey: in.IdempotencyKey, Target: in.Target, User: in.User,
@@ -107,9 +118,12 @@ func New(in intent.Intent, limits intent.Limits) (*Call, error) {
 		if len(raw[f.name]) == 0 {
 			continue
 		}
-		v, err := ParseJSON(raw[f.name], limits.Depth-1) // The intent itself is one level.
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", f.name, err)
+		v := args
+		if f.name != "args" || args.Kind == jsonv.Missing {
+			var err error
+			if v, err = ParseJSON(raw[f.name], limits.Depth-1); err != nil { // The intent itself is one level.
+				return nil, fmt.Errorf("%s: %w", f.name, err)
+			}
 		}
 		if err := f.set(v); err != nil {
 			return nil, err
