@@ -28,7 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"capital": capital, "marked": marked, "tone": tone, "join": strings.Join, "number": humanize.Comma,
 		"needs": guard.Approvers, "source": words.Source, "grounds": words.Grounds, "summary": summary, "kind": kind,
-		"proposer": words.Proposer,
+		"proposer": words.Proposer, "grouped": grouped,
 		"standing": words.Standing, "evidence": words.Evidence, "count": words.Count[int64], "clip": textio.Clip,
 		"clock": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
@@ -110,6 +110,8 @@ type node struct {
 	Sort     string
 	Text     string
 	Children []node
+	// Reads is an amount that came as a string, with its digits grouped. The string itself is shown as it is.
+	Reads string
 	// Changed marks what the other side of a comparison lacks.
 	Changed bool
 }
@@ -131,26 +133,38 @@ func compare(v, other jsonv.Value) *node {
 		return nil
 	}
 	room := maxNodes
-	return new(build(v, other, 0, &room))
+	return new(build(v, other, "", 0, &room))
 }
 
-func build(v, other jsonv.Value, depth int, room *int) node {
+func build(v, other jsonv.Value, path string, depth int, room *int) node {
 	items := v.Items()
 	if len(items) == 0 || len(items) > *room || depth == maxDepth {
-		if v.Kind == jsonv.String {
-			return node{Sort: "string", Text: v.Text, Changed: other.Kind != v.Kind || other.Text != v.Text}
-		}
-		return node{Sort: "literal", Text: string(v.Literal()), Changed: !jsonv.Equal(v, other)}
+		return leaf(v, other, path)
 	}
 	*room -= len(items)
 	n := node{Sort: "list", Children: make([]node, len(items))}
 	for i, item := range items {
 		if v.Kind == jsonv.Object {
-			n.Children[i] = build(item, other.Get(v.Keys()[i]), depth+1, room)
+			n.Children[i] = build(item, other.Get(v.Keys()[i]), path+"."+v.Keys()[i], depth+1, room)
 			n.Sort, n.Children[i].Key = "object", gaps.Replace(v.Keys()[i])
 		} else {
-			n.Children[i] = build(item, counterpart(item, i, other), depth+1, room)
+			n.Children[i] = build(item, counterpart(item, i, other), path, depth+1, room)
 		}
+	}
+	return n
+}
+
+func leaf(v, other jsonv.Value, path string) node {
+	if v.Kind != jsonv.String {
+		n := node{Sort: "literal", Text: string(v.Literal()), Changed: !jsonv.Equal(v, other)}
+		if namesAmount(path) {
+			n.Text = grouped(n.Text)
+		}
+		return n
+	}
+	n := node{Sort: "string", Text: v.Text, Changed: other.Kind != v.Kind || other.Text != v.Text}
+	if amount := grouped(v.Text); amount != v.Text && namesAmount(path) {
+		n.Reads = amount
 	}
 	return n
 }

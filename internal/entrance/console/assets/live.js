@@ -2,6 +2,7 @@
 // cards go at the end, and a card that is redrawn is never shorter than it was. One that grows
 // does move the buttons, which then take no tap for a second.
 import { ask, load, one, Refusal } from "./http.js";
+import { tellTimes } from "./times.js";
 
 const cards = document.querySelector("#cards");
 const isList = cards?.hasAttribute("data-list");
@@ -27,18 +28,6 @@ export function place(card) {
   if (focused) card.focus({ preventScroll: true });
   tellTimes();
   return card;
-}
-
-/** @type {[Intl.RelativeTimeFormatUnit, number][]} */
-const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
-
-function tellTimes() {
-  for (const time of document.querySelectorAll("time")) {
-    const seconds = (Date.parse(time.dateTime) - Date.now()) / 1000;
-    const unit = units.find(([, length]) => Math.abs(seconds) >= length);
-    const text = unit ? new Intl.RelativeTimeFormat("en").format(Math.round(seconds / unit[1]), unit[0]) : seconds > 10 ? "within a minute" : "just now";
-    if (time.textContent !== text) time.textContent = text;
-  }
 }
 
 /** @param {number} n */
