@@ -25,6 +25,10 @@ type Approval struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Answers leaves out an approval that lost its force before the request ended.
 	Answers []Answer `json:"answers"`
+	// Released is the record that released the call, if one has.
+	Released int64 `json:"released,omitzero"`
+	// Outlook is zero while the status tells the whole truth. What is yet to happen is told just to a person who fetches the call.
+	Outlook Outlook `json:"outlook,omitzero"`
 
 	// The rest is left out of lists.
 
@@ -33,6 +37,15 @@ type Approval struct {
 	// Log is the id of the log, and Salt, in hex, goes into the digest that is signed.
 	Log  string `json:"log,omitzero"`
 	Salt string `json:"salt,omitzero"`
+}
+
+// An Outlook says how a request's call stands, where the request's status alone would mislead.
+type Outlook struct {
+	// Kind is "runs", "runs_unless_rejected", "frozen", "over_budget", "blocked", "asks_again", "other_terms",
+	// "withheld" or "unknown" for what a repeat would meet, and "ran" or "voided" for how the request ended. More may be added.
+	Kind string `json:"kind"`
+	// Message is for people.
+	Message string `json:"message"`
 }
 
 // A Source says where a call's session had seen something that the call acts on or sends to.
@@ -51,7 +64,7 @@ type ApprovalStatus string
 // The statuses of a request.
 const (
 	Pending ApprovalStatus = "pending"
-	// Approved means that repeating the call will release it, if nothing else has changed.
+	// Approved means that repeating the call will release it, unless the Outlook says otherwise.
 	Approved ApprovalStatus = "approved"
 	Rejected ApprovalStatus = "rejected"
 	Spent    ApprovalStatus = "spent"

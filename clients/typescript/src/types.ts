@@ -136,6 +136,10 @@ export interface Approval {
   risk?: Decision["risk"];
   sources?: { target: string; from: string; tool?: string }[];
   answers: { by: string; verdict: Verdict; reason?: string; note?: string; record: number }[];
+  /** The record that released the call. */
+  released?: number;
+  /** How the call stands, where `status` alone would mislead. */
+  outlook?: { kind: string; message: string };
   /** Lists leave these three out. */
   call?: JsonObject;
   log?: string;

@@ -6,6 +6,8 @@ import "fmt"
 type RequestRow struct {
 	Record, Expires                        int64
 	ID, Agent, Fingerprint, Status, Detail string
+	// Tool and Needs are written for searching, and not read back.
+	Tool, Needs string
 }
 
 const selectRequests = "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE "
@@ -41,9 +43,10 @@ func (tx *Tx) CountPending(agent string, now int64) (int, error) {
 
 // SetRequest adds or updates a request.
 func (tx *Tx) SetRequest(r RequestRow) error {
-	return tx.exec(`INSERT INTO requests (record, expires, id, agent, fingerprint, status, detail) VALUES ($1, $2, $3, $4, $5, $6, $7)
-		ON CONFLICT (record) DO UPDATE SET expires = excluded.expires, status = excluded.status, detail = excluded.detail`,
-		r.Record, r.Expires, r.ID, r.Agent, r.Fingerprint, r.Status, r.Detail)
+	return tx.exec(`INSERT INTO requests (record, expires, id, agent, fingerprint, status, detail, tool, needs)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (record) DO UPDATE
+		SET expires = excluded.expires, status = excluded.status, detail = excluded.detail, tool = excluded.tool, needs = excluded.needs`,
+		r.Record, r.Expires, r.ID, r.Agent, r.Fingerprint, r.Status, r.Detail, r.Tool, r.Needs)
 }
 
 // ExpireRequests ends, at a time, every request that is pending or approved, and counts them.

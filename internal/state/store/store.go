@@ -51,6 +51,7 @@ type dialect interface {
 	setVersion(*session, int) error
 	// translate fits the types in a migration to the database.
 	translate(ddl string) string
+	likeInAnyCase() string
 }
 
 // A Tx is a transaction.

@@ -140,6 +140,8 @@ class Approval(TypedDict):
     risk: NotRequired[Risk]
     sources: NotRequired[list[dict[str, str]]]
     answers: list[Answer]
+    released: NotRequired[int]
+    outlook: NotRequired[dict[str, str]]
     call: NotRequired[dict[str, Json]]
     log: NotRequired[str]
     salt: NotRequired[str]

@@ -26,6 +26,11 @@ ALTER TABLE webhooks ADD COLUMN filter_text TEXT NOT NULL DEFAULT '';
 -- 1 once the webhooks have been told that a request will soon expire.
 ALTER TABLE requests ADD COLUMN reminded BIGINT NOT NULL DEFAULT 0;
 
+-- A request's tool, and the JSON of whom it needs, by which the queue is counted and filtered.
+ALTER TABLE requests ADD COLUMN tool TEXT NOT NULL DEFAULT '';
+ALTER TABLE requests ADD COLUMN needs TEXT NOT NULL DEFAULT '';
+CREATE INDEX requests_piles ON requests (agent, tool, needs, expires) WHERE status IN ('pending', 'approved');
+
 -- The outbox again, since a record can now have notices of several types, and one may be about a record that is gone.
 -- agent is whose turn a notice takes, and time when it was queued.
 CREATE TABLE notices (
