@@ -128,6 +128,7 @@ func Open(ctx context.Context, c Config) (*Core, error) {
 		decider.Approved = opened.Approved
 	}
 	opened.Engine = engine.New(decider)
+	opened.Foresee = opened.On(log.As(identity.Operator())).Foreseer(opened.Approved)
 	opened.Runs.Quotas = opened.Engine.Quotas()
 	opened.stopRetaining = func() {}
 	if c.Access == Create || c.Access == Write {
@@ -165,7 +166,7 @@ func (c Core) As(who identity.Principal) *Core {
 	c.log = c.log.As(who)
 	c.Engine = c.On(c.log)
 	c.Inbox.Log, c.People.Log, c.Governor.Log, c.Runs.Log, c.Browser.Log = c.log, c.log, c.log, c.log, c.log
-	c.People.Runs, c.Keeper.Log = c.Runs, c.log
+	c.People.Runs, c.People.Inbox, c.Keeper.Log = c.Runs, c.Inbox, c.log
 	return &c
 }
 

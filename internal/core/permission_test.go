@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -94,6 +95,8 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Records":    {readers, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
 		"Search":     {readers, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
 		"Prove":      {readers, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
+		"List":       {readers, func(x ctx, c c) error { return failure(c.List(x, requests.Selection{})) }},
+		"Dossier":    {readers, func(x ctx, c c) error { return failure(c.Dossier(x, "")) }},
 		"Explain":    {readers, func(x ctx, c c) error { return failure(c.Explain(x, 0)) }},
 		"Receipt":    {readers, func(x ctx, c c) error { return failure(c.Receipt(x, 0)) }},
 		"Export":     {readers, func(x ctx, c c) error { return c.Export(x, io.Discard) }},

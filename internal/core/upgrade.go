@@ -39,7 +39,7 @@ func upgrade(ctx context.Context, log access.Log, db *store.DB) error {
 		if err != nil {
 			return err
 		}
-		return cmp.Or(engine.Adopt(b, old), requests.Adopt(b, old.Rejections))
+		return cmp.Or(engine.Adopt(b, old), requests.Adopt(b, old.Requests))
 	})
 	if err != nil {
 		return err

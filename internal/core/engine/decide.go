@@ -117,6 +117,9 @@ func (e Engine) decide(b *access.Batch, account *Account, j *judged) (none inten
 			return none, err
 		}
 	}
+	if err := f.endRequest(effects, d); err != nil {
+		return none, err
+	}
 	f.remember(effects.Runs, !d.Released())
 	j.noteDecision(b.Now, effects, r)
 	stored := j.stored(effects)
@@ -220,13 +223,21 @@ func (f *facts) applyToRequest(effects decide.Effects, d *intent.Decision) (err 
 	if err == nil && effects.Join != nil {
 		err = f.hold.Join(*effects.Join, sources)
 	}
-	if err == nil && effects.Spend {
-		err = f.hold.Spend()
-	}
 	if err == nil && effects.Ask != nil {
-		d.ApprovalID, err = f.hold.Ask(*effects.Ask, sources)
+		d.ApprovalID, err = f.hold.Ask(*effects.Ask, effects.Notes, sources)
 	}
 	return err
+}
+
+// endRequest ends that of a call which is released, just before the decision's own record.
+func (f *facts) endRequest(effects decide.Effects, d intent.Decision) error {
+	switch j := f.judged; {
+	case effects.Spend:
+		return f.hold.Spend()
+	case d.Released():
+		return f.hold.Overtake(requests.Release{Notes: effects.Notes, Policy: j.Guard.Hash, BySession: j.Sensitive() || effects.Read != nil})
+	}
+	return nil
 }
 
 // apply stores the other effects, just before the decision's own record. It returns the records of all

@@ -16,11 +16,11 @@ import (
 
 // Draft returns the statement by which the principal would answer a request, having checked what it can before they sign.
 func (p People) Draft(ctx context.Context, id string, verdict intent.Verdict, reason string, correction jsonv.Value) ([]byte, error) {
-	a, err := requests.Inbox{Log: p.Log}.Approval(ctx, id)
+	a, err := p.Inbox.Approval(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if err := (&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity); err != nil {
+	if err := cmp.Or((&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity), requests.CheckHeeded(a, verdict)); err != nil {
 		return nil, err
 	}
 	s := approval.Statement{Approval: id, Verdict: verdict, Correction: approval.CorrectionDigest(a, correction)}
@@ -43,8 +43,10 @@ func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, s
 	if err != nil {
 		return none, err
 	}
+	foreseen, _ := p.Inbox.Approval(ctx, id) // Judging is too slow for the lock. Any fault comes up again under that.
 	return access.Write(ctx, p.Log, identity.Answer, func(b *access.Batch) (intent.Approval, error) {
 		req, signer, err := admit(b.View(), s, key)
+		err = cmp.Or(err, requests.CheckHeeded(foreseen, verdict))
 		var endRun func(intent.Answer) error
 		if err == nil && req.Run != "" {
 			endRun, err = p.Runs.Settle(b, req, verdict, corrected)
@@ -62,6 +64,9 @@ func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, s
 		}
 		if err == nil {
 			err = req.Answer(b, answer, s, key)
+		}
+		if verdict == intent.Approve {
+			req.Outlook = foreseen.Outlook
 		}
 		return req.Approval, err
 	})

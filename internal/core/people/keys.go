@@ -27,6 +27,7 @@ type People struct {
 	Log access.Log
 	// Runs ends the escalated runs that people answer, whose corrections are within Limits.
 	Runs   runs.Runs
+	Inbox  requests.Inbox
 	Limits intent.Limits
 }
 

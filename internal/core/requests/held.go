@@ -15,6 +15,7 @@ import (
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/provenance"
 	"github.com/bridle/bridle/internal/state/access"
+	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
@@ -28,6 +29,8 @@ type Hold struct {
 	subject     []byte
 	fingerprint string
 	latest      *Request
+	// read is the record of latest's hold, if both came with the Hold. That halves the reads for a page of the queue.
+	read *ledger.Entry
 }
 
 // A rejection is sealed until its request would have expired.
@@ -46,14 +49,22 @@ func (r *Request) sealRejection(b *access.Batch, id string) {
 	b.Table.Put(b.Table.Key("rejection", id), text, r.Expires, nil)
 }
 
-// Adopt takes over the rejections of format 1.
+// Adopt takes over the requests of format 1: it seals the rejections, and has the queue list the rest.
 func Adopt(b *access.Batch, rows []store.RequestRow) error {
 	for _, row := range rows {
 		r, err := decode(b.View(), &row)
-		if err != nil {
+		switch {
+		case err != nil && row.Status == string(intent.Rejected):
 			return err
+		case err != nil: // It can release nothing.
+		case r.Status == intent.Rejected:
+			r.sealRejection(b, row.Fingerprint)
+		default:
+			row.Tool, row.Needs = r.Tool, r.needs()
+			if err := b.Store.SetRequest(row); err != nil {
+				return err
+			}
 		}
-		r.sealRejection(b, row.Fingerprint)
 	}
 	return nil
 }
@@ -70,6 +81,10 @@ func (h *Hold) Rejected(notes jsonv.Value) (id, why string) {
 func (h *Hold) Latest(notes jsonv.Value) (*intent.Approval, error) {
 	h.subject = approval.Subject(h.Call.Shown(notes))
 	h.fingerprint = approval.Hash(h.subject)
+	if h.read != nil && h.latest.fingerprint == h.fingerprint && h.latest.open() {
+		return &h.latest.Approval, nil
+	}
+	h.read = nil
 	row, err := h.Batch.Store.LatestRequest(h.fingerprint)
 	if row == nil {
 		return nil, err
@@ -93,8 +108,11 @@ func (h *Hold) under(terms decide.Terms) *Request {
 }
 
 // Under implements decide.Queue. The row said which request to look at; the grants say what was signed.
-func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []intent.Answer, _ error) {
-	entry, err := h.latest.entry(h.Batch.View())
+func (h *Hold) Under(terms decide.Terms) (_ intent.ApprovalStatus, approvals []intent.Answer, err error) {
+	entry := h.read
+	if entry == nil {
+		entry, err = h.latest.entry(h.Batch.View())
+	}
 	if refusal.Is(err) {
 		return "", nil, nil
 	} else if err != nil {
@@ -130,9 +148,9 @@ func (h *Hold) Join(terms decide.Terms, sources []intent.Source) error {
 	return nil
 }
 
-// Spend ends the call's request, and the approvals of it.
+// Spend ends the call's request, and the approvals of it, just before the record of its release.
 func (h *Hold) Spend() error {
-	h.latest.Status = intent.Spent
+	h.latest.Status, h.latest.Released = intent.Spent, h.Batch.Next()
 	if err := h.latest.save(h.Batch, "", 0); err != nil {
 		return err
 	}
@@ -140,8 +158,10 @@ func (h *Hold) Spend() error {
 }
 
 // Ask queues a new request, just before the hold's own record, and returns its id.
-func (h *Hold) Ask(terms decide.Terms, sources []intent.Source) (string, error) {
-	return Add(h.Batch, intent.Approval{
+func (h *Hold) Ask(terms decide.Terms, notes jsonv.Value, sources []intent.Source) (string, error) {
+	id, err := Add(h.Batch, intent.Approval{
 		Agent: h.Call.Agent, Tool: h.Call.Tool, Reasons: terms.Reasons, Requires: terms.Requires, Risk: terms.Risk, Sources: sources,
 	}, terms.Life, h.fingerprint)
+	h.noteAsked(id, notes, h.Batch.Now.Add(terms.Life))
+	return id, err
 }

@@ -7,6 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -44,9 +45,13 @@ func decode(v access.View, row *store.RequestRow) (*Request, error) {
 	if err := json.Unmarshal([]byte(row.Detail), &r.Approval); err != nil {
 		return nil, fmt.Errorf("the request of record %d is damaged", row.Record)
 	}
+	due := r.Expires
 	r.ID, r.Record, r.Status, r.Expires = row.ID, row.Record, intent.ApprovalStatus(row.Status), time.UnixMicro(row.Expires).UTC()
 	if r.open() {
 		r.refresh(v)
+	}
+	if r.Status == intent.Expired && due.Sub(r.Expires) > time.Second { // See hasten.
+		r.Outlook = voided(v, r)
 	}
 	return r, nil
 }
@@ -77,12 +82,17 @@ func (r *Request) save(b *access.Batch, event string, record int64) error {
 	}
 	err = b.Store.SetRequest(store.RequestRow{
 		Record: r.Record, Expires: r.Expires.UnixMicro(), ID: r.ID, Agent: r.Agent,
-		Fingerprint: r.fingerprint, Status: string(r.Status), Detail: string(detail),
+		Fingerprint: r.fingerprint, Status: string(r.Status), Detail: string(detail), Tool: r.Tool, Needs: r.needs(),
 	})
 	if err != nil || event == "" {
 		return err
 	}
 	return webhook.Queue(b.Store, b.Clock, record, event, r.Approval)
+}
+
+func (r *Request) needs() string {
+	text, _ := json.Marshal(r.Requires) // It holds valid text.
+	return string(text)
 }
 
 // Add queues a request about the batch's next record, and returns its id. Repeats find it by its fingerprint.
@@ -110,18 +120,16 @@ func Find(v access.View, id string) (_ *Request, err error) {
 
 // Held returns the call that r asks about, with its secrets concealed, and the salt of its digest.
 func (r *Request) Held(v access.View) (jsonv.Value, []byte, error) {
-	text, salt, err := r.heldText(v)
-	return jsonv.Own(text), salt, err
-}
-
-// heldText is Held, unparsed.
-func (r *Request) heldText(v access.View) (text, salt []byte, _ error) {
 	entry, err := r.entry(v)
 	if err != nil {
-		return nil, nil, err
+		return jsonv.Value{}, nil, err
 	}
-	return jsonv.Member(entry.Stored, "intent"), entry.Salt, nil
+	return callOf(entry), entry.Salt, nil
 }
+
+func callOf(entry *ledger.Entry) jsonv.Value { return jsonv.Own(jsonv.Member(entry.Stored, "intent")) }
+
+func isTampered(err error) bool { return errors.Is(err, ledger.ErrTampered) }
 
 // entry returns the record of the hold, with its call.
 func (r *Request) entry(v access.View) (*ledger.Entry, error) {
@@ -133,7 +141,11 @@ func (r *Request) entry(v access.View) (*ledger.Entry, error) {
 }
 
 // An Inbox reads the requests that one principal may see.
-type Inbox struct{ Log access.Log }
+type Inbox struct {
+	Log access.Log
+	// Foresee may be nil, for requests with no outlook.
+	Foresee Foreseer
+}
 
 // Request returns a request without its call.
 func (in Inbox) Request(ctx context.Context, id string) (intent.Approval, error) {
@@ -143,20 +155,25 @@ func (in Inbox) Request(ctx context.Context, id string) (intent.Approval, error)
 	})
 }
 
-// Approval returns a request with its call and, for a person, its notes.
+// Approval returns a request with its call and, for a person, its notes and its outlook.
 func (in Inbox) Approval(ctx context.Context, id string) (intent.Approval, error) {
 	return access.Read(ctx, in.Log, identity.ReadOwn, func(v access.View) (intent.Approval, error) {
-		r, err := Find(v, id)
-		if err != nil {
-			return intent.Approval{}, err
-		}
-		held, salt, err := r.heldText(v)
-		r.Call, r.Salt, r.Log = held, hex.EncodeToString(salt), v.Seal.Log
-		if err == nil {
-			err = r.addNotes(v)
-		}
-		return r.Approval, err
+		r, err := in.whole(v, id)
+		return cmp.Or(r, new(Request)).Approval, err
 	})
+}
+
+func (in Inbox) whole(v access.View, id string) (*Request, error) {
+	r, err := Find(v, id)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := r.entry(v)
+	if err != nil {
+		return nil, err
+	}
+	r.Call, r.Salt, r.Log = jsonv.Member(entry.Stored, "intent"), hex.EncodeToString(entry.Salt), v.Seal.Log
+	return r, cmp.Or(r.addNotes(v), in.foresee(v, r, entry))
 }
 
 // Approvals yields the requests with a status, or with "" all, whose record is past after.

@@ -45,13 +45,18 @@ func (c *approvalsListCmd) Run(a *app, s reader) error {
 		}
 		whole, _ := s.Approval(a.ctx, r.ID) // Its call may have been pruned.
 		held := jsonv.Own(whole.Call)
+		r.Outlook = cmp.Or(whole.Outlook, r.Outlook)
+		status := string(r.Status)
+		if r.Outlook.Kind != "" {
+			status += " (" + r.Outlook.Kind + ")"
+		}
 		listed := struct {
 			intent.Approval
 			Subject string `json:"subject,omitzero"`
 			Project string `json:"project,omitzero"`
 		}{r, words.Subject(held), words.Project(held)}
 		asJSON(a, listed)
-		a.row(r.ID, string(r.Status), r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339),
+		a.row(r.ID, status, r.Agent, r.Tool, guard.Approvers(r.Requires), r.Expires.Format(time.RFC3339),
 			cmp.Or(listed.Project, "-"), listed.Subject)
 	}
 	return a.endTable("request", s.Store())
@@ -95,6 +100,9 @@ func (p *printer) request(r explainedRequest) error {
 		return fmt.Errorf("the call of request %s: %w", r.ID, err)
 	}
 	p.line("Request  %s, %s, expires %s", r.ID, r.Status, r.Expires.Format(time.RFC3339))
+	if r.Outlook.Kind != "" {
+		p.line("Now      %s", r.Outlook.Message)
+	}
 	p.line("Needs    %s", guard.Approvers(r.Requires))
 	for _, label := range []string{"User", "Context"} {
 		if value := held.Get(strings.ToLower(label)); value.Kind != jsonv.Missing {
@@ -222,6 +230,9 @@ func (a *app) answered(r intent.Approval) {
 		a.line("Signed. Request %s is still pending, since it needs %s.", r.ID, guard.Approvers(r.Requires))
 	default:
 		a.line("Signed. Request %s is %s.", r.ID, r.Status)
+	}
+	if r.Outlook.Kind != "" {
+		a.line("But %s.", r.Outlook.Message)
 	}
 }
 

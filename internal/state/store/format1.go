@@ -9,10 +9,11 @@ import (
 // Format1 holds the rows that format 1 kept where later ones have the sealed table.
 type Format1 struct {
 	// Charges are in order within each budget.
-	Charges    []Charge
-	Releases   []Release
-	Sessions   []Session
-	Rejections []RequestRow
+	Charges  []Charge
+	Releases []Release
+	Sessions []Session
+	// Requests are those that are open or rejected.
+	Requests []RequestRow
 }
 
 // A Charge is one commit's charges to a budget, as the running total before and after.
@@ -33,7 +34,7 @@ type Session struct {
 	Prompted  bool
 }
 
-// TakeFormat1 returns those rows, and deletes all but the rejections, which are requests too.
+// TakeFormat1 returns those rows, and deletes all but the requests.
 func (tx *Tx) TakeFormat1() (old Format1, _ error) {
 	var errs [4]error
 	old.Charges, errs[0] = all(tx.session, func(c *Charge) []any { return []any{&c.Agent, &c.Budget, &c.Time, &c.Opened, &c.Closed} },
@@ -42,7 +43,7 @@ func (tx *Tx) TakeFormat1() (old Format1, _ error) {
 		"SELECT id, record, time FROM releases")
 	old.Sessions, errs[2] = all(tx.session, func(s *Session) []any { return []any{&s.ID, &s.Alarm, &s.Prompted} },
 		"SELECT id, alarm, prompted FROM sessions")
-	old.Rejections, errs[3] = all(tx.session, requestColumns, selectRequests+"status = 'rejected' ORDER BY record")
+	old.Requests, errs[3] = all(tx.session, requestColumns, selectRequests+"status <> 'spent' ORDER BY record")
 	return old, cmp.Or(cmp.Or(errs[:]...), tx.script("DELETE FROM charges; DELETE FROM releases; DELETE FROM sessions"))
 }
 
