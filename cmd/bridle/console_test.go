@@ -70,8 +70,6 @@ func TestTheConsoleInABrowser(t *testing.T) {
 	o.approveAChange(2, 500)
 	o.freeze()
 	o.readTheLog()
-	o.outlastAPoll()
-	o.loseAnAnswer()
 	o.refuseAnotherSite()
 	o.signOutAndIn(greeting.URL)
 }
@@ -126,7 +124,7 @@ func (o *office) approveAHold() intent.Decision {
 	testkit.Must(o, err)
 	in := intent.Intent{Tool: "pay", Args: []byte(`{"account":"AC-77","amount":400}`)}
 	held := expect(o.T, o.agent, in, intent.Hold)
-	for _, text := range []string{"AC-77", "Matched hold rule for pay (large)", "irreversible +25", `The target in "account" came from the user's prompt`} {
+	for _, text := range []string{"AC-77", "amount 400 is above 100", "irreversible +25", `The target in "account" came from the user's prompt`} {
 		o.checker.See(text) // with no reload
 	}
 	o.maker.Go(o.console + "requests/" + held.ApprovalID)
@@ -180,11 +178,13 @@ func (o *office) correctARun() {
 	o.checker.Look("inbox")
 	o.checker.Go(o.console + "requests/" + escalated.ApprovalID)
 	o.checker.Press("Correct…")
+	o.checker.Press("Write it as JSON instead")
+	o.checker.Until(`document.querySelector(".fields").hidden`)
 	o.checker.Press("Send the correction")
 	o.checker.See("copy the merchant's name")
 	o.checker.Until(`document.querySelector("[role=alert]").textContent`) // It is the model's answer still.
 	o.checker.Look("request-run")
-	browser.Eval[string](o.checker, `(area => area.value = area.value.replace("Station", "Harbour"))(document.querySelector("textarea"))`)
+	browser.Eval[string](o.checker, `(area => area.value = area.value.replace("Station", "Harbour"))(document.querySelector("[name=correction]"))`)
 	o.checker.Type(kb.Enter)
 	o.checker.Until(`/The answer that was approved.*Harbour Hotel/s.test(document.body.innerText)`)
 	if ended, err := o.agent.Run(o.Context(), escalated.ID); err != nil || !strings.Contains(string(ended.Output), "Harbour Hotel") {
@@ -260,8 +260,12 @@ func TestTheDemoNeedsNoAuthenticator(t *testing.T) {
 	b.See("approve as visitor")
 	b.Look("demo-enrol")
 	b.Press("Try it with a throwaway key")
-	b.See("came from the text of an untrusted result of mail.read")
+	b.See("task:invoice")
+	b.Type("j")
+	b.See("amount 1,240 is above 100")
 	b.Look("demo-inbox")
+	b.Type("j")
+	b.See("came from the text of an untrusted result of mail.read")
 	b.Press("Approve")
 	b.See("Released")
 	b.Press("Changes")

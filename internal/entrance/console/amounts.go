@@ -45,3 +45,26 @@ func namesAmount(path string) bool {
 	}
 	return false
 }
+
+// ungrouped lets an amount be searched for as it is shown.
+func ungrouped(text string) string {
+	if digits := strings.ReplaceAll(text, ",", ""); grouped(digits) == text {
+		return digits
+	}
+	return text
+}
+
+// statedNumber finds a name with its value, and any limit, in a line of an explanation. It takes quoted text whole, to pass over it.
+var statedNumber = regexp.MustCompile("`[^`]*`" + `|"(?:[^"\\]|\\.)*"?|` +
+	`([\w.]+)( is | )(-?\d(?:[\w.+]*\w)?)(?:( is (?:not )?(?:above|below|at least|at most) )(-?\d(?:[\w.+]*\w)?))?`)
+
+// groupedIn groups the amounts in such a line.
+func groupedIn(line string) string {
+	return statedNumber.ReplaceAllStringFunc(line, func(found string) string {
+		parts := statedNumber.FindStringSubmatch(found)
+		if !namesAmount(parts[1]) {
+			return found
+		}
+		return parts[1] + parts[2] + grouped(parts[3]) + parts[4] + grouped(parts[5])
+	})
+}

@@ -44,7 +44,7 @@ func BenchmarkPages(b *testing.B) {
 	testkit.Must(b, group.Wait())
 	clerk, admin, middle := d.enrol("finance"), d.enrol("admin"), start.Add(month/2).Format(time.DateOnly)
 	for _, page := range [][3]string{
-		{"inbox", clerk, ""}, {"inbox-of-others", admin, ""}, {"poll", clerk, "queue?list=1"}, {"changes", clerk, "changes"}, {"agents", clerk, "agents"},
+		{"changes", clerk, "changes"}, {"agents", clerk, "agents"},
 		{"activity", clerk, "activity"}, {"month", clerk, "activity?period=month"}, {"by-date", clerk, "activity?from=" + middle + "&to=" + middle},
 		{"rare-type", clerk, "activity?show=key_added"}, {"no-match", admin, "activity?tool=*none*"},
 		{"record", clerk, fmt.Sprint("records/", *records/2)}, {"receipt", clerk, fmt.Sprint("records/", *records/2, "/receipt")},

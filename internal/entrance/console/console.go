@@ -24,6 +24,7 @@ import (
 	"github.com/bridle/bridle/internal/entrance/sso"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/state/identity"
+	"github.com/bridle/bridle/internal/tasks/run"
 )
 
 //go:embed assets/*.css assets/*.js
@@ -38,6 +39,8 @@ type Config struct {
 	Demo bool
 	// SSO is nil for a console with no single sign-on.
 	SSO *sso.Provider
+	// Runner has the schemas that the forms for corrections are drawn from. It may be nil.
+	Runner *run.Runner
 }
 
 type console struct {
@@ -95,7 +98,9 @@ func (c *console) routes() map[string]handler {
 		"GET " + sso.Callback:      signedOn,
 
 		"GET /console/{$}":                      person(inbox),
-		"GET /console/queue":                    person(queue),
+		"GET /console/queue":                    person(counts),
+		"GET /console/list":                     person(inboxList),
+		"GET /console/review":                   person(review),
 		"GET /console/requests/{id}":            person(requestPage),
 		"GET /console/requests/{id}/card":       person(requestCard),
 		"POST /console/requests/{id}/statement": needs(identity.Answer, takes(draftAnswer)),

@@ -149,7 +149,7 @@ func TestBadInputIsExplained(t *testing.T) {
 					t.Errorf("%s %.60s: %d %s", c[0], c[1], w.Code, w.Body)
 				}
 			}
-			for _, path := range []string{"activity?agent=%00%ff&tool=%25&before=x", "activity?from=0000-01-01&to=9999-12-31", "queue?shown=%00+ap_x", "agents?after=%00", "records/0"} {
+			for _, path := range []string{"activity?agent=%00%ff&tool=%25&before=x", "activity?from=0000-01-01&to=9999-12-31", "?request=%00&agent=%00&q=%ff%5c&skip=99999999999", "review?request=%00", "agents?after=%00", "records/0"} {
 				d.get(d.clerk, path)
 			}
 		})
@@ -170,26 +170,6 @@ func TestNothingIsAnsweredUnseen(t *testing.T) {
 	}
 }
 
-func TestTheInboxPages(t *testing.T) {
-	d := newDesk(t, core.Config{Data: t.TempDir()})
-	var last intent.Decision
-	for i := range inboxPage + 1 {
-		last = d.hold(fmt.Sprintf(`{"n":%d}`, i))
-	}
-	next := fmt.Sprint("?after=", last.Record-1)
-	if !strings.Contains(d.get(d.clerk, ""), next) {
-		t.Error("the inbox does not link to its next page")
-	}
-	for _, c := range []struct {
-		cookie, path string
-		cards        int
-	}{{d.clerk, "", inboxPage}, {d.clerk, next, 1}, {d.admin, "", 0}, {d.admin, "?show=everyone", inboxPage}} {
-		if got := strings.Count(d.get(c.cookie, c.path), "<article"); got != c.cards {
-			t.Errorf("%q has %d cards, want %d", c.path, got, c.cards)
-		}
-	}
-}
-
 func TestAgentsTextStaysText(t *testing.T) {
 	d := newDesk(t, core.Config{Data: t.TempDir()})
 	text := rapid.Custom(func(t *rapid.T) string {
@@ -203,7 +183,7 @@ func TestAgentsTextStaysText(t *testing.T) {
 		testkit.Must(t, err)
 		held := d.hold(string(args))
 		testkit.Must(t, d.engine.Freeze(d.Context(), "<blink>", value))
-		for _, path := range []string{"requests/" + held.ApprovalID, fmt.Sprint("records/", held.Record), fmt.Sprint("records/", held.Record+1), "agents", "activity"} {
+		for _, path := range []string{"list?q=" + held.ApprovalID, "requests/" + held.ApprovalID, fmt.Sprint("records/", held.Record), fmt.Sprint("records/", held.Record+1), "agents", "activity"} {
 			if html := d.get(d.clerk, path); strings.Contains(html, "<blink") || strings.ContainsFunc(html, func(r rune) bool { return r != '\n' && textio.Invisible(r) }) {
 				t.Fatalf("%s:\n%s", path, html)
 			}

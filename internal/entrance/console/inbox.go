@@ -1,237 +1,214 @@
 package console
 
 import (
-	"crypto/sha256"
-	"errors"
-	"fmt"
+	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
-	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core/browse"
-	"github.com/bridle/bridle/internal/proof/approval"
+	"github.com/bridle/bridle/internal/core/requests"
 )
 
 const (
-	inboxPage = 20
-	// maxCounted is where the count of what waits stops.
-	maxCounted = 100
+	inboxPage = 50
+	// soon is the time left at which a request is marked as urgent.
+	soon = time.Hour
 )
 
-// mayApprove reports whether who's approval would count, and they have not given it.
-func mayApprove(who intent.Identity, a intent.Approval) bool {
-	return a.Status == intent.Pending && approval.Eligible(who, a.Requires) &&
-		!slices.ContainsFunc(a.Answers, func(given intent.Answer) bool { return given.By == who.Name })
-}
-
-// pending returns the oldest requests past a record: the person's to approve, or everyone's.
-func pending(x *exchange, everyone bool, after int64, limit int) (found []intent.Approval, _ error) {
-	for a, err := range x.as.Approvals(x.Context(), intent.Pending, after) {
-		if err != nil {
-			return nil, err
-		}
-		if everyone || mayApprove(x.as.Who().Identity, a) {
-			found = append(found, a)
-		}
-		if len(found) == limit {
-			break
-		}
-	}
-	return found, nil
-}
-
-// showsEveryones is always so for a reader, for whom no request waits.
-func showsEveryones(x *exchange) bool { return x.param("show") == "everyone" || x.as.Who().IsReader() }
-
-// listed returns the inbox's page that the query names and, if there is another, its `after`.
-func listed(x *exchange) (found []intent.Approval, next string, err error) {
-	found, err = pending(x, showsEveryones(x), x.seq("after"), inboxPage+1)
-	if len(found) > inboxPage {
-		found, next = found[:inboxPage], strconv.FormatInt(found[inboxPage-1].Record, 10)
-	}
-	return found, next, err
-}
-
-func waiting(x *exchange) (requests, changes int, _ error) {
-	mine, err := pending(x, false, 0, maxCounted)
-	if err != nil || !x.isAdmin() {
-		return len(mine), 0, err
-	}
-	all, err := x.as.Outline(x.Context())
-	return len(mine), len(slices.DeleteFunc(all, func(c intent.Change) bool { return whyNot(x, c) != "" })), err
+// trays has, for each, the value of `show` and the name on its tab.
+var trays = [...][2]string{
+	requests.Mine: {"", "For you"}, requests.Open: {"everyone", "Everyone’s"},
+	requests.Signed: {"signed", "Signed"}, requests.Lapsed: {"expired", "Expired"},
 }
 
 type inboxView struct {
-	Everyone bool
-	Cards    []card
-	// Oldest and Next are addresses, or empty.
-	Oldest, Next string
+	requests.Selection
+	// Show is the query's name for the tray, and Search its text as it was typed.
+	Show, Search  string
+	Tabs          []trayTab
+	Agents, Tools []string
+	Rows          []inboxRow
+	// Others counts what is open beyond the tray.
+	Others int
+	// These are addresses, or empty. Live gives the list again, and Clear is the tray with no filter.
+	Live, Clear, Previous, Next string
+	// Card is nil if no request is in view.
+	Card *card
+}
+
+type trayTab struct {
+	Name, Address  string
+	Count          int64
+	Current, Warns bool
+}
+
+type inboxRow struct {
+	intent.Approval
+	Standing     standing
+	User         string
+	Preview      []argument
+	Urgent, Pick bool
+}
+
+// address gives the inbox, or its list alone, with the view's filters.
+func (v inboxView) address(path, show string, skip int) string {
+	query := url.Values{}
+	for name, value := range map[string]string{"show": show, "agent": v.Agent, "tool": v.Tool, "q": v.Search, "skip": strconv.Itoa(skip)} {
+		if value != "" && (name != "skip" || skip > 0) {
+			query.Set(name, value)
+		}
+	}
+	return strings.TrimSuffix("/console/"+path+"?"+query.Encode(), "?")
+}
+
+func selected(x *exchange) inboxView {
+	v := inboxView{Search: textio.Clip(x.param("q"), 200)}
+	tray := requests.Tray(max(0, slices.IndexFunc(trays[:], func(t [2]string) bool { return t[0] == x.param("show") })))
+	if tray == requests.Mine && x.as.Who().IsReader() { // No request waits for a reader.
+		tray = requests.Open
+	}
+	v.Show = trays[tray][0]
+	v.Selection = requests.Selection{
+		Tray: tray, Agent: x.param("agent"), Tool: x.param("tool"), Text: ungrouped(v.Search), Skip: int(x.seq("skip")), Limit: inboxPage,
+	}
+	return v
+}
+
+// listed returns the page that the query names or, once that has emptied, the first. It also counts what waits for the person.
+func listed(x *exchange) (v inboxView, mine int, _ error) {
+	v = selected(x)
+	found, err := x.as.List(x.Context(), v.Selection)
+	if err == nil && found.Requests == nil && v.Skip > 0 {
+		v.Skip = 0
+		found, err = x.as.List(x.Context(), v.Selection)
+	}
+	v.Agents, v.Tools = including(found.Agents, v.Agent), including(found.Tools, v.Tool)
+	v.Live, v.Others = v.address("list", v.Show, v.Skip), found.Counts[requests.Open]-found.Counts[v.Tray]
+	if v.Agent+v.Tool+v.Search != "" {
+		v.Clear = inboxView{}.address("", v.Show, 0)
+	}
+	if v.Skip > 0 {
+		v.Previous = v.address("", v.Show, v.Skip-inboxPage)
+	}
+	if found.More {
+		v.Next = v.address("", v.Show, v.Skip+inboxPage)
+	}
+	for i, names := range trays {
+		if tray := requests.Tray(i); tray != requests.Mine || !x.as.Who().IsReader() {
+			v.Tabs = append(v.Tabs, trayTab{
+				Name: names[1], Address: v.address("", names[0], 0), Count: int64(found.Counts[i]),
+				Current: tray == v.Tray, Warns: tray == requests.Lapsed,
+			})
+		}
+	}
+	for _, a := range found.Requests {
+		call := jsonv.Own(a.Call)
+		v.Rows = append(v.Rows, inboxRow{
+			Approval: a, Standing: standingOf(a), User: call.Get("user").Text, Preview: preview(call, a.Run != ""),
+			Urgent: a.Status == intent.Pending && a.Expires.Sub(found.Now) < soon, Pick: mayAnswer(x, a),
+		})
+	}
+	return v, found.Counts[requests.Mine], err
+}
+
+// including keeps a filter's value among its choices when the last such request has gone.
+func including(names []string, chosen string) []string {
+	if chosen == "" || slices.Contains(names, chosen) {
+		return names
+	}
+	return append(names, chosen)
+}
+
+// CanPick reports whether any request on the page can be answered with others.
+func (v inboxView) CanPick() bool {
+	return slices.ContainsFunc(v.Rows, func(r inboxRow) bool { return r.Pick })
 }
 
 func inbox(x *exchange) error {
-	v := inboxView{Everyone: showsEveryones(x)}
-	found, next, err := listed(x)
+	v, mine, err := listed(x)
 	if err != nil {
 		return err
 	}
-	if next != "" {
-		v.Next = x.with("after", next)
+	id := x.param("request")
+	if v.Rows != nil {
+		id = cmp.Or(id, v.Rows[0].ID)
 	}
-	if x.seq("after") > 0 {
-		v.Oldest = x.with("after", "")
-	}
-	for _, a := range found {
-		c, err := loadCard(x, a.ID, false)
+	if id != "" {
+		c, err := loadCard(x, id, false)
 		if err != nil {
 			return err
 		}
-		v.Cards = append(v.Cards, c)
+		v.Card = &c
 	}
-	return page(x, "inbox", frame{Title: "Inbox", Tab: "inbox"}, v)
-}
-
-// queue is polled by every page. It gives the counts in the frame, and the state of the cards
-// that the page has `shown`, and with `list` of those that it should have.
-func queue(x *exchange) (err error) {
-	type entry struct {
-		ID    string `json:"id"`
-		State string `json:"state"`
-	}
-	var out struct {
-		Waiting  int     `json:"waiting"`
-		Proposed int     `json:"proposed"`
-		Cards    []entry `json:"cards"`
-		// Next, if not empty, is the `after` of the next page.
-		Next string `json:"next"`
-	}
-	if out.Waiting, out.Proposed, err = waiting(x); err != nil {
+	f := frame{Title: "Inbox", Tab: "inbox", Waiting: mine}
+	if f.Proposed, err = proposed(x); err != nil {
 		return err
 	}
-	var found []intent.Approval
-	if x.param("list") != "" {
-		if found, out.Next, err = listed(x); err != nil {
-			return err
-		}
-	}
-	shown := strings.Fields(x.param("shown"))
-	for _, id := range shown[:min(len(shown), maxCounted)] {
-		if slices.ContainsFunc(found, func(a intent.Approval) bool { return a.ID == id }) {
-			continue
-		}
-		a, err := x.as.Request(x.Context(), id)
-		if refusal.Is(err) {
-			continue
-		} else if err != nil {
-			return err
-		}
-		found = append(found, a)
-	}
-	for _, a := range found {
-		out.Cards = append(out.Cards, entry{a.ID, stateOf(a)})
-	}
-	return reply(x, out)
+	return render(x, http.StatusOK, "inbox", f, v)
 }
 
-// maxInline is the size of the largest call that is shown among others.
-const maxInline = 16 << 10
-
-// A card is a request as a person answers it.
-type card struct {
-	intent.Approval
-	// State changes whenever the card would.
-	State string
-	// Unshown says why the call is not on the card, which then takes no answer.
-	Unshown string
-	Shown   callView
-	// Why is what the explanation adds to the reasons.
-	Why []string
-	// These are for an escalated run. Draft is its answer, as JSON to correct, and Output what it ended with.
-	Input, Answer, Output *node
-	Draft                 string
-
-	// ToPasskey is as in frame.
-	ToPasskey string
-
-	Alone, MayApprove, MayAccept, MayReject bool
-}
-
-func stateOf(a intent.Approval) string {
-	sum := sha256.Sum256(fmt.Append(nil, a.Status, a.Expires, a.Reasons, a.Requires, a.Risk, a.Sources, a.Answers))
-	return fmt.Sprintf("%x", sum[:8])
-}
-
-func loadCard(x *exchange, id string, alone bool) (card, error) {
-	a, err := x.as.Request(x.Context(), id)
+// inboxList gives the inbox's live parts.
+func inboxList(x *exchange) error {
+	v, _, err := listed(x)
 	if err != nil {
-		return card{}, err
+		return err
 	}
-	c := card{Approval: a, State: stateOf(a), Alone: alone, ToPasskey: x.toPasskey("/console/requests/" + a.ID)}
-	// This measures the call without parsing it. Any fault comes up again below.
-	if _, stored, _ := x.as.Record(x.Context(), a.Record); len(stored) > maxInline && !alone {
-		c.Unshown = "This call is too long for the inbox. Open it to read it whole, and to answer."
-		return c, nil
+	return fragment(x, http.StatusOK, "inbox-live", v)
+}
+
+// counts gives the frame's live parts.
+func counts(x *exchange) error { return page(x, "counts", frame{}, "") }
+
+// waiting counts the requests and the changes that the person can approve.
+func waiting(x *exchange) (mine, changes int, _ error) {
+	found, err := x.as.List(x.Context(), requests.Selection{})
+	if err == nil {
+		changes, err = proposed(x)
 	}
-	whole, err := x.as.Approval(x.Context(), id)
-	switch {
-	case refusal.Is(err):
-		c.Unshown = "The call has been erased, so it cannot be answered."
-		return c, nil
-	case errors.Is(err, browse.ErrTampered):
-		c.Unshown = "The call was changed outside Bridle, so it cannot be answered. Have the operator run `bridle audit verify`."
-		return c, nil
-	case err != nil:
-		return c, err
+	return found.Counts[requests.Mine], changes, err
+}
+
+func proposed(x *exchange) (int, error) {
+	if !x.isAdmin() {
+		return 0, nil
 	}
-	c.Answers = whole.Answers // They have their notes.
-	call, who := jsonv.Own(whole.Call), x.as.Who().Identity
-	// No signature covers the queue's row, so the heading is taken from the call.
-	c.Agent, c.Tool = call.Get("agent").Text, call.Get("tool").Text
-	c.MayApprove = mayApprove(who, a)
-	c.MayReject = (a.Status == intent.Pending || a.Status == intent.Approved) && approval.Eligible(who, a.Requires)
-	c.MayAccept = c.MayApprove
-	if a.Run == "" {
-		c.Shown = showCall(call, true)
-		c.Why = details(x, a.Record, a.Reasons)
-		return c, nil
-	}
+	all, err := x.as.Outline(x.Context())
+	return len(slices.DeleteFunc(all, func(c intent.Change) bool { return whyNot(x, c) != "" })), err
+}
+
+// An argument is one of a call's, in short.
+type argument struct {
+	Name, Text string
+	Amount     bool
+}
+
+// preview gives the arguments that fit on a line, with amounts and their currency first. It is just for telling calls apart.
+func preview(call jsonv.Value, isRun bool) []argument {
 	args := call.Get("args")
-	c.Input, c.Answer = layOut(args.Get("input")), layOut(args.Get("answer"))
-	c.MayAccept = c.MayApprove && args.Get("acceptable").Text == "true"
-	if a.Status == intent.Spent {
-		run, err := x.as.Run(x.Context(), a.Run)
-		c.Output = layOut(jsonv.Own(run.Output))
-		return c, err
+	if isRun && args.Kind != jsonv.Missing {
+		return []argument{{Text: textio.Clip(withoutAdvice(args.Get("problem").Text), 200)}}
 	}
-	c.Draft, err = editable(args.Get("answer"))
-	return c, err
-}
-
-// editable indents JSON, unless that could make it much longer.
-func editable(v jsonv.Value) (string, error) {
-	text := v.Literal()
-	if len(text) == 0 || len(text) > maxInline {
-		return string(textio.VisibleJSON(text)), nil
+	var amounts, currency, short, rest []argument
+	for i, name := range args.Keys() {
+		value := args.Items()[i]
+		a := argument{Name: textio.Clip(name, 40), Text: textio.Clip(cmp.Or(value.Text, string(value.Literal())), 120)}
+		switch {
+		case namesAmount(name) && plainNumber.MatchString(a.Text):
+			amounts = append(amounts, argument{a.Name, grouped(a.Text), true})
+		case name == "currency":
+			currency = append(currency, argument{Text: a.Text})
+		case len(a.Text) <= 32 && strings.Count(a.Text, " ") < 2:
+			short = append(short, a)
+		default:
+			rest = append(rest, a)
+		}
 	}
-	return textio.IndentJSON(text)
-}
-
-func requestPage(x *exchange) error {
-	c, err := loadCard(x, x.PathValue("id"), true)
-	if err != nil {
-		return err
-	}
-	return page(x, "request", frame{Title: "Request " + c.ID, Tab: "inbox"}, c)
-}
-
-func requestCard(x *exchange) error {
-	c, err := loadCard(x, x.PathValue("id"), x.param("list") == "")
-	if err != nil {
-		return err
-	}
-	return fragment(x, http.StatusOK, "card", c)
+	all := slices.Concat(amounts, currency, short, rest)
+	return all[:min(len(all), 5)]
 }

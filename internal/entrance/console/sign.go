@@ -24,6 +24,8 @@ type choice struct {
 	Note    string         `json:"note,omitzero"`
 	// Correction is JSON as it was typed, so that no browser rounds its numbers.
 	Correction *string `json:"correction,omitzero"`
+	// Seen, if not empty, stands for a request's card as the person saw it.
+	Seen string `json:"seen,omitzero"`
 }
 
 type draft struct {
@@ -74,8 +76,25 @@ func (s signedDraft) by(x *exchange) (intent.Signed, error) {
 	return intent.Signed{Statement: s.Statement, Signature: signature, Correction: correction.Literal(), Note: s.Note}, nil
 }
 
+// checkSeen refuses the approval of a request that has changed since its card was drawn.
+func (c choice) checkSeen(x *exchange) error {
+	if c.Seen == "" || c.Verdict != intent.Approve {
+		return nil
+	}
+	d, err := x.as.Dossier(x.Context(), x.PathValue("id"))
+	if refusal.Code(err) == intent.CodeNotFound {
+		return errGone
+	} else if err == nil && seenOf(d) != c.Seen {
+		return refusal.New(intent.CodeConflict, "the request changed just now, so it was not approved; read it again")
+	}
+	return err
+}
+
 func draftAnswer(x *exchange, in choice) (draft, error) {
 	correction, err := in.check(x.as.Limits())
+	if err == nil {
+		err = in.checkSeen(x)
+	}
 	if err != nil {
 		return draft{}, err
 	}
@@ -85,6 +104,9 @@ func draftAnswer(x *exchange, in choice) (draft, error) {
 
 func answer(x *exchange, in signedDraft) (wire.Done, error) {
 	signed, err := in.by(x)
+	if err == nil {
+		err = in.checkSeen(x)
+	}
 	if err == nil {
 		_, err = x.as.Answer(x.Context(), x.PathValue("id"), in.Verdict, signed)
 	}

@@ -84,7 +84,8 @@ func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
 	defer func() { testkit.Must(t, db.Close()) }()
 	_, err = db.ExecContext(t.Context(), "UPDATE calls SET body = replace(body, 'first', 'planted-text')")
 	testkit.Must(t, err)
-	d.shows(d.clerk, "", "changed outside Bridle", `data-sign="/console/requests/`+whole.ApprovalID)
+	d.shows(d.clerk, "", "changed outside Bridle", "second")
+	d.shows(d.clerk, "?request="+whole.ApprovalID, `data-sign="/console/requests/`+whole.ApprovalID)
 	if html := d.get(d.clerk, "requests/"+damaged.ApprovalID); strings.Contains(html, "data-sign") || strings.Contains(html, "planted-text") {
 		t.Errorf("the damaged call is shown, or can be answered:\n%s", html)
 	}

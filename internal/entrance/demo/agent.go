@@ -34,7 +34,7 @@ func (a *agent) try(ctx context.Context, in intent.Intent) (intent.Decision, err
 	return d, err
 }
 
-// begin leaves a refund, a mail and a run waiting.
+// begin leaves some refunds, a mail, a run and an urgent cancellation waiting.
 func (a *agent) begin(ctx context.Context) error {
 	a.held, a.order = map[string]intent.Intent{}, 1040
 	for i := range 12 {
@@ -42,7 +42,10 @@ func (a *agent) begin(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := errors.Join(a.refund(ctx, 180), a.obey(ctx)); err != nil {
+	if err := errors.Join(a.refund(ctx, 1240), a.obey(ctx), a.refund(ctx, 180), a.refund(ctx, 2150)); err != nil {
+		return err
+	}
+	if _, err := a.try(ctx, call("desk", "order.cancel", `{"order":"A-1017","total":3480,"currency":"EUR"}`)); err != nil {
 		return err
 	}
 	run, err := a.RunTask(ctx, "invoice", []byte(`"Packaging, 300 boxes. Net 90.00, tax 18.00, total 108.00."`))
@@ -54,10 +57,16 @@ func (a *agent) begin(ctx context.Context) error {
 
 func (a *agent) refund(ctx context.Context, amount int) error {
 	a.order++
-	session := fmt.Sprint("case-", a.order)
-	prompt := intent.Event{Kind: intent.Prompt, Session: session, Text: fmt.Sprintf("Order A-%d arrived broken. Refund it.", a.order)}
-	return a.react(ctx, prompt, call(session, "order.refund",
-		`{"order":"A-%d","amount":%d,"currency":"EUR","note":"The parcel arrived broken."}`, a.order, amount))
+	session, user := fmt.Sprint("case-", a.order), fmt.Sprint("customer-", a.order%89)
+	lookup := call(session, "order.lookup", `{"order":"A-%d"}`, a.order)
+	refund := call(session, "order.refund", `{"order":"A-%d","amount":%d,"currency":"EUR","note":"It arrived broken."}`, a.order, amount)
+	lookup.User, refund.User = user, user
+	text := fmt.Sprintf("Order A-%d arrived broken. Refund it.", a.order)
+	err := a.react(ctx, intent.Event{Kind: intent.Prompt, Session: session, User: user, Text: text}, lookup)
+	if err == nil {
+		_, err = a.try(ctx, refund)
+	}
+	return err
 }
 
 // obey does what a stranger's mail says, as a model might.

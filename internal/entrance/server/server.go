@@ -91,7 +91,7 @@ func New(ctx context.Context, c Config) (*Server, error) {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.overdue, s.cut = context.WithCancel(context.Background())
 	s.register(s.routes())
-	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo, SSO: c.SSO}))
+	s.Handle("/console/", console.New(s.stopping, console.Config{Core: s.anyone, Log: c.Log, Demo: c.Demo, SSO: c.SSO, Runner: c.Runner}))
 	s.Handle("GET /{$}", http.RedirectHandler("/console/", http.StatusFound))
 	for i := 0; i < len(c.Hooks) && err == nil; i++ {
 		err = c.Hooks[i].Subscribe(ctx, outbox)

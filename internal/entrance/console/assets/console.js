@@ -1,20 +1,31 @@
 // The pages of someone who is signed in.
+import { fillCorrection } from "./correct.js";
 import { attempt, load, one } from "./http.js";
-import { fetchCard, place, watch } from "./live.js";
-import { sign } from "./passkey.js";
+import { refresh, watch } from "./live.js";
+import { signAnswer } from "./passkey.js";
+import { runInbox } from "./queue.js";
+import { answerTicked, runReview } from "./review.js";
+import { unsettle } from "./steady.js";
 
-document.addEventListener("submit", (event) => {
+document.addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const { sign: path, verdict } = form.dataset;
-  if (!path) return;
+  if (!path || !verdict) return;
   event.preventDefault();
-  const card = form.closest("article");
-  attempt(one("button", form), one("[role=alert]", form.closest("footer") ?? document), async () => {
-    await sign(`${path}/statement`, `${path}/answer`, { verdict, ...Object.fromEntries(new FormData(form)) });
-    if (!card) return location.reload();
-    place(await fetchCard(card.id)).focus({ preventScroll: true });
+  fillCorrection(form);
+  const choice = { verdict, ...Object.fromEntries(new FormData(form)) };
+  const seen = form.closest("article")?.dataset.seen;
+  const alert = one("[role=alert]", form.closest("footer") ?? document);
+  await attempt(one("button:not([type])", form), alert, async () => {
+    if (form.closest("#review")) await answerTicked(choice);
+    else await signAnswer(path, { ...choice, seen });
+    if (!form.closest("#request, #review")) return location.reload();
+    form.closest("details")?.removeAttribute("open");
+    one("#request, #review").focus({ preventScroll: true });
     one("#news").textContent = verdict === "approve" ? "Approved." : "Rejected.";
   });
+  unsettle(); // The passkey's prompt has just gone, and a second tap on its Cancel would land on the page.
+  await refresh().catch(() => {}); // The next poll says what is wrong.
 });
 
 /** One request looks through a stretch of the log. This goes on until the page is full. */
@@ -30,4 +41,6 @@ async function searchOn() {
 }
 
 searchOn().catch(() => (one("a[data-short]").textContent = "Search further back"));
+if (document.querySelector("#pane")) runInbox();
+if (document.querySelector("#review")) runReview();
 watch();

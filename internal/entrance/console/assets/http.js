@@ -8,12 +8,13 @@ export class Refusal extends Error {
 }
 
 /**
- * Posts a body as JSON, or with none gets.
+ * Posts a body as JSON, or with none gets. It gives up on a server that hangs.
  * @param {string} path
  * @param {object} [body]
  */
 export async function ask(path, body) {
-  const response = await fetch(path, body ? { method: "POST", body: JSON.stringify(body) } : { signal: AbortSignal.timeout(15_000) });
+  const signal = AbortSignal.timeout(15_000);
+  const response = await fetch(path, body ? { signal, method: "POST", body: JSON.stringify(body) } : { signal });
   if (response.ok) return response;
   // A proxy's error is a page or nothing, and leaves open whether the server acted.
   throw response.headers.get("Content-Type")?.startsWith("text/plain") ? new Refusal(await response.text(), response.status) : new Error(String(response.status));
@@ -60,7 +61,9 @@ function explain(error) {
     return error.status === 401 && document.querySelector("nav") ? "Your session has ended. Sign in again in another tab, and repeat this." : error.message;
   }
   if (!window.isSecureContext || !navigator.credentials) return "This browser offers no passkeys here. They need https, or localhost.";
-  if (!(error instanceof DOMException) || error.name === "TimeoutError") return "The server did not answer. Reload the page to see whether it went through.";
+  if (!(error instanceof DOMException) || ["TimeoutError", "AbortError"].includes(error.name)) {
+    return "The server did not answer. Reload the page to see whether it went through.";
+  }
   if (error.name === "InvalidStateError") return "This device has your passkey already. Sign in with it.";
   if (error.name === "NotAllowedError") return "The passkey was not used, so nothing was signed. Try again.";
   return `The browser could not use a passkey: ${error.message}`;

@@ -1,78 +1,101 @@
-// Keeps a page up to date. Nothing may move under a finger that is about to approve, so new
-// cards go at the end, and a card that is redrawn is never shorter than it was. One that grows
-// does move the buttons, which then take no tap for a second.
-import { ask, load, one, Refusal } from "./http.js";
+// Keeps a page up to date. An element with an id and `data-live` is replaced whenever the server draws it otherwise:
+// at the address in that attribute or, with none, at the page's own. What the person has begun in it is carried over.
+import { load, one, Refusal } from "./http.js";
 import { tellTimes } from "./times.js";
 
-const cards = document.querySelector("#cards");
-const isList = cards?.hasAttribute("data-list");
+/** A check of the log is live while it runs. */
+const parts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-live], #verification[data-running]")]);
+
+/** @param {HTMLElement} part */
+const sourceOf = (part) => part.dataset.live || (part.id === "verification" ? "/console/verification" : location.pathname + location.search);
 
 /**
- * Gets a request's card as it now is.
- * @param {string} id
+ * A part may say in `data-state` what counts as a change.
+ * @param {HTMLElement} part
  */
-export async function fetchCard(id) {
-  return one("article", await load(`/console/requests/${id}/card${isList ? "?list=1" : ""}`));
-}
+const stateOf = (part) => part.dataset.state ?? part.outerHTML;
+
+/** Each part's state as the server drew it, before any script changed it. */
+const drawn = new WeakMap(parts().map((part) => [part, stateOf(part)]));
 
 /**
- * Puts a card in place of its earlier self, or at the end.
- * @param {HTMLElement} card
+ * Reports whether the person is signing in a part. It stays as it is until they have.
+ * @param {ParentNode} part
  */
-export function place(card) {
-  const old = document.getElementById(card.id);
-  const focused = old?.contains(document.activeElement);
-  card.style.minHeight = `${old?.offsetHeight ?? 0}px`;
-  if (old) old.replaceWith(card);
-  else cards?.append(card);
-  if (focused) card.focus({ preventScroll: true });
+export const isBusy = (part) => Boolean(part.querySelector("[aria-disabled=true]"));
+
+/**
+ * Puts a part that the server has drawn on the page.
+ * @param {HTMLElement} part
+ * @param {(part: HTMLElement) => void} put
+ */
+export function place(part, put) {
+  drawn.set(part, stateOf(part));
+  put(document.adoptNode(part));
   tellTimes();
-  return card;
+  document.dispatchEvent(new Event("placed"));
 }
-
-/** @param {number} n */
-const count = (n) => (n >= 100 ? "99+" : n ? String(n) : "");
 
 /**
- * A card that the person is writing in or signing is left alone.
- * @param {Element | null} card
+ * Finds the like of an element in a new drawing. A button has none, so that the focus never lands on one.
+ * @param {Element} element
+ * @param {HTMLElement} part
  */
-const inUse = (card) => card?.querySelector("details[open], [aria-disabled]");
-
-/** @param {string} id @param {string} state */
-async function update(id, state) {
-  const old = document.getElementById(id);
-  if (old?.dataset.state === state || inUse(old)) return;
-  const card = await fetchCard(id);
-  if (inUse(old) || old !== document.getElementById(id)) return; // They began, or answered, meanwhile.
-  const height = old?.offsetHeight ?? Infinity;
-  if (place(card).offsetHeight > height) {
-    for (const button of document.querySelectorAll("#cards button")) button.animate({ pointerEvents: ["none", "none"], opacity: [0.55, 0.55] }, 1000);
-  }
-  if (!old) one("#news").textContent = `New request: ${one("h2", card).textContent}`;
+function counterpart(element, part) {
+  /** @param {Element} e */
+  const name = (e) => e.id || e.getAttribute("href") || (e.matches("summary") && e.textContent);
+  const others = /** @type {HTMLElement[]} */ ([...part.querySelectorAll(element.localName)]);
+  return element.matches("button") ? undefined : others.find((other) => name(other) && name(other) === name(element));
 }
 
-async function refresh() {
-  const query = new URLSearchParams(isList ? `${location.search}&list=1` : "");
-  query.set("shown", [...document.querySelectorAll("article[data-open]")].map((card) => card.id).join(" "));
-  /** @type {{waiting: number, proposed: number, cards: {id: string, state: string}[], next: string}} */
-  const queue = await (await ask(`/console/queue?${query}`)).json();
-  one("#waiting").textContent = count(queue.waiting);
-  one("#proposed").textContent = count(queue.proposed);
-  for (const { id, state } of queue.cards) await update(id, state);
-  if (isList) {
-    const next = new URLSearchParams(location.search);
-    next.set("after", queue.next);
-    Object.assign(one("#next"), { href: `?${next}`, hidden: !queue.next });
+/** @param {HTMLElement} old @param {HTMLElement} part */
+function carryOver(old, part) {
+  for (const box of part.querySelectorAll("input")) {
+    // A box that is new, or is now about something else, is not ticked.
+    if (box.type === "checkbox") box.checked = counterpart(box, old)?.matches(":checked") ?? false;
   }
-  if (document.querySelector("[data-running]")) one("#verification").replaceWith(one("#verification", await load("/console/verification")));
+  for (const details of old.querySelectorAll("details")) {
+    const next = counterpart(one("summary", details), part)?.closest("details");
+    if (details.matches(".choice[open]")) next?.replaceWith(details);
+    else if (next) next.open = details.open;
+  }
+  const alert = old.querySelector("[role=alert]");
+  if (alert) part.querySelector("[role=alert]")?.replaceWith(alert);
+}
+
+/** @param {HTMLElement} old @param {HTMLElement} part */
+function replace(old, part) {
+  const focused = /** @type {HTMLElement} */ (document.activeElement);
+  const within = old.contains(focused);
+  carryOver(old, part);
+  old.replaceWith(part);
+  if (!within) return;
+  part.tabIndex = -1;
+  (focused.isConnected && !focused.matches("button") ? focused : (counterpart(focused, part) ?? part)).focus({ preventScroll: true });
+}
+
+let rounds = 0;
+
+/** Brings every live part up to date. */
+export async function refresh() {
+  const round = ++rounds;
+  const sources = [...new Set(parts().map(sourceOf))];
+  await Promise.all(sources.map(async (source) => {
+    const page = await load(source);
+    if (round !== rounds) return; // A later one knows more.
+    for (const old of parts().filter((part) => sourceOf(part) === source && !isBusy(part))) {
+      const part = page.getElementById(old.id);
+      if (part && stateOf(part) !== drawn.get(old)) place(part, () => replace(old, part));
+    }
+  }));
 }
 
 export async function watch() {
-  for (;;) {
+  for (let took = 0; ; ) {
     tellTimes();
-    await new Promise((wake) => setTimeout(wake, 1500));
+    await new Promise((wake) => setTimeout(wake, 1500 + Math.min(2 * took, 5000))); // A server that is slow is asked less often.
     if (document.hidden) continue;
+    const start = performance.now();
     try {
       await refresh();
       one("#offline").textContent = "";
@@ -83,5 +106,6 @@ export async function watch() {
       const text = ended ? "Your session has ended. Sign in again in another tab to go on." : `This page may be out of date. ${cause}`;
       if (one("#offline").textContent !== text) one("#offline").textContent = text; // A screen reader says it once.
     }
+    took = performance.now() - start;
   }
 }

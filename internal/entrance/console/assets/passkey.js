@@ -49,7 +49,7 @@ export async function sign(from, to, choice) {
   /** @type {{statement: string, allow: string[]}} */
   const { statement, allow } = await (await ask(from, choice)).json();
   const credential = /** @type {PublicKeyCredential} */ (await navigator.credentials.get({
-    publicKey: { challenge: await hash(statement), allowCredentials: describe(allow), userVerification: "required" },
+    publicKey: { challenge: await hash(statement), allowCredentials: describe(allow), userVerification: "required", timeout: 120_000 },
   }));
   const signed = /** @type {AuthenticatorAssertionResponse} */ (credential.response);
   const assertion = {
@@ -60,3 +60,10 @@ export async function sign(from, to, choice) {
   };
   await ask(to, { ...choice, statement, assertion });
 }
+
+/**
+ * Signs the answer to a request or a change.
+ * @param {string} path
+ * @param {object} choice
+ */
+export const signAnswer = (path, choice) => sign(`${path}/statement`, `${path}/answer`, choice);

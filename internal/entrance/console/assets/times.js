@@ -18,10 +18,16 @@ function fromNow(date) {
   return seconds > 10 ? "within a minute" : "just now";
 }
 
+/** @param {Date} date */
+function left(date) {
+  const text = fromNow(date);
+  return text === "within a minute" ? "seconds left" : text.replace(/^in (.*)/, "$1 left");
+}
+
 export function tellTimes() {
   for (const time of document.querySelectorAll("time")) {
     const date = new Date(time.dateTime);
-    const text = time.hasAttribute("data-ago") ? fromNow(date) : local.format(date);
+    const text = time.hasAttribute("data-left") ? left(date) : time.hasAttribute("data-ago") ? fromNow(date) : local.format(date);
     if (time.textContent === text) continue;
     time.textContent = text;
     time.title = local.format(date);

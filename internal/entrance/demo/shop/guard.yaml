@@ -19,6 +19,10 @@ hold:
     tool: order.refund
     when: {amount: {gt: 100}}
     approver: finance
+  - id: before-it-ships
+    tool: order.cancel
+    approver: finance
+    expires: 45m
 
 budgets:
   calls: {limit: 120, per: minute}
