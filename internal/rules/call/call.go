@@ -77,7 +77,9 @@ func (c *Call) fields() [17]field {
 
 // New checks an intent made in Go, by the same rules as Decode. The Call shares no memory
 // that the caller can change.
-func New(in intent.Intent, limits intent.Limits) (*Call, error) { return build(in, jsonv.Value{}, limits) }
+func New(in intent.Intent, limits intent.Limits) (*Call, error) {
+	return build(in, jsonv.Value{}, limits)
+}
 
 // NewParsed is New with args in place of in.Args. It builds no second tree of them, which can take 32 times their text.
 func NewParsed(in intent.Intent, args jsonv.Value, limits intent.Limits) (*Call, error) {
