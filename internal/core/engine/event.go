@@ -55,6 +55,9 @@ func (e Engine) take(s session, agent string, event *call.Event, l lesson, suspe
 	if err := e.keep(s, agent, event, l); err != nil || l.facts == nil {
 		return err
 	}
+	if s.hear(event) {
+		l.facts = l.facts.Earlier()
+	}
 	return e.trace(s, l.facts, suspected)
 }
 

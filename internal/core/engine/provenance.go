@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/provenance"
 	"github.com/bridle/bridle/internal/rules/recall"
@@ -56,6 +57,19 @@ func addSightings(b *access.Batch, id string, owner []byte, sightings ...provena
 		}
 	}
 	return b.Store.ForgetSightings(b.Now.Add(-provenance.Life).UnixMicro())
+}
+
+// hear notes a prompt that has an id, and reports whether the session has had one with that id and text before.
+func (s session) hear(event *call.Event) (before bool) {
+	if event.Kind != intent.Prompt || event.ID == "" {
+		return false
+	}
+	key := s.batch.Table.Key("prompt", s.id, event.ID, event.Text)
+	_, expires := s.batch.Table.Get(key)
+	if expires.IsZero() {
+		s.batch.Table.Put(key, nil, s.batch.Now.Add(recall.SessionLife), nil)
+	}
+	return !expires.IsZero()
 }
 
 // trace stores what an event shows of a session's sources.

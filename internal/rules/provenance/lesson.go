@@ -117,6 +117,14 @@ func digests(source Source, set map[fact]bool, hash Hasher) (sorted []uint64) {
 	return sorted
 }
 
+// Earlier returns the lesson of the same prompt when it is repeated, and so lifts no alarm.
+func (l Lesson) Earlier() *Lesson {
+	event := *l.event
+	event.Earlier = true
+	l.event = &event
+	return &l
+}
+
 // NeedsSeen reports whether After looks at the session's sightings.
 func (l *Lesson) NeedsSeen() bool { return l.used != nil }
 
