@@ -68,15 +68,17 @@ class Harness(Base):
         args: t.Json = None,
         data: t.Json = None,
         earlier: bool = False,
+        id: str | None = None,
     ) -> t.Observation:
         """Reports what the agent is about to see. After an error, keep the text from the model.
 
         `data` is an object that `remember` reads as the result, where `text` is not the result's JSON.
         A gap, whose `text` is empty, says that some of the session went unreported. `earlier` marks a prompt
-        from a history, which vouches for targets and lifts no alarm.
+        from a history, which vouches for targets and lifts no alarm. So does one whose `id` and `text` are a repeat.
         """
         whose = _agent.conversation({"session": session, "user": user})
-        return _agent.observe(self._http, event, text, whose, tool=tool, args=args, data=data, earlier=earlier or None)
+        fields = {"id": id, "tool": tool, "args": args, "data": data, "earlier": earlier or None}
+        return _agent.observe(self._http, event, text, whose, **fields)
 
     def report(self, decision: t.Decision, outcome: t.Outcome) -> None:
         """Records how a released call ended."""
