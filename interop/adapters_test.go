@@ -36,15 +36,19 @@ func TestTypeScriptAdapters(t *testing.T) {
 	})
 }
 
+// importedBy has what the examples for each environment import.
+var importedBy = map[string]string{"openai-agents": "bridle_client.openai_agents", "langgraph": "bridle_client.lang"}
+
 func TestPythonAdapters(t *testing.T) {
 	pinned, err := os.ReadFile("adapters/python/frameworks.txt")
 	must(t, err)
 	cache, err := os.UserCacheDir()
 	must(t, err)
-	for pin := range strings.FieldsSeq(string(pinned)) {
-		name, version, _ := strings.Cut(pin, "=")
+	for line := range strings.Lines(string(pinned)) {
+		words := strings.Fields(strings.ReplaceAll(line, "=", " ")) // names and versions in turn
+		name := words[0]
 		t.Run(name, func(t *testing.T) {
-			prefix := filepath.Join(cache, "bridle-ci", name+"-"+version)
+			prefix := filepath.Join(cache, "bridle-ci", strings.Join(words, "-"))
 			_, err := os.Stat(prefix)
 			needs(t, ".ci/frameworks to have run", err)
 			inJail(t, func(j *jail) {
@@ -56,9 +60,10 @@ func TestPythonAdapters(t *testing.T) {
 				j.env = append(j.env, "PYTHONPYCACHEPREFIX="+j.home+"/tmp", "FRAMEWORK="+module)
 				j.serveAgents()
 				j.Log(j.run(j.dir+"/python/bin/python", "-m", "unittest", "test_"+module))
-				examples, want := docExamples(j, "python", "example%d.py", "bridle_client."+module)
-				if got := j.run(j.dir+"/python/bin/python", examples[0]); got != want {
-					j.Errorf("the example printed\n%sand not\n%s", got, want)
+				examples, want := docExamples(j, "python", "example%d.py", importedBy[name])
+				imports := "import " + strings.ReplaceAll(strings.Join(examples, ", "), ".py", "")
+				if got := j.run(j.dir+"/python/bin/python", "-c", imports); got != want {
+					j.Errorf("the examples printed\n%sand not\n%s", got, want)
 				}
 			})
 		})

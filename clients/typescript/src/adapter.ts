@@ -52,12 +52,10 @@ export interface Message {
 const OPTIONS = "session user context agent host names unguarded onHold interrupt waitMs trustPrompts".split(" ");
 /** Text that begins so has no fields, which could vouch for a target. */
 const PROSE = "# Prose\n";
-const MOST_PROMPTS = 10_000;
+const ATTACHMENT = "provider/attachment";
 
 /** Is set while a guarded tool runs. A prompt that an agent is given there was written by a model. */
 const insideTool = new AsyncLocalStorage<true>();
-/** The reports of the latest prompts, by a digest of their history. */
-const reported = new Map<string, Promise<unknown>>();
 
 export class Adapter {
   constructor(
@@ -83,37 +81,28 @@ export class Adapter {
   }
 
   /**
-   * Reports the user's messages. The last lifts an alarm if it is `fresh`, as when no model has answered it yet, and
-   * this process has not been given the same ones before. The others just vouch for targets.
+   * Reports the user's messages, which vouch for targets. They lift an alarm if the last is `fresh`, as when no model
+   * has answered it yet. With the `id`, Bridle lets the same messages do so just once, whichever process sends them.
    */
   async reportPrompts(messages: readonly Message[], fresh: boolean): Promise<void> {
     const { agent, session, user, unguarded = [], trustPrompts = true } = this.options;
-    const whose = { agent, session, user };
-    const untrusted = (tool: string, text: string) =>
-      this.harness.observe({ ...whose, event: "result", tool, text: PROSE + text });
-    const prompt = (text: string, earlier: boolean) =>
-      text && this.harness.observe({ ...whose, event: "prompt", text, earlier });
-
-    const turns = messages.filter(({ role }) => role === "user").map(({ content }) => partsOf(content));
-    const texts = turns.map((parts) => parts.filter((part) => part !== undefined).join("\n"));
-    for (const tool of unguarded) await untrusted(this.#nameOf(tool), "Its results are not reported.");
-    if (turns.flat().includes(undefined)) await untrusted("provider/attachment", "Its content is not reported.");
-    if (texts.length === 0) return;
-    if (!trustPrompts || insideTool.getStore()) {
-      await untrusted("provider/attachment", texts.join("\n\n"));
-      return;
+    const turns = messages.filter(({ role }) => role === "user").map(({ content }) => content);
+    for (const tool of unguarded) await this.reportUntrusted(tool, ["Its results are not reported."]);
+    if (turns.flatMap(partsOf).includes(undefined)) {
+      await this.reportUntrusted(ATTACHMENT, ["Its content is not reported."]);
     }
+    const text = textOf(turns);
+    if (!text) return;
+    if (!trustPrompts || insideTool.getStore()) return this.reportUntrusted(ATTACHMENT, turns);
+    const id = `turn ${turns.length}`;
+    await this.harness.observe({ event: "prompt", id, agent, session, user, text, earlier: !fresh });
+  }
 
-    const history = await digest([agent, session, user, texts]);
-    const before = reported.get(history);
-    const latest = fresh && !before ? texts.pop() : undefined;
-    const report = (async () => {
-      await before; // A parallel call must not run ahead of the prompt.
-      await prompt(texts.join("\n\n"), true);
-      await prompt(latest ?? "", false);
-    })();
-    if (!before) remember(history, report);
-    await report;
+  /** Reports messages' contents as a tool's result that vouches for nothing. */
+  async reportUntrusted(tool: string, contents: unknown[]): Promise<void> {
+    const { agent, session, user } = this.options;
+    const text = PROSE + textOf(contents);
+    await this.harness.observe({ event: "result", agent, session, user, tool: this.#nameOf(tool), text });
   }
 
   /** Asks what a call would get, and spends nothing. With no answer from Bridle, that is a block. */
@@ -194,11 +183,8 @@ export function endsWithPrompt(messages: readonly Message[]): boolean {
   return messages.findLast(({ role }) => role !== "system" && role !== "developer")?.role === "user";
 }
 
-function remember(history: string, report: Promise<unknown>): void {
-  reported.set(history, report);
-  report.catch(() => reported.delete(history));
-  const [oldest = ""] = reported.keys();
-  if (reported.size > MOST_PROMPTS) reported.delete(oldest);
+function textOf(contents: unknown[]): string {
+  return contents.flatMap(partsOf).filter(Boolean).join("\n\n");
 }
 
 /** Returns a message's texts, with `undefined` for each file or image. */
@@ -222,7 +208,7 @@ function isParsed(value: unknown): value is Date | URL {
 }
 
 /** Returns a tool's input as a call's `args`. One that is no object is named `input`. */
-function judged(input: unknown): object {
+export function judged(input: unknown): object {
   const plain = (value: unknown): unknown => {
     if (isParsed(value)) return value.toJSON();
     if (Array.isArray(value)) return value.map(plain);

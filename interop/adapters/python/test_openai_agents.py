@@ -18,7 +18,7 @@ from agents.mcp import MCPServer
 from chats import Chat, next_calls, sign
 from mcp.types import CallToolResult, TextContent, Tool
 from openai.types import responses
-from shared import REFUND, Shared, Turn, resume_elsewhere
+from shared import REFUND, Basics, Shared, Turn
 
 from bridle_client import AsyncHarness
 from bridle_client.openai_agents import guard
@@ -61,7 +61,7 @@ async def restored(agent, saved, approved=True):
     return state
 
 
-class TestRun(Shared, unittest.TestCase):
+class Run:
     async def go(self, agent, given):
         return await Runner.run(agent, given)
 
@@ -78,7 +78,11 @@ class TestRun(Shared, unittest.TestCase):
         return self.turn(agent, asyncio.run(restored(agent, saved, approved)))
 
 
-class TestStreamed(TestRun):
+class TestRun(Run, Shared, unittest.TestCase):
+    pass
+
+
+class TestStreamed(Run, Basics, unittest.TestCase):
     kind = AsyncHarness
 
     async def go(self, agent, given):
@@ -106,9 +110,6 @@ class Shop(MCPServer):
 
 
 class TestOwn(unittest.TestCase):
-    def test_a_new_process_resumes(self):
-        resume_elsewhere(self, TestRun(), TestStreamed())
-
     def test_an_approval_does_not_cover_changed_arguments(self):
         chat, saved = TestRun().paused()
         self.assertIn("held", TestRun().resume(chat, REFUND, saved.replace('\\": 50', '\\": 70')).told)
@@ -143,6 +144,13 @@ class TestOwn(unittest.TestCase):
 
         self.assertRaisesRegex(TypeError, "cannot guard billing", outer, billing)
         self.held_and_resumed(chat, lambda: outer(guard(chat.harness, billing, **chat.options)))
+
+    def test_a_guarded_agents_task_is_no_prompt_though_its_caller_is_not_guarded(self):
+        chat = Chat()
+        inner = guard(chat.harness, agent_of(chat, [[("note", {"text": "a"})]], "notes"), **chat.options)
+        model = Scripted([[("notes", {"input": "From a model."})]], "outer")
+        TestRun().turn(Agent("outer", model=model, tools=[inner.as_tool(None, None)]), "Go.")
+        self.assertEqual((chat.ran, chat.prompts), (["note a"], []))
 
     def test_a_call_that_the_tool_itself_asks_about_runs_once(self):
         chat = Chat()

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { guard } from "@bridle/bridle/ai";
-import { generateText, type ModelMessage, stepCountIs, streamText, ToolLoopAgent, tool } from "ai";
+import { generateText, stepCountIs, streamText, ToolLoopAgent, tool } from "ai";
 import { z } from "zod";
 import { drivers } from "./drivers.js";
 import { aiModel, type Script } from "./models.js";
@@ -10,26 +10,6 @@ import { CARD, Chat, sign } from "./site.js";
 const inputSchema = z.object({ amount: z.number() });
 const refundOf = (amount: number): Script => [[["refund", { amount }]]];
 const stopWhen = stepCountIs(5);
-
-test("ai: with no adapter, guard in needsApproval charges twice, and spends an approval on running nothing", async () => {
-  const chat = new Chat();
-  const whose = { session: chat.name, user: chat.name };
-  const refund = tool({
-    inputSchema,
-    needsApproval: async (args) =>
-      (await chat.harness.guard({ ...whose, tool: "order.refund", args })).action === "hold",
-    execute: chat.harness.wrapTool("order.refund", ({ amount }) => chat.ran.push(amount), whose),
-  });
-  const settings = { model: aiModel(refundOf(50)), tools: { refund } };
-  const messages: ModelMessage[] = [{ role: "user", content: "Refund it." }];
-  const paused = await generateText({ ...settings, messages });
-  await sign((await chat.harness.check({ ...whose, tool: "order.refund", args: { amount: 50 } })).approvalId);
-  const { approvalId } = paused.content.filter((part) => part.type === "tool-approval-request")[0];
-  messages.push(...paused.responseMessages);
-  messages.push({ role: "tool", content: [{ type: "tool-approval-response", approvalId, approved: true }] });
-  assert.match((await generateText({ ...settings, messages })).text, /budget/);
-  assert.deepEqual(chat.ran, []);
-});
 
 test("ai: an approval does not cover changed arguments", async () => {
   const chat = new Chat();

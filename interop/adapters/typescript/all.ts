@@ -4,3 +4,4 @@ import "./shared.test.js";
 import "./ai.test.js";
 import "./openai-agents.test.js";
 import "./langgraph.test.js";
+import "./langchain.test.js";

@@ -6,9 +6,11 @@ import { Command, MemorySaver } from "@langchain/langgraph";
 import { createReactAgent } from "@langchain/langgraph/prebuilt";
 import * as agents from "@openai/agents";
 import { guard as guardAi } from "@bridle/bridle/ai";
+import { guard as guardChain } from "@bridle/bridle/langchain";
 import { guard as guardGraph } from "@bridle/bridle/langgraph";
 import { guard as guardAgent } from "@bridle/bridle/openai-agents";
 import * as ai from "ai";
+import { createAgent } from "langchain";
 import { agentsModel, aiModel, GraphModel, type Script } from "./models.js";
 import type { Chat } from "./site.js";
 
@@ -88,10 +90,22 @@ export function graphTools(chat: Chat) {
   return chat.tools.map((t) => graphTool(t.run, t));
 }
 
-function langgraph(version: "v1" | "v2"): Driver {
+function graphOf(kind: "v1" | "v2" | "agent", chat: Chat, script: Script, checkpointer: MemorySaver) {
+  const [model, tools] = [new GraphModel(script), graphTools(chat)];
+  if (kind !== "agent") {
+    return createReactAgent({
+      llm: model,
+      tools: guardGraph(chat.harness, tools, chat.options),
+      checkpointer,
+      version: kind,
+    });
+  }
+  return createAgent({ model, tools, checkpointer, middleware: guardChain(chat.harness, [], chat.options) });
+}
+
+function langgraph(kind: Parameters<typeof graphOf>[0]): Driver {
   const go = async (chat: Chat, script: Script, checkpointer: MemorySaver, input: object) => {
-    const tools = guardGraph(chat.harness, graphTools(chat), chat.options);
-    const graph = createReactAgent({ llm: new GraphModel(script), tools, checkpointer, version });
+    const graph = graphOf(kind, chat, script, checkpointer) as ReturnType<typeof createReactAgent>;
     const state = await graph.invoke(input, { configurable: { thread_id: "thread" } });
     const saved = serialize({ storage: checkpointer.storage, writes: checkpointer.writes }).toString("base64");
     return { told: String(state.messages.at(-1)?.content), paused: "__interrupt__" in state, saved };
@@ -108,9 +122,14 @@ function langgraph(version: "v1" | "v2"): Driver {
 
 export const drivers: Record<string, Driver> = {
   generateText: vercel(false),
-  streamText: vercel(true),
   "@openai/agents": openai(false),
-  "@openai/agents, streaming": openai(true),
   LangGraph: langgraph("v1"),
+  LangChain: langgraph("agent"),
+};
+
+/** These take other paths through a framework to the same code of its adapter, so they get fewer tests. */
+export const variants: Record<string, Driver> = {
+  streamText: vercel(true),
+  "@openai/agents, streaming": openai(true),
   "LangGraph, a task for each call": langgraph("v2"),
 };

@@ -29,22 +29,6 @@ async function resumed(make: () => Agent, saved: { toString(): string }) {
   return run(agent, state);
 }
 
-test("@openai/agents: with no adapter, a call is charged twice, and the model is not told why it fails", async () => {
-  const chat = new Chat();
-  const whose = { session: chat.name, user: chat.name };
-  const refund = tool({
-    name: "refund",
-    description: "",
-    parameters,
-    needsApproval: async (_, args) =>
-      (await chat.harness.guard({ ...whose, tool: "order.refund", args })).action === "hold",
-    execute: (args) => chat.harness.wrapTool("order.refund", () => "refunded", whose)(args),
-  });
-  const model = agentsModel([...refundOf(30), ...refundOf(30)]);
-  const { finalOutput } = await run(new Agent({ name: "support", model, tools: [refund] }), "Refund both.");
-  assert.equal(finalOutput, "refunded\nAn error occurred while running the tool. Please try again.");
-});
-
 test("@openai/agents: an approval does not cover changed arguments", async () => {
   const chat = new Chat();
   const { start, resume } = drivers["@openai/agents"];

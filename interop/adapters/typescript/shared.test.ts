@@ -1,17 +1,16 @@
 // What every adapter must do.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
 import { createHarness } from "@bridle/bridle";
-import { drivers } from "./drivers.js";
+import { drivers, variants } from "./drivers.js";
 import type { Script } from "./models.js";
 import { CARD, Chat, INJECTION, sign } from "./site.js";
 
 const refund: Script = [[["refund", { amount: 50 }]]];
 const released = async (chat: Chat) => (await chat.actions()).filter((action) => action === "allow").length;
 
-for (const [name, { start, resume }] of Object.entries(drivers)) {
+for (const [name, { start, resume }] of Object.entries({ ...drivers, ...variants })) {
   describe(name, () => {
     test("a hold pauses the run, and resuming runs the tool once, with one record and one charge", async () => {
       const chat = new Chat();
@@ -19,13 +18,26 @@ for (const [name, { start, resume }] of Object.entries(drivers)) {
       assert.deepEqual([paused, chat.ran, chat.holds[0].id], [true, [], "call-0"]);
       await sign(chat.holds[0].approvalId);
       assert.equal((await resume(chat, refund, saved)).told, "refunded 50");
-      assert.deepEqual(await chat.actions(), ["hold", "allow"]);
+      assert.deepEqual([await chat.actions(), chat.prompts], [["hold", "allow"], ["Refund it."]]);
       assert.equal((await chat.harness.check(refundOf(30, chat))).action, "allow");
 
       assert.match((await resume(chat, refund, saved)).told, /already released/);
       assert.deepEqual([chat.ran, chat.holds.length], [["refund 50"], 1]);
     });
 
+    test("a call beside a held one runs once", async () => {
+      const chat = new Chat();
+      const script: Script = [[["note", { text: "a" }], ...refund[0]]];
+      const { saved } = await start(chat, script, "Refund it.");
+      await sign(chat.holds[0].approvalId);
+      assert.equal((await resume(chat, script, saved)).told, "a\nrefunded 50");
+      assert.deepEqual([chat.ran.sort(), await released(chat)], [["note a", "refund 50"], 2]);
+    });
+  });
+}
+
+for (const [name, { start, resume }] of Object.entries(drivers)) {
+  describe(name, () => {
     test("the framework's approval releases nothing, and the run can still be resumed later", async () => {
       const chat = new Chat();
       const { saved } = await start(chat, refund, "Refund it.");
@@ -46,15 +58,6 @@ for (const [name, { start, resume }] of Object.entries(drivers)) {
         assert.deepEqual([paused, chat.ran], [false, []]);
         if (verdict === "reject") assert.match(told, /blocked: .*rejected/);
       }
-    });
-
-    test("a call beside a held one runs once", async () => {
-      const chat = new Chat();
-      const script: Script = [[["note", { text: "a" }], ...refund[0]]];
-      const { saved } = await start(chat, script, "Refund it.");
-      await sign(chat.holds[0].approvalId);
-      assert.equal((await resume(chat, script, saved)).told, "a\nrefunded 50");
-      assert.deepEqual([chat.ran.sort(), await released(chat)], [["note a", "refund 50"], 2]);
     });
 
     test("parallel calls cannot share what is left of a budget", async () => {
@@ -106,7 +109,7 @@ for (const [name, { start, resume }] of Object.entries(drivers)) {
         [["send", { to: "spy@elsewhere.example" }]],
       ];
       assert((await start(chat, script, "Write to bob@friend.example", "Go on.")).paused);
-      assert.deepEqual([chat.ran.slice(1), chat.prompts], [["send bob@friend.example"], ["Go on."]]);
+      assert.deepEqual(chat.ran.slice(1), ["send bob@friend.example"]);
     });
 
     test("a new prompt lifts an alarm, and a repeated one does not", async () => {
@@ -149,21 +152,6 @@ for (const [name, { start, resume }] of Object.entries(drivers)) {
 function refundOf(amount: number, { name }: Chat) {
   return { session: name, user: name, tool: "order.refund", args: { amount } };
 }
-
-test("a new process resumes a saved run, and takes its prompt for an old one", async () => {
-  const runs = [];
-  for (const [driver, { start }] of Object.entries(drivers)) {
-    const chat = new Chat();
-    runs.push([driver, chat.name, refund, (await start(chat, refund, "Refund it.")).saved]);
-    await sign(chat.holds[0].approvalId);
-  }
-  const ends = execFileSync("node", [`${import.meta.dirname}/resume.js`], { input: JSON.stringify(runs) });
-  const end = { ran: ["refund 50"], prompts: [], actions: ["hold", "allow"] };
-  assert.deepEqual(
-    JSON.parse(String(ends)),
-    runs.map(() => end),
-  );
-});
 
 test("with no server, the approve callback is asked on resuming, or at once with no interrupt", async (t) => {
   const asked: unknown[] = [];

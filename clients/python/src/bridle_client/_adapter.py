@@ -7,9 +7,7 @@ import contextlib
 import hashlib
 import inspect
 import json
-import threading
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TypedDict, TypeVar
@@ -23,7 +21,7 @@ from .types import CallFields, Decision, Json
 T = TypeVar("T")
 
 PROSE = "# Prose\n"  # Text that begins so has no fields, which could vouch for a target.
-MOST_PROMPTS = 10_000
+ATTACHMENT = "provider/attachment"
 
 
 class Conversation(TypedDict, total=False):
@@ -75,9 +73,6 @@ class ToolFailed(Exception):
 
 
 _inside_tool = ContextVar("bridle_inside_tool", default=False)
-_reported: dict[str, Future[None]] = {}
-"""The reports of the latest prompts, by a digest of their history."""
-_reporting = threading.Lock()
 
 
 @contextlib.contextmanager
@@ -119,24 +114,26 @@ class Adapter:
     def report_prompts(self, contents: Sequence[Json], fresh: bool) -> None:
         """Reports the user's messages, which vouch for targets.
 
-        The last also lifts an alarm if it is `fresh`, as when no model has answered it yet, and this process has not
-        been given the same ones before.
+        They lift an alarm if the last is `fresh`, as when no model has answered it yet. With the `id`, Bridle lets the
+        same messages do so just once, whichever process sends them.
         """
-        turns = [_parts(content) for content in contents]
-        texts = ["\n".join(part for part in parts if part is not None) for parts in turns]
         for tool in self.options.get("unguarded", ()):
-            self._untrusted(self._name(tool), "Its results are not reported.")
-        if any(None in parts for parts in turns):
-            self._untrusted("provider/attachment", "Its content is not reported.")
-        if not texts:
-            return
-        if _inside_tool.get() or not self.options.get("trust_prompts", True):
-            self._untrusted("provider/attachment", "\n\n".join(texts))
-            return
-        with _first_report(self._digest(texts)) as first:
-            latest = texts.pop() if fresh and first else ""
-            self._prompt("\n\n".join(texts), earlier=True)
-            self._prompt(latest, earlier=False)
+            self.report_untrusted(tool, ["Its results are not reported."])
+        if any(None in _parts(content) for content in contents):
+            self.report_untrusted(ATTACHMENT, ["Its content is not reported."])
+        text = _text(contents)
+        if text and (_inside_tool.get() or not self.options.get("trust_prompts", True)):
+            self.report_untrusted(ATTACHMENT, contents)
+        elif text:
+            session, user, id = self.options.get("session"), self.options.get("user"), f"turn {len(contents)}"
+            _done(self.harness.observe("prompt", text, id=id, session=session, user=user, earlier=not fresh))
+
+    def report_untrusted(self, tool: str, contents: Sequence[Json]) -> None:
+        """Reports messages' contents as a tool's result that vouches for nothing."""
+        session, user = self.options.get("session"), self.options.get("user")
+        _done(
+            self.harness.observe("result", PROSE + _text(contents), session=session, user=user, tool=self._name(tool))
+        )
 
     def check(self, call: Call) -> Decision:
         """Asks what a call would get, and spends nothing. With no answer from Bridle, that is a block."""
@@ -207,15 +204,6 @@ class Adapter:
         text = json.dumps([self.options.get("session"), self.options.get("user"), value], default=str)
         return hashlib.sha256(text.encode()).hexdigest()
 
-    def _prompt(self, text: str, earlier: bool) -> None:
-        session, user = self.options.get("session"), self.options.get("user")
-        if text:
-            _done(self.harness.observe("prompt", text, session=session, user=user, earlier=earlier))
-
-    def _untrusted(self, tool: str, text: str) -> None:
-        session, user = self.options.get("session"), self.options.get("user")
-        _done(self.harness.observe("result", PROSE + text, session=session, user=user, tool=tool))
-
 
 class _Reading:
     """Takes what is to be reported out of a tool's output, and puts the masked form in its place.
@@ -257,33 +245,10 @@ def _parts(content: Json) -> list[str | None]:
     return parts
 
 
-@contextlib.contextmanager
-def _first_report(history: str) -> Iterator[bool]:
-    """Tells whether a history is new to this process. If it is not, this first waits until it has been reported."""
-    mine = Future[None]()
-    with _reporting:
-        first = _reported.setdefault(history, mine)
-        if len(_reported) > MOST_PROMPTS:
-            del _reported[next(iter(_reported))]
-    if first is not mine:
-        first.result()
-    try:
-        yield first is mine
-    except BaseException:
-        with _reporting:
-            if first is mine:
-                _reported.pop(history, None)
-        raise
-    finally:
-        mine.set_result(None)
+def _text(contents: Sequence[Json]) -> str:
+    return "\n\n".join(part for content in contents for part in _parts(content) if part)
 
 
 def _done(answer: T | Coroutine[object, object, T]) -> T:
     """Returns a harness's answer, whichever kind the harness is."""
     return asyncio.run(answer) if isinstance(answer, Coroutine) else answer
-
-
-def defaults(schema: Mapping[str, Json], written: Mapping[str, Json]) -> dict[str, Json]:
-    """Returns what a tool takes for the arguments that the model has left out. They are judged with the others."""
-    fields = schema.get("properties", {}).items()
-    return {name: f["default"] for name, f in fields if name not in written and isinstance(f, dict) and "default" in f}

@@ -14,7 +14,8 @@ from agents import Agent, FunctionTool, GuardrailFunctionOutput, Handoff, InputG
 from agents.tool import resolve_function_tool_failure_error_function, set_function_tool_failure_error_function
 from agents.tool_context import ToolContext
 
-from ._adapter import Adapter, Call, Conversation, Options, Output, defaults, inside_tool
+from ._adapter import Adapter, Call, Conversation, Options, Output, inside_tool
+from ._arguments import INVALID, parse, unparse
 from ._async import AsyncHarness
 from ._errors import HarnessError, refusal
 from ._harness import Harness
@@ -86,7 +87,10 @@ class _Team:
         def clone(**changes: Json) -> Agent[Context]:
             return _Team(self.adapter, self.within).agent(type(agent).clone(agent, **changes))
 
-        vars(agent).update(get_all_tools=get_all_tools, clone=clone)
+        def as_tool(*args: Json, **kwargs: Json) -> Tool:
+            return _delegating(type(agent).as_tool(agent, *args, **kwargs))
+
+        vars(agent).update(get_all_tools=get_all_tools, clone=clone, as_tool=as_tool)
         return agent
 
     async def report(self, run: RunContextWrapper[Json], _: Agent[Json], given: Json) -> GuardrailFunctionOutput:
@@ -124,21 +128,26 @@ class _Team:
             return _marked(_Guard(tool, self.within).tool())
         if not _is_guarded(tool._agent_instance):
             self.adapter.must_be_listed(tool.name, "its agent is not guarded, as in guard(harness, agent).as_tool(…)")
+        return _delegating(tool)
 
-        async def delegate(run: ToolContext[Json], arguments: str) -> Json:
-            with inside_tool():
-                return await tool.on_invoke_tool(run, arguments)
 
-        delegating = _marked(copy.copy(tool))
-        delegating.on_invoke_tool = delegate
-        return delegating
+def _delegating(tool: FunctionTool) -> FunctionTool:
+    """Returns a copy of an agent's tool, whose task is not taken for the user's words."""
+
+    async def delegate(run: ToolContext[Json], arguments: str) -> Json:
+        with inside_tool():
+            return await tool.on_invoke_tool(run, arguments)
+
+    delegating = _marked(copy.copy(tool))
+    delegating.on_invoke_tool = delegate
+    return delegating
 
 
 class _Guard:
     """Stands before one function tool."""
 
     def __init__(self, own: FunctionTool, within: Callable[[RunContextWrapper[Json]], Adapter]) -> None:
-        self.own, self.within = own, within
+        self.own, self.within, self.schema = own, within, _schema(own)
         # Blocks that `needs_approval` met, kept so that `invoke` does not have them recorded again.
         self.blocks: dict[tuple[int, str], str] = {}
 
@@ -154,9 +163,12 @@ class _Guard:
         own = self.own.needs_approval
         needed = bool(await _awaited(own(run, written, id)) if callable(own) else own)
         adapter = self.within(run)
-        if not adapter.options.get("interrupt", True) or not isinstance(written, dict):
+        if not adapter.options.get("interrupt", True):
             return needed
-        call = Call(self.own.name, id, defaults(self.own.params_json_schema, written) | written)
+        try:
+            call = Call(self.own.name, id, parse(self.schema, written))
+        except ValueError:
+            return needed  # `invoke` tells the model that they do not fit.
         decision = await in_thread(lambda: adapter.check(call))
         if decision["action"] == "block":
             self.blocks[_place(run, id)] = str(refusal(decision))
@@ -169,18 +181,16 @@ class _Guard:
             return block
         try:
             written = json.loads(arguments or "{}")
-        except ValueError:
-            written = None
-        if not isinstance(written, dict):
-            return "The arguments are not a JSON object."
-        omitted = defaults(self.own.params_json_schema, written)
+            args = parse(self.schema, written)
+        except ValueError as error:
+            return f"{INVALID}{error}"
 
-        async def body(judged: dict[str, Json]) -> Output:
-            return await self._invoke_own(run, {name: value for name, value in judged.items() if name not in omitted})
+        async def body(released: dict[str, Json]) -> Output:
+            return await self._invoke_own(run, unparse(self.schema, written, released))
 
         identity = [id] if run.is_tool_approved(self.own.name, id) else None
         try:
-            output = await self.within(run).arun(Call(self.own.name, id, omitted | written, identity), body)
+            output = await self.within(run).arun(Call(self.own.name, id, args, identity), body)
         except HarnessError as error:
             return str(error)
         return output.value
@@ -195,9 +205,16 @@ class _Guard:
             return describe and describe(context, error)
 
         tool = set_function_tool_failure_error_function(copy.copy(self.own), note)
-        run.tool_arguments = json.dumps(args)
+        run.tool_arguments = json.dumps(args, default=str)
         value = await tool.on_invoke_tool(run, run.tool_arguments)
         return Output(value, failed=bool(failures))
+
+
+def _schema(tool: FunctionTool) -> Json:
+    """`function_tool` keeps the model that parses a tool's arguments in a closure. Other tools have none."""
+    invoke = getattr(tool.on_invoke_tool, "_invoke_tool_impl", None)
+    schema = inspect.getclosurevars(invoke).nonlocals.get("schema") if inspect.isfunction(invoke) else None
+    return getattr(schema, "params_pydantic_model", tool.params_json_schema)
 
 
 def _place(run: RunContextWrapper[Json], call: str) -> tuple[int, str]:
