@@ -18,7 +18,7 @@ import (
 	"github.com/bridle/bridle/internal/state/ledger"
 )
 
-// kindFreeze entries of the control state are named by a glob on agents, in lower case:
+// kindFreeze entries of the control state are named by a pattern of agents, in lower case:
 // a kill switch that missed for a capital letter would be no kill switch.
 const kindFreeze = "freeze"
 
@@ -30,14 +30,40 @@ func Freezes(control ledger.Control) []string {
 // Frozen reports whether one of them matches an agent.
 func Frozen(control ledger.Control, agent string) bool {
 	for pattern := range control[kindFreeze] {
-		if glob.Glob(pattern).Match(strings.ToLower(agent)) {
+		if Stops(pattern, agent) {
 			return true
 		}
 	}
 	return false
 }
 
-// Freeze blocks every later intent of the agents that a glob matches, in every process.
+// Parts returns the globs that a freeze's pattern lists, with commas between them.
+func Parts(pattern string) (parts []string) {
+	for part := range strings.SplitSeq(pattern, ",") {
+		if part := strings.TrimSpace(part); part != "" {
+			parts = append(parts, part)
+		}
+	}
+	return parts
+}
+
+// Stops reports whether a freeze's pattern covers an agent. The whole counts beside its Parts, since a name may have a comma.
+func Stops(pattern, agent string) bool {
+	return slices.ContainsFunc(append(Parts(pattern), pattern), func(part string) bool {
+		return glob.Glob(strings.ToLower(part)).Match(strings.ToLower(agent))
+	})
+}
+
+// Reach returns those of some agents that a freeze's pattern stops, and those of its Parts that stop none of them.
+func Reach(pattern string, agents []string) (stopped, idle []string) {
+	stopped = slices.DeleteFunc(slices.Clone(agents), func(agent string) bool { return !Stops(pattern, agent) })
+	return stopped, slices.DeleteFunc(Parts(pattern), func(part string) bool {
+		meant := func(agent string) bool { return Stops(part, agent) || strings.EqualFold(pattern, agent) }
+		return part == "*" || slices.ContainsFunc(stopped, meant)
+	})
+}
+
+// Freeze blocks every later intent of the agents that a pattern Stops, in every process. It need match none yet.
 // No reason can make it fail, so a secret or a card number in that is masked, and not refused.
 func (e Engine) Freeze(ctx context.Context, agent, reason string) error {
 	return e.setFreeze(ctx, identity.Freeze, audit.Freeze, agent, reason, "frozen")
@@ -60,7 +86,8 @@ func (e Engine) setFreeze(ctx context.Context, need identity.Permission, change 
 	return e.log.Write(ctx, need, func(b *access.Batch) error {
 		if value == "" && b.Control()[kindFreeze][name] == "" {
 			if Frozen(b.Control(), agent) {
-				return refusal.New(intent.CodeConflict, "%s is frozen by a glob that matches it; `bridle status` shows which to unfreeze", agent)
+				return refusal.New(intent.CodeConflict,
+					"%s is frozen by a glob or a list that matches it; `bridle status` shows which to unfreeze", agent)
 			}
 			return nil
 		}

@@ -8,12 +8,15 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/audit"
+	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/base/suggest"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/entrance/words"
 )
 
 type freezeCmd struct {
-	Agent  string `arg:"" help:"The agent's name, or a glob such as '*'. Case is ignored."`
+	Agent  string `arg:"" help:"The agent's name, a glob such as '*', or several with commas. Case is ignored."`
 	Reason string `help:"Why. The log keeps it for good."`
 }
 
@@ -21,13 +24,15 @@ type freezeResult struct {
 	Agent  string `json:"agent"`
 	Frozen bool   `json:"frozen"`
 	Store  string `json:"store"`
+	// Stops lists the known agents that a freeze stops.
+	Stops []string `json:"stops,omitempty"`
 	// Others are the further stores that it reached.
 	Others []string `json:"others,omitempty"`
 }
 
 // everywhere runs fn on the command's site, and on the other stores that a freeze reaches. One that fails keeps no
 // other from its turn.
-func (a *app) everywhere(result freezeResult, fn func(site) error) error {
+func (a *app) everywhere(result *freezeResult, fn func(site) error) error {
 	others, _ := a.otherStores()
 	own, err := a.writer()
 	if err == nil {
@@ -51,27 +56,75 @@ func (a *app) everywhere(result freezeResult, fn func(site) error) error {
 }
 
 func (c *freezeCmd) Run(a *app) error {
-	known := false
-	err := a.everywhere(freezeResult{Agent: c.Agent, Frozen: true}, func(s site) error {
+	result := &freezeResult{Agent: c.Agent, Frozen: true}
+	var known []string
+	err := a.everywhere(result, func(s site) error {
 		if err := s.Freeze(a.ctx, c.Agent, c.Reason); err != nil {
 			return err
 		}
-		a.line("%s is frozen in %s", c.Agent, s.Store())
-		_ = a.flush()
-		for range s.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: c.Agent, Newest: true}) {
-			known = true
-			break
+		agents := a.agentsAt(s, c.Agent)
+		stopped, idle := engine.Reach(c.Agent, agents)
+		switch {
+		case len(stopped) > 0:
+			a.line("%s is frozen in %s", c.Agent, s.Store())
+		case len(idle) > 0 && len(agents) > 0:
+			a.line("%s matches no known agent in %s; the freeze is kept, and stops any that has this name later", c.Agent, s.Store())
+		default:
+			a.line("%s is frozen in %s, which knows no agent yet", c.Agent, s.Store())
 		}
+		known = slices.Compact(slices.Sorted(slices.Values(append(known, agents...))))
+		result.Stops, _ = engine.Reach(c.Agent, known)
+		_ = a.flush()
 		return nil
 	})
+	if len(result.Stops) > 0 && !slices.Equal(result.Stops, []string{c.Agent}) {
+		a.line("It stops %s.", strings.Join(result.Stops, ", "))
+	}
 	// A misspelt name, or the wrong store, would otherwise look like success.
-	if err == nil && !known {
-		a.notef("warning: this store has no call from %s; check the name and the store", c.Agent)
+	if _, idle := engine.Reach(c.Agent, known); err == nil {
+		for _, name := range idle {
+			fix := "check the name and the store"
+			if meant := suggest.Slip(name, known); meant != "" {
+				fix = "did you mean " + meant + "?"
+			}
+			a.notef("warning: this store has no call from %s, and no key for it, so that stops nobody now; %s", name, fix)
+		}
 	}
 	if _, missed := a.otherStores(); missed > 0 {
 		a.notef("warning: other projects have stores of their own, which this does not reach; after `bridle setup` it does")
 	}
 	return err
+}
+
+// recentCalls is how many of the latest decisions are read for agents' names.
+const recentCalls = 500
+
+// agentsAt returns the agents with keys, those of recent calls, and for each part of a pattern one that ever made a call.
+// The freeze has been made, so what cannot be read is left out.
+func (a *app) agentsAt(s site, pattern string) (names []string) {
+	identities, _ := s.Identities(a.ctx)
+	for _, who := range identities {
+		if who.Holder == intent.Agent {
+			names = append(names, who.Name)
+		}
+	}
+	called := func(agent string, limit int) {
+		for r, err := range s.Records(a.ctx, audit.Query{Type: audit.Decision, Agent: agent, Newest: true}) {
+			if err == nil && r.Agent != "" {
+				names = append(names, r.Agent)
+			}
+			limit--
+			if limit == 0 {
+				return
+			}
+		}
+	}
+	called("", recentCalls)
+	_, idle := engine.Reach(pattern, names)
+	for _, part := range idle {
+		called(part, 1)
+	}
+	return names
 }
 
 type unfreezeCmd struct {
@@ -80,7 +133,7 @@ type unfreezeCmd struct {
 }
 
 func (c *unfreezeCmd) Run(a *app) error {
-	return a.everywhere(freezeResult{Agent: c.Agent}, func(s site) error {
+	return a.everywhere(&freezeResult{Agent: c.Agent}, func(s site) error {
 		before, err := s.Snapshot(a.ctx)
 		if err == nil {
 			err = s.Unfreeze(a.ctx, c.Agent, c.Reason)
