@@ -47,6 +47,8 @@ type judged struct {
 	// used has a member for each budget that the call did not fit. decided is set for a call that is to be explained.
 	used    jsonv.Value
 	decided *explain.Input
+	// causes has the ids of the results for which its session distrusts it.
+	causes []int64
 }
 
 // consult judges a call under the policies that were last in effect, asking their outside detectors.
@@ -303,7 +305,12 @@ func (j *judged) stored(effects decide.Effects) []byte {
 	if j.Sensitive() {
 		end = `,"provenance":"` + string(j.Guard.Guard.Provenance) + `"` + end
 	}
-	return slices.Concat([]byte("{"+j.actionDigests()+`"findings":`), j.findings, []byte(`,"intent":`), shown, []byte(end))
+	start := "{" + j.actionDigests()
+	if j.causes != nil {
+		text, _ := json.Marshal(j.causes) // They are integers.
+		start += `"causes":` + string(text) + ","
+	}
+	return slices.Concat([]byte(start+`"findings":`), j.findings, []byte(`,"intent":`), shown, []byte(end))
 }
 
 // record completes r from d, appends it, and returns d with its place.
@@ -314,11 +321,7 @@ func (e Engine) record(b *access.Batch, d intent.Decision, r audit.Record, store
 	if r.Reasons == nil {
 		r.Reasons = d.Reasons
 	}
-	for _, f := range d.Findings {
-		r.Findings = append(r.Findings, f.Category+":"+f.Kind)
-	}
-	slices.Sort(r.Findings)
-	r.Findings = slices.Compact(r.Findings)
+	r.Findings = kindsOf(d.Findings)
 	seq, err := b.AppendLabelled(r, stored, l)
 	if !e.config.DryRun {
 		d.Record = seq

@@ -40,24 +40,31 @@ func (e Engine) SubmitEvent(ctx context.Context, event *call.Event) promise.Of[i
 		if it.Guard != l.policy {
 			l, screened = e.learn(it.Guard, event, id), it.Guard.Screen(event, c.asker(ctx))
 		}
+		note := noteOf(it.Guard, event, screened.Findings)
 		if screened.Action != "" {
-			if _, err := b.Append(e.resultRecord(agent, event.Tool, it.Hash, screened, it.Guard.Observe), nil); err != nil {
+			if note.Record, err = b.Append(e.resultRecord(agent, event.Tool, it.Hash, screened, it.Guard.Observe), nil); err != nil {
 				return none, err
 			}
 		}
 		// A result that is withheld counts all the same, since not every caller can keep it from the model.
-		return screened.Observation, e.take(s, agent, event, l, screened.Suspected)
+		return screened.Observation, e.take(s, agent, event, l, note, screened.Suspected)
 	})
 }
 
-// take stores what an event teaches its session.
-func (e Engine) take(s session, agent string, event *call.Event, l lesson, suspected []intent.Finding) error {
-	if err := e.keep(s, agent, event, l); err != nil || l.facts == nil {
+// take stores what an event teaches its session. Its note is stored only with something else, so that it costs no commit of its own.
+func (e Engine) take(s session, agent string, event *call.Event, l lesson, note EventNote, suspected []intent.Finding) error {
+	writes := s.batch.Writes()
+	if err := e.keep(s, agent, event, l); err != nil || l.facts == nil && note.Record == 0 && s.batch.Writes() == writes {
+		return err
+	}
+	id, err := e.addNote(s, agent, note)
+	if err != nil || l.facts == nil {
 		return err
 	}
 	if s.hear(event) {
 		l.facts = l.facts.Earlier()
 	}
+	l.facts.EventID = id
 	return e.trace(s, l.facts, suspected)
 }
 
@@ -67,7 +74,7 @@ func (e Engine) miss(s session, account *Account, policy *guard.Policy, event *c
 		return nil
 	}
 	unread := &call.Event{Kind: event.Kind, Agent: event.Agent, Session: event.Session, User: event.User, Tool: event.Tool, Unread: true}
-	return e.take(s, account.agent, unread, e.learn(policy, unread, s.id), nil)
+	return e.take(s, account.agent, unread, e.learn(policy, unread, s.id), noteOf(policy, unread, nil), nil)
 }
 
 func (e Engine) resultRecord(agent, tool, policy string, s guard.Screening, observed bool) audit.Record {

@@ -20,9 +20,10 @@ import (
 
 // A taint is how a provenance.Session is stored.
 type taint struct {
-	Alarm    string `json:"alarm,omitzero"`
-	Prompted bool   `json:"prompted,omitzero"`
-	Told     uint64 `json:"told,omitzero"`
+	Alarm      string `json:"alarm,omitzero"`
+	AlarmEvent int64  `json:"alarmEvent,omitzero"`
+	Prompted   bool   `json:"prompted,omitzero"`
+	Told       uint64 `json:"told,omitzero"`
 }
 
 func (s session) taintKey() ledger.Key { return s.batch.Table.Key("taint", s.id) }
@@ -50,7 +51,7 @@ func (s session) keepTaint(before, after *provenance.Session) {
 
 func addSightings(b *access.Batch, id string, owner []byte, sightings ...provenance.Sighting) error {
 	for _, s := range sightings {
-		row := store.Sighting{Source: int(s.Source), Time: b.Now.UnixMicro(), Tool: s.Tool, Owner: owner}
+		row := store.Sighting{Source: int(s.Source), Time: b.Now.UnixMicro(), Tool: s.Tool, Event: s.Event, Owner: owner}
 		row.Digests, _ = binary.Append(nil, binary.BigEndian, s.Digests) // It fails on types of no fixed size.
 		if err := b.Store.AddSighting(id, row, provenance.MaxSightings, 8*provenance.Bound); err != nil {
 			return err
@@ -91,7 +92,12 @@ func (f *facts) Distrust(j *decide.Judged) ([]string, error) {
 		return nil, nil
 	}
 	seen, err := f.seen(s, j.Traced.NeedsSeen())
-	return f.taint.Distrust(j.Traced, j.Guard.Guard.Provenance, seen, f.log.Keys().Hasher(s.id)), err
+	mode, hash := j.Guard.Guard.Provenance, f.log.Keys().Hasher(s.id)
+	reasons := f.taint.Distrust(j.Traced, mode, seen, hash)
+	if reasons != nil {
+		f.judged.causes = f.taint.Causes(j.Traced, mode, seen, hash)
+	}
+	return reasons, err
 }
 
 // sources says where a held call's targets came from, for whoever answers it.
@@ -199,7 +205,9 @@ func (s *cachedSeen) catchUp(tx *store.Tx, session string) error {
 		}
 		digests := make([]uint64, len(row.Digests)/8)
 		_, _ = binary.Decode(row.Digests, binary.BigEndian, digests) // The length fits.
-		s.Add(provenance.Sighting{Source: provenance.Source(row.Source), Tool: row.Tool, Time: time.UnixMicro(row.Time), Digests: digests})
+		s.Add(provenance.Sighting{
+			Source: provenance.Source(row.Source), Tool: row.Tool, Time: time.UnixMicro(row.Time), Event: row.Event, Digests: digests,
+		})
 		row.Digests = nil
 		s.last[row.Source-1] = row
 	}

@@ -30,6 +30,9 @@ type Reading struct {
 
 // A Lesson is what one event shows. Making it is the slow part, and needs nothing of the session.
 type Lesson struct {
+	// EventID may be set before After, which passes it on for Causes.
+	EventID int64
+
 	event   *call.Event
 	trusted bool
 	// facts are sorted digests. After keeps those of Field or those of Steered.
@@ -155,10 +158,10 @@ func (s *Session) After(l *Lesson, findings []intent.Finding, seen *Seen, hash H
 	}
 	var sightings []Sighting
 	for _, source := range slices.Sorted(maps.Keys(facts)) {
-		sightings = append(sightings, Sighting{Source: source, Tool: e.Tool, Digests: facts[source]})
+		sightings = append(sightings, Sighting{Source: source, Tool: e.Tool, Event: l.EventID, Digests: facts[source]})
 	}
 	if alarm := alarm(e, findings); alarm != "" {
-		next.Alarm, next.Prompted = alarm, false
+		next.Alarm, next.AlarmEvent, next.Prompted = alarm, l.EventID, false
 	} else if e.Kind == intent.Prompt && !e.Earlier {
 		next.Prompted = true
 	}

@@ -12,6 +12,8 @@ type Sighting struct {
 	// Tool is the one whose result it was.
 	Tool string
 	Time time.Time
+	// Event is the id of the event, or 0 if it has none.
+	Event int64
 	// Digests are in order.
 	Digests []uint64
 }

@@ -160,6 +160,8 @@ func Sources(targets []Target, mode Mode, seen *Seen, hash Hasher) []intent.Sour
 type Session struct {
 	// Alarm, if not empty, tells of an injection or of a result that could not be read.
 	Alarm string
+	// AlarmEvent is the id of that result, or 0.
+	AlarmEvent int64
 	// Prompted says that the user has spoken since.
 	Prompted bool
 	// Told is the end of the chain over the sightings of that source. It is zero once any may be lost.
@@ -184,10 +186,30 @@ func (s *Session) Distrust(c Call, mode Mode, seen *Seen, hash Hasher) []string 
 				", and this session has read untrusted results")
 		}
 	}
-	if s.Alarm != "" && (mode == Strict || !s.Prompted) {
+	if s.alarmed(mode) {
 		reasons = append(reasons, s.Alarm)
 	}
 	return reasons
+}
+
+func (s *Session) alarmed(mode Mode) bool { return s.Alarm != "" && (mode == Strict || !s.Prompted) }
+
+// Causes returns the ids of a few of the results that Distrust tells of. Nothing is decided by them.
+func (s *Session) Causes(c Call, mode Mode, seen *Seen, hash Hasher) (events []int64) {
+	note := func(event int64) {
+		if event != 0 && len(events) < maxReasons && !slices.Contains(events, event) {
+			events = append(events, event)
+		}
+	}
+	if s.alarmed(mode) {
+		note(s.AlarmEvent)
+	}
+	for _, t := range c.Targets[:min(len(c.Targets), maxTargets)] {
+		if best, enough := seen.source(t, mode, hash); !enough {
+			note(best.Event)
+		}
+	}
+	return events
 }
 
 // KeepWarnings returns the sources of a call's repeat, after the untrusted ones of its earlier tries:

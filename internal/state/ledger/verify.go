@@ -138,12 +138,11 @@ type besideCheck struct {
 
 func (b *besideCheck) check(row store.Record) {
 	r, _ := audit.Parse(row.Body) // If that fails, nothing below matches.
-	want, hashes := columns(r), b.tree.Append(tlog.RecordHash(row.Body))
+	hashes := b.tree.Append(tlog.RecordHash(row.Body))
 	erased, listed := b.listed[r.Seq]
 	switch {
 	case b.fault != "":
-	case row.Seq != want.Seq || row.Time != want.Time || row.About != want.About || row.Type != want.Type ||
-		row.Action != want.Action || row.Agent != want.Agent || row.Tool != want.Tool || !bytes.Equal(row.Hashes, hashes):
+	case !hasColumns(row, r) || !bytes.Equal(row.Hashes, hashes):
 		b.at, b.fault = row.Seq, fmt.Sprintf("the columns stored with record %d do not match it", row.Seq)
 	case row.Call != nil && callDigest(row.Salt, row.Call) != r.Call:
 		b.at, b.fault = r.Seq, fmt.Sprintf("the call stored with record %d is not the one that was judged", r.Seq)

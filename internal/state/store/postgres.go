@@ -88,7 +88,7 @@ func (p postgres) erased(s *session) error {
 	if err := cmp.Or(err, s.script("ROLLBACK")); err != nil {
 		return err
 	}
-	return s.script(fmt.Sprintf("VACUUM ANALYZE %s.calls, %[1]s.requests, %[1]s.sealed, %[1]s.sightings, %[1]s.control", schema))
+	return s.script(fmt.Sprintf("VACUUM ANALYZE %s.calls, %[1]s.requests, %[1]s.sealed, %[1]s.sightings, %[1]s.events, %[1]s.control", schema))
 }
 
 func (postgres) version(s *session) (int, error) {

@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
 )
@@ -66,87 +64,6 @@ func (tx *Tx) flush() error {
 	tx.pending, tx.written = nil, counted // They were counted as they came, and a read that flushes them has written nothing.
 	return err
 }
-
-// A Filter selects records. Its zero fields select all.
-type Filter struct {
-	// From is the least seq, and To is past the greatest.
-	From, To int64
-	// Since is the earliest time, and Until is past the latest.
-	Since, Until time.Time
-	Type, Action string
-	// Agent and Tool are globs that ignore case.
-	Agent, Tool string
-	About       int64
-	// Labels select by an index, and select no record whose call is gone.
-	Labels
-	// Newest reverses the order.
-	Newest    bool
-	WithCalls bool
-}
-
-// Indexed reports whether an index serves the filter.
-func (f Filter) Indexed() bool { return f.rare() || f.Labels != Labels{} }
-
-func (f Filter) rare() bool {
-	return f.Type != "" && f.Type != "decision" && f.Type != "outcome" && f.Type != "run"
-}
-
-// Records returns up to limit records, in order of seq.
-func (tx *Tx) Records(f Filter, limit int) ([]Record, error) {
-	if err := tx.flush(); err != nil {
-		return nil, err
-	}
-	call, from, seq := "NULL, NULL, NULL, NULL", "records r", "r.seq"
-	if f.WithCalls {
-		// PostgreSQL carries no bound across a join, so without its own it reads calls from one end for each page.
-		call, from = "c.salt, c.body, user_digest, session_digest", "records r LEFT JOIN calls c ON c.seq = r.seq AND c.seq >= $1"
-	}
-	if f.WithCalls && f.To > 0 {
-		from += " AND c.seq < $2"
-	}
-	if f.WithCalls && tx.format1 {
-		call = "c.salt, c.body, NULL, NULL"
-	}
-	if f.Labels != (Labels{}) && tx.format1 {
-		return nil, errors.New("it has format 1 and cannot be upgraded here, so it has no index of users and sessions; search a copy")
-	}
-	if f.Labels != (Labels{}) {
-		from, seq = "calls c JOIN records r ON r.seq = c.seq", "c.seq"
-	}
-	query := "SELECT r.seq, time, about, type, action, agent, tool, r.body, hashes, " + call + " FROM " + from + " WHERE " + seq + " >= $1"
-	args := []any{f.From}
-	and := func(wanted bool, test string, arg any) {
-		if wanted {
-			args = append(args, arg)
-			query += " AND " + fmt.Sprintf(test, len(args))
-		}
-	}
-	and(f.To > 0, seq+" < $%d", f.To)
-	and(f.User.Valid, "user_digest = $%d", f.User)
-	and(f.Session.Valid, "session_digest = $%d", f.Session)
-	and(!f.Since.IsZero(), "time >= $%d", f.Since.UnixMicro())
-	and(!f.Until.IsZero(), "time < $%d", f.Until.UnixMicro())
-	and(f.Type != "", "type = $%d", f.Type)
-	if f.rare() {
-		query += " AND " + rare
-	}
-	and(f.Action != "", "action = $%d", f.Action)
-	and(f.About > 0, "about > 0 AND about = $%d", f.About)
-	and(f.Agent != "", `lower(agent) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Agent))
-	and(f.Tool != "", `lower(tool) LIKE lower($%d) ESCAPE '\'`, toLike.Replace(f.Tool))
-	query += " ORDER BY " + seq
-	if f.Newest {
-		query += " DESC"
-	}
-	return all(tx.session, func(r *Record) []any {
-		return []any{&r.Seq, &r.Time, &r.About, &r.Type, &r.Action, &r.Agent, &r.Tool, &r.Body, &r.Hashes, &r.Salt, &r.Call, &r.User, &r.Session}
-	}, fmt.Sprintf("%s LIMIT %d", query, limit), args...)
-}
-
-// rare is spelled out in a query so that it can use the index of that name.
-const rare = "type <> 'decision' AND type <> 'outcome' AND type <> 'run'"
-
-var toLike = strings.NewReplacer("*", "%", "%", `\%`, "_", `\_`, `\`, `\\`)
 
 // HadCalls reports whether a call of an agent with just these labels, before a seq, may have run.
 func (tx *Tx) HadCalls(agent string, l Labels, before int64) (bool, error) {

@@ -13,6 +13,8 @@ type Sighting struct {
 	Time    int64
 	Tool    string
 	Digests []byte
+	// Event is the id of the event, or 0.
+	Event int64
 	// Owner is as for the session's entries in the sealed table. It is not read back.
 	Owner []byte
 }
@@ -23,10 +25,10 @@ func (tx *Tx) Sightings(session string, from []int64) ([]Sighting, error) {
 	parts, args := make([]string, len(from)), []any{session}
 	for i, n := range from {
 		args = append(args, n)
-		parts[i] = fmt.Sprintf(`SELECT source, n, time, tool, CASE WHEN n > $%d THEN digests END FROM sightings
+		parts[i] = fmt.Sprintf(`SELECT source, n, time, tool, event, CASE WHEN n > $%d THEN digests END FROM sightings
 			WHERE session = $1 AND source = %d AND n >= $%[1]d`, i+2, i+1)
 	}
-	return all(tx.session, func(s *Sighting) []any { return []any{&s.Source, &s.N, &s.Time, &s.Tool, &s.Digests} },
+	return all(tx.session, func(s *Sighting) []any { return []any{&s.Source, &s.N, &s.Time, &s.Tool, &s.Event, &s.Digests} },
 		strings.Join(parts, " UNION ALL ")+" ORDER BY 1, 2", args...)
 }
 
@@ -45,8 +47,8 @@ func (tx *Tx) AddSighting(session string, s Sighting, maxRows, maxBytes int64) e
 	if err != nil {
 		return err
 	}
-	return tx.exec("INSERT INTO sightings (session, source, n, time, tool, digests, owner) VALUES ($1, $2, $3, $4, $5, $6, $7)",
-		session, s.Source, next, s.Time, s.Tool, s.Digests, s.Owner)
+	return tx.exec("INSERT INTO sightings (session, source, n, time, tool, digests, owner, event) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+		session, s.Source, next, s.Time, s.Tool, s.Digests, s.Owner, s.Event)
 }
 
 // ForgetSightings drops those of every session up to a time.

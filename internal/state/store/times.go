@@ -55,6 +55,7 @@ func (tx *Tx) Redate(now time.Time, by time.Duration) error {
 	return cmp.Or(
 		tx.exec("UPDATE requests SET expires = expires - $1", by.Microseconds()),
 		tx.exec("UPDATE sightings SET time = time - $1", by.Microseconds()),
+		tx.exec("UPDATE events SET time = time - $1", by.Microseconds()),
 		tx.exec("UPDATE outbox SET due = $1 WHERE due > $1", now.UnixMicro()),
 		// The decisions that were dated ahead count in the present minute.
 		tx.exec(`INSERT INTO tallies (minute, allowed, redacted, held, blocked)

@@ -68,3 +68,23 @@ CREATE TABLE key_uses (
     id   TEXT PRIMARY KEY,
     time BIGINT NOT NULL
 );
+
+-- What is known of each prompt and result, for timelines: never its text. It came just before the record
+-- next_record. The keys are the halves of a sighting's owner, and detail is JSON. Nothing is decided by it.
+CREATE TABLE events (
+    id          BIGINT PRIMARY KEY,
+    next_record BIGINT NOT NULL,
+    time        BIGINT NOT NULL,
+    agent       TEXT NOT NULL,
+    user_key    BYTEA NOT NULL,
+    session_key BYTEA NOT NULL,
+    detail      TEXT NOT NULL
+);
+CREATE INDEX events_user ON events (user_key, next_record);
+CREATE INDEX events_session ON events (session_key, user_key, next_record);
+
+-- The event that added a sighting, or 0.
+ALTER TABLE sightings ADD COLUMN event BIGINT NOT NULL DEFAULT 0;
+
+-- Holds, and all that names a request: its answers and its release.
+CREATE INDEX records_asked ON records (seq) WHERE action = 'hold' OR body LIKE '%"approvalId":%';
