@@ -95,11 +95,8 @@ func admit(b *access.Batch, s approval.StepUp, key string) (ch change, err error
 			"%s proposed this change, or asked for the API key that did; a different admin must approve it", who.Name)
 	case ch.InEffect:
 		return ch, nil
-	case ch.Stale:
-		return ch, refusal.New(intent.CodeConflict,
-			"%s, or a policy that it works with, has changed since this was proposed; propose it again", ch.Name)
 	}
-	return ch, cmp.Or(ch.disowned(c), ch.conflict(c))
+	return ch, ch.obstacle(c, allChanges(c))
 }
 
 // disowned refuses a change whose maker could no longer propose it.

@@ -185,13 +185,8 @@ var errNoChange = refusal.New(intent.CodeNotFound, "there is no such change; `br
 
 // Change returns a change with its content.
 func (g Governor) Change(ctx context.Context, id string) (intent.Change, error) {
-	return access.Read(ctx, g.Log, identity.ReadChanges, func(v access.View) (intent.Change, error) {
-		ch, ok := changeOf(v.Control, id)
-		if !ok {
-			return intent.Change{}, errNoChange
-		}
-		return ch.shown(v.Store, v.Seal.Log)
-	})
+	shown, _, err := g.ChangeAndCause(ctx, id)
+	return shown, err
 }
 
 // Outline returns every change without its reason, content and evidence, oldest first.
@@ -200,7 +195,9 @@ func (g Governor) Outline(ctx context.Context) (all []intent.Change, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, ch := range allChanges(state.Control) {
+	changes := allChanges(state.Control)
+	for _, ch := range changes {
+		ch.Stale = ch.obstacle(state.Control, changes) != nil
 		all = append(all, ch.Change)
 	}
 	return all, nil

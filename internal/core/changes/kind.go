@@ -22,6 +22,8 @@ type kind struct {
 	weigh func(context.Context, draft) (*intent.Evidence, error)
 	// effect returns what puts an approved change in effect, having done all that could refuse it.
 	effect func(b *access.Batch, ch *change, content []byte, limits intent.Limits) (apply func() error, _ error)
+	// fits, if not nil, refuses content as effect would, so that a change is shown as stale before anyone signs.
+	fits func(v access.View, content []byte, limits intent.Limits) error
 	// byService says that a service's key may propose it.
 	byService bool
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // personKind is not for services: whoever got hold of CI's key could make their own second person for good.
-func personKind() kind { return kind{read: readPerson, effect: enrol} }
+func personKind() kind { return kind{read: readPerson, effect: enrol, fits: personFits} }
 
 func readPerson(kind intent.ChangeKind, content []byte, limits intent.Limits) (*policyset.Item, error) {
 	it, err := readDocument(kind, content, limits)
@@ -23,17 +23,30 @@ func readPerson(kind intent.ChangeKind, content []byte, limits intent.Limits) (*
 	return it, err
 }
 
-func enrol(b *access.Batch, ch *change, content []byte, limits intent.Limits) (func() error, error) {
-	it, err := readPerson(ch.Kind, content, limits)
-	var who intent.Identity
+// admissible returns the person's document, and who they would be with it.
+func admissible(v access.View, content []byte, limits intent.Limits) (it *policyset.Item, who intent.Identity, err error) {
+	it, err = readPerson(intent.Person, content, limits)
 	if err == nil {
-		who, err = people.Merged(b, it.Person.Identity)
+		who, err = people.Merged(v, it.Person.Identity)
 	}
 	if err != nil {
-		return nil, refusal.New(intent.CodeConflict, "%v", err)
+		return nil, who, refusal.New(intent.CodeConflict, "%v", err)
 	}
-	if _, taken := identity.Holding(b.Control(), it.Person.KeyHash); taken {
-		return nil, refusal.New(intent.CodeConflict, "the API key is already someone's")
+	if _, taken := identity.Holding(v.Control, it.Person.KeyHash); taken {
+		return nil, who, refusal.New(intent.CodeConflict, "the API key is already someone's")
+	}
+	return it, who, nil
+}
+
+func personFits(v access.View, content []byte, limits intent.Limits) error {
+	_, _, err := admissible(v, content, limits)
+	return err
+}
+
+func enrol(b *access.Batch, ch *change, content []byte, limits intent.Limits) (func() error, error) {
+	it, who, err := admissible(b.View(), content, limits)
+	if err != nil {
+		return nil, err
 	}
 	return func() error {
 		issued, err := identity.Admit(b.Tx, who, it.Person.KeyHash, ch.Makers)

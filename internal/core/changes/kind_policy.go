@@ -60,11 +60,17 @@ func weighPolicy(ctx context.Context, d draft) (_ *intent.Evidence, err error) {
 func widening(ctx context.Context, old, next *policyset.Item, others []*policyset.Item) widen.Answer {
 	ctx, cancel := context.WithTimeout(ctx, playTime)
 	defer cancel()
+	old, others = predecessor(old, next, others)
+	return widen.Compare(old, next, others, replay.Player(ctx, others))
+}
+
+// predecessor returns what next is to be compared with, and beside what.
+func predecessor(old, next *policyset.Item, others []*policyset.Item) (*policyset.Item, []*policyset.Item) {
 	if old == nil && next.Guard != nil && next.Guard.Agent.Literal() {
 		if set, err := policyset.New(others, next.Guard.Limits); err == nil && set.For(string(next.Guard.Agent)).Approval != 0 {
 			old = set.For(string(next.Guard.Agent))
 			others = slices.DeleteFunc(slices.Clone(others), func(it *policyset.Item) bool { return it.Guard != nil })
 		}
 	}
-	return widen.Compare(old, next, others, replay.Player(ctx, others))
+	return old, others
 }

@@ -12,7 +12,7 @@ import (
 
 // retentionKind is for new settings of retention, and the lifting of a legal hold.
 func retentionKind() kind {
-	return kind{read: readDocument, place: placeRetention, effect: changeRetention}
+	return kind{read: readDocument, place: placeRetention, effect: changeRetention, fits: retentionFits}
 }
 
 func placeRetention(_ *change, it *policyset.Item, c ledger.Control) error {
@@ -22,6 +22,14 @@ func placeRetention(_ *change, it *policyset.Item, c ledger.Control) error {
 			"the legal hold %s of record %d is not in place; `bridle audit retention` lists those that are", r.Hold, r.Record)
 	}
 	return nil
+}
+
+func retentionFits(v access.View, content []byte, limits intent.Limits) error {
+	it, err := readDocument(intent.Retention, content, limits)
+	if err != nil {
+		return refusal.New(intent.CodeConflict, "%v", err)
+	}
+	return placeRetention(nil, it, v.Control)
 }
 
 func changeRetention(b *access.Batch, ch *change, content []byte, limits intent.Limits) (func() error, error) {

@@ -17,11 +17,15 @@ import (
 
 // specKind is for task specs. They have no say in calls, so they leave the policies' epoch alone.
 func specKind(limits intent.Limits) kind {
+	fits := func(v access.View, content []byte, limits intent.Limits) error {
+		_, err := grantsBeside(v.Control, content, limits)
+		return err
+	}
 	place := func(_ *change, it *policyset.Item, c ledger.Control) error {
 		_, err := grantsBeside(c, it.Content, limits)
 		return err
 	}
-	return kind{read: readSpec, place: place, weigh: weighSpec, effect: enactSpec, byService: true}
+	return kind{read: readSpec, place: place, weigh: weighSpec, effect: enactSpec, fits: fits, byService: true}
 }
 
 func readSpec(_ intent.ChangeKind, content []byte, limits intent.Limits) (*policyset.Item, error) {

@@ -16,7 +16,6 @@ import (
 	"github.com/bridle/bridle/internal/rules/policyset"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
-	"github.com/bridle/bridle/internal/state/ledger"
 )
 
 // readProposal refuses at once what could never be approved.
@@ -106,7 +105,7 @@ func (d *draft) examine(v access.View, k kind) (same intent.Change, err error) {
 	if d.damage != nil && !refusal.Is(d.damage) { // A new version is the way to replace a damaged one.
 		return same, d.damage
 	}
-	return same, d.ch.conflict(v.Control)
+	return same, d.ch.conflict(allChanges(v.Control))
 }
 
 // attribute notes who is behind ch. A service must name a person whom the store knows, since a misspelt name would bar nobody.
@@ -136,7 +135,7 @@ func (d draft) submit(b *access.Batch, reason string, evidence []byte) (none int
 	if same, err := ch.repeats(b.View()); err != nil || same.ID != "" {
 		return same, err
 	}
-	if err := ch.conflict(b.Control()); err != nil {
+	if err := ch.conflict(allChanges(b.Control())); err != nil {
 		return none, err
 	}
 	if ch.outdated(b.Control(), effective(b.Control())) {
@@ -161,8 +160,8 @@ func (ch change) record(t audit.Type) audit.Record {
 }
 
 // conflict says why ch cannot stand beside what has been approved.
-func (ch change) conflict(c ledger.Control) error {
-	for _, other := range allChanges(c) {
+func (ch change) conflict(all []change) error {
+	for _, other := range all {
 		switch {
 		case other.Status != intent.ChangeApproved || other.Kind != ch.Kind:
 		case other.Name == ch.Name && other.Version == ch.Version && other.Hash != ch.Hash:

@@ -71,7 +71,7 @@ func (p People) AddKey(ctx context.Context, who intent.Identity) (apikey.Credent
 			return c, refusal.New(intent.CodeForbidden,
 				"nobody may make their own second person; propose a change of kind person, as `bridle keys add --server` does")
 		}
-		merged, err := Merged(b, who)
+		merged, err := Merged(b.View(), who)
 		if err != nil {
 			return c, err
 		}
@@ -83,11 +83,11 @@ func (p People) AddKey(ctx context.Context, who intent.Identity) (apikey.Credent
 }
 
 // Merged is identity.Merge for a key that is to be issued now.
-func Merged(b *access.Batch, more intent.Identity) (intent.Identity, error) {
-	if !more.KeyExpires.IsZero() && !more.KeyExpires.After(b.Now) {
+func Merged(v access.View, more intent.Identity) (intent.Identity, error) {
+	if !more.KeyExpires.IsZero() && !more.KeyExpires.After(v.Now) {
 		return more, refusal.New(intent.CodeBadInput, "the key would have expired already; give a later time")
 	}
-	who, err := identity.Merge(b.Control(), more)
+	who, err := identity.Merge(v.Control, more)
 	if err != nil {
 		return who, refusal.New(intent.CodeConflict, "%v", err)
 	}

@@ -183,7 +183,7 @@ func (p *printer) change(c intent.Change, arguments func(intent.Sample) []byte) 
 		return err
 	}
 	if c.Stale {
-		p.line("The evidence below is out of date, since another change has taken effect. Propose this one again.")
+		p.line("This change is stale, so the evidence below may be out of date. Propose it again.")
 	}
 	if c.Kind == intent.TaskSpec { // It has no tests, and no calls to replay.
 		p.edits(c.Evidence.Diff)

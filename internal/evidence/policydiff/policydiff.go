@@ -4,6 +4,7 @@ package policydiff
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -13,28 +14,87 @@ import (
 )
 
 // Edits takes two objects as canonical JSON.
-func Edits(old, next []byte) (edits []intent.Edit) {
-	for _, m := range members(jsonv.Own(old), jsonv.Own(next)) {
+func Edits(old, next []byte) []intent.Edit {
+	var m mixer
+	m.policy(jsonv.Own(old), jsonv.Own(next))
+	return m.edits
+}
+
+// Mix returns old with some of the Edits made, which take chooses by their places in that list.
+func Mix(old, next []byte, take func(edit int) bool) []byte {
+	m := mixer{take: take}
+	return m.policy(jsonv.Own(old), jsonv.Own(next)).Canonical()
+}
+
+// A mixer lists the edits between two versions, and builds one that has those it is to take. With no take, that is none.
+type mixer struct {
+	take  func(int) bool
+	edits []intent.Edit
+}
+
+func (x *mixer) policy(old, next jsonv.Value) jsonv.Value {
+	mixed := old
+	for _, m := range members(old, next) {
 		both := func(kind jsonv.Kind) bool {
 			return len(m.old.Items())+len(m.next.Items()) > 0 &&
 				(m.old.Kind == kind || m.old.Kind == jsonv.Missing) && (m.next.Kind == kind || m.next.Kind == jsonv.Missing)
 		}
+		var part jsonv.Value
 		switch {
 		case both(jsonv.Array):
-			edits = append(edits, list(elementOf(m.key), m.old.Items(), m.next.Items())...)
+			part = orNothing(jsonv.NewArray(x.list(elementOf(m.key), m.old.Items(), m.next.Items())))
 		case both(jsonv.Object):
-			for _, inner := range members(m.old, m.next) {
-				edits = append(edits, edit(m.key+"."+inner.key, inner.old, inner.next))
-			}
+			part = orNothing(x.object(m))
 		default:
-			edits = append(edits, edit(m.key, m.old, m.next))
+			part = x.edit(m.key, m.old, m.next)
 		}
+		mixed = mixed.With(m.key, part)
 	}
-	return edits
+	return mixed
+}
+
+func (x *mixer) object(m member) jsonv.Value {
+	mixed := map[string]jsonv.Value{}
+	for i, key := range m.old.Keys() {
+		mixed[key] = m.old.Items()[i]
+	}
+	for _, inner := range members(m.old, m.next) {
+		mixed[inner.key] = x.edit(m.key+"."+inner.key, inner.old, inner.next)
+	}
+	maps.DeleteFunc(mixed, func(_ string, v jsonv.Value) bool { return v.Kind == jsonv.Missing })
+	var keys []string
+	var items []jsonv.Value
+	for key, item := range mixed {
+		keys, items = append(keys, key), append(items, item)
+	}
+	return jsonv.NewObject(keys, items)
+}
+
+// orNothing leaves out a list or an object that is empty.
+func orNothing(v jsonv.Value) jsonv.Value {
+	if len(v.Items()) == 0 {
+		return jsonv.Value{}
+	}
+	return v
+}
+
+// edit lists one, and returns the side of it that is taken.
+func (x *mixer) edit(part string, old, next jsonv.Value) jsonv.Value {
+	x.edits = append(x.edits, edit(part, old, next))
+	if x.take != nil && x.take(len(x.edits)-1) {
+		return next
+	}
+	return old
 }
 
 func edit(part string, old, next jsonv.Value) intent.Edit {
 	return intent.Edit{Part: part, Old: string(old.Canonical()), New: string(next.Canonical())}
+}
+
+func list(label func(items []jsonv.Value, at int) string, old, next []jsonv.Value) []intent.Edit {
+	var m mixer
+	m.list(label, old, next)
+	return m.edits
 }
 
 type member struct {
@@ -88,24 +148,25 @@ func (s *sequence) distance(other *sequence) int {
 
 // list shows an element that has moved as removed and added, since order may matter. A part
 // is named by its place in the new list, or if it is removed in the old.
-func list(label func(items []jsonv.Value, at int) string, old, next []jsonv.Value) (edits []intent.Edit) {
+func (x *mixer) list(label func(items []jsonv.Value, at int) string, old, next []jsonv.Value) (mixed []jsonv.Value) {
 	a, b := newSequence(old), newSequence(next)
 	for a.at < len(old) || b.at < len(next) {
 		switch inNew, inOld := b.distance(a), a.distance(b); {
 		case inNew == 0:
+			mixed = append(mixed, old[a.at])
 			a.at, b.at = a.at+1, b.at+1
 		case inNew == math.MaxInt && inOld == math.MaxInt:
-			edits = append(edits, intent.Edit{Part: label(next, b.at), Old: a.texts[a.at], New: b.texts[b.at]})
+			mixed = append(mixed, x.edit(label(next, b.at), old[a.at], next[b.at]))
 			a.at, b.at = a.at+1, b.at+1
 		case inNew > inOld:
-			edits = append(edits, intent.Edit{Part: label(old, a.at), Old: a.texts[a.at]})
+			mixed = append(mixed, x.edit(label(old, a.at), old[a.at], jsonv.Value{}))
 			a.at++
 		default:
-			edits = append(edits, intent.Edit{Part: label(next, b.at), New: b.texts[b.at]})
+			mixed = append(mixed, x.edit(label(next, b.at), jsonv.Value{}, next[b.at]))
 			b.at++
 		}
 	}
-	return edits
+	return slices.DeleteFunc(mixed, func(v jsonv.Value) bool { return v.Kind == jsonv.Missing })
 }
 
 func elementOf(name string) func(items []jsonv.Value, at int) string {

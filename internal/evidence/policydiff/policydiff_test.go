@@ -48,3 +48,20 @@ func TestNoChangeOfAListIsHidden(t *testing.T) {
 		}
 	})
 }
+
+func TestAMixHasTheEditsThatItTakes(t *testing.T) {
+	old := []byte(`{"a":[1,2,3],"mode":"observe","tools":{"x":1,"y":2}}`)
+	next := []byte(`{"a":[0,1,5,3],"b":[7],"tools":{"x":2,"z":3}}`)
+	if none := policydiff.Mix(old, next, func(int) bool { return false }); string(none) != string(old) {
+		t.Errorf("with no edit: %s", none)
+	}
+	if all := policydiff.Mix(old, next, func(int) bool { return true }); string(all) != string(next) {
+		t.Errorf("with every edit: %s", all)
+	}
+	for i, want := range policydiff.Edits(old, next) {
+		got := policydiff.Edits(old, policydiff.Mix(old, next, func(j int) bool { return j == i }))
+		if len(got) != 1 || got[0].Old != want.Old || got[0].New != want.New {
+			t.Errorf("edit %d: got %v, want %v", i, got, want)
+		}
+	}
+}

@@ -42,24 +42,30 @@ type Play func(policy *policyset.Item, lines []jsonv.Value, now time.Time) (inte
 // maxWork is a count of steps and not a time, so that an answer is the same on every machine.
 const maxWork = 50_000_000
 
+const tooMuchWork = "the analysis reached its work limit; change fewer rules or patterns at a time"
+
 // Compare takes two guard policies or two action policies, and whatever else is in effect beside
 // them. With a nil old, it compares with having none.
 func Compare(old, next *policyset.Item, beside []*policyset.Item, play Play) Answer {
+	return compare(old, next, beside, play, new(maxWork))
+}
+
+// compare takes its steps from work.
+func compare(old, next *policyset.Item, beside []*policyset.Item, play Play, work *int) Answer {
 	var answer Answer
 	var err error
-	work := maxWork
 	switch {
 	case next.Guard != nil && (old == nil || old.Guard != nil):
-		answer, err = newComparison(old, next, beside, play, &work).answer()
+		answer, err = newComparison(old, next, beside, play, work).answer()
 	case next.Action != nil && old == nil:
-		answer, err = compareActions(new(action.Policy), next.Action, &work)
+		answer, err = compareActions(new(action.Policy), next.Action, work)
 	case next.Action != nil && old.Action != nil:
-		answer, err = compareActions(old.Action, next.Action, &work)
+		answer, err = compareActions(old.Action, next.Action, work)
 	default:
 		return Answer{Widens: Unknown, Why: "these are not two policies of one kind"}
 	}
-	if answer.Widens != Yes && (err != nil || work < 0) {
-		return Answer{Widens: Unknown, Why: "the analysis reached its work limit; change fewer rules or patterns at a time"}
+	if answer.Widens != Yes && (err != nil || *work < 0) {
+		return Answer{Widens: Unknown, Why: tooMuchWork}
 	}
 	if answer.Widens == No && next.Guard != nil {
 		if why := unfollowed(newVersion(old), newVersion(next)); why != "" {
