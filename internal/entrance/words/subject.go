@@ -28,8 +28,9 @@ func Subject(call jsonv.Value) string {
 	}
 	for _, name := range subjectArgs {
 		if texts := textsOf(args.Get(name)); texts != nil {
-			for i := 0; i < len(texts) && strings.Contains(strings.ToLower(name), "path"); i++ {
-				texts[i] = strings.TrimPrefix(texts[i], call.Get("host").Get("root").Text+"/")
+			root := call.Get("host").Get("root").Text
+			for i := 0; i < len(texts) && root != "" && strings.Contains(strings.ToLower(name), "path"); i++ {
+				texts[i] = strings.TrimPrefix(texts[i], root+"/")
 			}
 			text = strings.Join(texts, " ")
 			break
