@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -55,10 +56,9 @@ func (s *site) contents() []byte {
 			s.Errorf("record %d as Go has it: %s", r.Seq, lost)
 		}
 	}
-	_, tallies, err := s.e.Tallies(ctx, time.Minute, 61)
-	testkit.Must(s, err)
-	for _, n := range tallies[:5] {
-		c.Tallies = append(c.Tallies, fmt.Sprint(n.Allow, n.Redact, n.Hold, n.Block))
+	since := must(s.e.Now(ctx)).Truncate(time.Minute).Add(-time.Hour)
+	for _, n := range must(s.e.Survey(ctx, browse.Search{Query: audit.Query{Since: since, Until: since.Add(5 * time.Minute)}}, time.Minute)).Tallies {
+		c.Tallies = append(c.Tallies, fmt.Sprint(n.Allow+n.WouldStop, n.Redact, n.Hold, n.Block))
 	}
 	return must(jsonv.Marshal(c))
 }

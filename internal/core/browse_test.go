@@ -10,6 +10,7 @@ import (
 
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/gate"
 	"github.com/bridle/bridle/internal/state/store"
 	"github.com/bridle/bridle/internal/testkit"
@@ -25,9 +26,10 @@ func TestTalliesAndSearchesAgreeWithTheLog(t *testing.T) {
 	}
 	s.pass(10 * time.Minute)
 	const span = 10 * time.Minute
-	start, counts, err := e.Tallies(t.Context(), span, 12)
+	start := s.config.Now().Truncate(span).Add(-11 * span)
+	survey, err := e.Survey(t.Context(), browse.Search{Query: audit.Query{Since: start, Until: start.Add(12 * span)}}, span)
 	testkit.Must(t, err)
-	for i, got := range counts {
+	for i, got := range survey.Tallies {
 		q := audit.Query{Since: start.Add(time.Duration(i) * span), Until: start.Add(time.Duration(i+1) * span), Newest: true}
 		var want, found []int64
 		actions := map[intent.Action]int64{}
@@ -36,13 +38,13 @@ func TestTalliesAndSearchesAgreeWithTheLog(t *testing.T) {
 			want = append(want, r.Seq)
 			actions[r.Action]++
 		}
-		if got != (store.Tally{Allow: actions[intent.Allow], Hold: actions[intent.Hold], Block: actions[intent.Block]}) {
+		if got.Tally != (store.Tally{Allow: actions[intent.Allow], Hold: actions[intent.Hold], Block: actions[intent.Block]}) {
 			t.Errorf("span %d: got %+v, want %v", i, got, actions)
 		}
 		for more := true; more; more = q.To > 0 {
-			page, err := e.Search(t.Context(), q, 3)
+			page, err := e.Search(t.Context(), browse.Search{Query: q}, 3)
 			testkit.Must(t, err)
-			for _, r := range page.Records {
+			for _, r := range page.Rows {
 				found = append(found, r.Seq)
 			}
 			q.To = page.Older

@@ -10,6 +10,7 @@ import (
 	"github.com/bridle/bridle/audit"
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/proof/receipt"
 	"github.com/bridle/bridle/internal/testkit"
 )
@@ -184,12 +185,14 @@ func TestSettingTheLogsTimeBack(t *testing.T) {
 				{Since: start.Add(aDay)}: 4, {Until: start.Add(aDay)}: 5, {Since: start.Add(time.Hour), Until: start.Add(aDay)}: 2,
 			} {
 				q.Type = audit.Decision
-				if found, err := e.Search(ctx, q, 100); len(found.Records) != want {
-					t.Errorf("%+v found %d, %v; want %d", q, len(found.Records), err, want)
+				if found, err := e.Search(ctx, browse.Search{Query: q}, 100); len(found.Rows) != want {
+					t.Errorf("%+v found %d, %v; want %d", q, len(found.Rows), err, want)
 				}
 			}
-			if _, tallies, err := e.Tallies(ctx, time.Hour, 2); err != nil || tallies[0].Allow != 2 || tallies[1].Allow != 1 {
-				t.Errorf("the tallies are %+v, %v", tallies, err)
+			hour := must(e.Now(ctx)).Truncate(time.Hour)
+			survey := must(e.Survey(ctx, browse.Search{Query: audit.Query{Since: hour.Add(-time.Hour), Until: hour.Add(time.Hour)}}, time.Hour))
+			if tallies := survey.Tallies; tallies[0].Allow != 2 || tallies[1].Allow != 1 {
+				t.Errorf("the tallies are %+v", tallies)
 			}
 			key, err := e.PublicKey(ctx)
 			testkit.Must(t, err)

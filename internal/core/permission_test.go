@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/proof/sshsig"
@@ -94,7 +95,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Outline":    {readers + " propose", func(x ctx, c c) error { return failure(c.Outline(x)) }},
 		"Snapshot":   {readers, func(x ctx, c c) error { return failure(c.Snapshot(x)) }},
 		"Records":    {readers, func(x ctx, c c) error { return firstError(c.Records(x, audit.Query{})) }},
-		"Search":     {readers, func(x ctx, c c) error { return failure(c.Search(x, audit.Query{}, 1)) }},
+		"Search":     {readers, func(x ctx, c c) error { return failure(c.Search(x, browse.Search{}, 1)) }},
 		"Prove":      {readers, func(x ctx, c c) error { return failure(c.Prove(x, 0)) }},
 		"List":       {readers, func(x ctx, c c) error { return failure(c.List(x, requests.Selection{})) }},
 		"Dossier":    {readers, func(x ctx, c c) error { return failure(c.Dossier(x, "")) }},
@@ -111,8 +112,15 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 			_, _, err := c.Record(x, 0)
 			return err
 		}},
-		"Tallies": {readers, func(x ctx, c c) error {
-			_, _, err := c.Tallies(x, time.Minute, 1)
+		"Survey":      {readers, func(x ctx, c c) error { return failure(c.Survey(x, browse.Search{}, time.Minute)) }},
+		"Timeline":    {readers, func(x ctx, c c) error { return failure(c.Timeline(x, browse.Thread{Agent: "a"}, 0)) }},
+		"Now":         {readers, func(x ctx, c c) error { return failure(c.Now(x)) }},
+		"KnownAgents": {readers, func(x ctx, c c) error { return failure(c.KnownAgents(x)) }},
+		"Freezes":     {readers, func(x ctx, c c) error { return failure(c.Freezes(x)) }},
+		"Moves":       {readers + " propose", func(x ctx, c c) error { return failure(c.Moves(x, "ch_a", nil)) }},
+		"Widenings":   {readers + " propose", func(x ctx, c c) error { return failure(c.Widenings(x, "ch_a")) }},
+		"ChangeAndCause": {readers + " propose", func(x ctx, c c) error {
+			_, _, err := c.ChangeAndCause(x, "ch_a")
 			return err
 		}},
 

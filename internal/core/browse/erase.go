@@ -34,10 +34,7 @@ func (b Browser) Erase(ctx context.Context, asked call.Erasure) (call.Erased, er
 	}
 	e.done = call.Erased{Held: e.found.Held, Young: e.found.Young, Mentions: e.found.Mentions}
 	// The calls go last, since sessions are found by them.
-	err := b.inSteps(ctx, e.eraseFacts)
-	if err == nil {
-		err = b.inSteps(ctx, e.eraseCalls)
-	}
+	err := b.inSteps(ctx, e.eraseFacts, e.eraseCalls)
 	if err := cmp.Or(err, b.scrub(ctx)); err != nil {
 		return e.done, stopped(e.done.Calls, err)
 	}
@@ -49,19 +46,20 @@ func (e *erasure) eraseFacts(b *access.Batch) (func() bool, error) {
 		return nil, err
 	}
 	facts, sighted := e.facts[:min(len(e.facts), factsAtOnce)], e.sighted[:min(len(e.sighted), 1)]
+	events := e.events[:min(len(e.events), eventsAtOnce)]
 	b.Table.BlankKeys(facts)
-	err := b.Store.ForgetSightings(b.Now.Add(-provenance.Life).UnixMicro())
+	err := cmp.Or(b.Store.ForgetSightings(b.Now.Add(-provenance.Life).UnixMicro()), b.Store.EraseEvents(events))
 	for _, session := range sighted {
 		err = cmp.Or(err, b.Store.EraseSightings(session))
 	}
 	// One record, before anything is erased, tells of all the facts.
-	if err == nil && !e.begun && len(facts)+len(sighted) > 0 {
+	if err == nil && !e.begun && len(facts)+len(sighted)+len(events) > 0 {
 		_, err = b.Append(audit.Record{Type: audit.Erase, By: b.Who.Name}, nil)
 	}
 	return func() bool {
-		e.begun, e.facts, e.sighted = true, e.facts[len(facts):], e.sighted[len(sighted):]
+		e.begun, e.facts, e.sighted, e.events = true, e.facts[len(facts):], e.sighted[len(sighted):], e.events[len(events):]
 		e.done.Facts += int64(len(facts))
-		return len(e.facts)+len(e.sighted) > 0
+		return len(e.facts)+len(e.sighted)+len(e.events) > 0
 	}, err
 }
 

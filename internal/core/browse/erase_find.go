@@ -39,6 +39,9 @@ type erasure struct {
 	calls   []int64
 	facts   []ledger.Key
 	sighted []string
+	events  []int64
+	// takes reports whether what a session has seen is to be erased.
+	takes func(engine.Owner) bool
 	// found counts all that there was, and done what has been erased.
 	found, done call.Erased
 	begun       bool
@@ -70,7 +73,10 @@ func (e *erasure) find(ctx context.Context) error {
 	}
 	e.facts, err = access.Read(ctx, e.log, identity.ManageLog, e.findFacts)
 	e.found.Calls, e.found.Facts = int64(len(e.calls)), int64(len(e.facts))
-	return err
+	if err != nil {
+		return err
+	}
+	return e.findEvents(ctx)
 }
 
 // checkTerms stops an erasure if a hold has been placed or the minimum age changed, since either may keep what has been found.
@@ -175,16 +181,13 @@ func (e *erasure) asGiven(of call.Subject) call.Subject {
 
 // findFacts finds what sessions remember, and what they have seen. It goes by the same ties as calls have.
 func (e *erasure) findFacts(v access.View) ([]ledger.Key, error) {
-	var sessions, heldSubjects []call.Subject
+	var sessions []call.Subject
 	for name := range e.sessions {
 		sessions = append(sessions, call.Subject{Session: name})
 	}
-	for _, h := range e.holds {
-		heldSubjects = append(heldSubjects, h.Subject)
-	}
 	nobody := engine.OwnerOf(v.Table, "", "").User
-	direct, named, underHold := owners(v, e.Subject), owners(v, sessions...), owners(v, heldSubjects...)
-	held := func(o engine.Owner) bool { return underHold(o) || e.heldSessions[o] }
+	direct, named, inHold := owners(v, e.Subject), owners(v, sessions...), underHold(v)
+	held := func(o engine.Owner) bool { return inHold(o) || e.heldSessions[o] }
 	own := func(o engine.Owner) bool { return direct(o) || o.User == nobody && named(o) }
 	id := string(retention.InJSON(e.stored))
 	facts := v.Table.Owned(func(mark, value []byte) bool {
@@ -201,9 +204,10 @@ func (e *erasure) findFacts(v access.View) ([]ledger.Key, error) {
 		}
 		return false
 	})
+	e.takes = func(o engine.Owner) bool { return own(o) && !held(o) }
 	sighted, err := v.Store.SightedSessions()
 	for _, s := range sighted {
-		if o, _ := engine.ReadOwner(s.Owner); own(o) && !held(o) {
+		if o, _ := engine.ReadOwner(s.Owner); e.takes(o) {
 			e.sighted = append(e.sighted, s.ID)
 		}
 	}

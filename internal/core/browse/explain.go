@@ -16,8 +16,6 @@ import (
 	"github.com/bridle/bridle/internal/rules/cond"
 	"github.com/bridle/bridle/internal/rules/explain"
 	"github.com/bridle/bridle/internal/rules/policyset"
-	"github.com/bridle/bridle/internal/state/access"
-	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
@@ -26,11 +24,8 @@ func (b Browser) Explain(ctx context.Context, seq int64) (call.Explanation, erro
 	var guardDigest string
 	var stored explain.Stored
 	contents := map[string]*string{}
-	in, err := access.Read(ctx, b.Log, identity.Read, func(v access.View) (in explain.Input, _ error) {
-		entry, err := read(v.Store, seq)
-		if err == nil {
-			_, err = v.Prove(v.Store, entry.Record)
-		}
+	in, err := proving(ctx, b, func(w *witness) (in explain.Input, _ error) {
+		entry, err := w.entry(seq)
 		if err == nil {
 			in, err = toExplain(entry.Record, entry.Stored)
 		}
@@ -40,11 +35,11 @@ func (b Browser) Explain(ctx context.Context, seq int64) (call.Explanation, erro
 		guardDigest = entry.Policy
 		_ = json.Unmarshal(entry.Stored, &stored) // The explanation says if it is gone or unreadable.
 		for _, digest := range append([]string{guardDigest}, stored.ActionPolicies...) {
-			if contents[digest], err = v.Store.Policy(digest); err != nil {
+			if contents[digest], err = w.Store.Policy(digest); err != nil {
 				return in, err
 			}
 		}
-		in.Earlier, err = earlier(v.Store, entry.Record, store.LabelsOf(entry.Stored), stored)
+		in.Earlier, err = w.earlier(entry.Record, store.LabelsOf(entry.Stored), stored)
 		return in, err
 	})
 	if err != nil {
@@ -121,20 +116,19 @@ func toExplain(r audit.Record, stored []byte) (explain.Input, error) {
 
 // earlier finds, for each glob that `after` asked about, the latest call of the session that may have run. The
 // decision itself read only counts. A session with no name and no user has no index, so it is not searched.
-func earlier(tx *store.Tx, r audit.Record, labels store.Labels, stored explain.Stored) (map[string]string, error) {
+func (w *witness) earlier(r audit.Record, labels store.Labels, stored explain.Stored) (map[string]string, error) {
 	found := map[string]string{}
 	for _, fact := range stored.Read {
 		if fact.About != cond.Calls || labels == (store.Labels{}) {
 			continue
 		}
-		rows, err := tx.Records(store.Filter{To: r.Seq, Agent: r.Agent, Tool: fact.Name, Labels: labels, Newest: true, WithCalls: true}, 20)
+		rows, err := w.rows(store.Filter{To: r.Seq, Agent: r.Agent, Tool: fact.Name, Labels: labels, ExactLabels: true, Newest: true}, 20)
 		if err != nil {
 			return nil, err
 		}
-		for _, row := range rows {
-			before, _ := audit.Parse(row.Body) // One that is damaged is no call.
+		for _, before := range rows {
 			ran := before.Action == intent.Allow || before.Action == intent.Redact || before.Code == intent.CodeAskUser
-			if ran && before.Agent == r.Agent && row.Labels == labels {
+			if ran && before.Agent == r.Agent && !before.Damaged {
 				found[fact.Name] = fmt.Sprintf("record %d, to %s", before.Seq, before.Tool)
 				break
 			}

@@ -34,8 +34,8 @@ func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	p := &pruning{end: end}
-	err = b.inSteps(ctx, p.step)
+	p := &pruning{end: end, before: before}
+	err = b.inSteps(ctx, p.step, p.eventsStep)
 	if err := cmp.Or(err, b.scrub(ctx)); err != nil {
 		return p.erased, stopped(p.erased, err)
 	}
@@ -45,7 +45,7 @@ func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 // Retain prunes by the retention setting, if there is one. Each step goes by the setting as it then is.
 func (b Browser) Retain(ctx context.Context) (int64, error) {
 	p := &pruning{retained: true}
-	err := b.inSteps(ctx, p.step)
+	err := b.inSteps(ctx, p.step, p.eventsStep)
 	if err == nil {
 		err = b.scrubIfDue(ctx)
 	}
@@ -99,13 +99,18 @@ func firstYoung(v access.View) (int64, error) {
 // A step is one commit's work, and records what it erases. What it returns is called once that is durable, and says whether there is more.
 type step func(*access.Batch) (done func() (more bool), _ error)
 
-func (b Browser) inSteps(ctx context.Context, next step) error {
-	for {
-		done, err := access.Write(ctx, b.Log, identity.ManageLog, next)
-		if err != nil || !done() {
+// inSteps repeats each step, in turn, until it has no more to do.
+func (b Browser) inSteps(ctx context.Context, steps ...step) error {
+	for len(steps) > 0 {
+		done, err := access.Write(ctx, b.Log, identity.ManageLog, steps[0])
+		if err != nil {
 			return err
 		}
+		if !done() {
+			steps = steps[1:]
+		}
 	}
+	return nil
 }
 
 func (b Browser) scrub(ctx context.Context) error {
@@ -124,21 +129,35 @@ func stopped(erased int64, err error) error {
 type pruning struct {
 	from, end, erased int64
 	retained          bool
+	// before is the time that end stands for, and lastEvent is to events what from is to calls.
+	before    time.Time
+	lastEvent int64
 }
 
-// limit is the seq before which calls may be erased now.
-func (p *pruning) limit(v access.View) (end int64, err error) {
-	keep := retention.Settings(v.Control).Keep
+// cutoff is the time before which things may be erased now. It is zero if nothing may.
+func (p *pruning) cutoff(v access.View) (before time.Time) {
+	settings := retention.Settings(v.Control)
 	switch {
 	case slices.ContainsFunc(retention.Holds(v.Control), func(h call.LegalHold) bool { return h.All }):
 	case !p.retained:
-		end = p.end
+		before = p.before
 	// A store that may have been restored may have lost a hold, and one whose clock has jumped misjudges ages.
-	case keep != "" && len(v.State.Warnings()) == 0:
-		end, err = v.Store.SeqAfter(ago(v, keep), v.Seal.Size)
+	case settings.Keep != "" && len(v.State.Warnings()) == 0:
+		before = ago(v, settings.Keep)
 	}
-	young, failed := firstYoung(v)
-	return min(end, young), cmp.Or(err, failed)
+	if settings.MinimumAge != "" && before.After(ago(v, settings.MinimumAge)) {
+		return ago(v, settings.MinimumAge)
+	}
+	return before
+}
+
+// limit is the seq before which calls may be erased now.
+func (p *pruning) limit(v access.View) (int64, error) {
+	if p.retained || retention.Forbids(v.Control, call.Subject{}) != nil {
+		return v.Store.SeqAfter(p.cutoff(v), v.Seal.Size)
+	}
+	young, err := firstYoung(v)
+	return min(p.end, young), err
 }
 
 func (p *pruning) step(b *access.Batch) (func() bool, error) {

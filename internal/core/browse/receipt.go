@@ -12,22 +12,20 @@ import (
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/core/requests"
 	"github.com/bridle/bridle/internal/proof/receipt"
-	"github.com/bridle/bridle/internal/state/access"
-	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/state/ledger"
 	"github.com/bridle/bridle/internal/state/store"
 )
 
-// Receipt returns the evidence for one decision.
+// Receipt returns the evidence for one decision, with the rest of its story.
 func (b Browser) Receipt(ctx context.Context, seq int64) ([]byte, error) {
-	return access.Read(ctx, b.Log, identity.Read, func(v access.View) ([]byte, error) {
-		entries, err := evidence(v.Store, seq)
+	return proving(ctx, b, func(w *witness) ([]byte, error) {
+		entries, err := w.evidence(seq)
 		if err != nil {
 			return nil, err
 		}
-		r := receipt.Receipt{V: receipt.Version, Decision: seq, Checkpoint: v.Checkpoint()}
+		r := receipt.Receipt{V: receipt.Version, Decision: seq, Checkpoint: w.Checkpoint()}
 		for _, at := range slices.Sorted(maps.Keys(entries)) {
-			proof, err := v.Prove(v.Store, entries[at].Record)
+			proof, err := w.Prove(w.Store, entries[at].Record)
 			if err != nil {
 				return nil, err
 			}
@@ -38,28 +36,34 @@ func (b Browser) Receipt(ctx context.Context, seq int64) ([]byte, error) {
 				Record: string(entries[at].Raw), Proof: proof, Call: string(entries[at].Stored), Salt: hex.EncodeToString(entries[at].Salt),
 			})
 		}
-		return r.Sign(v.Keys())
+		return r.Sign(w.Keys())
 	})
 }
 
-// evidence gathers a decision, its outcome, whatever those refer to, the keys of the people
-// in them, and the history of the log's own key.
-func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
-	if decision, err := ledger.Read(tx, seq); err != nil {
-		return nil, err
-	} else if decision == nil || decision.Type != audit.Decision {
+// evidence gathers a decision's story, whatever that refers to, the keys of the people
+// in it, and the history of the log's own key.
+func (w *witness) evidence(seq int64) (map[int64]*ledger.Entry, error) {
+	decision, err := w.entry(seq)
+	if refusal.Is(err) || err == nil && decision.Type != audit.Decision {
 		return nil, refusal.New(intent.CodeNotFound, "record %d is not a decision; `bridle audit list` shows them", seq)
+	} else if err != nil {
+		return nil, err
 	}
-	wanted, enrolled := []int64{0, seq}, map[string][]int64{}
-	for _, f := range []store.Filter{
-		{Type: string(audit.Outcome), About: seq}, {Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: seq},
-	} {
-		rows, err := tx.Records(f, math.MaxInt32)
+	story, err := w.story(decision)
+	if err != nil {
+		return nil, err
+	}
+	wanted, enrolled := []int64{0}, map[string][]int64{}
+	for _, r := range story {
+		wanted = append(wanted, r.Seq)
+	}
+	for _, f := range []store.Filter{{Type: string(audit.Rotation)}, {Type: string(audit.KeyAdded), To: slices.Max(wanted)}} {
+		rows, err := w.Store.Records(f, math.MaxInt32)
 		if err != nil {
 			return nil, err
 		}
 		for _, row := range rows {
-			if r, _ := audit.Parse(row.Body); r.Identity != nil {
+			if r := parsed(row); r.Identity != nil {
 				enrolled[r.Identity.Name] = append(enrolled[r.Identity.Name], row.Seq)
 			} else {
 				wanted = append(wanted, row.Seq)
@@ -71,16 +75,14 @@ func evidence(tx *store.Tx, seq int64) (map[int64]*ledger.Entry, error) {
 		if entries[wanted[i]] != nil {
 			continue
 		}
-		entry, err := ledger.Read(tx, wanted[i])
+		entry, err := w.entry(wanted[i])
 		if err != nil {
 			return nil, err
-		} else if entry == nil {
-			return nil, refusal.New(intent.CodeUnavailable, "record %d is missing; run `bridle audit verify`", wanted[i])
 		}
 		entries[wanted[i]] = entry
 		wanted = append(wanted, entry.About)
 		if entry.Seq == seq {
-			wanted = slices.Concat(wanted, entry.Approvals, entry.Changes)
+			wanted = append(wanted, entry.Changes...)
 		}
 		if before, _ := slices.BinarySearch(enrolled[entry.By], entry.Seq); before > 0 && entry.Signature != "" {
 			wanted = append(wanted, enrolled[entry.By][before-1])

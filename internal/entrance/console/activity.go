@@ -2,7 +2,7 @@ package console
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/bridle/bridle/audit"
@@ -11,7 +11,12 @@ import (
 	"github.com/bridle/bridle/internal/core/browse"
 )
 
-const activityPage = 50
+const (
+	activityPage = 50
+	wouldStop    = "would-stop"
+	// minuteLayout is that of an input of the type datetime-local.
+	minuteLayout = "2006-01-02T15:04"
+)
 
 // A selection is one choice of what to show.
 type selection struct {
@@ -23,6 +28,7 @@ var selections = []selection{
 	{"Everything", "", ""}, {"Decisions", "decision", audit.Decision},
 	{"Allowed", "allow", audit.Decision}, {"Redacted", "redact", audit.Decision},
 	{"Held", "hold", audit.Decision}, {"Blocked", "block", audit.Decision},
+	{"Would have been stopped", wouldStop, audit.Decision},
 	{"Answers to holds", "approval", audit.Approval}, {"Outcomes", "outcome", audit.Outcome}, {"Runs", "run", audit.Run},
 	{"Results masked or withheld", "result", audit.Result},
 	{"Proposals", "proposal", audit.Proposal}, {"Answers to proposals", "change_answer", audit.ChangeAnswer},
@@ -30,167 +36,106 @@ var selections = []selection{
 	{"Keys added", "key_added", audit.KeyAdded}, {"Keys revoked", "key_revoked", audit.KeyRevoked},
 }
 
+// filters are the fields of Activity's form, as they were typed.
+type filters struct {
+	Text, Show, Agent, Tool, User, Session, Approver, Request, Rule string
+	// From and To are minutes in UTC, both included.
+	From, To string
+}
+
+func filtersOf(x *exchange) filters {
+	f := filters{
+		Text: x.param("q"), Show: x.param("show"), Agent: x.param("agent"), Tool: x.param("tool"),
+		User: x.param("user"), Session: x.param("session"), Approver: x.param("approver"), Request: x.param("request"),
+		Rule: x.param("rule"), From: x.param("from"), To: x.param("to"),
+	}
+	if len(f.From) == len(time.DateOnly) {
+		f.From += "T00:00"
+	}
+	if len(f.To) == len(time.DateOnly) {
+		f.To += "T23:59"
+	}
+	return f
+}
+
+// More reports whether a field is filled in that the form otherwise folds away.
+func (f filters) More() bool { return f != filters{Text: f.Text, Show: f.Show} }
+
+// Any reports whether any is.
+func (f filters) Any() bool { return f != filters{} }
+
+func (f filters) search() (s browse.Search, _ error) {
+	at := slices.IndexFunc(selections, func(s selection) bool { return s.Value == f.Show })
+	if at < 0 {
+		return s, refusal.New(intent.CodeBadInput, "choose what to show from the list")
+	}
+	s = browse.Search{Text: f.Text, Approver: f.Approver, Request: f.Request, Rule: f.Rule, WouldStop: f.Show == wouldStop}
+	s.Query = audit.Query{Type: selections[at].kind, Agent: globOf(f.Agent), Tool: globOf(f.Tool), User: f.User, Session: f.Session}
+	if string(s.Type) != f.Show && !s.WouldStop {
+		s.Action = intent.Action(f.Show)
+	}
+	for into, text := range map[*time.Time]string{&s.Since: f.From, &s.Until: f.To} {
+		minute, err := time.Parse(minuteLayout, text)
+		if err != nil && text != "" {
+			return s, refusal.New(intent.CodeBadInput, "write a date as 2031-05-13, or with a time in UTC as 2031-05-13T09:30")
+		}
+		*into = minute
+	}
+	if f.To != "" {
+		s.Until = s.Until.Add(time.Minute)
+	}
+	if f.To != "" && !s.Since.Before(s.Until) {
+		return s, refusal.New(intent.CodeBadInput, "the time in To is before that in From; swap them")
+	}
+	return s, nil
+}
+
+// globOf takes a name in quotes as whole, one with a * as a glob, and any other as part of a name.
+func globOf(typed string) string {
+	switch {
+	case len(typed) > 2 && strings.HasPrefix(typed, `"`) && strings.HasSuffix(typed, `"`):
+		return typed[1 : len(typed)-1]
+	case typed == "" || strings.Contains(typed, "*"):
+		return typed
+	}
+	return "*" + typed + "*"
+}
+
 type activityView struct {
+	filters
+	Selections   []selection
 	Status       intent.Snapshot
 	Verification verificationView
-	Chart        chart
-	Selections   []selection
-	// These are the filters, as they were typed.
-	Show, Agent, Tool, User, Session, From, To string
-	Filtered                                   bool
-	Records                                    []audit.Record
+	// Chart is nil for records that are not decisions, and past the first page.
+	Chart   *chart
+	Entries []entry
 	// Newest and Older are addresses, or empty. Short says that Older may find more for this very page.
 	Newest, Older string
 	Short         bool
 }
 
-func (v *activityView) query() (q audit.Query, _ error) {
-	at := slices.IndexFunc(selections, func(s selection) bool { return s.Value == v.Show })
-	if at < 0 {
-		return q, refusal.New(intent.CodeBadInput, "choose what to show from the list")
-	}
-	q = audit.Query{Type: selections[at].kind, Agent: v.Agent, Tool: v.Tool, User: v.User, Session: v.Session}
-	if string(q.Type) != v.Show {
-		q.Action = intent.Action(v.Show)
-	}
-	for into, text := range map[*time.Time]string{&q.Since: v.From, &q.Until: v.To} {
-		day, err := time.Parse(time.DateOnly, text)
-		if err != nil && text != "" {
-			return q, refusal.New(intent.CodeBadInput, "write a date as 2031-05-13")
-		}
-		*into = day
-	}
-	if v.To != "" {
-		q.Until = q.Until.AddDate(0, 0, 1)
-	}
-	v.Filtered = q != audit.Query{}
-	return q, nil
-}
-
 func activity(x *exchange) error {
-	v := activityView{
-		Verification: x.check.view(), Selections: selections,
-		Show: x.param("show"), Agent: x.param("agent"), Tool: x.param("tool"), From: x.param("from"), To: x.param("to"),
-		User: x.param("user"), Session: x.param("session"),
-	}
-	q, err := v.query()
+	v := activityView{filters: filtersOf(x), Selections: selections}
+	s, err := v.search()
 	if err != nil {
 		return err
 	}
-	q.To = x.seq("before")
-	if q.To > 0 {
+	s.To = x.seq("before")
+	found, err := x.as.Search(x.Context(), s, activityPage)
+	if err != nil {
+		return err
+	}
+	v.Entries, v.Older, v.Short = entriesOf(found.Rows), x.withSeq("before", found.Older), len(found.Rows) < activityPage
+	if s.To > 0 {
 		v.Newest = x.with("before", "")
-	}
-	found, err := x.as.Search(x.Context(), q, activityPage)
-	if err != nil {
-		return err
-	}
-	v.Records = found.Records
-	if found.Older > 0 {
-		v.Older, v.Short = x.with("before", strconv.FormatInt(found.Older, 10)), len(v.Records) < activityPage
+	} else if s.Type == "" || s.Type == audit.Decision {
+		if v.Chart, err = drawChart(x, s, found.Rows); err != nil {
+			return err
+		}
 	}
 	if v.Status, err = x.as.Snapshot(x.Context()); err != nil {
 		return err
 	}
-	if v.Chart, err = drawChart(x); err != nil {
-		return err
-	}
+	v.Verification = x.check.view(x) // It comes last, since the search may have found a fault.
 	return page(x, "activity", frame{Title: "Activity", Tab: "activity"}, v)
-}
-
-// A period is how much time a chart shows, in bars of one span each.
-type period struct {
-	Name, Each string
-	span       time.Duration
-	bars       int
-	layout     string
-}
-
-var periods = []period{
-	{"hour", "a minute", time.Minute, 60, "15:04"},
-	{"day", "half an hour", 30 * time.Minute, 48, "15:04"},
-	{"week", "four hours", 4 * time.Hour, 42, "Mon 15:04"},
-	{"month", "a day", 24 * time.Hour, 30, "2 Jan"},
-}
-
-// A chart has a unit of width for each bar, and a unit of height for each decision.
-type chart struct {
-	period
-	Periods []periodLink
-	Bars    []bar
-	Top     int64
-	Total   browse.Tally
-	Labels  []string
-}
-
-type periodLink struct{ Name, Address string }
-
-type bar struct {
-	browse.Tally
-	Start string
-	Parts []part
-}
-
-type part struct {
-	Action    string
-	Y, Height int64
-}
-
-func total(t browse.Tally) int64 { return t.Allow + t.Redact + t.Hold + t.Block }
-
-// choosePeriod returns the one that is asked for. The default is the day, or the hour if all of the day's decisions fall in it.
-func choosePeriod(x *exchange) (period, error) {
-	if at := slices.IndexFunc(periods, func(p period) bool { return p.Name == x.param("period") }); at >= 0 {
-		return periods[at], nil
-	}
-	hour, day := periods[0], periods[1]
-	_, counts, err := x.as.Tallies(x.Context(), day.span, day.bars)
-	if err == nil && !slices.ContainsFunc(counts[:day.bars-2], func(t browse.Tally) bool { return total(t) > 0 }) {
-		return hour, nil
-	}
-	return day, err
-}
-
-func drawChart(x *exchange) (c chart, err error) {
-	if c.period, err = choosePeriod(x); err != nil {
-		return c, err
-	}
-	start, counts, err := x.as.Tallies(x.Context(), c.span, c.bars)
-	if err != nil {
-		return c, err
-	}
-	for _, p := range periods {
-		c.Periods = append(c.Periods, periodLink{p.Name, x.with("period", p.Name)})
-	}
-	for _, t := range counts {
-		c.Top = max(c.Top, total(t))
-		c.Total.Allow += t.Allow
-		c.Total.Redact += t.Redact
-		c.Total.Hold += t.Hold
-		c.Total.Block += t.Block
-	}
-	c.Top = roundUp(c.Top)
-	for i, t := range counts {
-		b, y := bar{Tally: t, Start: start.Add(time.Duration(i) * c.span).Format(c.layout)}, c.Top
-		for _, p := range []part{{"allow", 0, t.Allow}, {"redact", 0, t.Redact}, {"hold", 0, t.Hold}, {"block", 0, t.Block}} {
-			y -= p.Height
-			if p.Height > 0 {
-				b.Parts = append(b.Parts, part{p.Action, y, p.Height})
-			}
-		}
-		c.Bars = append(c.Bars, b)
-		if i%(c.bars/3) == 0 {
-			c.Labels = append(c.Labels, b.Start)
-		}
-	}
-	return c, nil
-}
-
-// roundUp gives the top of the scale, which is 0 for an empty chart.
-func roundUp(n int64) int64 {
-	unit := int64(1)
-	for unit*10 < n {
-		unit *= 10
-	}
-	return (n + unit - 1) / unit * unit
 }

@@ -47,6 +47,8 @@ func BenchmarkPages(b *testing.B) {
 		{"changes", clerk, "changes"}, {"agents", clerk, "agents"},
 		{"activity", clerk, "activity"}, {"month", clerk, "activity?period=month"}, {"by-date", clerk, "activity?from=" + middle + "&to=" + middle},
 		{"rare-type", clerk, "activity?show=key_added"}, {"no-match", admin, "activity?tool=*none*"},
+		{"no-text", admin, "activity?q=nowhere"}, {"by-agent", admin, "activity?agent=def&period=month"},
+		{"timeline", clerk, fmt.Sprint("timeline?record=", *records/2)}, {"hold", clerk, fmt.Sprint("records/", *records-500)},
 		{"record", clerk, fmt.Sprint("records/", *records/2)}, {"receipt", clerk, fmt.Sprint("records/", *records/2, "/receipt")},
 	} {
 		b.Run(page[0], func(b *testing.B) {

@@ -1,15 +1,9 @@
 package console
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
-	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -18,35 +12,12 @@ import (
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
-	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/entrance/words"
 )
 
-// kind is the word on a record's badge.
-func kind(r audit.Record) string {
-	return cmp.Or(string(r.Action), string(r.Verdict), string(r.Outcome), string(r.Status), string(r.Type), "damaged")
-}
-
-// signedReason is the reason in a record's statement, if it has one.
-func signedReason(r audit.Record) string { return jsonv.Own([]byte(r.Statement)).Get("reason").Text }
-
-// summary is what is shown beside a record's kind, agent and tool.
-func summary(r audit.Record) string {
-	switch r.Type {
-	case audit.Decision:
-		return words.Decision(intent.Decision{Reasons: r.Reasons, WouldHave: r.WouldHave, Requires: r.Requires})
-	case audit.Outcome:
-		return fmt.Sprintf("the outcome of record %d", r.About)
-	case audit.Approval:
-		return strings.TrimSuffix("by "+cmp.Or(r.By, "a program, unsigned")+": "+signedReason(r), ": ")
-	case audit.Run:
-		return strings.TrimSuffix("a run with "+words.Count(r.Repairs, "repair")+": "+r.Code, ": ")
-	}
-	return words.Record(r)
-}
-
 type recordView struct {
-	audit.Record
+	entry
 	// Shown is empty if there is no call, and Erased says that there was one.
 	Shown  callView
 	Erased bool
@@ -55,8 +26,22 @@ type recordView struct {
 	// Run, and with it Output, may be nil.
 	Run    *intent.Run
 	Output *node
-	Later  []audit.Record
-	JSON   string
+	// Story is empty for a record that has no links, and Causes as in browse.Proven. Distrusted says that there were such.
+	Story      []entry
+	Causes     []eventView
+	Distrusted bool
+	// Thread is the record whose call gives the story's timeline, if Traced.
+	Thread int64
+	// Receipt is nil if the story has no decision. Broken says that some of the story is damaged.
+	Receipt *receiptView
+	Broken  bool
+	JSON    string
+}
+
+// A receiptView offers the receipt of one record, and says how to verify it.
+type receiptView struct {
+	Seq int64
+	Key string
 }
 
 // atRecord makes a handler for a path that names a record.
@@ -76,7 +61,10 @@ func record(x *exchange, seq int64) error {
 		return err
 	}
 	stored := jsonv.Own(p.Stored)
-	v := recordView{Record: p.Record, Erased: p.Call != "" && p.Stored == nil, Later: p.Later}
+	v := recordView{entry: entryOf(browse.Row{Entry: *p.Entry}), Erased: p.Call != "" && p.Stored == nil}
+	if err := v.addStory(x, p); err != nil {
+		return err
+	}
 	if p.Type == audit.Decision {
 		v.Shown = showCall(stored.Get("intent"), p.ApprovalID != "" && p.Action != intent.Block)
 		v.Why = details(x, seq, p.Reasons)
@@ -91,6 +79,32 @@ func record(x *exchange, seq int64) error {
 		return err
 	}
 	return page(x, "record", frame{Title: fmt.Sprintf("Record %d", seq), Tab: "activity"}, v)
+}
+
+func (v *recordView) addStory(x *exchange, p browse.Proven) (err error) {
+	story := entriesOf(p.Story)
+	for i, e := range story {
+		story[i].Current = e.Seq == v.Seq
+		if e.Traced && (v.Thread == 0 || e.Seq == v.Seq) {
+			v.User, v.Session, v.Traced, v.Thread = e.User, e.Session, true, e.Seq
+		}
+		v.Broken = v.Broken || e.Damaged
+		v.Distrusted = v.Distrusted || len(e.Causes()) > 0
+		// A release's receipt has its approvals checked against the call that ran.
+		if e.Type == audit.Decision && (v.Receipt == nil || len(e.Approvals) > 0 || e.Seq == v.Seq) {
+			v.Receipt = &receiptView{Seq: e.Seq}
+		}
+	}
+	for _, event := range p.Causes {
+		v.Causes = append(v.Causes, eventView{Event: event})
+	}
+	if len(story) > 1 {
+		v.Story = story
+	}
+	if v.Receipt != nil {
+		v.Receipt.Key, err = x.as.TrustedKey(x.Context())
+	}
+	return err
 }
 
 // details never fails, so that one damaged record does not take the inbox with it.
@@ -111,55 +125,4 @@ func receipt(x *exchange, seq int64) error {
 	x.w.Header().Set("Content-Disposition", fmt.Sprintf(`attachment; filename="receipt-%d.json"`, seq))
 	x.send(http.StatusOK, "application/json", append(textio.VisibleJSON(file), '\n'))
 	return nil
-}
-
-// A verification is this process's latest check of every record. One runs at a time, apart
-// from any request, since it takes time in proportion to the log.
-type verification struct {
-	ctx  context.Context
-	done atomic.Int64
-
-	mu     sync.Mutex
-	latest verificationView
-}
-
-type verificationView struct {
-	Running bool
-	Done    int64
-	// Ended is zero until a check has. Failed says that it could not read the store.
-	Ended  time.Time
-	Failed bool
-	audit.Report
-}
-
-func (v *verification) view() verificationView {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.latest.Done = v.done.Load()
-	return v.latest
-}
-
-func (v *verification) show(x *exchange) error {
-	return fragment(x, http.StatusOK, "verification", v.view())
-}
-
-func (v *verification) start(x *exchange) error {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if !v.latest.Running {
-		v.latest.Running = true
-		v.done.Store(0)
-		go v.run(x.console, x.as)
-	}
-	return x.redirect("/console/activity")
-}
-
-func (v *verification) run(c *console, as *core.Core) {
-	report, err := as.Verify(v.ctx, audit.Trust{}, v.done.Store)
-	if err != nil && v.ctx.Err() == nil {
-		c.Log.Error("verifying the log", "error", err.Error())
-	}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.latest = verificationView{Ended: time.Now(), Failed: err != nil, Report: report}
 }

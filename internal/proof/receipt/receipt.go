@@ -84,6 +84,7 @@ type record struct {
 	Changes   []int64          `json:"changes"`
 	By        string           `json:"by"`
 	For       string           `json:"onBehalfOf"`
+	Verdict   intent.Verdict   `json:"verdict"`
 	Unsigned  bool             `json:"unsigned"`
 	Statement string           `json:"statement"`
 	Signature string           `json:"signature"`
@@ -187,6 +188,11 @@ func (all records) checkSignatures(seq int64) error {
 			return fmt.Errorf("record %d is not a person's signature for this call", seq)
 		}
 	}
+	for _, a := range all {
+		if a.Type == "approval" && a.About == seq && !a.Unsigned && !all.answers(a, decision) {
+			return fmt.Errorf("record %d is not a person's signed answer to this hold", a.Seq)
+		}
+	}
 	return nil
 }
 
@@ -196,9 +202,14 @@ func (all records) approves(a, decision record) bool {
 		key, err := sshsig.Verify(a.Signature, approval.MandateNamespace, []byte(a.stored))
 		return a.stored == "" || err == nil && all.owns(a, key)
 	}
+	return a.Verdict == intent.Approve && all.answers(a, decision)
+}
+
+// answers reports whether a person signed a's verdict on the decision's call.
+func (all records) answers(a, decision record) bool {
 	s, key, err := approval.Open(intent.Signed{Statement: a.Statement, Signature: a.Signature})
 	hold, found := all[a.About]
-	if err != nil || !found || !all.owns(a, key) || s.Verdict != intent.Approve {
+	if err != nil || !found || !all.owns(a, key) || s.Verdict != a.Verdict {
 		return false
 	}
 	call := jsonv.Own([]byte(decision.stored))
