@@ -112,6 +112,7 @@ func (c *console) routes() map[string]handler {
 		"POST /console/changes/{id}/answer":    needs(identity.AnswerChange, takes(answerChange)),
 
 		"GET /console/activity":              person(activity),
+		"GET /console/timeline":              person(timeline),
 		"GET /console/records/{seq}":         person(atRecord(record)),
 		"GET /console/records/{seq}/receipt": person(atRecord(receipt)),
 		"GET /console/verification":          person(c.check.show),

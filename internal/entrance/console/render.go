@@ -5,7 +5,6 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/jsonv"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/browse"
 	"github.com/bridle/bridle/internal/entrance/words"
 	"github.com/bridle/bridle/internal/rules/decide"
 	"github.com/bridle/bridle/internal/rules/guard"
@@ -46,6 +46,8 @@ type frame struct {
 	ToPasskey string
 	// Waiting and Proposed count the requests and the changes that Who can approve.
 	Waiting, Proposed int
+	// Fault is the log's failed check, or nil.
+	Fault *browse.Fault
 }
 
 type view[T any] struct {
@@ -66,6 +68,7 @@ func render[T any](x *exchange, status int, name string, f frame, content T) err
 	if x.as != nil {
 		f.Who, f.Admin = x.as.Who().Identity, x.isAdmin()
 		f.ToPasskey = x.toPasskey(x.here())
+		f.Fault = failedCheck(x)
 	}
 	return fragment(x, status, name, view[T]{f, content})
 }
@@ -112,8 +115,6 @@ type node struct {
 	Children []node
 	// Reads is an amount that came as a string, with its digits grouped. The string itself is shown as it is.
 	Reads string
-	// Changed marks what the other side of a comparison lacks.
-	Changed bool
 }
 
 // Past these, a value is shown as JSON, which takes less room and less time.
@@ -126,61 +127,45 @@ const (
 var gaps = strings.NewReplacer(" ", "␣", "\n", "↵")
 
 // layOut returns nil for the zero Value.
-func layOut(v jsonv.Value) *node { return compare(v, v) }
-
-func compare(v, other jsonv.Value) *node {
+func layOut(v jsonv.Value) *node {
 	if v.Kind == jsonv.Missing {
 		return nil
 	}
 	room := maxNodes
-	return new(build(v, other, "", 0, &room))
+	return new(build(v, "", 0, &room))
 }
 
-func build(v, other jsonv.Value, path string, depth int, room *int) node {
+func build(v jsonv.Value, path string, depth int, room *int) node {
 	items := v.Items()
 	if len(items) == 0 || len(items) > *room || depth == maxDepth {
-		return leaf(v, other, path)
+		return leaf(v, path)
 	}
 	*room -= len(items)
 	n := node{Sort: "list", Children: make([]node, len(items))}
 	for i, item := range items {
 		if v.Kind == jsonv.Object {
-			n.Children[i] = build(item, other.Get(v.Keys()[i]), path+"."+v.Keys()[i], depth+1, room)
+			n.Children[i] = build(item, path+"."+v.Keys()[i], depth+1, room)
 			n.Sort, n.Children[i].Key = "object", gaps.Replace(v.Keys()[i])
 		} else {
-			n.Children[i] = build(item, counterpart(item, i, other), path, depth+1, room)
+			n.Children[i] = build(item, path, depth+1, room)
 		}
 	}
 	return n
 }
 
-func leaf(v, other jsonv.Value, path string) node {
+func leaf(v jsonv.Value, path string) node {
 	if v.Kind != jsonv.String {
-		n := node{Sort: "literal", Text: string(v.Literal()), Changed: !jsonv.Equal(v, other)}
+		n := node{Sort: "literal", Text: string(v.Literal())}
 		if namesAmount(path) {
 			n.Text = grouped(n.Text)
 		}
 		return n
 	}
-	n := node{Sort: "string", Text: v.Text, Changed: other.Kind != v.Kind || other.Text != v.Text}
+	n := node{Sort: "string", Text: v.Text}
 	if amount := grouped(v.Text); amount != v.Text && namesAmount(path) {
 		n.Reads = amount
 	}
 	return n
-}
-
-// counterpart finds what to compare an item of a list with: its equal, or else what is in its place.
-func counterpart(item jsonv.Value, i int, other jsonv.Value) jsonv.Value {
-	items := other.Items()
-	switch {
-	case other.Kind != jsonv.Array:
-		return other
-	case item.Items() == nil && slices.ContainsFunc(items, func(o jsonv.Value) bool { return o.Kind == item.Kind && o.Text == item.Text }):
-		return item
-	case i < len(items):
-		return items[i]
-	}
-	return jsonv.Value{}
 }
 
 // maxMarks bounds the markup that one text can cause. Past it, escapes are not highlighted.

@@ -3,11 +3,10 @@
 import { load, one, Refusal } from "./http.js";
 import { tellTimes } from "./times.js";
 
-/** A check of the log is live while it runs. */
-const parts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-live], #verification[data-running]")]);
+const parts = () => /** @type {HTMLElement[]} */ ([...document.querySelectorAll("[data-live]")]);
 
 /** @param {HTMLElement} part */
-const sourceOf = (part) => part.dataset.live || (part.id === "verification" ? "/console/verification" : location.pathname + location.search);
+const sourceOf = (part) => part.dataset.live || location.pathname + location.search;
 
 /**
  * A part may say in `data-state` what counts as a change.
