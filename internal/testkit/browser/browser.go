@@ -67,6 +67,9 @@ func Open(t testing.TB, trusted ...*x509.Certificate) *Tab {
 	return &Tab{t, ctx}
 }
 
+// In returns the same tab for a subtest.
+func (b *Tab) In(t testing.TB) *Tab { return &Tab{t, b.Ctx} }
+
 // Do runs steps in the tab.
 func (b *Tab) Do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
