@@ -191,6 +191,18 @@ func TestDistrustNeverLoosens(t *testing.T) {
 	s.expect(e, in, intent.Redact)
 }
 
+func TestDistrustLiftsNoBlockOfRulesThatReadThePast(t *testing.T) {
+	s := newSite(t)
+	for _, rule := range []string{
+		`when: "args.id == 1"`, `when: "args.id in seen.files"`, `when: "now.getFullYear() < 2000"`, `after: list`,
+	} {
+		e := s.open(`{provenance: strict, tools: {drop: {targets: id}}, remember: {files: {from: list, key: result.id}},
+  hold: [{origin: untrusted_content}], allow: [{tool: drop, ` + rule + `}]}`)
+		s.show(e, result("web", "A page."))
+		s.expect(e, calling("drop", `{"id":7}`), intent.Block, "no_rule_matched")
+	}
+}
+
 func TestForgettingOnlyHolds(t *testing.T) {
 	s := newSite(t)
 	e := s.open(tracing("balanced"))

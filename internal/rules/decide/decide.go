@@ -137,6 +137,12 @@ func checkRules(d *decision) (err error) {
 	if r == nil {
 		past := &recall.Reader{Past: d.facts.Past(d.call)}
 		r = new(d.call.rule(k.With(past)))
+		// A hold rule on the doubted origin must not put to a person what is blocked by default.
+		if distrust != nil && !r.blocks() {
+			if trusted := d.call.rule(d.call.Case.With(past)); trusted.blocks() {
+				r = &trusted
+			}
+		}
 		d.effects.Read = past.Facts
 	}
 	d.Ruling = r.Ruling

@@ -51,6 +51,9 @@ type ruled struct {
 	err error
 }
 
+// blocks reports whether the call is refused, whatever its session has read.
+func (r *ruled) blocks() bool { return r.Action == intent.Block && !r.Observed && r.err == nil }
+
 // A Binding is an action policy that a call must pass, with the call as it sees it.
 type Binding struct {
 	Name string
@@ -84,7 +87,7 @@ func Judge(in Input, set *policyset.Set) *Judged {
 		j.Bindings = append(j.Bindings, Binding{declared.Policy, set.Actions[declared.Policy], seen, fault})
 	}
 	j.ruled = j.prepare(j.Case)
-	if r := j.ruled; j.Case.Sensitive() && (r == nil || r.Action != intent.Block || r.Observed || r.err != nil) {
+	if r := j.ruled; j.Case.Sensitive() && (r == nil || !r.blocks()) {
 		j.doubted, j.Traced = j.Case.Untrusted(), j.Case.Traced()
 		j.ruledInDoubt = j.prepare(j.doubted)
 	}
