@@ -243,6 +243,20 @@ func TestEachValueHasItsBalance(t *testing.T) {
 	s.expect(e, calling("pay", `{"account":7}`), intent.Allow)
 }
 
+func TestRespellingANumberGetsNoFreshBalance(t *testing.T) {
+	s := newSite(t)
+	e := s.open(`{defaultAction: allow, budgets: {accounts: {limit: 1, per: day, by: args.account}}}`)
+	for _, spellings := range [][]string{
+		{`7`, `7.00000000000000000001`, `6.99999999999999999999`, `"7.00000000000000000002"`, `"+007.0"`},
+		{`-100`, `"-0100"`}, {`0.5`, `"00.50"`, `".5"`}, {`0`, `"0.0"`, `"-00"`, `"0e3"`}, {`100`},
+		{`"10000000000000000000000001"`}, {`"10000000000000000000000002"`}, {`"-"`}, {`"e3"`}, {`"0a"`}, {`"a"`},
+	} {
+		for i, account := range spellings {
+			s.expect(e, calling("pay", `{"account":`+account+`}`), []intent.Action{intent.Allow, intent.Block}[min(i, 1)])
+		}
+	}
+}
+
 func TestAnApprovalIsForItsUserContextAndPerhapsSession(t *testing.T) {
 	s := newSite(t)
 	e := s.open(`hold: [{tool: pay}, {tool: wipe, sameSession: true}]`)

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -247,7 +246,7 @@ func scalar(v jsonv.Value, doubt cond.Doubt) string {
 }
 
 // plainly keeps a model from getting a fresh balance by respelling a value in a way that a tool may ignore:
-// in its case, with spaces or invisible characters, or as a number with more zeros.
+// in its case, with spaces or invisible characters, or as a number with more zeros or a fraction that a float drops.
 func plainly(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || textio.Invisible(r) {
@@ -255,8 +254,25 @@ func plainly(text string) string {
 		}
 		return r
 	}, jsonv.Fold(norm.NFKC.String(text)))
-	if number, err := jsonv.ParseNumber(cmp.Or(strings.TrimLeft(text, "+0"), "0")); err == nil && text != "" {
-		return number.Normal()
+	number, err := jsonv.ParseNumber(unpadded(text))
+	if err != nil {
+		return text
 	}
-	return text
+	if number.Blurred() && !number.Rat().IsInt() { // A long id keeps all its digits.
+		number.Text = strconv.FormatFloat(number.Float(), 'e', -1, 64)
+	}
+	return number.Normal()
+}
+
+// unpadded starts a text as JSON would if it is a number: with no plus, and a zero only where no other digit is.
+func unpadded(text string) string {
+	padded, negative := strings.CutPrefix(strings.TrimLeft(text, "+"), "-")
+	digits := strings.TrimLeft(padded, "0")
+	if strings.HasPrefix(digits, ".") || digits != padded && strings.IndexAny(digits, "123456789") != 0 {
+		digits = "0" + digits
+	}
+	if negative {
+		return "-" + digits
+	}
+	return digits
 }
