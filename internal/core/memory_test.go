@@ -96,6 +96,20 @@ func TestHistoryFromBeforeARuleIsUnknown(t *testing.T) {
 	}
 }
 
+func TestAnEventUnderAnotherPolicyPutsItsSessionInDoubt(t *testing.T) {
+	s := newSite(t)
+	e, other := s.open(shop), s.open(tracing("balanced"))
+	s.show(e, order("ann", "o1", "ann", 40))
+	s.show(other, order("ann", "o1", "ann", 10))
+	s.show(other, intent.Event{Kind: intent.Result, User: "bob", Tool: "screen", Text: `{"id":"o1"}`})
+	s.show(other, intent.Event{Kind: intent.Gap, User: "cy"})
+	s.show(other, intent.Event{Kind: intent.Prompt, User: "di", Text: "Hello"})
+	s.expect(e, refund("ann", "o1", 40), intent.Block)
+	s.expect(e, by("bob", calling("ship", `{"order":"o1"}`)), intent.Block)
+	s.expect(e, by("cy", calling("mail", "{}")), intent.Block)
+	s.expect(e, by("di", calling("mail", "{}")), intent.Allow)
+}
+
 // Two stores are told one story, and the second loses parts of it in every way that it can.
 func TestForgettingNeverReleases(t *testing.T) {
 	whole, lossy, users, differences := newSite(t), newSite(t), 0, 0

@@ -55,6 +55,17 @@ func TestPastItsQuotaAnAgentIsRefusedForTheDay(t *testing.T) {
 	s.expect(e, mail, intent.Hold, "untrusted_source")
 }
 
+func TestAGapThatIsRefusedForTheQuotaCounts(t *testing.T) {
+	s := newSite(t)
+	e := s.openWithin(intent.Limits{StoredBytes: 100_000}, `{defaultAction: allow, block: [{tool: mail, after: crm}]}`)
+	s.expect(e, sized("read", 200_000), intent.Allow)
+	_, err := (gate.Gate{Judge: e}).Observe(t.Context(), intent.Event{Kind: intent.Gap, Session: "resumed"})
+	refusedAs(t, err, intent.CodeOverQuota)
+	s.pass(24 * time.Hour)
+	s.expect(e, intent.Intent{Tool: "mail", Session: "new"}, intent.Allow)
+	s.expect(e, intent.Intent{Tool: "mail", Session: "resumed"}, intent.Block)
+}
+
 func TestJustCallsThatNobodyNeedsLoseTheirBodies(t *testing.T) {
 	s := newSite(t)
 	e := s.openWithin(intent.Limits{BlockedBytes: 10_000}, `{allow: [{tool: read}], hold: [{tool: pay}]}`)

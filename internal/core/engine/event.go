@@ -68,12 +68,13 @@ func (e Engine) take(s session, agent string, event *call.Event, l lesson, note 
 	return e.trace(s, l.facts, suspected)
 }
 
-// miss counts a result that is refused for the quota as unread, or its session would look clean when the period ends.
+// miss counts a gap that is refused for the quota, and such a result as unread, or its session would look clean when the period ends.
 func (e Engine) miss(s session, account *Account, policy *guard.Policy, event *call.Event) error {
-	if event.Kind != intent.Result || !account.notesMiss() {
+	if event.Kind == intent.Prompt || !account.notesMiss() {
 		return nil
 	}
-	unread := &call.Event{Kind: event.Kind, Agent: event.Agent, Session: event.Session, User: event.User, Tool: event.Tool, Unread: true}
+	unread := &call.Event{Kind: event.Kind, Agent: event.Agent, Session: event.Session, User: event.User, Tool: event.Tool}
+	unread.Unread = event.Kind == intent.Result
 	return e.take(s, account.agent, unread, e.learn(policy, unread, s.id), noteOf(policy, unread, nil), nil)
 }
 

@@ -159,6 +159,10 @@ func (e Engine) learn(policy *guard.Policy, event *call.Event, session string) l
 func (e Engine) keep(s session, agent string, event *call.Event, l lesson) error {
 	if !l.policy.Remembers() {
 		endWatch(s.batch, agent)
+		// An event adds no record, so nothing else may show that the session has begun, or that the next watch is another.
+		if _, known := s.Get("head"); event.Kind != intent.Prompt && (known || l.facts != nil) {
+			recall.Miss(s)
+		}
 		return nil
 	}
 	labels := &call.Call{User: event.User, Session: event.Session}

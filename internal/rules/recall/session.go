@@ -27,6 +27,8 @@ const (
 	SessionLife = 90 * day
 	// maxListed bounds the keys of a table that a condition can go through.
 	maxListed = 1000
+	// noWatch is the ID of none.
+	noWatch = -1
 )
 
 // Storage holds the values of one session. It must never lose one before its time, but may blank it.
@@ -110,6 +112,18 @@ func KeepKnown(storage Storage) {
 	if _, known := storage.Get("head"); !known {
 		storage.Put("head", nil, SessionLife+day, false)
 	}
+}
+
+// Miss tells a session of an event that no table was told of, as a break in its watch would.
+func Miss(storage Storage) {
+	s := &Session{storage: storage}
+	s.stored, _ = storage.Get("head")
+	if json.Unmarshal(s.stored, &s.head) != nil {
+		KeepKnown(storage)
+		return
+	}
+	s.head.Watch = noWatch
+	s.Save()
 }
 
 func (s *Session) beginEra(t *guard.Table, partial bool) {
