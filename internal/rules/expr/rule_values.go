@@ -74,6 +74,8 @@ func (r *Rule) Eval(v Values) (jsonv.Value, error) {
 
 func export(v ref.Val) (_ jsonv.Value, err error) {
 	switch v := v.(type) {
+	case *types.Err: // A member that is ambiguous makes the whole so.
+		return jsonv.Value{}, v
 	case types.Null:
 		return jsonv.Value{Kind: jsonv.Null, Text: "null"}, nil
 	case types.Bool:

@@ -91,6 +91,7 @@ func TestAnAmbiguousResultLeavesNoEntryStanding(t *testing.T) {
 	for _, text := range []string{
 		`{"id":"o1","total":1,"total":2}`, `{"id":"o1","ID":"o1"}`, `{"id":"o1","id.kind":"x"}`, `{"id":"o1","total":2,"Total":3}`,
 		`{"id":123456789012345678901}`, `{"id":"o1","total":123456789012345678901}`, `{"id":"o1","total":1.00000000000000000001}`,
+		`{"id":"o1","total":{"net":2,"Net":3}}`, `{"id":"o1","total":[123456789012345678901]}`,
 	} {
 		c := newChat(t)
 		c.show(`{"id":"o1","total":1}`)
