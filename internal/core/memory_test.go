@@ -110,6 +110,20 @@ func TestAnEventUnderAnotherPolicyPutsItsSessionInDoubt(t *testing.T) {
 	s.expect(e, by("di", calling("mail", "{}")), intent.Allow)
 }
 
+func TestPruningAfterARuleBeganMakesNoSessionNew(t *testing.T) {
+	s := newSite(t)
+	s.expect(s.open(allowAll), by("ann", calling("crm", "{}")), intent.Allow)
+	e, mail := s.open(shop), calling("mail", "{}")
+	s.expect(e, by("bob", mail), intent.Allow)
+	s.pass(time.Hour)
+	if erased := must(e.Prune(t.Context(), s.config.Now())); erased != 2 {
+		t.Errorf("%d calls were pruned", erased)
+	}
+	s.expect(e, by("ann", mail), intent.Block)
+	s.expect(e, by("bob", mail), intent.Allow)
+	s.expect(e, by("cy", mail), intent.Allow)
+}
+
 // Two stores are told one story, and the second loses parts of it in every way that it can.
 func TestForgettingNeverReleases(t *testing.T) {
 	whole, lossy, users, differences := newSite(t), newSite(t), 0, 0

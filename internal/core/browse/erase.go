@@ -84,27 +84,31 @@ func (e *erasure) eraseCalls(b *access.Batch) (func() bool, error) {
 	if len(seqs) == 0 {
 		return done, nil
 	}
-	if err := cmp.Or(e.keepKnown(b, seqs), requests.Erase(b, seqs), b.Store.EraseCalls(seqs)); err != nil {
+	if err := cmp.Or(keepKnown(b, e.log, seqs, every, e.asGiven), requests.Erase(b, seqs), b.Store.EraseCalls(seqs)); err != nil {
 		return nil, err
 	}
 	_, err = b.Append(audit.Record{Type: audit.Erase, Erased: seqs, By: b.Who.Name}, nil)
 	return done, err
 }
 
-// keepKnown stops the sessions of some calls from looking new when those are gone.
-func (e *erasure) keepKnown(b *access.Batch, seqs []int64) error {
+func every(store.Record) bool { return true }
+
+// keepKnown stops the sessions of those calls that count from looking new when the calls are gone.
+func keepKnown(b *access.Batch, log access.Log, seqs []int64, counts func(store.Record) bool, given func(call.Subject) call.Subject) error {
 	type session struct {
 		agent string
 		call.Subject
 	}
+	var calls []store.Record
+	err := b.Store.EachCall(seqs, func(r store.Record) { calls = append(calls, r) })
 	used := map[session]bool{}
-	err := b.Store.EachCall(seqs, func(r store.Record) {
-		if slices.Contains([]intent.Action{intent.Allow, intent.Redact, intent.Hold}, intent.Action(r.Action)) {
-			used[session{r.Agent, e.asGiven(retention.SubjectOf(jsonv.Own(r.Call)))}] = true
+	for _, r := range calls {
+		if slices.Contains([]intent.Action{intent.Allow, intent.Redact, intent.Hold}, intent.Action(r.Action)) && counts(r) {
+			used[session{r.Agent, given(retention.SubjectOf(jsonv.Own(r.Call)))}] = true
 		}
-	})
+	}
 	for s := range used {
-		engine.KeepKnown(b, e.log, s.agent, s.User, s.Session)
+		engine.KeepKnown(b, log, s.agent, s.User, s.Session)
 	}
 	return err
 }

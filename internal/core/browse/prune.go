@@ -12,6 +12,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/core/engine"
 	"github.com/bridle/bridle/internal/core/retention"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
@@ -34,7 +35,7 @@ func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	p := &pruning{end: end, before: before}
+	p := &pruning{log: b.Log, end: end, before: before}
 	err = b.inSteps(ctx, p.step, p.eventsStep)
 	if err := cmp.Or(err, b.scrub(ctx)); err != nil {
 		return p.erased, stopped(p.erased, err)
@@ -44,7 +45,7 @@ func (b Browser) Prune(ctx context.Context, before time.Time) (int64, error) {
 
 // Retain prunes by the retention setting, if there is one. Each step goes by the setting as it then is.
 func (b Browser) Retain(ctx context.Context) (int64, error) {
-	p := &pruning{retained: true}
+	p := &pruning{log: b.Log, retained: true}
 	err := b.inSteps(ctx, p.step, p.eventsStep)
 	if err == nil {
 		err = b.scrubIfDue(ctx)
@@ -127,6 +128,7 @@ func stopped(erased int64, err error) error {
 
 // A pruning has got as far as the seq from, on its way to end or, if it is retained, to where the setting says.
 type pruning struct {
+	log               access.Log
 	from, end, erased int64
 	retained          bool
 	// before is the time that end stands for, and lastEvent is to events what from is to calls.
@@ -197,12 +199,24 @@ func (p *pruning) step(b *access.Batch) (func() bool, error) {
 	if len(seqs) == 0 && (end <= pruned || p.retained && r.Kept == nil) {
 		return done, nil
 	}
+	if err := p.keepUnwatched(b, seqs); err != nil {
+		return nil, err
+	}
 	// A request holds an unsalted digest, and cannot be shown without its call.
 	if err := cmp.Or(b.Store.EraseCalls(seqs), b.Store.PruneRequests(end, b.Now.UnixMicro())); err != nil {
 		return nil, err
 	}
 	_, err = b.Append(r, nil)
 	return done, err
+}
+
+// keepUnwatched is for the calls from before their agent's policy began to remember sessions. They alone show that theirs had begun.
+func (p *pruning) keepUnwatched(b *access.Batch, seqs []int64) error {
+	if len(seqs) == 0 {
+		return nil
+	}
+	unwatched := func(r store.Record) bool { return engine.BeforeWatch(b, r.Agent, r.Seq) }
+	return keepKnown(b, p.log, seqs, unwatched, func(stored call.Subject) call.Subject { return stored })
 }
 
 // withAnswers returns, in order, some records and people's answers to them, but for those that a legal hold covers.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"github.com/bridle/bridle/internal/base/jsonv"
@@ -34,6 +35,12 @@ func (o Owner) bytes() []byte { return slices.Concat(o.User[:], o.Session[:]) }
 // a new one is known to have done nothing. So it is given a blank past, by which all is unknown.
 func KeepKnown(b *access.Batch, log access.Log, agent, user, name string) {
 	recall.KeepKnown(Engine{log: log}.session(b, agent, user, name))
+}
+
+// BeforeWatch reports whether an agent's policy remembers sessions, and began to after a record.
+func BeforeWatch(b *access.Batch, agent string, record int64) bool {
+	began, _ := b.Table.Get(watchKey(b, agent))
+	return began != nil && record < int64(binary.BigEndian.Uint64(began))
 }
 
 // unnamed fits a decision's reasons for its record. They name arguments, and a model may have put the user's id in such a name.
