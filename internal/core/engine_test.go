@@ -239,3 +239,21 @@ func BenchmarkGuard(b *testing.B) {
 		}
 	})
 }
+
+func TestUnfreezingNeverSucceedsAndLeavesAnAgentFrozen(t *testing.T) {
+	e := newSite(t).open(`{defaultAction: allow}`)
+	for _, pattern := range []string{"A, b", "c", "d"} {
+		testkit.Must(t, e.Freeze(t.Context(), pattern, ""))
+	}
+	for asked, named := range map[string]string{"a": `"a, b"`, "a,b": `"a, b"`, "b, a": `"a, b"`, "c, d": `"c" and "d"`} {
+		if err := e.Unfreeze(t.Context(), asked, ""); err == nil || !strings.Contains(err.Error(), named) {
+			t.Errorf("unfreezing %q: %v", asked, err)
+		}
+	}
+	for _, pattern := range []string{"e, f", "a, B", "C", "d"} {
+		testkit.Must(t, e.Unfreeze(t.Context(), pattern, ""))
+	}
+	if frozen := must(e.Snapshot(t.Context())).Frozen; len(frozen) > 0 {
+		t.Errorf("%q are still frozen", frozen)
+	}
+}

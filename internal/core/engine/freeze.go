@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bridle/bridle/audit"
@@ -69,8 +70,8 @@ func (e Engine) Freeze(ctx context.Context, agent, reason string) error {
 	return e.setFreeze(ctx, identity.Freeze, audit.Freeze, agent, reason, "frozen")
 }
 
-// Unfreeze lifts the freeze of this name. If there is none it does nothing, unless a wider
-// one covers the agent: that is refused, since the agent would stay frozen.
+// Unfreeze lifts the freeze of this name. If there is none it does nothing, unless another
+// covers an agent that it names: that is refused, since the agent would stay frozen.
 func (e Engine) Unfreeze(ctx context.Context, agent, reason string) error {
 	if err := approval.CheckKept(reason); err != nil {
 		return err
@@ -85,11 +86,7 @@ func (e Engine) setFreeze(ctx context.Context, need identity.Permission, change 
 	name := strings.ToLower(agent)
 	return e.log.Write(ctx, need, func(b *access.Batch) error {
 		if value == "" && b.Control()[kindFreeze][name] == "" {
-			if Frozen(b.Control(), agent) {
-				return refusal.New(intent.CodeConflict,
-					"%s is frozen by a glob or a list that matches it; `bridle status` shows which to unfreeze", agent)
-			}
-			return nil
+			return checkThawed(b.Control(), agent)
 		}
 		if err := b.Set(kindFreeze, name, value); err != nil {
 			return err
@@ -97,4 +94,18 @@ func (e Engine) setFreeze(ctx context.Context, need identity.Permission, change 
 		_, err := webhook.Announce(b, audit.Record{Type: change, Agent: agent, Reasons: call.Notes(reason), By: b.Who.Name})
 		return err
 	})
+}
+
+func checkThawed(control ledger.Control, pattern string) error {
+	var others []string
+	for _, other := range Freezes(control) {
+		if slices.ContainsFunc(append(Parts(pattern), pattern), func(agent string) bool { return Stops(other, agent) }) {
+			others = append(others, strconv.Quote(other))
+		}
+	}
+	if others == nil {
+		return nil
+	}
+	return refusal.New(intent.CodeConflict,
+		"%s is frozen by a glob or a list, or under other names; unfreeze %s, as written", pattern, strings.Join(others, " and "))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -128,7 +129,7 @@ func (a *app) agentsAt(s site, pattern string) (names []string) {
 }
 
 type unfreezeCmd struct {
-	Agent  string `arg:"" help:"The name or glob that was frozen."`
+	Agent  string `arg:"" help:"The name, glob or list that was frozen."`
 	Reason string `help:"Why. The log keeps it for good."`
 }
 
@@ -148,10 +149,21 @@ func (c *unfreezeCmd) Run(a *app) error {
 			a.line("%s is unfrozen in %s", c.Agent, s.Store())
 		}
 		if len(others) > 0 {
-			a.notef("still frozen: %s", strings.Join(others, ", "))
+			a.notef("still frozen: %s", freezeList(others))
 		}
 		return nil
 	})
+}
+
+// freezeList quotes a freeze that is a list itself, since it is lifted whole.
+func freezeList(patterns []string) string {
+	shown := slices.Clone(patterns)
+	for i, pattern := range shown {
+		if strings.Contains(pattern, ",") {
+			shown[i] = strconv.Quote(pattern)
+		}
+	}
+	return strings.Join(shown, ", ")
 }
 
 type statusCmd struct{}
@@ -168,7 +180,7 @@ func (*statusCmd) Run(a *app, s reader) error {
 	a.line("Store      %s", now.Store)
 	a.line("Log        %s, %s, the latest at %s", now.Log, words.Count(now.Records, "record"), now.LastRecord.Format(time.RFC3339))
 	a.line("Decisions  %d: %s", now.Decisions, a.tally(now.Actions))
-	a.line("Frozen     %s", strings.Join(now.Frozen, ", "))
+	a.line("Frozen     %s", freezeList(now.Frozen))
 	for _, mismatch := range now.Mismatches {
 		a.line("Mismatch   %s", mismatch)
 	}

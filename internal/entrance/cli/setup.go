@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/project"
@@ -130,7 +129,7 @@ func (a *app) join(home project.Personal, root string) error {
 			now, err := s.Snapshot(a.ctx)
 			approved, unread := a.inEffect(siteOf(s))
 			if len(now.Frozen) > 0 {
-				return fmt.Errorf("%s has a freeze on %s, which joining would lift; unfreeze it first", dir, strings.Join(now.Frozen, ", "))
+				return fmt.Errorf("%s has a freeze on %s, which joining would lift; unfreeze it first", dir, freezeList(now.Frozen))
 			} else if approved != nil {
 				return fmt.Errorf("%s has approved policies, so this project stays with it", dir)
 			}

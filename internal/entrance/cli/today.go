@@ -56,7 +56,7 @@ func (c *todayCmd) Run(a *app, s reader) error {
 		a.line("Waiting   %s; `bridle approvals list` has each", words.Count(result.Pending, "request"))
 	}
 	if len(result.Frozen) > 0 {
-		a.line("Frozen    %s", strings.Join(result.Frozen, ", "))
+		a.line("Frozen    %s", freezeList(result.Frozen))
 	}
 	return nil
 }
