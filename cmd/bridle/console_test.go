@@ -201,6 +201,14 @@ func (o *office) freeze() {
 	o.checker.Press("Freeze bot")
 	o.checker.See("Frozen")
 	o.checker.Look("agents")
+	// Unfreeze is near where Freeze was, so a run of taps must not land on it.
+	const takesTaps = `import("/console/assets/steady.js").then(steady => {
+		steady.unsettle();
+		return getComputedStyle(document.querySelector(".unfreeze button")).pointerEvents !== "none";
+	})`
+	if browser.Eval[bool](o.checker, takesTaps) {
+		o.Error("Unfreeze takes a tap before the page is steady")
+	}
 	expect(o.T, o.agent, intent.Intent{Tool: "read"}, intent.Block)
 	o.checker.Press("Unfreeze bot")
 	o.checker.See("Active")

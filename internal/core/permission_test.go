@@ -127,6 +127,7 @@ func operations(t *testing.T, e *core.Core) map[string]operation {
 		"Unfreeze":     {admins, func(x ctx, c c) error { return c.Unfreeze(x, "other", "") }},
 		"Unpin":        {admins, func(x ctx, c c) error { return c.Unpin(x, "other", "", "") }},
 		"AnswerChange": {admins, func(x ctx, c c) error { return failure(c.AnswerChange(x, "ch_a", intent.Approve, changeAnswer)) }},
+		"ProveDossier": {readers, func(x ctx, c c) error { return failure(c.ProveDossier(x, requests.Dossier{})) }},
 		"AddKey": {admins, func(x ctx, c c) error {
 			return failure(c.AddKey(x, intent.Identity{Name: "new", Holder: intent.Agent}))
 		}},

@@ -31,8 +31,17 @@ func (r Row) Thread() (Thread, bool) {
 	return Thread{r.Agent, retention.SubjectOf(jsonv.Own(r.Stored))}, r.Type == audit.Decision && r.Stored != nil
 }
 
-func (t Thread) has(other Thread) bool {
-	return t == other || t.Agent == "" && cmp.Or(t.User, other.User) == other.User && cmp.Or(t.Session, other.Session) == other.Session
+// lacks reports whether a row is known to be of another thread, whose labels are the same.
+func (t Thread) lacks(r Row) bool {
+	own, known := r.Thread()
+	within := t.Agent == "" && cmp.Or(t.User, own.User) == own.User && cmp.Or(t.Session, own.Session) == own.Session
+	return known && t != own && !within
+}
+
+func (t Thread) filter() store.Filter {
+	f := filter(audit.Query{Type: audit.Decision, Agent: t.Agent, User: t.User, Session: t.Session})
+	f.ExactLabels = t.Agent != ""
+	return f
 }
 
 // A Moment has a Row or an Event.
@@ -50,6 +59,8 @@ func (m Moment) place() int64 {
 	}
 	return 2 * m.Row.Seq
 }
+
+func (m Moment) compare(other Moment) int { return cmp.Compare(m.place(), other.place()) }
 
 // A Timeline is a stretch of a thread, oldest first: its calls with their answers and outcomes, and its prompts and results.
 type Timeline struct {
@@ -83,15 +94,14 @@ func (b Browser) Timeline(ctx context.Context, of Thread, around int64) (Timelin
 		for _, event := range events {
 			t.Moments = append(t.Moments, Moment{Event: &event, Session: ofEvent[event.of]})
 		}
-		slices.SortStableFunc(t.Moments, func(a, b Moment) int { return cmp.Compare(a.place(), b.place()) })
+		slices.SortStableFunc(t.Moments, Moment.compare)
 		return t, cmp.Or(err, failed)
 	})
 }
 
 // callsAround sets t's Earlier and Later.
 func (w *witness) callsAround(t *Timeline, of Thread, around int64) ([]Row, error) {
-	f := filter(audit.Query{Type: audit.Decision, Agent: of.Agent, User: of.User, Session: of.Session})
-	f.ExactLabels = of.Agent != ""
+	f := of.filter()
 	back, on := f, f
 	back.To, back.Newest, on.From = around, true, around
 	if !f.Indexed() && around > reach {
@@ -108,14 +118,11 @@ func (w *witness) callsAround(t *Timeline, of Thread, around int64) ([]Row, erro
 	if len(after) > sideCalls {
 		after, t.Later = after[:sideCalls], after[sideCalls].Seq
 	}
-	return slices.DeleteFunc(append(before, after...), func(r Row) bool {
-		own, known := r.Thread()
-		return known && !of.has(own)
-	}), cmp.Or(err, failed)
+	return slices.DeleteFunc(append(before, after...), of.lacks), cmp.Or(err, failed)
 }
 
-// eventsAround returns those between t's Earlier and Later, in order.
-func (w *witness) eventsAround(t *Timeline, of Thread, around int64) ([]Event, error) {
+// eventLike returns what a thread's events have in common.
+func (w *witness) eventLike(of Thread) store.Event {
 	like, owner := store.Event{Agent: of.Agent}, engine.OwnerOf(w.Table, of.User, of.Session)
 	if of.Agent != "" || of.User != "" {
 		like.User = owner.User[:]
@@ -123,6 +130,12 @@ func (w *witness) eventsAround(t *Timeline, of Thread, around int64) ([]Event, e
 	if of.Agent != "" || of.Session != "" {
 		like.Session = owner.Session[:]
 	}
+	return like
+}
+
+// eventsAround returns those between t's Earlier and Later, in order.
+func (w *witness) eventsAround(t *Timeline, of Thread, around int64) ([]Event, error) {
+	like := w.eventLike(of)
 	before, err := w.Store.Events(like, around, false, sideEvents)
 	after, failed := w.Store.Events(like, around, true, sideEvents)
 	outside := func(e store.Event) bool { return e.Next <= t.Earlier || t.Later > 0 && e.Next > t.Later }

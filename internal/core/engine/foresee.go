@@ -154,7 +154,8 @@ func (d rehearsal) outlook(r intent.Approval) (intent.Outlook, error) {
 	case d.Released() && !d.spends && d.rejectable:
 		return outlook(requests.RunsUnlessRejected, "the call no longer needs approval, and runs when it is repeated, unless it is rejected")
 	case d.Released() && !d.spends:
-		return outlook(requests.Runs, "the call no longer needs approval, and runs when the agent repeats it, whatever is answered")
+		return outlook(requests.Runs,
+			"the call no longer needs approval, and runs when the agent repeats it; a rejection counts only if the policy holds it again")
 	case d.ApprovalID != r.ID:
 		return outlook(requests.AsksAgain, "no approval of this request would release the call now, and a repeat asks afresh: "+reasons)
 	case d.spends && r.Status == intent.Pending:

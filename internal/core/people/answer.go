@@ -20,7 +20,7 @@ func (p People) Draft(ctx context.Context, id string, verdict intent.Verdict, re
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or((&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity), requests.CheckHeeded(a, verdict)); err != nil {
+	if err := (&requests.Request{Approval: a}).MayAnswer(p.Log.Who().Identity); err != nil {
 		return nil, err
 	}
 	s := approval.Statement{Approval: id, Verdict: verdict, Correction: approval.CorrectionDigest(a, correction)}
@@ -46,7 +46,6 @@ func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, s
 	foreseen, _ := p.Inbox.Approval(ctx, id) // Judging is too slow for the lock. Any fault comes up again under that.
 	return access.Write(ctx, p.Log, identity.Answer, func(b *access.Batch) (intent.Approval, error) {
 		req, signer, err := admit(b.View(), s, key)
-		err = cmp.Or(err, requests.CheckHeeded(foreseen, verdict))
 		var endRun func(intent.Answer) error
 		if err == nil && req.Run != "" {
 			endRun, err = p.Runs.Settle(b, req, verdict, corrected)
@@ -65,7 +64,7 @@ func (p People) Answer(ctx context.Context, id string, verdict intent.Verdict, s
 		if err == nil {
 			err = req.Answer(b, answer, s, key)
 		}
-		if verdict == intent.Approve {
+		if verdict == intent.Approve || foreseen.Outlook.Kind == requests.Runs {
 			req.Outlook = foreseen.Outlook
 		}
 		return req.Approval, err

@@ -12,27 +12,19 @@ import (
 	"github.com/bridle/bridle/internal/proof/approval"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
-	"github.com/bridle/bridle/internal/state/ledger"
-	"github.com/bridle/bridle/internal/state/store"
 )
 
-const (
-	// twinReach is how many of the latest records are searched for a release that had no request.
-	twinReach = 2000
-	maxBefore = 6
-)
+// twinReach is how many of the latest records are searched for a release that had no request.
+const twinReach = 2000
 
 // A Dossier is a request with what else bears on the answer to it.
 type Dossier struct {
 	intent.Approval
 	Now time.Time
-	// Missing and Void are for an open request. Void has the approvals of it that no longer count.
+	// Missing is for an open request.
 	Missing []Missing
-	Void    []audit.Record
-	// Twin, if not nil, is the latest release of the same call, other than this request's own.
+	// Twin, if not nil, is the latest release of the same call, other than this request's own. It is proven.
 	Twin *audit.Record
-	// Before is the latest that came before the hold in its session or, with none, for its user. It is oldest first.
-	Before []Step
 }
 
 // Missing says how many more people must sign in a role, and who could.
@@ -40,12 +32,6 @@ type Missing struct {
 	Role   string
 	Count  int
 	People []string
-}
-
-// A Step is a record with its call, if that is still there and short.
-type Step struct {
-	audit.Record
-	Call jsonv.Value
 }
 
 // Dossier returns a request as Approval does, with its dossier.
@@ -56,16 +42,13 @@ func (in Inbox) Dossier(ctx context.Context, id string) (Dossier, error) {
 			return d, err
 		}
 		d.Approval, d.Now = r.Approval, v.Now
-		var errs [3]error
 		if r.open() {
 			d.Missing = r.missing(v)
-			d.Void, errs[0] = r.void(v)
 		}
-		if held := jsonv.Own(r.Call); r.Run == "" {
-			d.Twin, errs[1] = r.twin(v, held)
-			d.Before, errs[2] = r.before(v, held)
+		if r.Run == "" {
+			d.Twin, err = r.twin(v, jsonv.Own(r.Call))
 		}
-		return d, cmp.Or(errs[:]...)
+		return d, err
 	})
 }
 
@@ -88,16 +71,6 @@ func (r *Request) missing(v access.View) (all []Missing) {
 	return all
 }
 
-func (r *Request) void(v access.View) (void []audit.Record, _ error) {
-	rows, err := v.Store.Records(store.Filter{From: r.Record, About: r.Record}, 50)
-	for _, row := range rows {
-		if given, damaged := audit.Parse(row.Body); damaged == nil && given.Verdict == intent.Approve && !r.ApprovedBy(v, given.By) {
-			void = append(void, given)
-		}
-	}
-	return void, err
-}
-
 func (r *Request) twin(v access.View, held jsonv.Value) (*audit.Record, error) {
 	telling := cmp.Or(string(jsonv.Member(r.Call, "args")), `"tool":`)
 	releases, err := v.Store.ReleasesHolding(r.Agent, r.Tool, telling, v.Seal.Size-twinReach)
@@ -114,35 +87,19 @@ func (r *Request) twin(v access.View, held jsonv.Value) (*audit.Record, error) {
 		}
 	}
 	for _, seq := range slices.Backward(slices.Sorted(slices.Values(releases))) {
-		entry, err := ledger.Read(v.Store, seq)
+		stored, err := v.Store.Record(seq)
+		if err != nil {
+			return nil, err
+		} else if stored == nil {
+			continue
+		}
+		entry, err := v.Prover(v.Store).Prove(*stored)
 		if err != nil && !isTampered(err) {
 			return nil, err
 		}
-		if entry != nil && seq != r.Released && rejectionID(callOf(entry)) == rejectionID(held) {
+		if seq != r.Released && rejectionID(callOf(&entry)) == rejectionID(held) {
 			return &entry.Record, nil
 		}
 	}
 	return nil, nil
-}
-
-func (r *Request) before(v access.View, held jsonv.Value) (steps []Step, _ error) {
-	labels := store.NewLabels(held.Get("user").Text, held.Get("session").Text)
-	if labels == (store.Labels{}) {
-		return nil, nil
-	}
-	rows, err := v.Store.Records(store.Filter{To: r.Record, Agent: r.Agent, Labels: labels, Newest: true}, maxBefore)
-	for _, row := range slices.Backward(rows) {
-		entry, err := ledger.Read(v.Store, row.Seq)
-		if isTampered(err) {
-			continue
-		} else if entry == nil {
-			return nil, err
-		}
-		step := Step{Record: entry.Record}
-		if len(entry.Stored) <= MaxListed {
-			step.Call = callOf(entry)
-		}
-		steps = append(steps, step)
-	}
-	return steps, err
 }

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/bridle/bridle/intent"
-	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/rules/call"
 	"github.com/bridle/bridle/internal/state/access"
 	"github.com/bridle/bridle/internal/state/identity"
@@ -71,12 +70,4 @@ func voided(v access.View, r *Request) intent.Outlook {
 		why = "its agent was revoked, or the store was restored"
 	}
 	return intent.Outlook{Kind: Voided, Message: "the request ended early, with any approval of it: " + why}
-}
-
-// CheckHeeded refuses a rejection that would stop nothing, since the log would then say no to a call that runs.
-func CheckHeeded(a intent.Approval, verdict intent.Verdict) error {
-	if verdict == intent.Reject && a.Outlook.Kind == Runs {
-		return refusal.New(intent.CodeConflict, "request %s cannot be rejected: %s; to stop it, freeze its agent", a.ID, a.Outlook.Message)
-	}
-	return nil
 }

@@ -23,7 +23,7 @@ const maxInline = requests.MaxListed
 
 // A card is a request as a person answers it.
 type card struct {
-	requests.Dossier
+	browse.ProvenDossier
 	Standing standing
 	// Seen is as in choice.
 	Seen string
@@ -80,9 +80,10 @@ func standingOf(a intent.Approval) standing {
 	return standing{capital(cmp.Or(word, "damaged")), tone(word)}
 }
 
-// mayAnswer reports whether the person's answer, of one sort or the other, would do anything.
+// mayAnswer reports whether the person's answer, of one sort or the other, is worth asking for. Of a call that
+// would run anyway it is just if there is an approval, which a rejection ends before the policy can come to need it again.
 func mayAnswer(x *exchange, a intent.Approval) bool {
-	return cmp.Or((&requests.Request{Approval: a}).MayAnswer(x.as.Who().Identity), requests.CheckHeeded(a, intent.Reject)) == nil
+	return (&requests.Request{Approval: a}).MayAnswer(x.as.Who().Identity) == nil && (a.Outlook.Kind != requests.Runs || len(a.Answers) > 0)
 }
 
 // seenOf digests what an approver goes by that can change. The call cannot, and their signature covers it.
@@ -105,13 +106,13 @@ func loadCard(x *exchange, id string, alone bool) (c card, err error) {
 	} else if err != nil {
 		return c, err
 	}
-	c.Standing = standingOf(c.Approval)
+	c.Standing, c.Answers = standingOf(c.Approval), nil // They are not yet proven.
 	// This measures the call without parsing it. Any fault comes up again below.
 	if _, stored, _ := x.as.Record(x.Context(), c.Record); len(stored) > maxInline && !alone {
 		c.Unshown, c.Long = "This call is too long to show among others. Open it to read it whole, and to answer.", true
 		return c, nil
 	}
-	dossier, err := x.as.Dossier(x.Context(), id)
+	dossier, err := provenDossier(x, id)
 	switch {
 	case refusal.Is(err):
 		c.Unshown = "The call has been erased, so it cannot be answered."
@@ -123,7 +124,7 @@ func loadCard(x *exchange, id string, alone bool) (c card, err error) {
 		return c, err
 	}
 	call := jsonv.Own(dossier.Call)
-	c.Dossier, c.Standing, c.Seen = dossier, standingOf(dossier.Approval), seenOf(dossier)
+	c.ProvenDossier, c.Standing, c.Seen = dossier, standingOf(dossier.Approval), seenOf(dossier.Dossier)
 	// No signature covers the queue's row, so the heading is taken from the call.
 	c.Agent, c.Tool, c.User, c.Session = call.Get("agent").Text, call.Get("tool").Text, call.Get("user").Text, call.Get("session").Text
 	c.Urgent = c.Status == intent.Pending && c.Expires.Sub(c.Now) < soon
@@ -135,6 +136,21 @@ func loadCard(x *exchange, id string, alone bool) (c card, err error) {
 	c.Shown = showCall(call, c.Status == intent.Pending || c.Status == intent.Approved)
 	c.explain(x)
 	return c, nil
+}
+
+func provenDossier(x *exchange, id string) (browse.ProvenDossier, error) {
+	d, err := x.as.Dossier(x.Context(), id)
+	if err != nil {
+		return browse.ProvenDossier{}, err
+	}
+	return x.as.ProveDossier(x.Context(), d)
+}
+
+// Moments lays out what came just before the call.
+func (c card) Moments() []moment {
+	var v timelineView
+	v.addMoments(c.Before, 0)
+	return v.Moments
 }
 
 // explain prefers the explanation's lines, which have the values, to the reasons that they retell.

@@ -183,7 +183,8 @@ func TestAgentsTextStaysText(t *testing.T) {
 		testkit.Must(t, err)
 		held := d.hold(string(args))
 		testkit.Must(t, d.engine.Freeze(d.Context(), "<blink>", value))
-		for _, path := range []string{"list?q=" + held.ApprovalID, "requests/" + held.ApprovalID, fmt.Sprint("records/", held.Record), fmt.Sprint("records/", held.Record+1), "agents", "activity"} {
+		for _, path := range []string{"list?q=" + held.ApprovalID, "requests/" + held.ApprovalID, fmt.Sprint("records/", held.Record), fmt.Sprint("records/", held.Record+1), "agents", "activity",
+			"review?request=" + held.ApprovalID, fmt.Sprint("timeline?record=", held.Record)} {
 			if html := d.get(d.clerk, path); strings.Contains(html, "<blink") || strings.ContainsFunc(html, func(r rune) bool { return r != '\n' && textio.Invisible(r) }) {
 				t.Fatalf("%s:\n%s", path, html)
 			}

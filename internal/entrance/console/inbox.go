@@ -136,8 +136,8 @@ func inbox(x *exchange) error {
 		return err
 	}
 	id := x.param("request")
-	if v.Rows != nil {
-		id = cmp.Or(id, v.Rows[0].ID)
+	if whole := slices.IndexFunc(v.Rows, func(r inboxRow) bool { return r.Status != "" }); whole >= 0 {
+		id = cmp.Or(id, v.Rows[whole].ID)
 	}
 	if id != "" {
 		c, err := loadCard(x, id, false)

@@ -98,7 +98,7 @@ func TestACardTellsTheTruthAboutItsCall(t *testing.T) {
 		"rejected, and then ran": {holdsPay, func(s *shop, request string) {
 			s.sign(s.clerk, request, choice{Verdict: intent.Reject, Reason: "No."})
 			s.rule(allows)
-			s.shows(s.clerk, request, "whatever is answered")
+			s.shows(s.clerk, request, "runs when the agent repeats it")
 			s.ask(pay, intent.Allow)
 		}, requests.Ran, "Released without approval", "", false},
 		"approved, ran, and held again": {holdsPay, func(s *shop, request string) {
@@ -120,7 +120,7 @@ func TestACardTellsTheTruthAboutItsCall(t *testing.T) {
 		"over budget": {fmt.Sprintf(budget, ""), func(s *shop, request string) {
 			approve(s, request)
 			s.ask(payment(90), intent.Allow)
-		}, requests.OverBudget, "budget blocks", "reject", true},
+		}, requests.OverBudget, "there will be room at <time", "reject", true},
 		"a budget asks": {fmt.Sprintf(budget, `,"over":"hold"`), func(s *shop, _ string) { s.ask(payment(90), intent.Allow) },
 			requests.AsksAgain, "asks afresh", "reject", true},
 		"approver revoked": {holdsPay, func(s *shop, request string) {
@@ -170,20 +170,20 @@ func TestACardTellsTheTruthAboutItsCall(t *testing.T) {
 	}
 }
 
-func TestARejectionThatWouldStopNothingIsRefused(t *testing.T) {
+func TestARejectionCountsOnceThePolicyHoldsAgain(t *testing.T) {
 	s := newShop(t, holdsPay)
-	path := "POST /console/requests/" + s.ask(payment(400), intent.Hold).ApprovalID
-	no := choice{Verdict: intent.Reject, Reason: "No."}
-	var drafted draft
-	testkit.Must(t, jsonv.UnmarshalExactly(s.desk.ask(s.clerk, path+"/statement", `{"verdict":"reject","reason":"No."}`).Body.Bytes(), &drafted))
+	approved := "requests/" + s.ask(payment(400), intent.Hold).ApprovalID
+	pending := "requests/" + s.ask(payment(500), intent.Hold).ApprovalID
+	s.sign(s.clerk, approved, choice{Verdict: intent.Approve})
 	s.rule(`"allow":[{"tool":"*"}]`)
-	signed, err := jsonv.Marshal(signedDraft{no, drafted.Statement, s.devices[s.clerk].Get(drafted.Statement)})
-	testkit.Must(t, err)
-	for to, body := range map[string]string{"/statement": `{"verdict":"reject","reason":"No."}`, "/answer": string(signed)} {
-		if w := s.desk.ask(s.clerk, path+to, body); w.Code != http.StatusConflict || !strings.Contains(w.Body.String(), "cannot be rejected") {
-			t.Errorf("%s: %d %s", to, w.Code, w.Body)
-		}
+	s.shows(s.clerk, approved, `data-verdict="reject"`)
+	for _, request := range []string{approved, pending} {
+		s.sign(s.clerk, request, choice{Verdict: intent.Reject, Reason: "No."})
+		s.shows(s.clerk, request, "No answer needed", "only if the policy holds it again")
 	}
+	s.rule(holdsPay)
+	s.ask(payment(400), intent.Block)
+	s.ask(payment(500), intent.Block)
 }
 
 func TestNothingIsForeseenThatIsNotKnown(t *testing.T) {
@@ -220,6 +220,7 @@ func TestWhatChangedSinceItWasSeenIsNotApproved(t *testing.T) {
 	_, err := s.engine.Erase(t.Context(), call.Erasure{Subject: call.Subject{User: "ann-lee"}})
 	testkit.Must(t, err)
 	s.shows(s.clerk, request+"/card", "may have been erased")
+	s.shows(s.clerk, "list?show=everyone&q=ann-lee", "No request matches")
 }
 
 func TestTheInboxFiltersAndPages(t *testing.T) {
@@ -273,6 +274,17 @@ func TestGroupingChangesNoValue(t *testing.T) {
 		if got := groupedIn(line); got != want {
 			t.Errorf("got %s", got)
 		}
+	}
+}
+
+func TestABudgetReadsAsTheRestOfACardDoes(t *testing.T) {
+	const over = "budget spend of 2000000 per day would be exceeded; there will be room at 2030-01-02T03:04:05Z."
+	if s := sentenceOf(over); s.Text != "budget spend of 2,000,000 per day would be exceeded; there will be room at " ||
+		s.At.Unix() != 1893553445 || s.Rest != "." {
+		t.Errorf("got %+v", s)
+	}
+	if quoted := `memo is "` + over + `"`; sentenceOf(quoted) != (sentence{Text: quoted}) {
+		t.Errorf("an agent's text became %+v", sentenceOf(quoted))
 	}
 }
 

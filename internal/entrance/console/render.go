@@ -28,7 +28,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"capital": capital, "marked": marked, "tone": tone, "join": strings.Join, "number": humanize.Comma,
 		"needs": guard.Approvers, "source": words.Source, "grounds": words.Grounds, "summary": summary, "kind": kind,
-		"proposer": words.Proposer, "grouped": grouped, "preview": preview, "withoutAdvice": withoutAdvice,
+		"proposer": words.Proposer, "grouped": grouped, "preview": preview, "withoutAdvice": withoutAdvice, "sentence": sentenceOf,
 		"standing": words.Standing, "evidence": words.Evidence, "count": words.Count[int64], "clip": textio.Clip,
 		"clock": func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 		"iso":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },

@@ -89,6 +89,9 @@ func TestADamagedCallLeavesTheInboxWorking(t *testing.T) {
 	if html := d.get(d.clerk, "requests/"+damaged.ApprovalID); strings.Contains(html, "data-sign") || strings.Contains(html, "planted-text") {
 		t.Errorf("the damaged call is shown, or can be answered:\n%s", html)
 	}
+	_, err = db.ExecContext(t.Context(), "UPDATE requests SET detail = '' WHERE id = ?", damaged.ApprovalID)
+	testkit.Must(t, err)
+	d.shows(d.clerk, "", `data-sign="/console/requests/`+whole.ApprovalID)
 }
 
 func TestOneFieldDoesNotPassForTwo(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 type tale struct {
 	*desk
 	held, repeat, answer, release, outcome, refused int64
-	request                                         string
+	request, rejected                               string
 }
 
 func newTale(t *testing.T, c core.Config) tale {
@@ -43,7 +43,7 @@ func newTale(t *testing.T, c core.Config) tale {
 	s.answer, s.outcome = s.release-1, s.release+1
 	testkit.Must(t, s.engine.Report(t.Context(), s.release, intent.Succeeded))
 	refused := ask("pay", `{"order":"B-2"}`)
-	s.refused = refused.Record
+	s.refused, s.rejected = refused.Record, refused.ApprovalID
 	s.sign(s.clerk, "requests/"+refused.ApprovalID, choice{Verdict: intent.Reject, Reason: "Not ours."})
 	testkit.Must(t, s.engine.Freeze(t.Context(), "default", "A drill."))
 	return s
@@ -132,6 +132,8 @@ func TestNoPageShowsWhatWasPlanted(t *testing.T) {
 		FROM sqlite_schema m, pragma_table_info(m.name) c WHERE m.type = 'table' AND c.pk = 0
 		AND m.name IN ('records', 'calls', 'requests', 'events', 'policies', 'control', 'tallies', 'sightings')`).Scan(&columns))
 	pages := []string{"activity", "activity?approver=fin", "agents", fmt.Sprint("timeline?record=", s.held)}
+	pages = append(pages, "requests/"+s.request, "requests/"+s.rejected)
+	s.shows(s.clerk, "requests/"+s.rejected, "Rejected</a> by <bdi>finance</bdi>: <bdi>Not ours.", "Prompt", "100%_sure", "Released")
 	for _, seq := range []int64{s.held, s.answer, s.release} {
 		pages = append(pages, fmt.Sprint("records/", seq))
 	}
@@ -142,7 +144,10 @@ func TestNoPageShowsWhatWasPlanted(t *testing.T) {
 		testkit.Must(t, err)
 		values := []string{name + " + 1"}
 		if sort == "TEXT" {
-			values = []string{"'planted' || rowid", "replace(replace(replace(" + name + ", 'finance', 'planted'), 'A-17', 'planted'), 'drill', 'planted')"}
+			values = []string{"'planted' || rowid", name}
+			for _, word := range []string{"finance", "A-17", "drill", "Not ours", "read"} {
+				values[1] = fmt.Sprintf("replace(%s, '%s', 'planted')", values[1], word)
+			}
 		} else if !strings.Contains(sort, "INT") {
 			values = []string{"x'00'"}
 		}

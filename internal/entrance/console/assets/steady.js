@@ -1,7 +1,7 @@
 // A tap is aimed before it lands. So a button that grants takes none until it has stood still for a moment, whatever
 // made it appear, move or change. No script gives one the focus, and no shortcut leads to one.
 
-const granting = "[data-verdict=approve] button:not([type=button])";
+const granting = ":is([data-verdict=approve], .unfreeze) button:not([type=button])";
 const moment = 800;
 
 /** @type {Map<Element, string>} */
