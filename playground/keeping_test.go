@@ -109,7 +109,7 @@ func (p page) badLinksAreRefused() {
 	for hash, want := range map[string]string{
 		good[:len(good)-3]: damaged, good[:len(good)-9] + "AAAA" + good[len(good)-5:]: damaged, "share=": damaged, "share=<img>": damaged, "sha": damaged,
 		linkTo(p.t, "null"): damaged, linkTo(p.t, `{"policy":{},"session":""}`): damaged, linkTo(p.t, strings.Repeat("[", 200_000)): damaged,
-		"share=" + strings.Repeat("A", 1_000_000): large, linkTo(p.t, strings.Repeat(" ", 20<<20)): large,
+		"share=" + strings.Repeat("A", 64_001): large, linkTo(p.t, strings.Repeat(" ", 250_001)): large,
 		linkTo(p.t, `{"session":"","policy":"`+strings.Repeat(`\n`, 50_000)+`"}`): large,
 		"draft=none": "not in this browser", "example=none": "no such example",
 	} {

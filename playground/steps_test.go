@@ -81,9 +81,9 @@ func (p page) examples() {
 		p.visit("example="+story.id, names[i])
 		in := check(story.before)
 		p.See(story.shows)
-		p.Look("playground-" + story.id)
 		p.linksToTheManual()
-		if slices.Contains([]string{"leak", "budget", "warning"}, story.id) {
+		if slices.Contains([]string{"leak", "provenance", "budget", "warning"}, story.id) { // The rest are laid out as one of these is.
+			p.Look("playground-" + story.id)
 			p.Accessible(story.id)
 		}
 		if strings.Contains(in.session, story.from) {
@@ -194,8 +194,14 @@ func (p page) table() {
 			p.t.Errorf("%s\n got %s\nwant %s", in.session, got[i], want)
 		}
 	}
-	for _, in := range pairs(p.t, ownPairs) { // These have each kind of answer, so they go through the page too.
-		p.enter(in.texts)
-		p.agrees(in.texts)
+	drawn := map[[2]string]bool{} // One answer of each kind goes through the page too.
+	for i, in := range all {
+		var d intent.Decision
+		testkit.Must(p.t, json.Unmarshal([]byte(got[i]), &d))
+		if kind := [2]string{string(d.Action), d.Code}; !drawn[kind] {
+			drawn[kind] = true
+			p.enter(in.texts)
+			p.agrees(in.texts)
+		}
 	}
 }

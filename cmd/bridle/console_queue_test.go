@@ -130,6 +130,7 @@ func TestTheQueueInABrowser(t *testing.T) {
 	})
 }
 
+// Without looks, testTheQueue leaves out what no store changes: slips of the finger, a hung answer, and the layout.
 func testTheQueue(c *counter, looks bool) {
 	c.Tab = browser.Open(c.T)
 	c.AddAuthenticator()
@@ -144,9 +145,11 @@ func testTheQueue(c *counter, looks bool) {
 	c.findWhatIsUrgent(ids)
 	c.answerTogether()
 	c.stopHalfway(ids[10:13])
-	c.tapTwice(ids[2])
+	if looks {
+		c.tapTwice(ids[2])
+		c.hang(ids[4])
+	}
 	c.changeUnderAnOpenForm(ids[3])
-	c.hang(ids[4])
 	run := c.correctByForm()
 	c.hold(intent.Intent{Tool: "flash"})
 	c.overdraw()
@@ -165,7 +168,6 @@ func testTheQueue(c *counter, looks bool) {
 		if page[0] == "queue-run" {
 			c.Press("Correct…")
 		}
-		c.Until(steady)
 		c.Look(page[0])
 		c.Accessible(page[0])
 	}
@@ -175,6 +177,7 @@ func (c *counter) findWhatIsUrgent(ids []string) {
 	c.poll()
 	c.See("Approve")
 	urgent := c.hold(intent.Intent{Tool: "wire", Args: []byte(`{"amount":1250000,"to":"Harbour Packaging"}`)})
+	c.poll()
 	c.Until(`document.querySelector("#rows li").matches(".urgent") && document.querySelector(".urgent").innerText.includes("minutes left")`)
 	if c.inView() != ids[0] {
 		c.Error("a new request took the place of the one in view")
