@@ -55,7 +55,7 @@ func (tx *Tx) Queued(f QueueFilter, skip, limit int) ([]QueuedRow, error) {
 		}
 		return "(" + strings.Join(places, ", ") + ")"
 	}
-	query := "SELECT record FROM requests WHERE " + isOpen + " AND expires > " + place(f.After)
+	query := "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE " + isOpen + " AND expires > " + place(f.After)
 	if f.Until != 0 {
 		query += " AND expires <= " + place(f.Until)
 	}
@@ -82,11 +82,10 @@ func (tx *Tx) Queued(f QueueFilter, skip, limit int) ([]QueuedRow, error) {
 	if f.Latest {
 		order = "expires DESC, record DESC"
 	}
-	// The page is found first, since PostgreSQL would otherwise sort whole rows, and measure the calls of those that it skips.
+	// The page is found first, since PostgreSQL would otherwise measure the calls of the rows that it skips.
 	return all(tx.once(), func(r *QueuedRow) []any { return append(requestColumns(&r.RequestRow), &r.Bytes) },
-		fmt.Sprintf(`SELECT record, expires, id, agent, fingerprint, status, detail,
-			coalesce((SELECT octet_length(body) FROM calls WHERE seq = record), 0) FROM requests
-			WHERE record IN (%s ORDER BY %s LIMIT %d OFFSET %d) ORDER BY %[2]s`, query, order, limit, skip), args...)
+		fmt.Sprintf(`SELECT page.*, coalesce((SELECT octet_length(body) FROM calls WHERE seq = record), 0)
+			FROM (%s ORDER BY %s LIMIT %d OFFSET %d) page ORDER BY %[2]s`, query, order, limit, skip), args...)
 }
 
 func (sqlite) likeInAnyCase() string   { return "LIKE" }
