@@ -1,6 +1,7 @@
 package console
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/big"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"golang.org/x/sync/errgroup"
 	"pgregory.net/rapid"
 
@@ -337,6 +339,12 @@ func BenchmarkQueue(b *testing.B) {
 		})
 	}
 	testkit.Must(b, group.Wait())
+	if c.Database != "" { // PostgreSQL does this by itself within a minute, and plans badly until then.
+		conn, err := pgx.Connect(b.Context(), c.Database)
+		testkit.Must(b, err)
+		_, err = conn.Exec(b.Context(), "VACUUM ANALYZE")
+		testkit.Must(b, errors.Join(err, conn.Close(b.Context())))
+	}
 	for _, page := range [][3]string{
 		{"inbox", d.clerk, ""}, {"inbox-of-others", d.admin, ""}, {"last-page", d.clerk, "?skip=9950"}, {"by-agent", d.clerk, "?agent=agent-7"},
 		{"search", d.clerk, "?q=A-9990"}, {"no-match", d.clerk, "?q=none"}, {"poll", d.clerk, "list"}, {"counts", d.clerk, "queue"},
