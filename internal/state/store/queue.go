@@ -55,7 +55,8 @@ func (tx *Tx) Queued(f QueueFilter, skip, limit int) ([]QueuedRow, error) {
 		}
 		return "(" + strings.Join(places, ", ") + ")"
 	}
-	query := "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE " + isOpen + " AND expires > " + place(f.After)
+	query := "SELECT record, expires, id, agent, fingerprint, status, detail FROM requests WHERE " + isOpen
+	query += " AND expires > " + place(f.After)
 	if f.Until != 0 {
 		query += " AND expires <= " + place(f.Until)
 	}
