@@ -254,8 +254,8 @@ func agreement(d intent.Decision, e entry) string {
 }
 
 // incidental matches what varies from one agent's reasons to the next: a time, a request's id, a
-// record's number, and whether the entrance has reported an outcome.
-var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|ap_\w+|record \d+|outcome is \w+|"(released|succeeded)":`)
+// record's or an event's number, and whether the entrance has reported an outcome.
+var incidental = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:]+Z|ap_\w+|record \d+|"causes":\[[\d,]+|outcome is \w+|"(released|succeeded)":`)
 
 // recorded returns the parts of an entry that must be the same at every entrance.
 func (a *agent) recorded(e entry, root string) facts {
