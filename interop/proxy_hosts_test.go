@@ -1,7 +1,10 @@
 package interop
 
 import (
+	"bytes"
 	"fmt"
+	"io"
+	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"slices"
@@ -51,7 +54,13 @@ func (a agent) askThroughProxy(j *jail, m *scripted.Model, wait, prompt string) 
 	j.run("bridle", "init")
 	proxy, err := url.Parse(j.proxy(m, wait))
 	must(j.T, err)
-	a.ask(j, httputil.NewSingleHostReverseProxy(proxy), prompt)
+	forward := httputil.NewSingleHostReverseProxy(proxy)
+	a.ask(j, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// The server closes a body once its answer begins, which would cut off a forwarder that is still reading it.
+		body, _ := io.ReadAll(r.Body) // The proxy refuses a part of one.
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		forward.ServeHTTP(w, r)
+	}), prompt)
 	wellFormed(j.T, m)
 }
 
