@@ -20,7 +20,7 @@ import (
 func (s site) withKey(address, key string) string {
 	target, err := url.Parse(address)
 	must(s.T, err)
-	server := httptest.NewServer(&httputil.ReverseProxy{
+	server := httptest.NewServer(afterWholeBody(&httputil.ReverseProxy{
 		FlushInterval: -1,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -31,7 +31,7 @@ func (s site) withKey(address, key string) string {
 				r.Out.Body = io.NopCloser(bytes.NewReader(body))
 			}
 		},
-	})
+	}))
 	s.Cleanup(server.Close)
 	return server.URL + "/mcp"
 }
@@ -78,4 +78,13 @@ func TestTheSameConformanceChecksPass(t *testing.T) {
 			contains(t, s.run(s.bridle("audit", "list", "--tool", "test_simple_text")), "allow", "succeeded")
 		})
 	}
+}
+
+// afterWholeBody is for a forwarder of streams. A server closes a body once its answer begins, which cuts off one that is still reading it.
+func afterWholeBody(forward http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body) // Bridle refuses a part of one.
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		forward.ServeHTTP(w, r)
+	})
 }

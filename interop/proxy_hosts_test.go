@@ -1,10 +1,7 @@
 package interop
 
 import (
-	"bytes"
 	"fmt"
-	"io"
-	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"slices"
@@ -54,13 +51,7 @@ func (a agent) askThroughProxy(j *jail, m *scripted.Model, wait, prompt string) 
 	j.run("bridle", "init")
 	proxy, err := url.Parse(j.proxy(m, wait))
 	must(j.T, err)
-	forward := httputil.NewSingleHostReverseProxy(proxy)
-	a.ask(j, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		// The server closes a body once its answer begins, which would cut off a forwarder that is still reading it.
-		body, _ := io.ReadAll(r.Body) // The proxy refuses a part of one.
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		forward.ServeHTTP(w, r)
-	}), prompt)
+	a.ask(j, afterWholeBody(httputil.NewSingleHostReverseProxy(proxy)), prompt)
 	wellFormed(j.T, m)
 }
 
