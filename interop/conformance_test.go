@@ -26,10 +26,6 @@ func (s site) withKey(address, key string) string {
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL = target
 			r.Out.Header.Set("Authorization", "Bearer "+key)
-			if r.Out.Body != nil {
-				body, _ := io.ReadAll(r.Out.Body) // HTTP/1 cannot go on reading it once the response has begun.
-				r.Out.Body = io.NopCloser(bytes.NewReader(body))
-			}
 		},
 	}))
 	s.Cleanup(server.Close)
