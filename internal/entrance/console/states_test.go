@@ -116,10 +116,7 @@ func TestAFormSentTooLateSaysSo(t *testing.T) {
 
 func TestChangesWithNoEvidenceSayWhatTheyDo(t *testing.T) {
 	d := newDesk(t, core.Config{Data: t.TempDir(), Governed: true})
-	issued, err := d.engine.AddKey(t.Context(), intent.Identity{Name: "maker", Holder: intent.Human, Roles: []string{"admin"}})
-	testkit.Must(t, err)
-	maker, err := d.engine.WithKey(t.Context(), issued.APIKey, identity.ReadOwn)
-	testkit.Must(t, err)
+	maker := d.maker()
 	propose := func(kind intent.ChangeKind, content string) string {
 		c, err := maker.Propose(t.Context(), intent.Proposal{Kind: kind, Reason: "It is needed.", Content: []byte(content)})
 		testkit.Must(t, err)
@@ -154,4 +151,13 @@ func TestTheApproverSeesWhoItIsForAndWhy(t *testing.T) {
 	d = newDesk(t, core.Config{Data: t.TempDir()})
 	d.hold("{}")
 	d.shows(d.clerk, "", "Any session of this agent may use the approval")
+}
+
+// maker adds a second admin, and returns the store as they see it.
+func (d *desk) maker() *core.Core {
+	issued, err := d.engine.AddKey(d.Context(), intent.Identity{Name: "maker", Holder: intent.Human, Roles: []string{"admin"}})
+	testkit.Must(d, err)
+	maker, err := d.engine.WithKey(d.Context(), issued.APIKey, identity.ReadOwn)
+	testkit.Must(d, err)
+	return maker
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/core"
 	"github.com/bridle/bridle/internal/gate"
-	"github.com/bridle/bridle/internal/state/identity"
 	"github.com/bridle/bridle/internal/testkit"
 )
 
@@ -183,10 +182,7 @@ func TestNoPageShowsWhatWasPlanted(t *testing.T) {
 
 func TestAChangeThatCannotBeApprovedSaysWhy(t *testing.T) {
 	d := newDesk(t, core.Config{Data: t.TempDir(), Governed: true})
-	issued, err := d.engine.AddKey(t.Context(), intent.Identity{Name: "maker", Holder: intent.Human, Roles: []string{"admin"}})
-	testkit.Must(t, err)
-	maker, err := d.engine.WithKey(t.Context(), issued.APIKey, identity.ReadOwn)
-	testkit.Must(t, err)
+	maker := d.maker()
 	propose := func(kind intent.ChangeKind, content string) string {
 		c, err := maker.Propose(t.Context(), intent.Proposal{Kind: kind, Reason: "It is needed.", Content: []byte(content)})
 		testkit.Must(t, err)
@@ -206,7 +202,7 @@ func TestAChangeThatCannotBeApprovedSaysWhy(t *testing.T) {
 	d.sign(d.admin, first, choice{Verdict: intent.Approve})
 	stale(second, "has changed since this was proposed")
 	stale(tied, "could cover the same agent")
-	_, err = d.engine.AddKey(t.Context(), intent.Identity{Name: "newcomer", Holder: intent.Agent})
+	_, err := d.engine.AddKey(t.Context(), intent.Identity{Name: "newcomer", Holder: intent.Agent})
 	testkit.Must(t, err)
 	stale(person, "Nobody can approve this now: the name is taken")
 	last := propose(intent.GuardPolicy, `{"name":"d","agent":"default"}`)

@@ -87,19 +87,5 @@ func (g *Guest) Count(body io.Reader) io.Reader {
 	if g == nil {
 		return body
 	}
-	return counted{g, body}
-}
-
-type counted struct {
-	*Guest
-	from io.Reader
-}
-
-func (c counted) Read(p []byte) (int, error) {
-	n, err := c.from.Read(p)
-	if over := c.share.Hold(c.held + n); over != nil {
-		return 0, over
-	}
-	c.held += n
-	return n, err
+	return g.share.Count(body, &g.held)
 }

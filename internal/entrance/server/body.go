@@ -26,25 +26,10 @@ import (
 	"github.com/bridle/bridle/internal/rules/call"
 )
 
-// metered counts a body of unknown length against the share as it arrives.
-type metered struct {
-	*exchange
-	from io.Reader
-}
-
-func (m metered) Read(p []byte) (int, error) {
-	n, err := m.from.Read(p)
-	if over := m.share.Hold(m.held + n); over != nil {
-		return 0, over
-	}
-	m.held += n
-	return n, err
-}
-
 // receive reads up to so many bytes of the body. One of known length is counted at once, so that it is not refused when nearly whole.
 func (x *exchange) receive(most int) ([]byte, error) {
 	if x.ContentLength < 0 || x.share == nil {
-		return io.ReadAll(io.LimitReader(metered{x, x.Body}, int64(most)))
+		return io.ReadAll(io.LimitReader(x.share.Count(x.Body, &x.held), int64(most)))
 	}
 	size := int(min(x.ContentLength, int64(most)))
 	if err := x.share.Hold(x.held + size); err != nil {

@@ -105,7 +105,7 @@ func (x *exchange) send(ctx context.Context, p engine.Permit, result *intent.Exe
 	}
 	defer response.Body.Close()
 	result.Status = response.StatusCode
-	body, err := io.ReadAll(io.LimitReader(metered{x, response.Body}, maxResponse+1))
+	body, err := io.ReadAll(io.LimitReader(x.share.Count(response.Body, &x.held), maxResponse+1))
 	result.Truncated = err != nil || len(body) > maxResponse
 	body = body[:min(len(body), maxResponse)]
 	if !result.Truncated && jsonv.Valid(body, maxResponseDepth) {

@@ -17,6 +17,7 @@ import (
 	"github.com/bridle/bridle/internal/base/telemetry"
 	"github.com/bridle/bridle/internal/base/textio"
 	"github.com/bridle/bridle/internal/core"
+	"github.com/bridle/bridle/internal/entrance/relay"
 	"github.com/bridle/bridle/internal/entrance/share"
 	"github.com/bridle/bridle/internal/gate/wire"
 	"github.com/bridle/bridle/internal/rules/call"
@@ -180,9 +181,7 @@ func (s *Server) admit(r *route, x *exchange) (err error) {
 		x.as = s.Core
 		return nil
 	}
-	if scheme, key, _ := strings.Cut(x.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		x.key = strings.TrimSpace(key)
-	}
+	x.key = relay.Bearer(x.Header)
 	x.as, err = s.anyone.WithKnownKey(noReads, x.key, r.need)
 	if err == nil {
 		return nil

@@ -73,8 +73,7 @@ func specialSchemas() map[reflect.Type]*jsonschema.Schema {
 	enum(schemas, intent.Approve, intent.Reject)
 	enum(schemas, intent.Agent, intent.Human, intent.Service)
 	enum(schemas, intent.ActionPolicy, intent.GuardPolicy, intent.Connector, intent.TaskSpec,
-		intent.Person,
-		intent.Retirement, intent.Reinstatement, intent.Retention)
+		intent.Person, intent.Retirement, intent.Reinstatement, intent.Retention)
 	enum(schemas, intent.ChangePending, intent.ChangeApproved, intent.ChangeRejected)
 	enum(schemas, intent.RunCompleted, intent.RunBlocked, intent.RunEscalated, intent.RunFailed)
 	enum(schemas, statuses[1:]...)

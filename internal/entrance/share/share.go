@@ -10,6 +10,7 @@ package share
 import (
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"sync"
@@ -143,6 +144,24 @@ func (s *Shares) named(name string) *agent {
 
 // Hold says how many bytes the request now keeps in all, of its body or its answer. It returns an *Over if they do not fit.
 func (r *Request) Hold(size int) error { return r.hold(size, false) }
+
+// Count returns a body whose bytes are added to held, and so to the share, as they arrive. Past the share, reading fails with an *Over.
+func (r *Request) Count(body io.Reader, held *int) io.Reader { return counted{r, body, held} }
+
+type counted struct {
+	request *Request
+	from    io.Reader
+	held    *int
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.from.Read(p)
+	if over := c.request.Hold(*c.held + n); over != nil {
+		return 0, over
+	}
+	*c.held += n
+	return n, err
+}
 
 // Owe is Hold for an answer that cannot be refused, since its call has been decided. The agent's later requests pay for any excess.
 func (r *Request) Owe(size int) { _ = r.hold(size, true) }

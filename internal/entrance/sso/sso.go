@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -23,6 +22,7 @@ import (
 	"github.com/bridle/bridle/intent"
 	"github.com/bridle/bridle/internal/base/refusal"
 	"github.com/bridle/bridle/internal/base/textio"
+	"github.com/bridle/bridle/internal/rules/policyset"
 )
 
 // Callback is the path to which the provider sends a browser back.
@@ -68,11 +68,7 @@ func New(c Config) (*Provider, error) {
 
 func protected(address string) bool {
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
-		return false
-	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	return u.Scheme == "https" || u.Scheme == "http" && (ip.IsLoopback() || u.Hostname() == "localhost")
+	return err == nil && u.RawQuery == "" && policyset.SafeEndpoint(address)
 }
 
 // An Attempt is the secret of one sign-on, which its browser alone keeps. It is the PKCE verifier, and gives the state and the nonce.

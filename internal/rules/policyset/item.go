@@ -145,7 +145,7 @@ func readConnector(c *doc.Checker, root *doc.Node) *Connector {
 	if con.Action != "" && call.CheckTool(con.Action) != nil {
 		c.Fail(root.Get("action"), "action must be a tool's name: ASCII letters, digits or any of _.:/-")
 	}
-	if con.URL != "" && !safeEndpoint(con.URL) {
+	if con.URL != "" && !SafeEndpoint(con.URL) {
 		c.Fail(root.Get("url"), "url must start with https://, or http:// for a loopback address, and have no user, password or fragment")
 	}
 	if con.Timeout <= 0 || con.Timeout > maxTimeout {
@@ -154,7 +154,8 @@ func readConnector(c *doc.Checker, root *doc.Node) *Connector {
 	return con
 }
 
-func safeEndpoint(text string) bool {
+// SafeEndpoint reports whether a URL is https, or http on loopback, and has no credential or fragment.
+func SafeEndpoint(text string) bool {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.User != nil || u.Fragment != "" {
 		return false
